@@ -1,0 +1,1 @@
+"""Manifests, the tools that they describe, and the bundled presets."""

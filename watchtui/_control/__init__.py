@@ -1,0 +1,1 @@
+"""How the dashboard, the command line and assistants admit and change watches."""

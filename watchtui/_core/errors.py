@@ -1,0 +1,47 @@
+"""The errors that a user is meant to read. Any other exception that gets as far as a user is a bug."""
+
+from collections.abc import Iterable
+
+
+class WatchtuiError(Exception):
+    """Its text says what is wrong and, where there is one, the remedy."""
+
+
+class Refusal(WatchtuiError):
+    """Bad input. The place is filled in on the way up, by whoever knows a part of it."""
+
+    def __init__(self, problem: str, *, key: str | None = None, line: int | None = None) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.keys: tuple[str, ...] = (key,) if key else ()
+        self.line = line
+        self.source: str | None = None
+
+    def __str__(self) -> str:
+        place = [self.source, self.line and f"line {self.line}", ".".join(self.keys)]
+        return ": ".join([*(part for part in place if part), self.problem])
+
+
+class Ambiguous(WatchtuiError):
+    """A condition has no safe answer for this reading, so the watch is blocked rather than guessed at."""
+
+
+class MissingSecret(WatchtuiError):
+    """An `{env.NAME}` or `{secret.NAME}` has no value."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` is most likely a slip for."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(word[:100].casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
+def unknown(what: str, word: str, known: Iterable[str]) -> str:
+    """Words for a name that isn't known, with the nearest one or else all of them."""
+    names = list(known)
+    if close := nearest(word, names):
+        return f'unknown {what} "{word[:100]}"; did you mean "{close}"?'
+    return f'unknown {what} "{word[:100]}"' + (f"; the choices are {', '.join(names)}" if names else "")

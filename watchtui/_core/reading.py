@@ -1,0 +1,54 @@
+"""What one look at a target found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+MAX_READING_BYTES = 32 * 1024 * 1024
+MAX_LINE_BYTES = 1024 * 1024
+TAIL_LINES = 20
+
+# Where a target stands between polls, such as a log's position. It is stored as JSON with the watch, so it must hold
+# none of the target's content.
+Cursor = Mapping[str, Any]
+
+
+class Cause(Enum):
+    """Why a target could not be read, as far as that matters to a verdict."""
+
+    DOWN = auto()  # no connection, a time-out, a status or exit code that isn't ok
+    MISSING = auto()  # 404, 410, no such file
+    DENIED = auto()  # 401, 403, a bad certificate, command not found: waiting won't mend it
+    THROTTLED = auto()  # a rate limit
+    UNRESOLVED = auto()  # the name lookup failed
+    LOCAL = auto()  # this machine is in trouble (no file descriptors, no memory), which says nothing of the target
+    UNPREPARED = auto()  # the poll could not be made at all: a missing secret, CA file, folder or connector
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    cause: Cause
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    # None if the target is unreadable, or its content was not needed.
+    text: str | None = None
+    # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
+    facts: Mapping[str, object] = field(default_factory=dict)
+    failure: Failure | None = None
+    # The seconds that the target asked to be left alone for.
+    retry_after: float | None = None
+    # A log gives these in place of `text`: (how many lines have been read with this one, the line), each judged by
+    # itself. When nothing is new it gives its last line again, under the same number.
+    lines: Sequence[tuple[int, str]] | None = None
+    # More is waiting: read again at once, as part of the same poll.
+    more: bool = False
+    # Set when the cursor has moved.
+    cursor: Cursor | None = None
+
+    @classmethod
+    def failed(cls, cause: Cause, text: str, **facts: object) -> "Reading":
+        return cls(facts=facts, failure=Failure(cause, text))

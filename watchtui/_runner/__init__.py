@@ -1,0 +1,1 @@
+"""Polling on time, and delivering messages and actions."""

@@ -1,0 +1,1 @@
+"""The SQLite database, which is also the only channel between processes."""

@@ -1,0 +1,1 @@
+"""Child processes and threads that can be given up on."""

@@ -1,0 +1,37 @@
+"""What every kind of target is given, and what it must offer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from watchtui._core.reading import Cursor, Reading
+
+
+class Secrets(Protocol):
+    async def fill(self, text: str) -> str:
+        """Fill in `{env.NAME}` and `{secret.NAME}`, and have their values masked from now on.
+
+        Raises `watchtui._core.errors.MissingSecret`, which a target lets through.
+        """
+
+    def hide(self, value: str) -> None:
+        """Have a value that was derived from a secret, such as a Basic header, masked from now on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    # The folder and environment that the watch was added with. The polling process's own must play no part.
+    folder: str
+    env: Mapping[str, str]
+    secrets: Secrets
+    cursor: Cursor | None = None
+    needs_content: bool = True
+    # If given, only a line in which one of these regexes is found can matter, so a log may leave the others out.
+    patterns: tuple[str, ...] | None = None
+
+
+class Target(Protocol):
+    async def read(self) -> Reading:
+        """Look once. The caller enforces the time limit, by cancelling, and may then read again."""
+
+    async def close(self) -> None: ...
