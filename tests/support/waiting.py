@@ -2,12 +2,18 @@
 
 import asyncio
 import inspect
+import itertools
+import os
 import socket
 import time
+from contextlib import suppress
 
 import psutil
 
 PAUSE = 0.05
+
+# Below the range that the kernel hands out, so that a port stays free; each process starts in a stretch of its own.
+_ports = itertools.count(12_000 + os.getpid() % 97 * 200)
 
 
 def eventually(probe, seconds=20):
@@ -47,9 +53,11 @@ def _still_false(probe, value, seconds):
 
 def free_port():
     """A loopback port on which nothing listens."""
-    with socket.socket() as sock:
-        sock.bind(("127.0.0.1", 0))
-        return sock.getsockname()[1]
+    while True:
+        port = next(_ports)
+        with socket.socket() as sock, suppress(OSError):
+            sock.bind(("127.0.0.1", port))
+            return port
 
 
 def alive(pid):

@@ -1,0 +1,141 @@
+"""A Kubernetes control plane with no nodes. The tests play the kubelet; the real controllers do the rest."""
+
+import json
+import os
+import secrets
+import ssl
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from tests.support.authority import Authority
+from tests.support.servers.daemon import answers, client, daemon, scratch
+from tests.support.servers.locating import find
+from tests.support.waiting import eventually, free_port
+
+ETCD = """
+--data-dir=etcd --unsafe-no-fsync --listen-client-urls={url} --advertise-client-urls={url}
+--listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}
+"""
+APISERVER = """
+--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
+--tls-cert-file=server.crt --tls-private-key-file=server.key --token-auth-file=tokens.csv
+--service-account-key-file=server.crt --service-account-signing-key-file=server.key
+--service-account-issuer=https://127.0.0.1:{port} --service-cluster-ip-range=10.0.0.0/24
+--endpoint-reconciler-type=none
+"""
+CONTROLLERS = """
+--kubeconfig=kubeconfig --controllers=deployment,replicaset,job,serviceaccount --leader-elect=false --secure-port=0
+"""
+
+PODS = "/api/v1/namespaces/default/pods"
+JOBS = "/apis/batch/v1/namespaces/default/jobs"
+DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
+
+
+@dataclass(frozen=True)
+class Kubernetes:
+    """Objects are made in the namespace "default". With `env`, `kubectl` reaches this cluster."""
+
+    http: httpx.Client
+    kubeconfig: Path
+    kubectl: Path
+
+    context = "test"
+
+    @property
+    def env(self):
+        return {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(self.kubeconfig.with_name("cache")),
+            "PATH": f"{self.kubectl.parent}{os.pathsep}{os.environ['PATH']}",
+        }
+
+    def create_pod(self, name):
+        self._create(PODS, name, _pod(name, restartPolicy="Never")["spec"])
+
+    def create_job(self, name, retries=0):
+        self._create(JOBS, name, {"backoffLimit": retries, "template": _pod(name, restartPolicy="Never")})
+
+    def create_deployment(self, name, replicas=1, **spec):
+        selector = {"matchLabels": {"app": name}}
+        self._create(DEPLOYMENTS, name, {"replicas": replicas, "selector": selector, "template": _pod(name), **spec})
+
+    def set_image(self, deployment, image):
+        """Start a new rollout."""
+        self._patch(f"{DEPLOYMENTS}/{deployment}", {"spec": {"template": _pod(deployment, image)}})
+
+    def pending_pods(self, name, count=1):
+        """Wait until the object of that name has `count` pods that have not started, and return their names."""
+
+        def probe():
+            query = {"labelSelector": f"app={name}", "fieldSelector": "status.phase=Pending"}
+            pods = self.http.get(PODS, params=query).raise_for_status().json()["items"]
+            return len(pods) >= count and [pod["metadata"]["name"] for pod in pods]
+
+        return eventually(probe, 60)
+
+    def set_pod_status(self, pod, phase, ready=False):
+        conditions = [{"type": "Ready", "status": str(ready)}]
+        self._patch(f"{PODS}/{pod}/status", {"status": {"phase": phase, "conditions": conditions}})
+
+    def move_pods(self, name, phase, ready=False, count=1):
+        """Take the object's pending pods to "Running", "Succeeded" or "Failed"."""
+        for pod in self.pending_pods(name, count):
+            self.set_pod_status(pod, phase, ready)
+
+    def _create(self, collection, name, spec):
+        reply = self.http.post(collection, json={"metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
+        assert reply.is_success, reply.text
+
+    def _patch(self, path, change):
+        reply = self.http.patch(path, json=change, headers={"Content-Type": "application/merge-patch+json"})
+        assert reply.is_success, reply.text
+
+
+def _pod(app, image="app:1", **spec):
+    return {"metadata": {"labels": {"app": app}}, "spec": {"containers": [{"name": "main", "image": image}], **spec}}
+
+
+@contextmanager
+def kubernetes():
+    etcd, apiserver, controllers, kubectl = map(find, ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl"))
+    etcd_url, peer_url = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+    port, token = free_port(), secrets.token_hex()
+    url = f"https://127.0.0.1:{port}"
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch("kubernetes"))
+        trust = ssl.create_default_context(cafile=_write_credentials(folder, url, token))
+        http = stack.enter_context(client(url, verify=trust, headers={"Authorization": f"Bearer {token}"}))
+        etcd_http = stack.enter_context(client(etcd_url))
+
+        def start(program, flags, ready):
+            stack.enter_context(daemon([program, *flags.split()], folder, ready))
+
+        start(etcd, ETCD.format(url=etcd_url, peer=peer_url), lambda: answers(etcd_http, "/health"))
+        start(apiserver, APISERVER.format(etcd=etcd_url, port=port), lambda: answers(http, "/readyz"))
+        # No pod is admitted until the controllers have made this account.
+        start(controllers, CONTROLLERS, lambda: answers(http, "/api/v1/namespaces/default/serviceaccounts/default"))
+        yield Kubernetes(http, folder / "kubeconfig", Path(kubectl))
+
+
+def _write_credentials(folder, url, token):
+    """Write the server's keys and the client's kubeconfig, and return the CA file."""
+    authority = Authority(folder)
+    certificate = authority.issue()
+    certificate.cert_chain_pems[0].write_to_path(folder / "server.crt")
+    certificate.private_key_pem.write_to_path(folder / "server.key")
+    (folder / "tokens.csv").write_text(f"{token},tester,1,system:masters\n")
+    name = Kubernetes.context
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": {"server": url, "certificate-authority": str(authority.file)}}],
+        "users": [{"name": name, "user": {"token": token}}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "current-context": name,
+    }
+    (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
+    return authority.file
