@@ -53,10 +53,10 @@ class Nginx:
     ca_file: Path
     access_log: Path
 
-    def visit(self, path):
-        """Make a request, and wait for its line in the log."""
+    def visit(self, path, log=None):
+        """Make a request, and wait for its line in the access log, or in `log` if that was moved."""
         self.http.get(path).raise_for_status()
-        eventually(lambda: f"GET {path} " in self.access_log.read_text())
+        eventually(lambda: f"GET {path} " in (log or self.access_log).read_text())
 
     def move_log(self):
         """The first half of a rotation: nginx goes on writing to the renamed file, which is returned."""

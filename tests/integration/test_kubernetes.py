@@ -1,0 +1,110 @@
+"""Jobs, rollouts and pods on a real API server, through kubectl."""
+
+import uuid
+
+import pytest
+
+from tests.support.outcomes import DONE, FAILED, UNREADABLE, ending, still_waiting, verdict_of
+
+
+@pytest.fixture(autouse=True)
+def configured(program, kubernetes):
+    program.env |= kubernetes.env
+    program.config(default_timeout="2m")
+
+
+@pytest.fixture
+def name():
+    return f"app-{uuid.uuid4().hex[:8]}"
+
+
+def preset(tool, name, **args):
+    return {"tool": f"kubernetes.{tool}", "args": {"name": name, **args}, "every": 0.3}
+
+
+def plain_job(name):
+    return {
+        "command": f"kubectl get job {name} -o json",
+        "until": 'any(c.type == "Complete" and c.status == "True" for c in status.conditions)',
+        "fail_when": 'any(c.type == "Failed" and c.status == "True" for c in status.conditions)',
+        "every": 0.3,
+    }
+
+
+def preset_job(name):
+    return preset("job", name)
+
+
+@pytest.mark.parametrize("definition", [plain_job, preset_job])
+@pytest.mark.parametrize(("phase", "expected"), [("Succeeded", DONE), ("Failed", FAILED)])
+def test_a_job_is_waited_for_and_ends_as_its_pod_did(program, kubernetes, name, definition, phase, expected):
+    kubernetes.create_job(name)
+    watch = program.add(**definition(name))
+    still_waiting(program, watch)
+
+    kubernetes.move_pods(name, phase)
+    assert verdict_of(program, watch) == expected
+
+
+def test_a_job_with_a_retry_left_has_not_failed(program, kubernetes, name):
+    kubernetes.create_job(name, retries=1)
+    watch = program.add(**preset("job", name))
+    kubernetes.move_pods(name, "Failed")
+    kubernetes.pending_pods(name)
+    assert still_waiting(program, watch)["last"]["status"]["failed"] == 1
+
+    kubernetes.move_pods(name, "Succeeded")
+    assert verdict_of(program, watch) == DONE
+
+
+def test_a_rollout_is_done_when_its_last_pod_is_ready(program, kubernetes, name):
+    kubernetes.create_deployment(name, replicas=2)
+    watch = program.add(**preset("rollout", name, namespace="default", context=kubernetes.context))
+    first, last = kubernetes.pending_pods(name, count=2)
+    kubernetes.set_pod_status(first, "Running", ready=True)
+    still_waiting(program, watch)
+
+    kubernetes.set_pod_status(last, "Running", ready=True)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_the_old_pods_of_a_deployment_do_not_pass_for_the_new_rollout(program, kubernetes, name):
+    kubernetes.create_deployment(name)
+    kubernetes.move_pods(name, "Running", ready=True)
+    assert ending(program.wait(**preset("rollout", name))) == DONE
+
+    kubernetes.set_image(name, "app:2")
+    watch = program.add(**preset("rollout", name))
+    still_waiting(program, watch)
+
+    kubernetes.move_pods(name, "Running", ready=True)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_a_rollout_fails_when_it_passes_its_progress_deadline(program, kubernetes, name):
+    kubernetes.create_deployment(name, progressDeadlineSeconds=1)
+    assert ending(program.wait(**preset("rollout", name))) == FAILED
+
+
+def test_a_running_pod_is_done_only_once_it_is_ready(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    kubernetes.set_pod_status(name, "Running")
+    watch = program.add(**preset("pod", name))
+    still_waiting(program, watch)
+
+    kubernetes.set_pod_status(name, "Running", ready=True)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_a_failed_pod_is_not_waited_out(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    kubernetes.set_pod_status(name, "Failed")
+    assert ending(program.wait(**preset("pod", name))) == FAILED
+
+
+def test_a_pod_of_the_same_name_in_another_namespace_does_not_count(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    kubernetes.set_pod_status(name, "Running", ready=True)
+    result = program.wait(**preset("pod", name, namespace="kube-public"), max_polls=2)
+    assert ending(result) == UNREADABLE
+    assert "not found" in result.record["error"]
