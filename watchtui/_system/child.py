@@ -1,0 +1,137 @@
+"""Run a command so that it can neither wait for a person, nor flood us, nor outlive a cancel."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from watchtui._core.reading import MAX_READING_BYTES
+from watchtui._system.threads import in_thread
+
+STDERR_BYTES = 64 * 1024
+_PIPE_BYTES = 64 * 1024
+# How long a pipe may stay open after the command has exited: enough for a `tee` to finish, while a daemon never will.
+_STRAGGLER_SECONDS = 0.2
+_REAP_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    # As a shell gives it: 128 + N after signal N.
+    exit_code: int
+    stdout: bytes
+    # Its last STDERR_BYTES.
+    stderr: bytes
+    # There was more on stdout than the limit, and `stdout` is only the last of it.
+    overflowed: bool
+
+
+async def run(
+    argv: Sequence[str],
+    *,
+    folder: str,
+    env: Mapping[str, str],
+    limit: int = MAX_READING_BYTES,
+    stdin: bytes | None = None,
+    keep_tail: bool = False,
+) -> Finished:
+    """Run `argv` to its end, in a session of its own.
+
+    Its process group is killed on a cancel and, unless `keep_tail` is set, once stdout passes `limit`. Raises OSError
+    if it can't start; the error's `filename` is `folder` when that is what is wrong.
+    """
+    child = _Child(argv, folder, env, stdin)
+    with contextlib.ExitStack() as pipes:
+        stdout = pipes.enter_context(contextlib.closing(_Output(limit, None if keep_tail else child.kill)))
+        stderr = pipes.enter_context(contextlib.closing(_Output(STDERR_BYTES, None)))
+        ended = in_thread(lambda: child.live(stdout, stderr))
+        try:
+            exit_code = await asyncio.shield(ended)
+        except asyncio.CancelledError:
+            child.kill()
+            ended.add_done_callback(lambda done: done.exception())
+            await asyncio.wait([ended], timeout=_REAP_SECONDS)
+            raise
+        if not (stdout.ended.done() and stderr.ended.done()):
+            await asyncio.wait([stdout.ended, stderr.ended], timeout=_STRAGGLER_SECONDS)
+        return Finished(exit_code, stdout.tail(), stderr.tail(), stdout.overflowed)
+
+
+class _Output:
+    """A pipe, of which the last `limit` bytes are kept."""
+
+    def __init__(self, limit: int, on_overflow: Callable[[], None] | None) -> None:
+        self._limit = limit
+        self._on_overflow = on_overflow
+        self._kept = bytearray()
+        self._loop = asyncio.get_running_loop()
+        self.overflowed = False
+        self.ended: asyncio.Future[None] = self._loop.create_future()
+        self._outlet, inlet = os.pipe()
+        self.inlet = open(inlet, "wb", buffering=0)  # noqa: SIM115 - a file, because closing one twice is harmless
+        os.set_blocking(self._outlet, False)
+        self._loop.add_reader(self._outlet, self._collect)
+
+    def _collect(self) -> None:
+        try:
+            data = os.read(self._outlet, _PIPE_BYTES)
+        except BlockingIOError:
+            return
+        if not data:
+            self._loop.remove_reader(self._outlet)
+            self.ended.set_result(None)
+        self._kept += data
+        if len(self._kept) > self._limit:
+            del self._kept[: len(self._kept) - self._limit]
+            self.overflowed = True
+            if self._on_overflow:
+                self._on_overflow()
+
+    def tail(self) -> bytes:
+        if not self.ended.done():
+            self._collect()
+        return bytes(self._kept)
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._outlet)
+        os.close(self._outlet)
+        self.inlet.close()
+
+
+class _Child:
+    """Started and waited for in a thread, because starting hangs when the folder or the program is on a dead mount."""
+
+    def __init__(self, argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: bytes | None) -> None:
+        self._argv, self._folder, self._env, self._stdin = argv, folder, env, stdin
+        self._process: subprocess.Popen[bytes] | None = None
+        self._doomed = False
+
+    def live(self, stdout: _Output, stderr: _Output) -> int:
+        with stdout.inlet, stderr.inlet:
+            try:
+                self._process = subprocess.Popen(
+                    self._argv,
+                    cwd=self._folder,
+                    env=self._env,
+                    stdin=subprocess.DEVNULL if self._stdin is None else subprocess.PIPE,
+                    stdout=stdout.inlet,
+                    stderr=stderr.inlet,
+                    start_new_session=True,
+                )
+            except ValueError:
+                raise OSError(errno.EINVAL, "an argument holds a character that no command can be given") from None
+        if self._doomed:
+            self.kill()
+        self._process.communicate(self._stdin)
+        code = self._process.returncode
+        return code if code >= 0 else 128 - code
+
+    def kill(self) -> None:
+        self._doomed = True
+        if self._process and self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)

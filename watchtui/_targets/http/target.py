@@ -1,0 +1,42 @@
+"""The `http` kind of target."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from watchtui._core.reading import Reading
+from watchtui._core.specs import HttpSpec
+from watchtui._targets.http.session import Session
+from watchtui._targets.target import Context
+
+
+class HttpTarget:
+    def __init__(self, spec: HttpSpec, context: Context) -> None:
+        self._spec = spec
+        self._fill = context.secrets.fill
+        self._session = Session(context)
+        self._may_hold_secrets = spec.body is not None or any("{" in t for t in (spec.url, *spec.headers.values()))
+
+    async def read(self) -> Reading:
+        spec = self._spec
+        if self._may_hold_secrets:
+            spec = replace(
+                spec,
+                url=await self._fill(spec.url),
+                headers={name: await self._fill(value) for name, value in spec.headers.items()},
+                body=await self._filled(spec.body),
+            )
+        return await self._session.fetch(spec)
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _filled(self, body: object) -> object:
+        """String by string, so that a quote in a secret can't break out of its place in the JSON."""
+        match body:
+            case str():
+                return await self._fill(body)
+            case Mapping():
+                return {await self._filled(key): await self._filled(value) for key, value in body.items()}
+            case list() | tuple():
+                return [await self._filled(item) for item in body]
+        return body

@@ -1,0 +1,108 @@
+"""Whom to trust, shared between watches, and what a certificate or a TLS error says."""
+
+import functools
+import os
+import ssl
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from watchtui._core.reading import Cause, Failure
+from watchtui._targets.failures import Unreadable, in_words, shortage
+from watchtui._targets.paths import locate
+
+_CLIENT_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "ACCESS_DENIED")
+
+_building = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class _Trust:
+    verify: bool
+    # CA files and folders. None at all means the system's.
+    authorities: tuple[str, ...]
+    identity: tuple[str, ...]
+
+
+def context_for(verify: bool | str, cert: tuple[str, ...], folder: str, env: Mapping[str, str]) -> ssl.SSLContext:
+    """Blocks on the disk. A context takes tens of milliseconds to build, so it is kept until its files change."""
+    named = [verify] if isinstance(verify, str) else [env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")]
+    authorities = tuple(locate(path, folder, env) for path in named if path and verify)
+    identity = tuple(locate(path, folder, env) for path in cert)
+    try:
+        stamps = tuple(os.stat(path).st_mtime_ns for path in (*authorities, *identity))
+        with _building:
+            return _build(_Trust(bool(verify), authorities, identity), stamps)
+    except ssl.SSLError:
+        files = " or ".join((*authorities, *identity))
+        raise Unreadable(Cause.UNPREPARED, f"can't load {files}: it must be PEM, with no password") from None
+    except OSError as error:
+        files = error.filename or " or ".join((*authorities, *identity))
+        failure = shortage(error) or Failure(Cause.UNPREPARED, f"can't load {files}: {in_words(error)}")
+        raise Unreadable(failure.cause, failure.text) from None
+
+
+@functools.lru_cache(maxsize=32)
+def _build(trust: _Trust, _stamps: tuple[int, ...]) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_alpn_protocols(["http/1.1"])
+    if trust.verify:
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a CA file may hold just the server's own certificate
+        for path in trust.authorities or _system_authorities():
+            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
+    else:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    if trust.identity:
+        key = trust.identity[1] if len(trust.identity) > 1 else None
+        context.load_cert_chain(trust.identity[0], key, password="")  # or OpenSSL would prompt on the terminal
+    return context
+
+
+def _system_authorities() -> list[str]:
+    """Not `load_default_certs`, which would obey the polling process's environment rather than the watch's."""
+    paths = ssl.get_default_verify_paths()
+    folders = [paths.openssl_capath] if os.path.isdir(paths.openssl_capath) else []
+    if os.path.isfile(paths.openssl_cafile):
+        return [paths.openssl_cafile, *folders]
+    import certifi
+
+    return [certifi.where(), *folders]
+
+
+def failure_of(error: ssl.SSLError) -> Failure:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = error.verify_message.rstrip(".")
+        return Failure(Cause.DENIED, f"the certificate doesn't verify: {why}; `verify` takes a CA file, or false")
+    reason = getattr(error, "reason", None) or "failed"
+    if "ALERT" in reason and any(alert in reason for alert in _CLIENT_CERTIFICATE_ALERTS):
+        return Failure(Cause.DENIED, "the server wants a client certificate that it trusts; give one as `cert`")
+    if reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+        return Failure(Cause.DOWN, "the server doesn't speak TLS; is it http:// rather than https://?")
+    return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}")
+
+
+def expiry_of(certificate: bytes) -> float | None:
+    """`ssl` decodes only a certificate that it has verified, so the one field is picked out of the DER (RFC 5280)."""
+    try:
+        signed = _elements(_elements(certificate)[0][1])[0][1]
+        _algorithm, _issuer, validity, *_ = (content for tag, content in _elements(signed) if tag == 0x30)
+        not_after = _elements(validity)[1][1].decode()
+        if len(not_after) == len("YYMMDDhhmmssZ"):
+            not_after = ("19" if not_after >= "50" else "20") + not_after
+        return datetime.strptime(not_after, "%Y%m%d%H%M%SZ").replace(tzinfo=UTC).timestamp()
+    except (IndexError, ValueError):
+        return None
+
+
+def _elements(der: bytes) -> list[tuple[int, bytes]]:
+    found, at = [], 0
+    while at < len(der):
+        tag, length, at = der[at], der[at + 1], at + 2
+        if length & 0x80:
+            digits = length & 0x7F
+            length, at = int.from_bytes(der[at : at + digits]), at + digits
+        found.append((tag, der[at : at + length]))
+        at += length
+    return found

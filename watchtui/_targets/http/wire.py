@@ -1,0 +1,108 @@
+"""Bytes to and from a server, in the clear or through TLS.
+
+asyncio's own TLS streams hold a 256 KB buffer each, which is most of the memory of a few hundred watches.
+"""
+
+import asyncio
+import contextlib
+import fcntl
+import socket
+import ssl
+import termios
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+_READ_BYTES = 16 * 1024
+
+
+class Wire(Protocol):
+    async def send(self, data: bytes) -> None: ...
+
+    async def receive(self) -> bytes:
+        """Empty once the other side has closed."""
+
+
+class SocketWire:
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
+        self._loop = asyncio.get_running_loop()
+
+    async def send(self, data: bytes) -> None:
+        await self._loop.sock_sendall(self._socket, data)
+
+    async def receive(self) -> bytes:
+        # Always by way of the loop, even if bytes are waiting, so that a flood can't starve the other watches.
+        descriptor = self._socket.fileno()
+        while True:
+            ready = self._loop.create_future()
+            self._loop.add_reader(descriptor, _wake, ready)
+            try:
+                await ready
+            finally:
+                self._loop.remove_reader(descriptor)
+            with contextlib.suppress(BlockingIOError):
+                return self._socket.recv(_READ_BYTES)
+
+    def is_quiet(self) -> bool:
+        """Still open, with nothing to read."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def has_undelivered(self) -> bool:
+        """The other side has not acknowledged all that was sent. Only Linux tells."""
+        try:
+            return any(fcntl.ioctl(self._socket, termios.TIOCOUTQ, bytes(4)))
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def _wake(ready: asyncio.Future[None]) -> None:
+    if not ready.done():
+        ready.set_result(None)
+
+
+class TlsWire:
+    def __init__(self, under: Wire, context: ssl.SSLContext, host: str) -> None:
+        self._under = under
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host.rstrip("."))
+
+    async def shake_hands(self) -> bytes | None:
+        """Gives the server's certificate."""
+        await self._drive(self._tls.do_handshake)
+        return self._tls.getpeercert(binary_form=True)
+
+    async def send(self, data: bytes) -> None:
+        await self._drive(lambda: self._tls.write(data))
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._drive(lambda: self._tls.read(_READ_BYTES))
+        except (ssl.SSLEOFError, ssl.SSLZeroReturnError):
+            return b""  # many servers just hang up; HTTP's own framing tells whether something is missing
+
+    async def _drive(self, step: Callable[[], T]) -> T:
+        while True:
+            try:
+                result = step()
+            except ssl.SSLWantReadError:
+                await self._flush()
+                if data := await self._under.receive():
+                    self._incoming.write(data)
+                else:
+                    self._incoming.write_eof()
+            else:
+                await self._flush()
+                return result
+
+    async def _flush(self) -> None:
+        if self._outgoing.pending:
+            await self._under.send(self._outgoing.read())

@@ -1,0 +1,67 @@
+"""The plain text that every match of a regex must hold, so that lines without it need not be searched."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from re import _parser  # type: ignore[attr-defined]  # only ever parses; nothing is run through `re`
+from typing import Any
+
+# What `regex` reads differently from `re`, or `re` warns of: braces that are no count (fuzzy matching), and sets
+# that hold brackets or doubled signs. Escapes are blanked out before this is searched.
+_DIALECT = re.compile(r"\{(?![0-9]*,?[0-9]*\})|\[\^?\]?[^\]]*(?:\[|--|&&|~~|\|\|)|\(\?[a-zA-Z-]*x")
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
+_REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
+# The letters beyond ASCII that match an ASCII one when case is ignored.
+_LOOKALIKES = {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    text: bytes
+    # To be looked for in text whose ASCII letters were lowered.
+    lowered: bool = False
+
+
+def required(source: str) -> frozenset[Literal] | None:
+    """Every match holds at least one of these. None whenever that can't be said for sure."""
+    if _DIALECT.search(_ESCAPE.sub("_", source)):
+        return None
+    try:
+        parsed = _parser.parse(source)
+        found = _of_sequence(parsed, bool(parsed.state.flags & re.IGNORECASE))
+    except Exception:  # syntax that only `regex` has
+        return None
+    if found is None:
+        return None
+    lowered = "".join(literal.text.decode() for literal in found if literal.lowered)
+    return found | {Literal(odd.encode()) for plain, odds in _LOOKALIKES.items() if plain in lowered for odd in odds}
+
+
+def _of_sequence(items: Iterable[tuple[Any, Any]], any_case: bool) -> frozenset[Literal] | None:
+    choices: list[frozenset[Literal] | None] = []
+    runs = [""]
+    for operator, argument in items:
+        if operator.name == "LITERAL" and _is_findable(chr(argument), any_case):
+            runs[-1] += chr(argument)
+        else:
+            runs.append("")
+            choices.append(_of_item(operator.name, argument, any_case))
+    choices += [frozenset({Literal((run.lower() if any_case else run).encode(), any_case)}) for run in runs if run]
+    return max(filter(None, choices), key=lambda choice: min(len(each.text) for each in choice), default=None)
+
+
+def _of_item(operator: str, argument: Any, any_case: bool) -> frozenset[Literal] | None:
+    if operator == "SUBPATTERN":
+        _, added_flags, _, items = argument
+        return _of_sequence(items, any_case or bool(added_flags & re.IGNORECASE))
+    if operator in _REPEATS and argument[0] >= 1:
+        return _of_sequence(argument[2], any_case)
+    if operator == "BRANCH":
+        branches = [_of_sequence(branch, any_case) for branch in argument[1]]
+        return frozenset().union(*filter(None, branches)) if all(branches) else None
+    return None
+
+
+def _is_findable(character: str, any_case: bool) -> bool:
+    """U+FFFD is not: it stands for bytes that are not UTF-8."""
+    return character.isascii() or (not any_case and character != "\ufffd" and not "\ud800" <= character <= "\udfff")

@@ -1,0 +1,67 @@
+"""An open log file, and a place in it that can be recognised again."""
+
+import codecs
+import os
+import weakref
+import zlib
+from dataclasses import dataclass, replace
+
+from watchtui._targets.paths import open_plain
+
+_SAMPLE_BYTES = 1024
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Stored in the watch's cursor, so its fields are kept for ever."""
+
+    inode: int
+    # Where the first line that has not been read to its end begins.
+    offset: int = 0
+    # How many bytes of that line were judged although it had no newline yet.
+    judged: int = 0
+    # `offset` is inside a line that was cut at the limit, and the rest of it is to be passed over.
+    cut: bool = False
+    # Of what was read, to tell whether this is still the same content. None if the file could not be opened.
+    fingerprint: int | None = None
+    # The file's modification time when it was read this far.
+    modified_ns: int = 0
+    # Where the log's latest line begins, if that is in this file.
+    latest: int | None = None
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.judged
+
+
+class LogFile:
+    """Held open, so that it can be read to its end when moved or deleted, and its inode can't go to another file."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = open_plain(path)
+        # A read that was given up on may still be using it in its thread, so the last one to let go closes it.
+        weakref.finalize(self, os.close, self._descriptor)
+        self.inode = self.status().st_ino
+
+    def status(self) -> os.stat_result:
+        return os.fstat(self._descriptor)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._descriptor, size, offset)
+
+    def encoding(self) -> tuple[str, int]:
+        """And where the text begins."""
+        head = self.read(0, 3)
+        return next(((name, len(mark)) for mark, name in _MARKS.items() if head.startswith(mark)), ("utf-8", 0))
+
+    def stamp(self, position: Position) -> Position:
+        return replace(position, fingerprint=self._fingerprint(position.end), modified_ns=self.status().st_mtime_ns)
+
+    def holds(self, position: Position) -> bool:
+        """Whether what was read up to `position` is what this file has there."""
+        return self.status().st_size >= position.end and position.fingerprint in (None, self._fingerprint(position.end))
+
+    def _fingerprint(self, end: int) -> int:
+        size = min(end, _SAMPLE_BYTES)
+        return zlib.crc32(self.read(0, size) + self.read(end - size, size))

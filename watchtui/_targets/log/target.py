@@ -1,0 +1,169 @@
+"""The `log` kind of target."""
+
+import functools
+import time
+from dataclasses import dataclass, field, replace
+
+from watchtui._core.reading import Cause, Cursor, Failure, Reading
+from watchtui._core.specs import LogSpec
+from watchtui._system.lane import Lane
+from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
+from watchtui._targets.log.lines import LineReader, Part
+from watchtui._targets.log.position import LogFile, Position
+from watchtui._targets.log.sieve import Line, Sieve
+from watchtui._targets.log.trail import Followed, cursor_of, end_of, positions_of, retrace
+from watchtui._targets.paths import locate
+from watchtui._targets.target import Context
+
+_STILL_SECONDS = 2.0
+# A file that was rotated away is followed until it has been quiet for this long: nginx writes on until it is told.
+_LINGER_SECONDS = 60.0
+# No file server's clock is taken to be further behind ours than this.
+_SKEW_SECONDS = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Progress:
+    """All that a read changes. It is replaced whole when a reading is returned, so a cancelled read loses nothing."""
+
+    trail: tuple[Followed, ...] = ()
+    # In place of the trail, until the files of a stored cursor have been found again.
+    stored: tuple[Position, ...] = ()
+    count: int = 0
+    latest: Line | None = None
+    # By inode, the sizes at which the poll under way ends, however fast the files grow.
+    goals: dict[int, int] = field(default_factory=dict)
+    # The inode and size of a file whose last line has no newline, and since when (monotonic) it has been so.
+    unfinished: tuple[int, int, float] | None = None
+    # When the log was last looked at, on the wall clock.
+    looked: float = float("inf")
+
+    @classmethod
+    def at(cls, cursor: Cursor) -> "_Progress":
+        return cls(stored=positions_of(cursor), count=cursor["lines"])
+
+    def cursor(self) -> Cursor:
+        return cursor_of(self.stored or [followed.position for followed in self.trail], self.count)
+
+
+class LogTarget:
+    def __init__(self, spec: LogSpec, context: Context) -> None:
+        self._typed = spec.path
+        self._context = context
+        self._lane = Lane()
+        self._cursor = context.cursor
+        # None while `from: end` has not found an end yet.
+        self._progress = _Progress.at(context.cursor) if context.cursor else None
+        if spec.begin != "end":
+            self._progress = self._progress or _Progress()
+
+    async def read(self) -> Reading:
+        before = self._progress
+        if before and before.goals:
+            self._progress = replace(before, goals={})  # if this read is cancelled, the next is a new poll
+        reading, self._progress = await self._lane.run(lambda: self._look(before))
+        if self._progress is None:
+            return reading
+        cursor = self._progress.cursor()
+        moved, self._cursor = cursor != self._cursor, cursor
+        return replace(reading, cursor=cursor) if moved else reading
+
+    async def close(self) -> None:
+        self._progress = None
+
+    @functools.cached_property
+    def _sieve(self) -> Sieve | None:
+        return None if self._context.patterns is None else Sieve(self._context.patterns)
+
+    def _look(self, progress: _Progress | None) -> tuple[Reading, _Progress | None]:
+        path = locate(self._typed, self._context.folder, self._context.env)
+        if progress is None and (cursor := end_of(path)):
+            progress = _Progress.at(cursor)
+        current, absence = None, None
+        try:
+            try:
+                current = LogFile(path)
+            except OSError as error:
+                if not is_missing(error):
+                    raise
+                absence = of_path(error, self._typed)
+            if progress is None:
+                raise Unreadable(Cause.LOCAL, f"can't find the end of {self._typed}")
+            trail = retrace(progress.stored or progress.trail, path, current)
+            progress, lines = self._advance(replace(progress, trail=trail, stored=()), current)
+        except (OSError, Unreadable) as error:
+            failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
+            return unreadable(failure), progress and replace(progress, goals={})
+        return _reading(progress, lines, absence), progress
+
+    def _advance(self, progress: _Progress, current: LogFile | None) -> tuple[_Progress, list[Line]]:
+        """Read a part of the oldest file that has something new."""
+        goals = {each.position.inode: each.file.status().st_size for each in progress.trail} | progress.goals
+        looked = time.time()
+        for index, followed in enumerate(progress.trail):
+            if followed.position.end >= goals[followed.position.inode]:
+                continue
+            later = any(each.position.end < goals[each.position.inode] for each in progress.trail[index + 1 :])
+            part, progress = self._part(progress, followed, goals[followed.position.inode], superseded=later)
+            if part.position == followed.position:
+                continue
+            stamped = followed.file.stamp(part.position)
+            if not followed.file.holds(followed.position):
+                return replace(progress, goals=goals), []  # truncated as we read, so the part may be a mixture
+            trail = [_forgetting_latest(each) if part.lines else each for each in progress.trail]
+            trail[index] = replace(followed, position=stamped)
+            # With the path missing, one more read is due: the one that says so.
+            more = part.more or later or (current is None and bool(part.lines))
+            latest = part.lines[-1] if part.lines else progress.latest
+            progress = replace(progress, trail=tuple(trail), count=part.count, latest=latest, looked=looked)
+            return replace(progress, goals=goals if more else {}), part.lines
+        latest = progress.latest or _recall_latest(progress)
+        trail = [each for each in progress.trail if each is progress.trail[-1] or _may_grow(each)]
+        return replace(progress, trail=tuple(trail), latest=latest, goals={}, looked=looked), []
+
+    def _part(self, progress: _Progress, followed: Followed, goal: int, *, superseded: bool) -> tuple[Part, _Progress]:
+        """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
+        reader = LineReader(followed.file, self._sieve)
+        part = reader.whole_lines(followed.position, progress.count, goal)
+        if part.more or part.position.end >= goal:
+            return part, progress
+        since = _unchanged_since(progress, followed)
+        if superseded or time.monotonic() - since[2] >= _STILL_SECONDS:
+            last = reader.unfinished_line(part.position, part.count)
+            part = replace(last, lines=part.lines + last.lines)
+        return part, replace(progress, unfinished=since)
+
+
+def _reading(progress: _Progress, lines: list[Line], absence: Failure | None) -> Reading:
+    facts = {"exists": absence is None, "lines": progress.count}
+    if absence and not lines and not progress.goals:
+        return unreadable(absence, **facts)
+    again = [progress.latest] if progress.latest else []
+    return Reading(facts=facts, lines=lines or again, more=bool(progress.goals))
+
+
+def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int, float]:
+    status = followed.file.status()
+    if progress.unfinished and progress.unfinished[:2] == (status.st_ino, status.st_size):
+        return progress.unfinished
+    # The file's own time spares a slow watch a whole pause, but counts only where a wrong clock can't explain it.
+    age = time.time() - status.st_mtime
+    credible = status.st_mtime > progress.looked or age > _SKEW_SECONDS
+    return status.st_ino, status.st_size, time.monotonic() - (max(age, 0) if credible else 0)
+
+
+def _recall_latest(progress: _Progress) -> Line | None:
+    """After a restart."""
+    for followed in progress.trail:
+        if (text := LineReader(followed.file, None).latest_line(followed.position)) is not None:
+            return progress.count, text
+    return None
+
+
+def _forgetting_latest(followed: Followed) -> Followed:
+    return replace(followed, position=replace(followed.position, latest=None))
+
+
+def _may_grow(followed: Followed) -> bool:
+    # The change time, which a rename sets: a log that was quiet for hours is still open in its writer.
+    return time.time() - followed.file.status().st_ctime < _LINGER_SECONDS

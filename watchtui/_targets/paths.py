@@ -1,0 +1,41 @@
+"""Paths as the user who added the watch meant them."""
+
+import os
+import stat
+from collections.abc import Mapping
+
+from watchtui._core.reading import Cause
+from watchtui._targets.failures import Unreadable
+
+
+def split_root(path: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+    """The folder that `path` starts from, and the rest of it as typed."""
+    first, _, rest = path.partition("/")
+    if first == "~" and env.get("HOME"):
+        return env["HOME"], rest.lstrip("/")
+    if first.startswith("~") and (home := os.path.expanduser(first)) != first:
+        return home, rest.lstrip("/")
+    return folder, path
+
+
+def locate(path: str, folder: str, env: Mapping[str, str]) -> str:
+    return os.path.join(*split_root(path, folder, env))
+
+
+def open_plain(path: str) -> int:
+    """A descriptor for reading a plain file. Anything else is left unopened, since even that can disturb a device."""
+    _require_plain(os.stat(path), path)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        _require_plain(os.fstat(descriptor), path)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _require_plain(status: os.stat_result, path: str) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        kinds = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+        kind = kinds.get(stat.S_IFMT(status.st_mode), "a device")
+        raise Unreadable(Cause.DENIED, f"{path} is {kind}; only a plain file's content can be read")
