@@ -1,0 +1,22 @@
+"""The condition language: a whitelisted part of Python's expressions, with three truth values."""
+
+from watchtui._core.conditions.condition import Condition
+from watchtui._core.conditions.explanation import Clause, Evaluation, Gauge
+from watchtui._core.conditions.scope import Scope
+from watchtui._core.conditions.spelling import path_source, quote
+from watchtui._core.conditions.trail import Seen, Trail, restart
+from watchtui._core.values import UNKNOWN
+
+__all__ = [
+    "UNKNOWN",
+    "Clause",
+    "Condition",
+    "Evaluation",
+    "Gauge",
+    "Scope",
+    "Seen",
+    "Trail",
+    "path_source",
+    "quote",
+    "restart",
+]

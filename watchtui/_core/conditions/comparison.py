@@ -1,0 +1,166 @@
+"""Truth, equality, order and membership of values. None is the third truth value, unknown."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from watchtui._core.conditions.run import Run
+from watchtui._core.conditions.scope import Headers
+from watchtui._core.conditions.versions import Version, parse_version
+from watchtui._core.values import UNKNOWN, exact_number, spell
+
+ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+_SCALARS = (str, int, Decimal, float, Version)
+_FALSE_WORDS = frozenset({"", "false", "0", "null", "none", "no", "off"})
+_NUMBER = re.compile(r"\s*+([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)\s*+")
+
+
+class Mismatch(Exception):
+    """A list or mapping stands where a single value is needed. The node that catches this knows its name."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def is_container(value: object) -> bool:
+    return not isinstance(value, _SCALARS) and isinstance(value, list | tuple | Mapping)
+
+
+def is_void(value: object) -> bool:
+    """Whether there is nothing to compare: missing, null, NaN or infinite."""
+    return value is UNKNOWN or value is None or (type(value) is float and not math.isfinite(value))
+
+
+def truth(value: object) -> bool | None:
+    if isinstance(value, str):
+        return len(value) > 5 or value.lower() not in _FALSE_WORDS
+    return None if value is not None and is_void(value) else bool(value)
+
+
+def negate(result: bool | None) -> bool | None:
+    return None if result is None else not result
+
+
+def as_number(value: object, run: Run) -> int | Decimal | None:
+    if isinstance(value, str):
+        found = _NUMBER.fullmatch(run.scan(value))
+        value = exact_number(found[1]) if found else None
+    if isinstance(value, float):
+        # By its spelling, or a fact of 0.1 would differ from the 0.1 in the condition.
+        return Decimal(repr(value)) if math.isfinite(value) else None
+    return value if isinstance(value, int | Decimal) and not isinstance(value, bool) else None
+
+
+def as_text(value: object, run: Run) -> str | None:
+    if isinstance(value, str):
+        return run.scan(value)
+    if is_container(value):
+        raise Mismatch(value)
+    if isinstance(value, Version):
+        return value.text
+    return None if is_void(value) else run.scan(spell(value))
+
+
+def as_version(value: object, run: Run) -> Version | None:
+    if isinstance(value, Version):
+        return value
+    if (text := as_text(value, run)) is None:
+        return None
+    run.spend(len(text) // 2)
+    return parse_version(text)
+
+
+def equal(left: object, right: object, run: Run) -> bool | None:
+    if type(left) is str and type(right) is str:
+        return left == right
+    if is_void(left) or is_void(right):
+        return None
+    if is_container(left) or is_container(right):
+        if is_container(left) and is_container(right):
+            return _same_contents(left, right, run)
+        raise Mismatch(left if is_container(left) else right)
+    if isinstance(left, Version) or isinstance(right, Version):
+        first, second = as_version(left, run), as_version(right, run)
+        return None if first is None or second is None else first == second
+    if isinstance(left, bool) or isinstance(right, bool):
+        return run.scan(spell(left)).lower() == run.scan(spell(right)).lower()
+    return as_number(left, run) == as_number(right, run)
+
+
+def _same_contents(left: object, right: object, run: Run) -> bool | None:
+    """Within a list or mapping, null is a value like any other, and a different shape is simply different."""
+    if isinstance(left, Mapping) and isinstance(right, Mapping):
+        run.spend(min(len(left), len(right)))
+        if left.keys() != right.keys():
+            return False
+        left, right = list(left.values()), [right[key] for key in left]
+    if isinstance(left, list | tuple) and isinstance(right, list | tuple):
+        if len(left) != len(right):
+            return False
+        result: bool | None = True
+        for first, second in zip(left, right, strict=True):
+            run.spend(1)
+            if (same := _same_contents(first, second, run)) is False:
+                return False
+            result = result and same
+        return result
+    if left is None and right is None:
+        return True
+    if not (is_void(left) or is_void(right)) and (is_container(left) or is_container(right)):
+        return False
+    return equal(left, right, run)
+
+
+def ordered(symbol: str, left: object, right: object, run: Run) -> bool | None:
+    if type(left) is int and type(right) is int:
+        return ORDERINGS[symbol](left, right)
+    if is_void(left) or is_void(right):
+        return None
+    if is_container(left) or is_container(right):
+        raise Mismatch(left if is_container(left) else right)
+    if isinstance(left, Version) or isinstance(right, Version):
+        older, newer = as_version(left, run), as_version(right, run)
+        return None if older is None or newer is None else ORDERINGS[symbol](older.key, newer.key)
+    first, second = as_number(left, run), as_number(right, run)
+    return None if first is None or second is None else ORDERINGS[symbol](first, second)
+
+
+def contains(whole: object, part: object, run: Run) -> bool | None:
+    if is_void(whole) or is_void(part):
+        return None
+    if isinstance(whole, list | tuple):
+        return _has_item(whole, part, run)
+    if (wanted := as_text(part, run)) is None:
+        return None
+    if isinstance(whole, Mapping):
+        return (wanted.lower() if isinstance(whole, Headers) else wanted) in whole
+    return wanted in (as_text(whole, run) or "")
+
+
+def _has_item(items: list[object] | tuple[object, ...], wanted: object, run: Run) -> bool | None:
+    result: bool | None = False
+    mismatch = None
+    for item in items:
+        run.spend(1)
+        try:
+            same = equal(wanted, item, run)
+        except Mismatch as error:
+            # Held back, so that the answer doesn't depend on the order of the items.
+            mismatch = error
+            continue
+        if same:
+            return True
+        if same is None:
+            result = None
+    if mismatch:
+        raise mismatch
+    return result

@@ -1,0 +1,115 @@
+"""A condition, checked and ready to be evaluated."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from watchtui._core.conditions.explanation import Evaluation, explain
+from watchtui._core.conditions.functions import Matches, Quantifier, Tracker
+from watchtui._core.conditions.missing import missing_names
+from watchtui._core.conditions.nodes import Comparison, Junction, Literal, Node, Path
+from watchtui._core.conditions.run import Run
+from watchtui._core.conditions.scope import Scope
+from watchtui._core.conditions.source import Source
+from watchtui._core.conditions.spelling import quote_pattern
+from watchtui._core.conditions.trail import Trail, after_seeing
+from watchtui._core.conditions.whitelist import Compiler
+from watchtui._core.errors import Ambiguous
+from watchtui._core.patterns import compile_pattern
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    source: str
+    # What it mentions other than fields: "reachable", "text", "poll", "http.status", "captured.x", "args.y".
+    names: frozenset[str]
+    needs_content: bool
+    # If not None, the condition is true only when one of these regexes is found in `text`.
+    patterns: tuple[str, ...] | None
+    # It has a regex or a generator, so it may take long.
+    costly: bool
+    _tree: Node = field(repr=False, compare=False)
+    _trackers: tuple[Tracker, ...] = field(repr=False, compare=False)
+
+    @staticmethod
+    def parse(source: str, kind: str | None = None, facts: Collection[str] = (), has_args: bool = False) -> "Condition":
+        """Raises Refusal. `kind` is the prefix of the target's facts, and `facts` are their names without it."""
+        return _parse(source, kind, tuple(sorted(facts)), has_args)
+
+    @staticmethod
+    def matching(pattern: str, kind: str | None = None, facts: Collection[str] = ()) -> "Condition":
+        """The condition that `match` is short for."""
+        # Compiled first, so that a refusal speaks of the pattern as it was typed.
+        compile_pattern(pattern)
+        return Condition.parse(f"matches(text, {quote_pattern(pattern)})", kind, facts)
+
+    @property
+    def remembers(self) -> bool:
+        return bool(self._trackers)
+
+    def remember(self, scope: Scope, trail: Trail, now: float) -> Trail:
+        """The trail with this poll counted in, for every changed() and unchanged(), whether it is reached or not."""
+        if not self._trackers:
+            return trail
+        updated = dict(trail)
+        run = Run(scope, updated, now)
+        for tracker in self._trackers:
+            try:
+                _, seen = tracker.observe(run)
+            except Ambiguous:  # The evaluation raises it, if it gets that far.
+                seen = after_seeing(updated.get(tracker.key), None, now)
+            if seen is not None:
+                updated[tracker.key] = seen
+        return updated
+
+    def holds(self, scope: Scope, trail: Trail, now: float) -> bool | None:
+        """The result alone; None is unknown. Raises Ambiguous."""
+        return self._tree.test(Run(scope, trail, now))
+
+    def evaluate(self, scope: Scope, trail: Trail, now: float) -> Evaluation:
+        """The result with its explanation. Raises Ambiguous."""
+        return explain(self._tree, Run(scope, trail, now))
+
+    def warnings(self, scope: Scope) -> list[str]:
+        """A line for each name that the reading doesn't have."""
+        return missing_names(self._tree, scope)
+
+
+@lru_cache(maxsize=2048)
+def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool) -> Condition:
+    source = Source(typed)
+    tree = Compiler(source, kind, facts, has_args).test(source.tree)
+    nodes = list(tree.walk())
+    paths = [node for node in nodes if isinstance(node, Path) and not node.per_item]
+    if not paths:
+        raise source.refusal(
+            source.tree, "the condition reads nothing from the target; name a field, text or reachable"
+        )
+    return Condition(
+        source=typed,
+        names=frozenset(filter(None, map(_name, paths))),
+        needs_content=any(path.root in ("text", "poll", "captured") for path in paths),
+        patterns=_patterns(tree),
+        costly=any(isinstance(node, Matches | Quantifier) for node in nodes),
+        _tree=tree,
+        _trackers=tuple(node for node in nodes if isinstance(node, Tracker)),
+    )
+
+
+def _name(path: Path) -> str | None:
+    if path.root == "poll":
+        return "poll" if re.match(r"[(\s]*poll\b", path.text) else None
+    return f"{path.root}.{path.steps[0]}" if path.steps and path.root not in ("text", "reachable") else path.root
+
+
+def _patterns(node: Node) -> tuple[str, ...] | None:
+    match node:
+        case Matches(children=(Path(root="text", steps=()), Literal(constant=str(pattern)))):
+            return (pattern,)
+        case Comparison(symbols=("in",), children=(Literal(constant=str(part)), Path(root="text", steps=()))):
+            return (re.escape(part),)
+        case Junction(decisive=True):
+            branches = [_patterns(child) for child in node.children]
+            return tuple(pattern for branch in branches for pattern in branch or ()) if all(branches) else None
+    return None

@@ -1,0 +1,104 @@
+"""An evaluation that can say why: each clause, its result and the values that it read."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+
+from watchtui._core.conditions.comparison import ORDERINGS, as_number
+from watchtui._core.conditions.functions import Unchanged
+from watchtui._core.conditions.nodes import Comparison, Junction, Literal, Node, Path
+from watchtui._core.conditions.run import Run
+from watchtui._core.errors import Ambiguous
+
+Values = tuple[tuple[str, object], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    text: str
+    result: bool | None
+    values: Values
+    # An earlier clause had already decided, so this one had no say.
+    skipped: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    """A number on its way to a goal."""
+
+    name: str
+    value: float
+    goal: float
+    rising: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    result: bool | None
+    clauses: tuple[Clause, ...]
+    # The values that may oscillate. One that is read inside a generator is a list, with an entry for each item.
+    state: Values
+    gauge: Gauge | None
+
+
+def explain(tree: Node, run: Run) -> Evaluation:
+    run.state, run.item_state = {}, {}
+    judged: list[tuple[Node, Clause]] = []
+    result = _judge(tree, run, judged, skipped=False)
+    gauges = (_gauge(node, run.aside()) for node, clause in judged if not result and not clause.result)
+    return Evaluation(
+        result,
+        tuple(clause for _, clause in judged),
+        (*run.state.items(), *run.item_state.items()),
+        next(filter(None, gauges), None),
+    )
+
+
+def _judge(node: Node, run: Run, judged: list[tuple[Node, Clause]], *, skipped: bool) -> bool | None:
+    result: bool | None = None
+    if isinstance(node, Junction):
+        result = not node.decisive
+        for child in node.children:
+            decided = result is node.decisive
+            outcome = _judge(child, run, judged, skipped=skipped or decided)
+            if not decided and outcome is not (not node.decisive):
+                result = outcome
+        return result
+    active = run.aside() if skipped else run
+    shown: dict[str, object] = {}
+    active.shown = shown
+    try:
+        result = node.test(active)
+    except Ambiguous:
+        if not skipped:
+            raise
+    active.shown = None
+    judged.append((node, Clause(node.text, result, tuple(shown.items()), skipped)))
+    return result
+
+
+def _gauge(node: Node, run: Run) -> Gauge | None:
+    if not isinstance(node, Comparison):
+        return None
+    for symbol, left, right in zip(node.symbols, node.children, node.children[1:], strict=False):
+        if symbol not in ORDERINGS or _is_clock(left) or _is_clock(right):
+            continue
+        with suppress(Ambiguous):
+            first, second = as_number(left.value(run), run), as_number(right.value(run), run)
+            if first is None or second is None or ORDERINGS[symbol](first, second):
+                continue
+            value, goal = float(Decimal(first)), float(Decimal(second))
+            if not (math.isfinite(value) and math.isfinite(goal)):
+                continue
+            if isinstance(left, Literal):
+                return Gauge(right.text, goal, value, rising="<" in symbol)
+            return Gauge(left.text, value, goal, rising=">" in symbol)
+    return None
+
+
+def _is_clock(tree: Node) -> bool:
+    return any(
+        isinstance(node, Unchanged) or (isinstance(node, Path) and (node.root, node.steps) == ("file", ("age",)))
+        for node in tree.walk()
+    )

@@ -1,0 +1,191 @@
+"""The functions of the language, one node each."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from watchtui._core.conditions.comparison import Mismatch, as_text, as_version, is_void
+from watchtui._core.conditions.nodes import ListOf, Node, Noted, Path, not_single
+from watchtui._core.conditions.run import Run
+from watchtui._core.conditions.trail import Seen, after_seeing
+from watchtui._core.conditions.versions import Version
+from watchtui._core.errors import Ambiguous, Refusal
+from watchtui._core.values import UNKNOWN, digest
+
+
+def _text_of(node: Node, run: Run) -> str | None:
+    try:
+        return as_text(node.value(run), run)
+    except Mismatch as mismatch:
+        raise not_single(node.text, mismatch.value) from None
+
+
+def _presence(node: Node, value: object, run: Run) -> bool | None:
+    if value is not UNKNOWN:
+        return value is not None
+    return False if isinstance(node, Path) and node.is_absent(run) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Length(Noted):
+    def value(self, run: Run) -> object:
+        whole = self.children[0].value(run)
+        return self.note(run, len(whole) if isinstance(whole, str | list | tuple | Mapping) else UNKNOWN)
+
+
+@dataclass(frozen=True, slots=True)
+class Lower(Node):
+    def value(self, run: Run) -> object:
+        text = _text_of(self.children[0], run)
+        return UNKNOWN if text is None else text.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class VersionOf(Node):
+    def value(self, run: Run) -> object:
+        return as_version(_text_of(self.children[0], run), run) or UNKNOWN
+
+
+@dataclass(frozen=True, slots=True)
+class Matches(Node):
+    def test(self, run: Run) -> bool | None:
+        text, pattern = _text_of(self.children[0], run), _text_of(self.children[1], run)
+        if text is None or pattern is None:
+            return None
+        try:
+            return run.finds(pattern, text)
+        except Refusal:
+            raise Ambiguous(f"{self.children[1].text} is not a valid regex") from None
+        except Ambiguous as error:
+            raise Ambiguous(f"{self.text}: {error}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class Has(Node):
+    def test(self, run: Run) -> bool | None:
+        return _presence(self.children[0], self.children[0].value(run), run)
+
+
+@dataclass(frozen=True, slots=True)
+class Default(Node):
+    def value(self, run: Run) -> object:
+        wanted, fallback = self.children
+        value = wanted.value(run)
+        if (present := _presence(wanted, value, run)) is None:
+            return UNKNOWN
+        return value if present else fallback.value(run)
+
+
+@dataclass(frozen=True, slots=True)
+class Tracker(Noted):
+    """A function of the trail, in which `key` is its argument's entry."""
+
+    key: str
+
+    def observe(self, run: Run) -> tuple[object, Seen | None]:
+        """The argument's value, and its entry with this poll counted in."""
+        value = self.children[0].value(run)
+        current = None
+        parts = value if isinstance(self.children[0], ListOf) and isinstance(value, list) else [value]
+        if all(part is None or not is_void(part) for part in parts):
+            digests = run.scope.digests
+            if self.key not in digests:
+                digests[self.key] = digest(value.key if isinstance(value, Version) else value)
+            current = digests[self.key]
+        return value, after_seeing(run.trail.get(self.key), current, run.now)
+
+
+@dataclass(frozen=True, slots=True)
+class Changed(Tracker):
+    def test(self, run: Run) -> bool | None:
+        value, seen = self.observe(run)
+        if seen is None or seen.latest is None:
+            return None
+        if seen.latest == seen.first:
+            return False
+        # A value that has become null is being compared with null: a rebooting device has no new build yet.
+        return None if value is None else True
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged(Tracker):
+    def value(self, run: Run) -> object:
+        _, seen = self.observe(run)
+        return self.note(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
+
+
+@dataclass(frozen=True, slots=True)
+class Quantifier(Node):
+    """all() or any(). The children are the list, the test of an item, and the `if` when there is one."""
+
+    variable: str
+    # The result that ends it: true for any(), false for all().
+    decisive: bool
+
+    def test(self, run: Run) -> bool | None:
+        source = self.children[0]
+        items = source.value(run)
+        if isinstance(items, Mapping) and items:
+            # Going over its keys, as Python would, makes all(s != "down" for s in services) true by mistake.
+            raise Ambiguous(f"{source.text} is a mapping, and all() and any() need a list; name its fields instead")
+        if run.shown is not None and not (isinstance(items, list | tuple) and items):
+            run.shown[source.text] = items
+        if items is UNKNOWN and run.state is not None:
+            run.state[source.text] = UNKNOWN
+        if not isinstance(items, list | tuple | Mapping):
+            return None
+        if not items or isinstance(items, Mapping):
+            return False if self.decisive else None
+        shown, run.shown = run.shown, None
+        outer = run.variables.get(self.variable)
+        try:
+            result, telling = self._search(items, run)
+        finally:
+            run.shown, run.variables[self.variable] = shown, outer
+        if shown is not None:
+            self._describe(items, telling, shown, run)
+        return result
+
+    def _search(self, items: Sequence[object], run: Run) -> tuple[bool | None, int | None]:
+        """The result, and the index of the item that decided it or left it open."""
+        doubtful = None
+        witnessed = self.decisive
+        for index, item in enumerate(items):
+            counts, outcome = self._judge(item, run)
+            if counts is False:
+                continue
+            if outcome is (not self.decisive):
+                witnessed = witnessed or bool(counts)
+            elif counts and outcome is self.decisive:
+                return outcome, index
+            elif doubtful is None:
+                doubtful = index
+        return (not self.decisive if witnessed and doubtful is None else None), doubtful
+
+    def _judge(self, item: object, run: Run) -> tuple[bool | None, bool | None]:
+        """Whether the item passes the `if`, and the result of its test."""
+        run.spend(1)
+        run.variables[self.variable] = item
+        counts = self.children[2].test(run) if len(self.children) > 2 else True
+        return counts, None if counts is False else self.children[1].test(run)
+
+    def _describe(self, items: Sequence[object], telling: int | None, shown: dict[str, object], run: Run) -> None:
+        aside = run.aside()
+        before = aside.shown, aside.variables
+        aside.shown, aside.variables = None, dict(run.variables)
+        name = self.children[0].text
+        with suppress(Ambiguous):
+            if len(items) * 2 < aside.steps:
+                judged = [self._judge(item, aside) for item in items]
+                outcomes = [counts and outcome for counts, outcome in judged if counts is not False]
+                shown[name] = f"{outcomes.count(True)} of {len(outcomes)}"
+            else:
+                shown[f"len({name})"] = len(items)
+            read: dict[str, object] = {}
+            aside.shown = read
+            self._judge(items[telling or 0], aside)
+            for text, value in read.items():
+                if text == self.variable or text.startswith((f"{self.variable}.", f"{self.variable}[")):
+                    text = f"{name}[{telling or 0}]{text.removeprefix(self.variable)}"
+                shown.setdefault(text, value)
+        aside.shown, aside.variables = before

@@ -1,0 +1,202 @@
+"""The tree that a condition is compiled to: literals, paths and operators. Functions are in `functions`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from watchtui._core.conditions.comparison import (
+    ORDERINGS,
+    Mismatch,
+    contains,
+    equal,
+    negate,
+    ordered,
+    truth,
+)
+from watchtui._core.conditions.run import Run
+from watchtui._core.conditions.scope import Headers
+from watchtui._core.errors import Ambiguous
+from watchtui._core.values import UNKNOWN
+
+Step = str | int
+
+
+class Role(Enum):
+    """What becomes of a value that is read."""
+
+    STATE = auto()  # shown, and part of the state that may oscillate
+    SHOWN = auto()  # only ordered or compared with 0, so it is free to wobble
+    SILENT = auto()  # the function around it speaks for it
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A subclass gives `value` or `test`, and gets the other."""
+
+    text: str
+    children: tuple["Node", ...]
+
+    def value(self, run: Run) -> object:
+        result = self.test(run)
+        return UNKNOWN if result is None else result
+
+    def test(self, run: Run) -> bool | None:
+        return truth(self.value(run))
+
+    def walk(self) -> Iterator["Node"]:
+        """Every node of the tree, the inner ones first."""
+        for child in self.children:
+            yield from child.walk()
+        yield self
+
+
+@dataclass(frozen=True, slots=True)
+class Literal(Node):
+    constant: object
+
+    def value(self, run: Run) -> object:
+        return self.constant
+
+
+@dataclass(frozen=True, slots=True)
+class ListOf(Node):
+    def value(self, run: Run) -> object:
+        return [child.value(run) for child in self.children]
+
+
+@dataclass(frozen=True, slots=True)
+class Noted(Node):
+    """A node whose value is kept for the explanation."""
+
+    role: Role
+    # Whether it depends on a generator's variable, and so has a value for each item.
+    per_item: bool
+
+    def note(self, run: Run, value: object) -> object:
+        if self.role is not Role.SILENT and run.shown is not None:
+            run.shown[self.text] = value
+        if self.role is Role.STATE and run.state is not None and run.item_state is not None:
+            if self.per_item:
+                run.item_state.setdefault(self.text, []).append(value)
+            else:
+                run.state[self.text] = value
+        return value
+
+
+@dataclass(frozen=True, slots=True)
+class Path(Noted):
+    """`root` is a generator's variable or a name that the scope knows; a bare field starts from `poll`."""
+
+    root: str
+    steps: tuple[Step, ...]
+
+    def value(self, run: Run) -> object:
+        return self.note(run, self._follow(run, self.steps))
+
+    def is_absent(self, run: Run) -> bool:
+        """Of a path that has no value: whether that is certain, because the place where it would be was read."""
+        parent = self._follow(run, self.steps[:-1]) if self.steps else UNKNOWN
+        if isinstance(parent, list | tuple):
+            return isinstance(self.steps[-1], int)
+        if not isinstance(parent, Mapping):
+            return False
+        if self.per_item or self.root in ("captured", "args"):
+            return True
+        return run.scope.is_json if self.root == "poll" else len(self.steps) > 1
+
+    def _follow(self, run: Run, steps: tuple[Step, ...]) -> object:
+        value = run.variables[self.root] if self.per_item else run.scope.root(self.root)
+        for step in steps:
+            if type(value) is dict and type(step) is str:
+                value = value.get(step, UNKNOWN)
+            elif isinstance(step, str) and isinstance(value, list | tuple) and value:
+                raise Ambiguous(
+                    f'{self.text}: the field "{step}" is asked of a list; '
+                    "pick an item with [0], or use all(… for x in …) or any(…)"
+                )
+            else:
+                value = child_of(value, step)
+        return value
+
+
+def child_of(value: object, step: Step) -> object:
+    if isinstance(value, Mapping):
+        return value.get(str(step).lower() if isinstance(value, Headers) else str(step), UNKNOWN)
+    if isinstance(value, list | tuple) and isinstance(step, int) and -len(value) <= step < len(value):
+        return value[step]
+    return UNKNOWN
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Node):
+    def test(self, run: Run) -> bool | None:
+        return negate(self.children[0].test(run))
+
+
+@dataclass(frozen=True, slots=True)
+class Junction(Node):
+    # The result that ends it: true for `or`, false for `and`.
+    decisive: bool
+
+    def test(self, run: Run) -> bool | None:
+        result: bool | None = not self.decisive
+        for child in self.children:
+            if (outcome := child.test(run)) is self.decisive:
+                return outcome
+            if outcome is None:
+                result = None
+        return result
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Node):
+    symbols: tuple[str, ...]
+
+    def test(self, run: Run) -> bool | None:
+        result: bool | None = True
+        left = self.children[0].value(run)
+        for index in range(len(self.symbols)):
+            right = self.children[index + 1].value(run)
+            try:
+                outcome = self._link(index, left, right, run)
+            except Mismatch as mismatch:
+                raise self._ambiguity(index, left, right, mismatch.value) from None
+            if outcome is False:
+                return False
+            result = result and outcome
+            left = right
+        return result
+
+    def _link(self, index: int, left: object, right: object, run: Run) -> bool | None:
+        symbol = self.symbols[index]
+        if symbol in ORDERINGS:
+            return ordered(symbol, left, right, run)
+        if left is UNKNOWN or right is UNKNOWN:
+            return None
+        first, second = self.children[index], self.children[index + 1]
+        outcome: bool | None
+        if symbol in ("==", "!="):
+            outcome = left is right if _is_null(first) or _is_null(second) else equal(left, right, run)
+        elif isinstance(right, list) and _is_null(first):
+            run.spend(len(right))
+            outcome = None in right or (None if UNKNOWN in right else False)
+        elif isinstance(right, list) and isinstance(second, ListOf) and any(map(_is_null, second.children)):
+            others = [item for item, node in zip(right, second.children, strict=True) if not _is_null(node)]
+            outcome = left is None or contains(others, left, run)
+        else:
+            outcome = contains(right, left, run)
+        return outcome if symbol in ("==", "in") else negate(outcome)
+
+    def _ambiguity(self, index: int, left: object, right: object, culprit: object) -> Ambiguous:
+        name = self.children[index if culprit is left else index + 1].text
+        return not_single(name if culprit is left or culprit is right else f"an item of {name}", culprit)
+
+
+def _is_null(node: Node) -> bool:
+    return type(node) is Literal and node.constant is None
+
+
+def not_single(name: str, value: object) -> Ambiguous:
+    if isinstance(value, Mapping):
+        return Ambiguous(f"{name} is a mapping, where a number or text is needed; name one of its fields")
+    return Ambiguous(f"{name} is a list, where a number or text is needed; use len(), in, all(), any() or [0]")

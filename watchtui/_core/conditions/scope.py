@@ -1,0 +1,73 @@
+"""What the names in a condition stand for on one poll."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+from watchtui._core.values import UNKNOWN, parse_json
+
+CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+BUILT_IN = frozenset({"text", "poll", "reachable", "captured"})
+FACT_PREFIXES = frozenset({"http", "file", "log", "command", "process"})
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Headers(dict[str, object]):
+    """A mapping whose keys are lower-case, and are to be looked up in any case."""
+
+
+class Scope:
+    """One reading, or one line of a log. `text` is None if the target was unreadable or its content was not read."""
+
+    __slots__ = ("_is_json", "_poll", "args", "captured", "digests", "facts", "kind", "reachable", "text")
+
+    def __init__(
+        self,
+        text: str | None,
+        *,
+        reachable: bool | None,
+        kind: str | None = None,
+        facts: Mapping[str, object] = _NOTHING,
+        captured: Mapping[str, str] = _NOTHING,
+        args: Mapping[str, object] | None = None,
+    ) -> None:
+        if kind == "http" and isinstance(headers := facts.get("headers"), Mapping):
+            facts = {**facts, "headers": Headers(headers)}
+        self.text = None if text is None else text.removeprefix("\ufeff").strip()
+        self.reachable = reachable
+        self.kind = kind
+        self.facts = facts
+        self.captured = captured
+        self.args = args
+        # Of the values that changed() and unchanged() track, so that each is hashed once for a poll.
+        self.digests: dict[str, str] = {}
+        self._poll: object = UNKNOWN
+        self._is_json = False
+
+    @property
+    def poll(self) -> object:
+        if self._poll is UNKNOWN and self.text is not None:
+            try:
+                self._poll, self._is_json = parse_json(self.text), True
+            except ValueError:
+                self._poll = {"_raw": self.text}
+        return self._poll
+
+    @property
+    def is_json(self) -> bool:
+        return self.poll is not UNKNOWN and self._is_json
+
+    def root(self, name: str) -> object:
+        """The value that a path starts from: one of `BUILT_IN`, `args`, or the prefix of the facts."""
+        if name == "poll":
+            return self.poll
+        if name == "text":
+            return UNKNOWN if self.text is None else self.text
+        if name == "reachable":
+            return UNKNOWN if self.reachable is None else self.reachable
+        if name == "captured":
+            return UNKNOWN if self.text is None else self.captured
+        if name == "args":
+            return UNKNOWN if self.args is None else self.args
+        return self.facts if name == self.kind else UNKNOWN

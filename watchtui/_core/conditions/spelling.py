@@ -1,0 +1,46 @@
+"""Writing texts and paths in the language, and reading texts back."""
+
+import keyword
+import re
+from collections.abc import Sequence
+
+from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS, FACT_PREFIXES
+from watchtui._core.errors import Refusal
+
+_RESERVED = BUILT_IN | FACT_PREFIXES | {"args", *CONSTANTS}
+_ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
+
+
+def unescape(body: str) -> str:
+    """The text that stands between a literal's quotes. Backslashes pair off, and only one before a quote is dropped."""
+    return _ESCAPE_OR_QUOTE.sub(lambda found: found[0][-1] if found[0][-1] in "\"'" else found[0], body)
+
+
+def quote_pattern(pattern: str) -> str:
+    """A literal for the same regex. To a regex, a quote is the same with or without a backslash before it."""
+    return '"' + _ESCAPE_OR_QUOTE.sub(lambda found: r"\"" if found[0] == '"' else found[0], pattern) + '"'
+
+
+def quote(text: str) -> str:
+    """A literal that reads back as exactly `text`."""
+    unpaired = text.replace("\\\\", "")
+    if unpaired.endswith("\\") or '\\"' in unpaired or "\\'" in unpaired:
+        raise Refusal("a condition can't hold text with a lone backslash at its end or before a quote; use a regex")
+    return quote_pattern(text)
+
+
+def _is_name(step: str | int) -> bool:
+    return isinstance(step, str) and step.isascii() and step.isidentifier() and not keyword.iskeyword(step)
+
+
+def steps_source(steps: Sequence[str | int]) -> str:
+    return "".join(
+        f".{step}" if _is_name(step) else f"[{step if isinstance(step, int) else quote(step)}]" for step in steps
+    )
+
+
+def path_source(steps: Sequence[str | int]) -> str:
+    """A path into the reading, spelled so that it means the same for every kind of target."""
+    if steps and _is_name(steps[0]) and steps[0] not in _RESERVED:
+        return steps_source(steps).removeprefix(".")
+    return "poll" + steps_source(steps)
