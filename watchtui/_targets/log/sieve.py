@@ -39,7 +39,8 @@ class Sieve:
         return self._matching(_holding(self._literals, block, first))
 
     def _matching(self, lines: list[Line]) -> list[Line]:
-        kept, give_up = [], time.monotonic() + _SEARCH_SECONDS
+        kept: list[Line] = []
+        give_up = time.monotonic() + _SEARCH_SECONDS
         for index, line in enumerate(lines):
             if time.monotonic() > give_up:
                 return kept + lines[index:]

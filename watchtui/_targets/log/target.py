@@ -138,7 +138,7 @@ def _reading(progress: _Progress, lines: list[Line], absence: Failure | None) ->
     facts = {"exists": absence is None, "lines": progress.count}
     if absence and not lines and not progress.goals:
         return unreadable(absence, **facts)
-    again = [progress.latest] if progress.latest else []
+    again = [progress.latest] if progress.latest and not progress.goals else []
     return Reading(facts=facts, lines=lines or again, more=bool(progress.goals))
 
 

@@ -1,0 +1,58 @@
+import asyncio
+import socket
+import threading
+
+import pytest
+
+from watchtui._system import sockets
+from watchtui._system.lane import Lane
+
+
+def resolving_to(*ports):
+    return lambda *_, **__: [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", port)) for port in ports]
+
+
+async def test_a_hung_call_gets_no_thread_piled_on_it_and_its_result_is_not_reused():
+    lane, release, calls = Lane(), threading.Event(), []
+
+    def work():
+        calls.append(None)
+        release.wait()
+        return len(calls)
+
+    for _ in range(5):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(lane.run(work), 0.01)
+    release.set()
+    assert await lane.run(work) == 2
+
+
+async def test_hung_lookups_share_a_thread_and_hold_up_no_other_name(monkeypatch):
+    release, asked = threading.Event(), []
+
+    def resolver(host, port, **_):
+        asked.append(host)
+        if host != "quick.test":
+            release.wait()
+        return resolving_to(port)()
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    with socket.create_server(("127.0.0.1", 0), backlog=200) as server:
+        port = server.getsockname()[1]
+        hung = [asyncio.create_task(sockets.connect(f"slow{n % 50}.test", port)) for n in range(100)]
+        (await sockets.connect("quick.test", port)).close()
+        release.set()
+        for sock in await asyncio.gather(*hung):
+            sock.close()
+    assert len(asked) == 51
+
+
+async def test_a_silent_address_does_not_hide_an_open_one(monkeypatch):
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+        socket.create_server(("127.0.0.1", 0)) as server,
+    ):
+        monkeypatch.setattr(socket, "getaddrinfo", resolving_to(full.getsockname()[1], server.getsockname()[1]))
+        with await sockets.connect("two.test", 1) as sock:
+            assert sock.getpeername() == server.getsockname()

@@ -1,0 +1,135 @@
+"""Servers and proxies that are scripted byte by byte."""
+
+import asyncio
+import contextlib
+
+import httpx
+import pytest
+
+from tests.support.waiting import free_port, soon
+from tests.support.web import Web
+from watchtui._core.reading import Cause
+from watchtui._core.specs import HttpSpec
+from watchtui._targets.http.connection import Connection
+from watchtui._targets.http.proxy import proxy_for
+
+UP = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nup"
+
+
+@pytest.fixture
+async def serve():
+    """Starts a server that calls `talk(head, reader, writer)` for each connection, and gives its address."""
+    servers = []
+
+    async def start(talk):
+        async def connected(reader, writer):
+            with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+                await talk(await reader.readuntil(b"\r\n\r\n"), reader, writer)
+
+        servers.append(await asyncio.start_server(connected, "127.0.0.1", 0))
+        return f"http://127.0.0.1:{servers[-1].sockets[0].getsockname()[1]}"
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+async def test_polls_share_one_connection(targets, serve):
+    connections = []
+
+    async def talk(head, reader, writer):
+        connections.append(head)
+        while not writer.write(UP):
+            await reader.readuntil(b"\r\n\r\n")
+
+    target = targets.open(HttpSpec(await serve(talk)))
+    assert [(await target.read()).text for _ in range(3)] == ["up"] * 3
+    assert len(connections) == 1
+
+
+@pytest.mark.parametrize("noticed", [True, False], ids=["before the request", "crossing the request"])
+async def test_an_idle_connection_that_the_server_closed_is_not_an_outage(targets, serve, monkeypatch, noticed):
+    writers = []
+
+    async def talk(head, reader, writer):
+        writers.append(writer)
+        writer.write(UP)
+
+    if not noticed:
+        monkeypatch.setattr(Connection, "is_usable", lambda _: True)
+    target = targets.open(HttpSpec(await serve(talk)))
+    for _ in range(3):
+        assert (await target.read()).text == "up"
+        await soon(lambda: writers[-1].get_extra_info("socket").fileno() == -1)
+
+
+async def test_an_endless_body_is_refused(targets, serve):
+    async def talk(head, reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while not writer.write(bytes(2**20)):
+            await writer.drain()
+
+    assert (await targets.read(HttpSpec(await serve(talk)))).failure.cause is Cause.DENIED
+
+
+async def test_another_protocol_is_named_as_such(targets, serve):
+    async def talk(head, reader, writer):
+        writer.write(b"SSH-2.0-OpenSSH\r\n\r\n")
+        await reader.read()
+
+    assert (await targets.read(HttpSpec(await serve(talk)))).failure.text == "the reply is not valid HTTP"
+
+
+async def test_plain_http_is_asked_of_the_proxy(targets, web):
+    web.script("/a", "up")
+    reading = await targets.read(HttpSpec("http://app.test/a"), env={"http_proxy": f"me:secret@{web.address}"})
+    [request] = web.requests()
+    assert (reading.text, request.target) == ("up", "http://app.test/a")
+    assert request.headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+async def test_https_is_tunnelled_and_neither_side_sees_the_others_login(targets, serve, authority):
+    heads = []
+
+    async def pump(reader, writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
+        writer.close()
+
+    async def tunnel(head, reader, writer):
+        heads.append(head)
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", web.port)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
+
+    with Web(tls=authority.server_context("app.test")) as web:
+        web.script("/", "up")
+        spec = HttpSpec("https://app.test/", headers={"X-Key": "k"}, verify=str(authority.file))
+        reading = await targets.read(spec, env={"HTTPS_PROXY": (await serve(tunnel)).replace("//", "//me:pw@")})
+        assert reading.text == "up" and "Proxy-Authorization" not in web.requests()[0].headers
+    assert heads[0].startswith(b"CONNECT app.test:443 ") and b"X-Key" not in heads[0]
+
+
+async def test_a_proxy_that_is_down_says_nothing_of_the_target(targets):
+    reading = await targets.read(HttpSpec("http://app.test/"), env={"HTTP_PROXY": f"127.0.0.1:{free_port()}"})
+    assert reading.failure.cause is Cause.LOCAL and "proxy" in reading.failure.text
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "direct"),
+    [
+        ("localhost", "", True),
+        ("127.0.0.2", "", True),
+        ("[::1]", "", True),
+        ("a.corp.test", "other, .corp.test", True),
+        ("a.corp.test", "*.corp.test", True),
+        ("a.corp.test", "*", True),
+        ("a.corp.test:81", "corp.test:81", True),
+        ("10.1.2.3", "10.0.0.0/8", True),
+        ("acorp.test", "corp.test", False),
+        ("notlocalhost", "", False),
+    ],
+)
+def test_the_proxy_is_skipped_for_loopback_and_no_proxy(host, no_proxy, direct):
+    proxy = proxy_for(httpx.URL(f"http://{host}/"), {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
+    assert (proxy is None) is direct
