@@ -1,0 +1,147 @@
+"""Deciding whether definitions may be watched. Everything that can be refused before the first poll is refused here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from watchtui._core.defining import define, target_of
+from watchtui._core.definition import Definition
+from watchtui._core.errors import Refusal, unknown
+from watchtui._core.fields import Fields, mapping, under
+from watchtui._core.masking import Hidden
+from watchtui._core.options import KEYS
+from watchtui._core.specs import HttpSpec, ToolSpec
+from watchtui._core.supplement import Supplement
+from watchtui._core.templates import tokens
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import Surroundings
+
+_ACTIONS = ("on_done", "on_fail")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A definition's mapping, or a `start_watch` object, with whatever its sender supplies besides."""
+
+    keys: object
+    supplement: Supplement = Supplement()  # noqa: RUF009
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    definition: Definition
+    # What may be stored of it: typed secrets have been swapped for tokens.
+    keys: Mapping[str, Any]
+    supplement: Supplement
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Definitions that were admitted together, and are added together or not at all."""
+
+    watches: tuple[Admitted, ...]
+    surroundings: Surroundings
+    config: Config
+    assistant: bool = False
+
+
+def admit(
+    requests: Iterable[Request],
+    home: Home,
+    config: Config,
+    surroundings: Surroundings,
+    *,
+    origin: str,
+    outbox: bool = True,
+    assistant: bool = False,
+) -> Batch:
+    """Raises Refusal. Without an `outbox` there is nothing to deliver messages and actions, so they are refused."""
+    hidden = Hidden(surroundings.hidden)
+    admitted = []
+    for request in requests:
+        keys, supplement, secrets = _through_connectors(request, home, config)
+        defaults = {"origin": origin, **({"notify": list(config.notify)} if outbox and config.notify else {})}
+        supplement = replace(supplement, preset={**defaults, **supplement.preset})
+        definition = define(keys, supplement, config.default_timeout)
+        fields = Fields(keys)
+        _check_hidden(definition, fields, hidden)
+        _check_read_only(definition, fields, config)
+        _check_outbox(definition, fields, config, outbox)
+        secrets += _check_tool_actions(definition, home, config)
+        stored: Any = hidden.conceal([definition.keys, asdict(supplement)], secrets)
+        if hidden.values.keys() & set(tokens(definition.keys)):  # a copy of a watch whose secrets are still kept
+            definition = redefine(stored[0], Supplement(**stored[1]), hidden)
+        admitted.append(Admitted(definition, stored[0], Supplement(**stored[1])))
+    if not admitted:
+        raise Refusal("there is no watch here; a definition needs at least a target and a timeout")
+    return Batch(tuple(admitted), replace(surroundings, hidden=hidden.values), config, assistant)
+
+
+def redefine(keys: Mapping[str, Any], supplement: Supplement, hidden: Hidden) -> Definition:
+    """The definition that was stored."""
+    if hidden.values:
+        revealed: Any = hidden.reveal([keys, asdict(supplement)])
+        keys, supplement = revealed[0], Supplement(**revealed[1])
+    return define(keys, supplement)
+
+
+def _through_connectors(request: Request, home: Home, config: Config) -> tuple[object, Supplement, list[str]]:
+    """The keys, the supplement, and the secrets among a tool's arguments."""
+    keys, supplement = request.keys, request.supplement
+    if "poll" in Fields(keys):
+        from watchtui._connectors.start_watch import from_start_watch
+
+        keys, supplement = from_start_watch(mapping(keys), supplement)
+    _, target = target_of(Fields(keys, KEYS))
+    if not isinstance(target, ToolSpec):
+        return keys, supplement, []
+    from watchtui._connectors.admitting import admit_polled_tool
+
+    with under(next(key for key in Fields(keys).given() if key == "tool")):
+        return keys, *admit_polled_tool(target, supplement, home, config)
+
+
+def _check_hidden(definition: Definition, fields: Fields, hidden: Hidden) -> None:
+    for key, value in definition.keys.items():
+        for token in tokens(value):
+            if token.startswith("hidden.") and token not in hidden.values:
+                problem = f"{{{token}}} stands for a secret that was not kept; type it again, or use {{secret.NAME}}"
+                raise fields.refusal(problem, key)
+
+
+def _check_read_only(definition: Definition, fields: Fields, config: Config) -> None:
+    if not config.read_only:
+        return
+    if isinstance(definition.target, HttpSpec) and definition.target.method not in ("GET", "HEAD"):
+        raise fields.refusal(
+            f"read_only in config.yaml allows only GET and HEAD, not {definition.target.method}", "http"
+        )
+    for key in _ACTIONS:
+        if getattr(definition, key):
+            raise fields.refusal("read_only in config.yaml allows no actions", key)
+
+
+def _check_outbox(definition: Definition, fields: Fields, config: Config, outbox: bool) -> None:
+    for key in ("notify", *_ACTIONS):
+        if not outbox and key in fields and getattr(definition, key):
+            raise fields.refusal("`wait` stores nothing, so it can't deliver this; use `watchtui add --wait`", key)
+    for channel in (definition.notify or ()) if outbox else ():
+        if channel not in config.channels:
+            problem = unknown("channel", channel, config.channels)
+            raise fields.refusal(f"{problem} (channels are defined in config.yaml)", "notify")
+        from watchtui._connectors.channels import check_channel
+
+        with under("notify"):
+            check_channel(channel, config.channels[channel])
+
+
+def _check_tool_actions(definition: Definition, home: Home, config: Config) -> list[str]:
+    secrets = []
+    for key in _ACTIONS:
+        if (action := getattr(definition, key)) and "tool" in action:
+            from watchtui._connectors.admitting import admit_action_tool
+
+            with under(key):
+                secrets += admit_action_tool(ToolSpec(action["tool"], action["args"]), home, config)
+    return secrets

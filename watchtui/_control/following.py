@@ -1,0 +1,89 @@
+"""Waiting for what the runner writes. Whoever waits also sees to it that there is a runner."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, closing, suppress
+from dataclasses import replace
+
+from watchtui._control.watches import wake_runner
+from watchtui._core.watch import State, Watch
+from watchtui._home.lock import runner_pid
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._store.format import StoreError, UnusableStore
+from watchtui._store.glance import Counters, Pulse
+
+_PULSE_SECONDS = 0.02
+_RUNNER_CHECK_SECONDS = 1
+
+
+async def changes(database: Database, interval: float = _PULSE_SECONDS) -> AsyncGenerator[Counters, None]:
+    """Yields at once, and then after each change to the database."""
+    keeper = asyncio.create_task(keep_runner(database))
+    try:
+        with closing(Pulse(database.home)) as pulse:
+            last = None
+            while True:
+                if keeper.done():
+                    keeper.result()
+                if (counters := pulse.read()) and counters != last:
+                    last = counters
+                    yield counters
+                await asyncio.sleep(interval)
+    finally:
+        keeper.cancel()
+
+
+async def keep_runner(database: Database) -> None:
+    """Start a runner whenever there is work and none. Runs until cancelled, or the database is beyond use."""
+    while True:
+        try:
+            database.check_in_place()
+            if runner_pid(database.home) is None and (await queries.counts(database)).work:
+                await wake_runner(database)
+        except UnusableStore:
+            raise
+        except (StoreError, OSError):
+            pass
+        await asyncio.sleep(_RUNNER_CHECK_SECONDS)
+
+
+async def verdicts(
+    database: Database, watch_ids: Sequence[int], on_progress: Callable[[Watch], None] | None = None
+) -> AsyncGenerator[Watch, None]:
+    """Each of these watches as it ends. One that is deleted meanwhile comes as cancelled. Raises UnknownWatch."""
+    waiting = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
+    before = None
+    async with aclosing(changes(database)) as pulses:
+        async for now in pulses:
+            if on_progress or not before or (now.seq, now.removals) != (before.seq, before.removals):
+                active = {} if on_progress or len(waiting) == 1 else await queries.bounds(database)
+                for watch_id in [watch_id for watch_id in waiting if watch_id not in active]:
+                    watch = waiting[watch_id] = await _latest(database, waiting[watch_id], watch_id)
+                    if not watch.active:
+                        yield waiting.pop(watch_id)
+                    elif on_progress:
+                        on_progress(watch)
+            if not waiting:
+                return
+            before = now
+
+
+async def _latest(database: Database, known: Watch, watch_id: int) -> Watch:
+    with suppress(queries.UnknownWatch):
+        return await queries.watch(database, watch_id) if known.active else known
+    message = f"{known.name}: deleted"
+    return replace(known, state=State.CANCELLED, message=message, detail="deleted", progress=None, ended_at=time.time())
+
+
+async def endings(database: Database, since: int, origin: str | None) -> AsyncIterator[Watch]:
+    """Every ending after number `since`, without end."""
+    seq = None
+    async with aclosing(changes(database)) as pulses:
+        async for now in pulses:
+            if now.seq != seq:
+                seq = now.seq
+                async for watch in queries.endings(database, since, origin):
+                    since = watch.seq or since
+                    yield watch

@@ -1,0 +1,182 @@
+"""Reading a definition from its keys."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from watchtui._core.conditions import Condition
+from watchtui._core.definition import Case, Definition, Stage, Wording
+from watchtui._core.errors import Refusal, unknown
+from watchtui._core.fields import Fields, duration, is_off, is_on, listed, named, plain, text, whole, word
+from watchtui._core.kinds import KINDS, argv, describe, read_target, tool_args, tool_name
+from watchtui._core.options import KEYS
+from watchtui._core.patterns import compile_pattern
+from watchtui._core.specs import LogSpec, Spec, ToolSpec
+from watchtui._core.supplement import Supplement
+
+_SUCCESS = ("until", "match", "stages")
+_FAILURE = ("fail_when", "fail_match")
+_BOUND = ("timeout", "max_polls")
+_NO_SUPPLEMENT = Supplement()
+
+
+def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeout: float | None = None) -> Definition:
+    own = Fields(node, KEYS)
+    kind, target = target_of(own)
+    preset = Fields(supplement.preset, KEYS)
+    fields = _with_preset(own, preset)
+    keys: Any = plain(own.given())
+    timeout = fields.get("timeout", duration)
+    if not _gives(fields, _BOUND) and default_timeout:
+        timeout = keys["timeout"] = default_timeout
+    read = _ConditionReader(kind, supplement, fields.get("capture", _captures, {}))
+    definition = Definition(
+        keys=keys,
+        supplement=supplement,
+        name=fields.get("name", word) or describe(target),
+        kind=kind,
+        target=target,
+        stages=_stages(fields, kind, read),
+        fail_when=read.either(own if _gives(own, _SUCCESS) else fields, *_FAILURE),
+        preset_fail_when=read.either(preset, *_FAILURE) if _gives(own, _SUCCESS) else None,
+        every=fields.get("every", _every, KINDS[kind].every),
+        timeout=timeout,
+        max_polls=fields.get("max_polls", whole),
+        poll_timeout=fields.get("poll_timeout", duration, 30),
+        capture=read.capture,
+        max_errors=fields.get("max_errors", lambda node: math.inf if is_off(node) else whole(node)),
+        max_cycles=fields.get("max_cycles", lambda node: None if is_off(node) else whole(node, 2, 1000), 3),
+        message=fields.get("message", read.wording, ()),
+        fail_message=fields.get("fail_message", read.wording, ()),
+        progress=fields.get(
+            "progress", lambda node: None if is_off(node) else () if is_on(node) else read.wording(node), ()
+        ),
+        notify=fields.get("notify", _channels),
+        on_done=fields.get("on_done", read_action),
+        on_fail=fields.get("on_fail", read_action),
+        origin=fields.get("origin", word),
+    )
+    if not _gives(fields, _BOUND) and not timeout:
+        raise own.refusal("a watch needs a bound: give timeout (such as 30m) or max_polls", "timeout")
+    if isinstance(target, LogSpec) and not target.begin and (definition.on_done or definition.on_fail):
+        problem = 'with an action, say "from: end" or "from: start": a line from the last run could set the action off'
+        raise own.refusal(problem, "log")
+    return definition
+
+
+def target_of(fields: Fields) -> tuple[str, Spec]:
+    kinds = [kind for kind in KINDS if kind in fields]
+    if not kinds:
+        raise fields.refusal(f"a watch needs a target: one of {', '.join(KINDS)}")
+    if len(kinds) > 1:
+        raise fields.refusal(f"a watch has one target, but this gives {' and '.join(kinds)}", kinds[-1])
+    target = fields.need(kinds[0], lambda node: read_target(kinds[0], node))
+    if isinstance(target, ToolSpec):
+        target = replace(target, args=fields.get("args", tool_args, {}))
+    elif "args" in fields:
+        raise fields.refusal("goes only with tool", "args")
+    return kinds[0], target
+
+
+def _gives(fields: Fields, keys: tuple[str, ...]) -> bool:
+    return any(key in fields for key in keys)
+
+
+def _with_preset(own: Fields, preset: Fields) -> Fields:
+    """Keys that say the same thing in different ways are taken from one side only."""
+    replaced = {key for group in (_SUCCESS, _FAILURE) if _gives(own, group) for key in group}
+    if "stages" in own:
+        replaced.add("stable_for")
+    kept = {key: value for key, value in preset.given().items() if key not in replaced and key not in own}
+    if "capture" in own and "capture" in preset:  # the preset's conditions still need its captures
+        both = preset.need("capture", _captures) | own.need("capture", _captures)
+        return Fields(kept | own.given() | {"capture": both})
+    return Fields(kept | own.given())
+
+
+class _ConditionReader:
+    def __init__(self, kind: str, supplement: Supplement, capture: Mapping[str, str]) -> None:
+        self.capture = capture
+        self._has_args = kind == "tool"
+        self._prefix = supplement.facts if kind == "tool" else kind
+        self._facts = KINDS[self._prefix].facts if self._prefix else ()
+
+    def condition(self, node: object) -> Condition:
+        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args)
+        for name in condition.names:
+            if name.startswith("captured.") and name.split(".")[1] not in self.capture:
+                raise Refusal(unknown("capture", name.split(".")[1], self.capture))
+        return condition
+
+    def either(self, fields: Fields, long: str, short: str) -> Condition | None:
+        if long in fields and short in fields:
+            raise fields.refusal(f"give {long} or {short}, not both; {long} can say matches(text, ...)", short)
+        if short in fields:
+            return fields.need(short, lambda node: Condition.matching(_pattern(node), self._prefix, self._facts))
+        return fields.get(long, self.condition)
+
+    def stage(self, node: object) -> Stage:
+        fields = Fields(node, ("name", "until", "match", "stable_for"))
+        until = self.either(fields, "until", "match") or fields.need("until", self.condition)
+        return Stage(until, fields.get("stable_for", duration, 0), fields.get("name", word))
+
+    def wording(self, node: object) -> Wording:
+        if not isinstance(node, list):
+            return (Case(text(node).strip()),)
+        if not all(isinstance(item, Mapping) for item in node):
+            raise Refusal('expected text, or a list of {when, text}; quote a value that starts with "["')
+        cases = (Fields(item, ("when", "text")) for item in node)
+        return tuple(Case(case.need("text", word), case.get("when", self.condition)) for case in cases)
+
+
+def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, ...]:
+    if "stages" in fields:
+        for key in ("until", "match", "stable_for"):
+            if key in fields:
+                raise fields.refusal("can't stand beside stages; put it in a stage", key)
+        if not (stages := fields.need("stages", listed(read.stage))):
+            raise fields.refusal("needs at least one stage", "stages")
+        return stages
+    until = read.either(fields, "until", "match")
+    if until is None and _gives(fields, _FAILURE):
+        raise fields.refusal(
+            "is needed beside a failure condition, or a job that still runs would pass for done", "until"
+        )
+    if until is None and KINDS[kind].until is None:
+        raise fields.refusal(f"this {kind} has no default condition; give until or match", "until")
+    return (Stage(until or read.condition(KINDS[kind].until), fields.get("stable_for", duration, 0)),)
+
+
+def _every(node: object) -> float:
+    if (seconds := duration(node)) < 0.1:
+        raise Refusal("must be at least 0.1s")
+    return seconds
+
+
+def _pattern(node: object) -> str:
+    # A block scalar ends in a line break, which a reading's text never does.
+    if not (pattern := text(node).rstrip("\n")):
+        raise Refusal("an empty regex would match anything")
+    compile_pattern(pattern)
+    return pattern
+
+
+def _captures(node: object) -> dict[str, str]:
+    return named(_pattern)(node)
+
+
+def _channels(node: object) -> tuple[str, ...]:
+    if is_off(node):
+        return ()
+    return tuple(dict.fromkeys(name for item in listed(word)(node) for name in re.split(r"\s*,\s*", item)))
+
+
+def read_action(node: object) -> dict[str, Any]:
+    fields = Fields(node, ("run", "tool", "args"))
+    if ("run" in fields) == _gives(fields, ("tool", "args")):
+        raise fields.refusal("write {run: [program, argument, ...]} or {tool: connector.tool, args: {...}}")
+    if "run" in fields:
+        return {"run": list(fields.need("run", argv))}
+    return {"tool": fields.need("tool", tool_name), "args": fields.get("args", tool_args, {})}

@@ -1,0 +1,155 @@
+"""YAML, read so that every scalar keeps its spelling and its line.
+
+YAML's own typing would turn `no` into false and `1.10` into 1.1. Here a scalar stays text until the reader of its key
+says what it should be.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from watchtui._core.errors import Refusal
+from watchtui._core.fields import Scalar, absent
+
+MAX_FILE_BYTES = 5 * 1024 * 1024
+_MAX_DEPTH = 50
+# Aliases may repeat a part of the file, but not blow it up beyond this many characters.
+_MAX_EXPANDED = 4 * MAX_FILE_BYTES
+
+_QUOTE_IT = "put the whole value in single quotes, as in until: '\"ready\" in text'"
+_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_CUT_SHORT = re.compile(r"[ \t]+#+[^\s#]")
+_ESCAPE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\.", re.IGNORECASE)
+
+
+def load_documents(data: bytes | str) -> list[object]:
+    """The file's documents other than the empty ones, made of dicts, lists and `Scalar`s."""
+    if len(data) > MAX_FILE_BYTES:
+        raise Refusal("the file is over the limit of 5 MB")
+    text = _decode(data) if isinstance(data, bytes) else data
+    if text.lstrip().startswith(("{", "[")):
+        text = _ESCAPE.sub(_join_surrogates, text)
+    lines = _LINE_END.split(text)
+    try:
+        return _Builder(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), lines).documents()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, lines) from None
+    except (yaml.YAMLError, UnicodeError):
+        number = next((n for n, line in enumerate(lines, 1) if not line.replace("\t", "").isprintable()), None)
+        raise Refusal("there is a control character here, which YAML doesn't allow", line=number) from None
+
+
+def load_document(data: bytes | str) -> object:
+    """The only document of a file, or None if it is empty."""
+    documents = load_documents(data)
+    if len(documents) > 1:
+        raise Refusal('only one YAML document is expected; remove the "---" between them')
+    return documents[0] if documents else None
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Refusal("this is not UTF-8 text; save the file as UTF-8", line=line) from None
+
+
+def _join_surrogates(escape: re.Match[str]) -> str:
+    """JSON spells an emoji as two escapes, which YAML doesn't know."""
+    return str(json.loads(f'"{escape[0].lower()}"')) if len(escape[0]) > 2 else escape[0]
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
+    # An unclosed quote or bracket is noticed only further down; the place to mend is where it opened.
+    unclosed = error.context_mark and re.search("quoted|flow|simple key", error.context or "")
+    mark = error.context_mark if unclosed else error.problem_mark
+    number = min(mark.line, len(lines) - 1) if mark else 0
+    line = lines[number]
+    hint = ""
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        hint = "; indent with spaces, not tabs"
+    elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
+        hint = "; use single quotes around a value that has backslashes"
+    elif re.search(r""":\s+(["'{\[*&!%@`|>]|.*: )""", line[:1000]):
+        hint = f"; {_QUOTE_IT}"
+    return Refusal(f"not valid YAML ({error.problem}){hint}", line=number + 1)
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], lines: list[str]) -> None:
+        self._events = events
+        self._lines = lines
+        self._anchors: dict[str, tuple[object, int]] = {}
+        self._size = 0
+
+    def documents(self) -> list[object]:
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        nodes = [self._node(next(self._events), 0) for _ in starts]
+        return [node for node in nodes if not absent(node)]
+
+    def _node(self, event: Any, depth: int) -> object:
+        line = event.start_mark.line + 1
+        if depth > _MAX_DEPTH:
+            raise Refusal(f"nested deeper than the limit of {_MAX_DEPTH} levels", line=line)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event.anchor, line)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise Refusal(f'YAML takes a leading "!" for a tag; {_QUOTE_IT}', line=line)
+        before = self._size
+        self._size += 8
+        node: object
+        if isinstance(event, yaml.ScalarEvent):
+            node = self._scalar(event, line)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = [self._node(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+        else:
+            node = self._mapping(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = (node, self._size - before)
+        return node
+
+    def _until(self, end: type) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), end):
+            yield event
+
+    def _alias(self, anchor: str, line: int) -> object:
+        if anchor not in self._anchors:
+            raise Refusal(f'YAML takes a leading "*" for an alias; {_QUOTE_IT}', line=line)
+        node, size = self._anchors[anchor]
+        self._size += size
+        if self._size > _MAX_EXPANDED:
+            raise Refusal("the aliases expand beyond the limit of 20 MB", line=line)
+        return node
+
+    def _scalar(self, event: Any, line: int) -> Scalar:
+        self._size += len(event.value)
+        unquoted = not event.style and event.tag is None
+        end = event.end_mark
+        if unquoted and end.line < len(self._lines) and _CUT_SHORT.match(self._lines[end.line], end.column):
+            raise Refusal(
+                'YAML would cut this value short at the "#"; quote the value, or put a space after the "#" '
+                "if it starts a comment",
+                line=end.line + 1,
+            )
+        return Scalar.at(event.value, line, unquoted)
+
+    def _mapping(self, depth: int) -> dict[str, object]:
+        own: dict[str, object] = {}
+        for event in self._until(yaml.MappingEndEvent):
+            key = self._node(event, depth)
+            if not isinstance(key, Scalar):
+                raise Refusal(f"a key must be text; {_QUOTE_IT}", line=event.start_mark.line + 1)
+            if key in own:
+                first = next(other for other in own if other == key)
+                raise Refusal(f'key "{key}" is repeated from line {getattr(first, "line", "?")}', line=key.line)
+            own[key] = self._node(next(self._events), depth)
+        merged = own.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise Refusal('"<<" merges mappings only', line=getattr(other, "line", None))
+            own |= {key: value for key, value in other.items() if key not in own}
+        return own

@@ -1,0 +1,86 @@
+"""The words of a watch: its progress line, its message, and the values for its action."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from watchtui._core.definition import Definition, Wording
+from watchtui._core.durations import spell_duration
+from watchtui._core.errors import Ambiguous
+from watchtui._core.insight import cut
+from watchtui._core.judging import Judgement
+from watchtui._core.masking import Mask
+from watchtui._core.templates import Lookup, lookup_in, render, tokens
+from watchtui._core.values import poll_of, spell
+from watchtui._core.watch import Reason, State, Watch
+
+ALREADY = "already true on the first poll"
+LATE = "checked late, after the deadline"
+
+_MAX_MESSAGE = 4000
+_HEADLINES = {
+    None: "done",
+    Reason.FAIL_CONDITION: "failed",
+    Reason.OSCILLATION: "keeps flipping between states",
+    Reason.DEADLINE: "timed out",
+    Reason.MAX_POLLS: "timed out",
+    Reason.UNREADABLE: "can't be read",
+    Reason.DISAPPEARED: "disappeared",
+    Reason.AMBIGUOUS: "the condition is ambiguous",
+}
+
+
+def announcement(message: str | None, *, already: bool, late: bool) -> str:
+    """The message with the caveats that go wherever it goes."""
+    caveats = [caveat for caveat, applies in ((ALREADY, already), (LATE, late)) if applies]
+    return (message or "") + (f" ({'; '.join(caveats)})" if caveats else "")
+
+
+def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None:
+    return definition.on_done if watch.state is State.DONE else definition.on_fail
+
+
+def progress_line(definition: Definition, watch: Watch, found: Judgement, now: float, mask: Mask) -> str | None:
+    template = _choose(definition.progress or (), found, now)
+    return template and cut(mask.text(render(template, _lookup(definition, watch, found, now, mask))), 300)
+
+
+def word_ending(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Watch:
+    """Give a watch that has just ended its message, and fix the values for its action."""
+    lookup = _lookup(definition, watch, found, now, mask)
+    template = _choose(definition.message if watch.state is State.DONE else definition.fail_message, found, now)
+    message = render(template, lookup) if template else f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}"
+    values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
+    return replace(
+        watch, message=cut(mask.text(message), _MAX_MESSAGE), memory=replace(watch.memory, action_values=values)
+    )
+
+
+def _choose(wording: Wording, found: Judgement | None, now: float) -> str | None:
+    for case in wording:
+        try:
+            if case.when is None or (found and case.when.holds(found.scope, found.trail, now)):
+                return case.text
+        except Ambiguous:  # wording must never decide a verdict
+            continue
+    return None
+
+
+def _lookup(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Lookup:
+    values: dict[str, object] = {
+        "args": definition.supplement.args,
+        **definition.supplement.fixed,
+        "captured": watch.memory.captured,
+        "poll_count": watch.polls,
+        "max_polls": watch.max_polls,
+        "label": watch.name,
+        "elapsed": spell_duration(now - watch.created_at),
+        "verdict": watch.verdict,
+        "reason": watch.reason,
+    }
+    # `watch.last` may have been cut, so the reading at hand is the better source.
+    if found and found.scope.text is not None:
+        values["poll"] = found.scope.poll
+    elif watch.last is not None:
+        values["poll"] = poll_of(watch.last)
+    return lookup_in(values, lambda value: mask.text(spell(value)))

@@ -1,0 +1,166 @@
+"""The keys of a definition. This one table feeds the YAML reader, the flags and the form.
+
+Flags and the form give flat text, which `nest` turns into the mapping that a file would give; `flatten` goes back.
+"""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from watchtui._core.errors import Refusal
+from watchtui._core.fields import Fields, listed, named, text, under
+from watchtui._core.kinds import KINDS
+
+Flat = Mapping[str, str | Sequence[str]]
+
+
+class Shape(Enum):
+    TEXT = auto()
+    MANY = auto()  # may be given several times
+    PAIRS = auto()  # may be given several times, each a name and a value
+    YAML = auto()  # a list or mapping, written on one line
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    key: str
+    metavar: str
+    help: str
+    shape: Shape = Shape.TEXT
+    # The kinds whose long form holds this key. Empty for a key at the top.
+    inside: tuple[str, ...] = ()
+    singular: str | None = None
+
+    @property
+    def flag(self) -> str:
+        return "--" + (self.singular or self.key).replace("_", "-")
+
+    @property
+    def repeats(self) -> bool:
+        return self.shape in (Shape.MANY, Shape.PAIRS)
+
+    @property
+    def separator(self) -> str:
+        return ": " if self.key == "headers" else "="
+
+
+OPTIONS = (
+    Option("http", "URL", "Watch a URL."),
+    Option("tcp", "HOST:PORT", "Watch a port."),
+    Option("file", "PATH", "Watch a file, or the newest match of a glob."),
+    Option("log", "PATH", "Watch a log, line by line."),
+    Option("command", "TEXT", "Watch a shell command."),
+    Option("process", "PID", "Watch a process."),
+    Option("tool", "CONNECTOR.TOOL", "Watch a connector's tool."),
+    Option("args", "NAME=VALUE", "An argument of the tool.", Shape.PAIRS, singular="arg"),
+    Option("method", "METHOD", "The HTTP method (default GET).", inside=("http",)),
+    Option("headers", "'NAME: VALUE'", "An HTTP header.", Shape.PAIRS, inside=("http",), singular="header"),
+    Option("body", "TEXT", "The HTTP request's body.", inside=("http",)),
+    Option("ok_codes", "CODES", "Statuses or exit codes that count as readable.", Shape.MANY, ("http", "command")),
+    Option("verify", "true|false|CA_FILE", "How to check the server's certificate.", inside=("http",)),
+    Option("cert", "FILE", "A client certificate; again for its key.", Shape.MANY, inside=("http",)),
+    Option("from", "start|end", "Where to begin reading the log.", inside=("log",)),
+    Option("ssh", "HOST", "Run the command on this host.", inside=("command",)),
+    Option("until", "CONDITION", "Succeed when this is true."),
+    Option("fail_when", "CONDITION", "Fail when this is true."),
+    Option("match", "REGEX", "Succeed when this is found in the text."),
+    Option("fail_match", "REGEX", "Fail when this is found in the text."),
+    Option("timeout", "DURATION", "Give up after this long."),
+    Option("max_polls", "N", "Give up after this many polls."),
+    Option("every", "DURATION", "From the start of one poll to the start of the next."),
+    Option("name", "TEXT", "What to call the watch."),
+    Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s)."),
+    Option("stable_for", "DURATION", "The condition must hold for this long."),
+    Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
+    Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    Option("max_errors", "N|off", "Give up after this many unreadable polls in a row."),
+    Option("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3)."),
+    Option("message", "TEMPLATE", "What to say on success."),
+    Option("fail_message", "TEMPLATE", "What to say on any other verdict."),
+    Option("progress", "TEMPLATE|off", "What to show while waiting."),
+    Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
+    Option("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
+    Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
+    Option("origin", "TEXT", "Who asked for the watch."),
+)
+KEYS = tuple(option.key for option in OPTIONS if not option.inside)
+
+
+def nest(flat: Flat) -> dict[str, object]:
+    """The definition's mapping, from the text given for each option's key."""
+    keys: dict[str, object] = {}
+    for option in OPTIONS:
+        if option.key not in flat:
+            continue
+        with under(option.key):
+            value = _read(option, flat[option.key])
+            if not option.inside:
+                keys[option.key] = value
+            elif kind := next((kind for kind in option.inside if kind in keys), None):
+                target = keys[kind]
+                long_form = target if isinstance(target, dict) else {KINDS[kind].keys[0]: target}
+                keys[kind] = {**long_form, option.key: value}
+            else:
+                raise Refusal(f"goes only with {' or '.join(option.inside)}")
+    return keys
+
+
+def _read(option: Option, given: str | Sequence[str]) -> object:
+    items = [given] if isinstance(given, str) else list(given)
+    if option.shape is Shape.MANY:
+        return items
+    if option.shape is Shape.PAIRS:
+        return pairs(items, option.separator.strip())
+    if len(items) > 1:
+        raise Refusal("is given more than once")
+    if option.shape is Shape.YAML:
+        from watchtui._core.document import load_document
+
+        return load_document(items[0])
+    return items[0]
+
+
+def pairs(items: Sequence[str], separator: str = "=") -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items:
+        name, separated, value = item.partition(separator)
+        if not separated or not (name := name.strip()):
+            raise Refusal(f'write a name, "{separator}" and a value')
+        if name in found:
+            raise Refusal(f'"{name}" is given more than once')
+        found[name] = value
+    return found
+
+
+def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
+    """The text for each option that would give this definition.
+
+    Wording that has `when` cases has no flat form and is left out.
+    """
+    given = Fields(keys).given()
+    for kind in KINDS.keys() & given.keys():
+        if isinstance(given[kind], Mapping):
+            given |= Fields(given[kind]).given()
+            given[kind] = given[KINDS[kind].keys[0]]
+    if isinstance(run := given.get("command"), list):
+        given["command"] = shlex.join(listed(text)(run))
+    if isinstance(given.get("body"), Mapping | list):
+        given["body"] = _one_line(given["body"])
+        given["headers"] = {"Content-Type": "application/json", **named(text)(given.get("headers", {}))}
+    flat: dict[str, str | list[str]] = {}
+    for option in OPTIONS:
+        if (value := given.get(option.key)) is None:
+            continue
+        if option.shape is Shape.PAIRS:
+            flat[option.key] = [name + option.separator + item for name, item in named(_one_line)(value).items()]
+        elif option.shape is Shape.MANY:
+            flat[option.key] = list(listed(text)(value))
+        elif option.shape is Shape.YAML or not isinstance(value, list):
+            flat[option.key] = _one_line(value)
+    return flat
+
+
+def _one_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, Mapping | list) else text(value)

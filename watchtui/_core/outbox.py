@@ -1,0 +1,79 @@
+"""What follows from a verdict: the messages to send and the action to run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from watchtui._core.defining import read_action
+from watchtui._core.definition import Definition
+from watchtui._core.messages import action_for, announcement
+from watchtui._core.watch import State, Watch
+
+_FIRST_RETRY, _LONGEST_RETRY = 2, 15 * 60
+_RETRY_FOR = 24 * 3600
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    UNKNOWN = "outcome unknown"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """A message for one channel, or an action."""
+
+    # The channel's name, or None for an action.
+    channel: str | None
+    # A message's {"title", "body", "success"}, or an action's {"key", "action", "values", "link", "origin"}.
+    payload: Mapping[str, Any]
+    created_at: float
+    due_at: float
+    status: Status = Status.PENDING
+    attempts: int = 0
+    # What became of it, in words.
+    outcome: str | None = None
+    id: int | None = None
+    watch_id: int | None = None
+    surroundings: str | None = None
+
+
+def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Watch) -> list[Delivery]:
+    """What a verdict sets off. The action is read from the keys as stored, where typed secrets are hidden."""
+    assert watch.ended_at is not None
+    now, success = watch.ended_at, watch.state is State.DONE
+    key = "on_done" if success else "on_fail"
+    body = announcement(watch.message, already=watch.already, late=watch.late)
+    message = {"title": f"{watch.name}: {watch.state.replace('_', ' ')}", "body": body, "success": success}
+    channels = () if key in definition.supplement.quiet else definition.notify or ()
+    due = [Delivery(channel, message, now, now) for channel in channels]
+    if action_for(definition, watch):
+        payload = {
+            "key": key,
+            "action": read_action(stored_keys[key]),
+            "values": watch.memory.action_values,
+            "link": definition.supplement.link,
+            "origin": watch.origin,
+        }
+        if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.created_at:
+            why = "not run: the verdict came more than twice the timeout after the start"
+            due.append(Delivery(None, payload, now, now, Status.SKIPPED, outcome=why))
+        else:
+            due.append(Delivery(None, payload, now, now))
+    return due
+
+
+def next_attempt(message: Delivery, now: float) -> float | None:
+    """When to try again after the attempt that has just failed, or None if it is time to give up."""
+    if now - message.created_at >= _RETRY_FOR:
+        return None
+    return now + min(_FIRST_RETRY << min(message.attempts, 20), _LONGEST_RETRY)
+
+
+def is_due(delivery: Delivery, now: float) -> bool:
+    """A retry that seems further off than any could be was planned before the clock was set back."""
+    return not delivery.attempts or not 0 < delivery.due_at - now <= _LONGEST_RETRY

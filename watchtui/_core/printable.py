@@ -1,0 +1,16 @@
+"""The one gate for outside text on its way to a terminal."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\))")
+# Controls, lone surrogates, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Text that can't drive a terminal. Line breaks are kept."""
+    return _UNPRINTABLE.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\t", "    "))
+
+
+def one_line(text: str) -> str:
+    return re.sub(r" *\n\s*", " ", printable(text.replace("\r", "\n")).strip("\n")) if not text.isprintable() else text

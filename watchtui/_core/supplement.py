@@ -1,0 +1,21 @@
+"""What a connector adds to a definition. It is stored with the watch, so a later edit of a preset changes no verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Supplement:
+    # Keys of a definition, used where the watch gives none of its own.
+    preset: Mapping[str, Any] = field(default_factory=dict)
+    # The kind whose facts the tool's readings have: "http", "command" or None.
+    facts: str | None = None
+    # What conditions read as `args`, with the defaults filled in.
+    args: Mapping[str, Any] = field(default_factory=dict)
+    # Further values for templates, fixed when the watch was registered: {"args": …, "result": …, "settings": …}.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # "on_done" or "on_fail": endings that are only recorded, and sent to no channel.
+    quiet: tuple[str, ...] = ()
+    # This watch's place in a chain of actions that register watches.
+    link: int = 1

@@ -1,0 +1,156 @@
+"""A watch's state. It holds no secret, so all of it may be stored and shown."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from watchtui._core.reading import Cursor
+
+
+class State(StrEnum):
+    ACTIVE = "active"
+    DONE = "done"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    ERRORED = "errored"
+    CANCELLED = "cancelled"
+    REFUSED = "refused"
+
+
+class Reason(StrEnum):
+    FAIL_CONDITION = "fail-condition"
+    OSCILLATION = "oscillation"
+    DEADLINE = "deadline"
+    MAX_POLLS = "max-polls"
+    UNREADABLE = "unreadable"
+    DISAPPEARED = "disappeared"
+    AMBIGUOUS = "ambiguous"
+    BAD_DEFINITION = "bad-definition"
+
+
+class Ending(NamedTuple):
+    verdict: str | None
+    exit_code: int
+    reasons: tuple[Reason | None, ...] = ()
+
+
+ENDINGS = {
+    State.DONE: Ending("predicate-holds", 0, (None,)),
+    State.FAILED: Ending("non-converged", 1, (Reason.FAIL_CONDITION, Reason.OSCILLATION)),
+    State.TIMED_OUT: Ending("non-converged", 124, (Reason.DEADLINE, Reason.MAX_POLLS)),
+    State.ERRORED: Ending("blocked", 3, (Reason.UNREADABLE, Reason.DISAPPEARED, Reason.AMBIGUOUS)),
+    State.CANCELLED: Ending(None, 4),
+    State.REFUSED: Ending("blocked", 2, (Reason.BAD_DEFINITION,)),
+}
+STATE_FOR = {reason: state for state, ending in ENDINGS.items() for reason in ending.reasons}
+
+# Names with the values that they had, spelled for a person.
+Shown = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What the rules carry from one poll to the next. Times are seconds since the epoch."""
+
+    ever_read: bool = False
+    stage: int = 0
+    holding_since: float | None = None
+    # Unreadable polls in a row.
+    errors: int = 0
+    errors_since: float | None = None
+    missing_since: float | None = None
+    # For changed() and unchanged().
+    trail: Mapping[str, tuple[str, str | None, float]] = field(default_factory=dict)
+    # For oscillation: a digest of each recent state, and the last few as they are shown.
+    states: tuple[str, ...] = ()
+    states_shown: tuple[Shown, ...] = ()
+    cursor: Cursor | None = None
+    polled_at: float | None = None
+    # When the next poll should start; one that starts much later follows a gap.
+    due_at: float | None = None
+    # The end of a Retry-After.
+    not_before: float | None = None
+    captured: Mapping[str, str] = field(default_factory=dict)
+    # At the ending: the values of the tokens in the action.
+    action_values: Mapping[str, str] = field(default_factory=dict)
+
+
+class Why(NamedTuple):
+    """One clause of a condition, as the last poll found it."""
+
+    # "until" or "fail_when"
+    role: str
+    text: str
+    result: bool | None
+    values: Shown
+    # Since when its values have stood still.
+    since: float
+
+
+class Trend(NamedTuple):
+    """A number that the condition orders, on its way to a goal."""
+
+    name: str
+    goal: float
+    rising: bool
+    # (time, value), at each change; thinned as it grows.
+    samples: tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Insight:
+    """What a person needs to see why a watch stands where it does. No verdict depends on it."""
+
+    # The stages' names; empty for a plain `until`.
+    stages: tuple[str, ...] = ()
+    stable_for: float = 0
+    clauses: tuple[Why, ...] = ()
+    warnings: tuple[str, ...] = ()
+    trend: Trend | None = None
+    # A log's last lines, with their numbers.
+    tail: tuple[tuple[int, str], ...] = ()
+    # How often what the watch sees has changed, and a digest of what it sees now.
+    changes: int = 0
+    seen: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    name: str
+    # The target in a few words.
+    target: str
+    created_at: float
+    deadline: float | None
+    max_polls: int | None
+    every: float
+    origin: str | None = None
+    id: int | None = None
+    state: State = State.ACTIVE
+    polls: int = 0
+    # The text of the last readable poll.
+    last: str | None = None
+    error: str | None = None
+    # What it sees now, in a few words.
+    sees: str = ""
+    progress: str | None = None
+    chip: bool = True
+    memory: Memory = Memory()
+    insight: Insight = Insight()
+    reason: Reason | None = None
+    message: str | None = None
+    detail: str | None = None
+    cycles: int | None = None
+    late: bool = False
+    already: bool = False
+    ended_at: float | None = None
+    seq: int | None = None
+    unseen: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.state is State.ACTIVE
+
+    @property
+    def verdict(self) -> str | None:
+        return None if self.active else ENDINGS[self.state].verdict

@@ -1,0 +1,53 @@
+"""Starting a runner that outlives the terminal."""
+
+import os
+import sys
+import time
+
+from watchtui._home.lock import runner_pid
+from watchtui._home.paths import Home
+
+_START_SECONDS = 3
+
+
+def ensure_runner(home: Home) -> None:
+    """Start a detached runner unless one holds the lock. Call it after the work has been committed.
+
+    It returns when the runner is there, so that the next command neither reports none nor starts another.
+    """
+    if runner_pid(home) is not None:
+        return
+    taken_at, give_up = _last_taken(home), time.monotonic() + _START_SECONDS
+    start_runner(home)
+    while _last_taken(home) == taken_at and runner_pid(home) is None and time.monotonic() < give_up:
+        time.sleep(0.02)
+
+
+def _last_taken(home: Home) -> float | None:
+    return os.path.getmtime(home.lock) if os.path.exists(home.lock) else None
+
+
+def start_runner(home: Home) -> None:
+    import subprocess
+
+    # The shell's `&` leaves the runner to init: it is no child of ours, to be waited for or killed with us.
+    command = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "watchtui", "run", "--until-idle"]
+    subprocess.run(
+        command,
+        cwd="/",
+        env=_runner_environment(home),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        check=True,
+    )
+
+
+def _runner_environment(home: Home) -> dict[str, str]:
+    env = dict(os.environ)
+    if home.config == home.state:
+        env["WATCHTUI_HOME"] = home.state
+    if "PYTHONPATH" in env:  # the runner starts in another folder
+        env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, env["PYTHONPATH"].split(os.pathsep)))
+    return env

@@ -1,0 +1,50 @@
+"""Running a watch's `on_done` or `on_fail`."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.insight import cut
+from watchtui._core.masking import Hidden
+from watchtui._core.outbox import Delivery, Status
+from watchtui._core.templates import render_argv
+from watchtui._home.secrets import Secrets
+from watchtui._runner.shift import Shift
+
+_TIME_LIMIT = 3600
+_KEPT_OUTPUT = 64 * 1024
+
+
+async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[Status, str]:
+    """How it went, and that in masked words."""
+    action: Any = Hidden(secrets.surroundings.hidden).reveal(delivery.payload["action"])
+    try:
+        if shift.config().read_only:
+            return Status.SKIPPED, "not run: read_only is set in config.yaml"
+        async with asyncio.timeout(_TIME_LIMIT):
+            if "run" in action:
+                status, outcome = await _run(action["run"], delivery.payload["values"], secrets)
+            else:
+                from watchtui._control.calls import act_with_tool
+
+                status, outcome = await act_with_tool(action, delivery.payload, secrets, shift.database, shift.config())
+    except TimeoutError:
+        return Status.UNKNOWN, "stopped at the time limit of 1 hour"
+    except WatchtuiError as error:
+        status, outcome = Status.FAILED, f"not run: {error}"
+    return status, cut(secrets.mask.text(outcome), 500)
+
+
+async def _run(template: list[str], values: Mapping[str, str], secrets: Secrets) -> tuple[Status, str]:
+    from watchtui._system.child import run
+
+    argv, place = render_argv(template, values.get), secrets.surroundings
+    try:
+        done = await run(argv, folder=place.folder, env=place.env, limit=_KEPT_OUTPUT, keep_tail=True)
+    except (OSError, ValueError) as error:
+        return Status.FAILED, f"could not start {argv[0]}: {getattr(error, 'strerror', None) or error}"
+    if done.exit_code == 0:
+        return Status.DONE, "exit code 0"
+    said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]
+    return Status.FAILED, f"exit code {done.exit_code}" + (f": {said}" if said else "")

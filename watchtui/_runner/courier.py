@@ -1,0 +1,117 @@
+"""Working through the outbox. Each channel and each action goes its own pace, and none delays a poll."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from functools import partial
+
+from watchtui._core.errors import WatchtuiError, unknown
+from watchtui._core.outbox import Delivery, Status, is_due
+from watchtui._home.secrets import Secrets
+from watchtui._home.surroundings import Surroundings
+from watchtui._runner.actions import perform
+from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
+from watchtui._store import orders, outbox
+
+_MAX_ACTIONS_AT_ONCE = 32
+
+
+class Courier:
+    def __init__(self, shift: Shift) -> None:
+        self._shift = shift
+        self._persist = shift.trouble.persist
+        self._channels: dict[object, asyncio.Task[None]] = {}
+        self._actions: dict[object, asyncio.Task[None]] = {}
+        self._news = asyncio.Event()
+        self._stopping = False
+
+    def wake(self) -> None:
+        self._news.set()
+
+    async def run(self) -> None:
+        database = self._shift.database
+        await self._persist(lambda: outbox.abandon_running(database))
+        while True:
+            self._news.clear()
+            await self._persist(lambda: orders.tidy(database))
+            # A task that ends during the read may have settled a row that the read still shows as pending.
+            busy = {*self._channels, *self._actions}
+            pending = await self._persist(lambda: outbox.pending(database))
+            waiting = [each for each in pending if (each.channel or each.id) not in busy]
+            self._start([each for each in waiting if is_due(each, time.time())])
+            retries = [each.due_at - time.time() for each in waiting if each.attempts]
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(max(min(retries), 0.1), 30) if retries else None):
+                    await self._news.wait()
+            await asyncio.sleep(0.05)  # a burst of verdicts is one round
+
+    async def finish_messages(self) -> None:
+        """Start nothing new, and see the messages on their way settled: another runner would send them again."""
+        self._stopping = True
+        await asyncio.gather(*self._channels.values(), return_exceptions=True)
+
+    async def finish_actions(self) -> None:
+        await asyncio.gather(*self._actions.values(), return_exceptions=True)
+
+    @property
+    def running_actions(self) -> int:
+        return len(self._actions)
+
+    def _start(self, due: list[Delivery]) -> None:
+        if self._stopping:
+            return
+        for channel in {each.channel for each in due if each.channel}:
+            self._spawn(self._channels, channel, self._send_all([each for each in due if each.channel == channel]))
+        for action in [each for each in due if not each.channel][: _MAX_ACTIONS_AT_ONCE - len(self._actions)]:
+            self._spawn(self._actions, action.id, self._act(action))
+
+    def _spawn(self, tasks: dict[object, asyncio.Task[None]], key: object, work: Coroutine[None, None, None]) -> None:
+        def done(task: asyncio.Task[None]) -> None:
+            del tasks[key]
+            if not task.cancelled() and (error := task.exception()):
+                self._shift.trouble.log(f"a delivery could not be settled: {error}")
+            self.wake()
+
+        tasks[key] = asyncio.create_task(work)
+        tasks[key].add_done_callback(done)
+
+    async def _send_all(self, messages: list[Delivery]) -> None:
+        database = self._shift.database
+        for message in messages:
+            if self._stopping:
+                return
+            if problem := await self._send(message):
+                await self._persist(partial(outbox.postpone, database, message, problem, time.time()))
+            else:
+                await self._persist(partial(outbox.settle, database, message, Status.DONE, "sent"))
+
+    async def _send(self, message: Delivery) -> str | None:
+        """Returns what went wrong, if anything did."""
+        from watchtui._connectors.channels import send
+
+        shift, channel = self._shift, message.channel or ""
+        secrets = await shift.secrets(message.surroundings or "") or Secrets(Surroundings.here(), shift.config)
+        try:
+            if channel not in (channels := shift.config().channels):
+                return unknown("channel", channel, channels)
+            await send(await secrets.fill(channels[channel]), **message.payload)
+        except WatchtuiError as error:
+            return secrets.mask.text(str(error))
+        except Exception as error:
+            return shift.trouble.bug(error, secrets.mask)
+        return None
+
+    async def _act(self, action: Delivery) -> None:
+        shift = self._shift
+        secrets = await shift.secrets(action.surroundings or "")
+        if self._stopping or not await self._persist(lambda: outbox.claim(shift.database, action)):
+            return
+        if secrets is None:
+            status, outcome = Status.SKIPPED, f"not run: {LOST_SURROUNDINGS}"
+        else:
+            try:
+                status, outcome = await perform(action, secrets, shift)
+            except Exception as error:
+                status, outcome = Status.UNKNOWN, shift.trouble.bug(error, secrets.mask)
+        await self._persist(lambda: outbox.settle(shift.database, action, status, outcome))

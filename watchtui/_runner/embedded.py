@@ -1,0 +1,61 @@
+"""The dashboard's runner. It has a thread and a loop of its own, because a stalled terminal blocks the dashboard's."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.masking import Mask
+from watchtui._home.paths import Home
+from watchtui._runner.runner import Runner
+
+_RESTART_SECONDS = 2
+
+
+class EmbeddedRunner:
+    """Takes the lock whenever it is free. The callbacks are called from the runner's thread, and must not block."""
+
+    def __init__(self, home: Home, *, on_trouble: Callable[[str | None], None], on_verdict: Callable[[], None]) -> None:
+        self._home = home
+        self._runner = Runner(home, dashboard=True, on_trouble=on_trouble, on_verdict=on_verdict)
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="runner")
+
+    @property
+    def running(self) -> bool:
+        """Whether this process holds the lock."""
+        return self._runner.running
+
+    @property
+    def running_actions(self) -> int:
+        return self._runner.running_actions
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, *, hand_over: bool = True) -> None:
+        """Returns at once, and is safe in a signal handler. Work that is left goes to a detached runner."""
+        self._runner.stop(hand_over=hand_over)
+        self._stopped.set()
+
+    def join(self, timeout: float | None = None) -> bool:
+        """True once it has ended, which running actions and unwritten verdicts put off."""
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        trouble = self._runner.trouble
+        while True:
+            stopped_before = self._stopped.is_set()
+            try:
+                asyncio.run(self._runner.run())
+            except WatchtuiError as error:
+                trouble.begin(str(error))
+            except Exception as error:
+                trouble.begin(trouble.bug(error, Mask()))
+            else:
+                if self._stopped.is_set():
+                    return
+            if stopped_before:
+                return
+            self._stopped.wait(_RESTART_SECONDS)

@@ -1,0 +1,60 @@
+"""Routine progress, written in batches: a commit per poll would cost twenty times as much."""
+
+import asyncio
+import time
+from collections import deque
+
+from watchtui._core.watch import Watch
+from watchtui._runner.trouble import Trouble
+from watchtui._store import results
+from watchtui._store.database import Database
+from watchtui._store.rows import Change
+
+_BATCH_SECONDS = 0.1
+
+
+class Journal:
+    def __init__(self, database: Database, trouble: Trouble) -> None:
+        self._database = database
+        self._trouble = trouble
+        self._watches: dict[int, Watch] = {}
+        self._changes: dict[int, deque[Change]] = {}
+        self._waiting = asyncio.Event()
+
+    def note(self, before: Watch, watch: Watch) -> None:
+        assert watch.id is not None
+        self._watches[watch.id] = watch
+        if watch.insight.changes != before.insight.changes:
+            changes = self._changes.setdefault(watch.id, deque(maxlen=results.MAX_CHANGES))
+            changes.append(results.change_in(watch, time.time()))
+        self._waiting.set()
+
+    def changes_with(self, before: Watch, watch: Watch) -> list[tuple[int, Change]]:
+        """The history that must go with a verdict, since none is taken after it."""
+        assert watch.id is not None
+        changes = list(self._changes.get(watch.id, ()))
+        if watch.insight.changes != before.insight.changes:
+            changes.append(results.change_in(watch, watch.ended_at or time.time()))
+        return [(watch.id, change) for change in changes]
+
+    async def run(self) -> None:
+        while True:
+            await self._waiting.wait()
+            await self._trouble.persist(self.flush)
+            await asyncio.sleep(_BATCH_SECONDS)
+
+    async def flush(self) -> None:
+        """What is noted stays noted until it has been written."""
+        self._waiting.clear()
+        if not (watches := dict(self._watches)):
+            return
+        changes = [(watch_id, change) for watch_id, noted in self._changes.items() for change in noted]
+        await results.save_progress(self._database, watches.values(), changes)
+        for watch_id, watch in watches.items():
+            if self._watches.get(watch_id) is watch:
+                del self._watches[watch_id]
+            noted = self._changes.get(watch_id, deque())
+            while noted and noted[0].number <= watch.insight.changes:
+                noted.popleft()
+            if not noted:
+                self._changes.pop(watch_id, None)

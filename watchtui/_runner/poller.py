@@ -1,0 +1,157 @@
+"""One watch's own timer: wait, poll, step, report. `wait`, the dashboard and the detached runner all run this."""
+
+import asyncio
+import math
+import time
+from dataclasses import replace
+from typing import Protocol
+
+from watchtui._core.lifecycle import GRACE, Poll, step
+from watchtui._core.reading import Reading
+from watchtui._core.watch import Watch
+from watchtui._runner.clock import Clock
+from watchtui._runner.probe import Probe
+from watchtui._system.threads import in_thread
+
+# A poll that starts this long after the deadline was kept from being made at it.
+_LATE_AFTER = 1
+# Judging more than this could hold up other watches, so it is done in a thread.
+_SMALL_READING = 32 * 1024
+_FEW_LINES = 30
+_STAGGER = 0.002
+
+
+class Ledger(Protocol):
+    """Where a poller reports."""
+
+    async def before_poll(self) -> None:
+        """The last chance to cancel the poller or change its bound."""
+
+    def progressed(self, before: Watch, watch: Watch) -> None: ...
+
+    async def concluded(self, before: Watch, watch: Watch) -> bool:
+        """False if the bound has changed meanwhile, so that the poll must be judged again."""
+
+
+class Poller:
+    def __init__(self, probe: Probe, watch: Watch, clock: Clock, place: int = 0) -> None:
+        """Pollers that start together give their `place` in line, so that their polls are spread out."""
+        self.watch = watch
+        self._probe = probe
+        self._clock = clock
+        self._loop = asyncio.get_running_loop()
+        self._deadline, self._max_polls = watch.deadline, watch.max_polls
+        self._due = self._loop.time() + max(place * _STAGGER % watch.every, self._held_back())
+        self._alarm: asyncio.Future[None] | None = None
+        self._cut_off: asyncio.Timeout | None = None
+        self._late_since: float | None = None
+
+    def rebound(self, deadline: float | None, max_polls: int | None) -> None:
+        if (deadline, max_polls) != (self._deadline, self._max_polls):
+            self._deadline, self._max_polls = deadline, max_polls
+            self._wake()
+
+    def poll_now(self) -> None:
+        self._due = -math.inf
+        self._wake()
+
+    async def run(self, ledger: Ledger) -> Watch:
+        self._clock.sleepers.add(self._wake)
+        try:
+            late_after = 0.0  # a deadline that passed before this poller was there is late by any margin
+            while self.watch.active:
+                await self._wait()
+                await ledger.before_poll()
+                await self._poll(ledger, late_after)
+                late_after = _LATE_AFTER
+            return self.watch
+        finally:
+            self._clock.sleepers.discard(self._wake)
+            await self._probe.close()
+
+    async def _wait(self) -> None:
+        while (delay := min(self._due - self._loop.time(), self._until_deadline())) > 0:
+            self._alarm = self._loop.create_future()
+            timer = self._loop.call_later(delay, self._wake)
+            try:
+                await self._alarm
+            finally:
+                timer.cancel()
+
+    def _wake(self) -> None:
+        if self._alarm and not self._alarm.done():
+            self._alarm.set_result(None)
+        if self._cut_off and not self._cut_off.expired():
+            self._cut_off.reschedule(self._cut_off_time())
+
+    async def _poll(self, ledger: Ledger, late_after: float) -> None:
+        started, interruptions = time.time(), self._clock.interruptions()
+        late = -self._until_deadline() > late_after
+        self._late_since = self._loop.time() if late else None
+        # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
+        on_time = 0 <= self._loop.time() - self._due < 0.02
+        self._due = (self._due if on_time else self._loop.time()) + self.watch.every
+        while True:
+            reading = await self._read()
+            interrupted = self._clock.interruptions() != interruptions
+            if interrupted and not late and (reading is None or reading.failure):
+                self._due = -math.inf  # the time-out may have been our absence, not the target's
+                return
+            await self._take(ledger, Poll(started, reading, interrupted, late))
+            if not (self.watch.active and reading and reading.more):
+                break
+        if held_back := self._held_back():
+            self._due = max(self._due, self._loop.time() + held_back)
+
+    async def _read(self) -> Reading | None:
+        if (cut_off := self._cut_off_time()) is not None and cut_off <= self._loop.time():
+            return None
+        try:
+            async with asyncio.timeout_at(cut_off) as self._cut_off:
+                return await self._probe.read()
+        except TimeoutError:
+            return None
+        finally:
+            self._cut_off = None
+
+    async def _take(self, ledger: Ledger, poll: Poll) -> None:
+        definition, now, reading = self._probe.definition, time.time(), poll.reading
+        size = sum(len(line) for _, line in reading.lines[:_FEW_LINES]) if reading and reading.lines else 0
+        heavy = reading is not None and (
+            definition.costly
+            or size + len(reading.text or "") > _SMALL_READING
+            or len(reading.lines or ()) > _FEW_LINES
+        )
+
+        def judged() -> Watch:
+            return step(definition, self.watch, poll, now, self._probe.mask)
+
+        while True:
+            if (self.watch.deadline, self.watch.max_polls) != (self._deadline, self._max_polls):
+                self.watch = replace(self.watch, deadline=self._deadline, max_polls=self._max_polls)
+            watch = await in_thread(judged) if heavy else judged()
+            if watch.active:
+                ledger.progressed(self.watch, watch)
+            elif not await ledger.concluded(self.watch, watch):
+                continue
+            self.watch = watch
+            return
+
+    def _until_deadline(self) -> float:
+        return math.inf if self._deadline is None else self._deadline - time.time()
+
+    def _cut_off_time(self) -> float | None:
+        if self._deadline is None:
+            return None
+        cut_off = self._loop.time() + self._until_deadline() + GRACE
+        if self._late_since is None:
+            return cut_off
+        # A late poll has its whole time; the margin lets its own time limit be the one that ends it.
+        return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
+
+    def _held_back(self) -> float:
+        """What is left of a Retry-After."""
+        memory = self.watch.memory
+        if memory.not_before is None or memory.polled_at is None:
+            return 0
+        return max(memory.not_before - max(time.time(), memory.polled_at), 0)

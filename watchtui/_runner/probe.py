@@ -1,0 +1,69 @@
+"""A definition's target, opened: each look gives a reading, whatever goes wrong."""
+
+import asyncio
+from collections.abc import Callable
+
+from watchtui._core.definition import Definition
+from watchtui._core.durations import spell_duration
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.reading import Cause, Cursor, Reading
+from watchtui._core.specs import ToolSpec
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._home.secrets import Secrets
+from watchtui._targets.kinds import open_target
+from watchtui._targets.target import Context, Target
+
+
+class Probe:
+    def __init__(
+        self,
+        definition: Definition,
+        cursor: Cursor | None,
+        secrets: Secrets,
+        home: Home,
+        config: Callable[[], Config],
+        *,
+        everything: bool = False,
+    ) -> None:
+        """With `everything`, it reads even the content and the lines that no condition needs."""
+        self.definition = definition
+        self.mask = secrets.mask
+        self._secrets = secrets
+        context = Context(
+            folder=secrets.surroundings.folder,
+            env=secrets.surroundings.env,
+            secrets=secrets,
+            cursor=cursor,
+            needs_content=everything or definition.needs_content,
+            patterns=None if everything else definition.patterns,
+        )
+        self._target: Target
+        if isinstance(definition.target, ToolSpec):
+            from watchtui._connectors.polling import open_tool
+
+            self._target = open_tool(definition.target, definition.supplement, context, home, config)
+        else:
+            self._target = open_target(definition.target, context)
+
+    async def read(self) -> Reading:
+        limit = self.definition.poll_timeout
+        try:
+            async with asyncio.timeout(limit):
+                reading = await self._target.read()
+        except TimeoutError:
+            # A disk that hangs says nothing of whether the file is there.
+            cause = Cause.LOCAL if self.definition.kind in ("file", "log", "process") else Cause.DOWN
+            return Reading.failed(cause, f"no answer in {spell_duration(limit)}")
+        except WatchtuiError as error:
+            return Reading.failed(Cause.UNPREPARED, str(error))
+        except (OSError, MemoryError) as error:
+            return Reading.failed(Cause.LOCAL, getattr(error, "strerror", None) or "out of memory")
+        except Exception as error:
+            return Reading.failed(Cause.UNPREPARED, f"internal error: {type(error).__name__}: {error}")
+        if reading.failure and reading.failure.cause is Cause.DENIED:
+            self._secrets.forget()
+        return reading
+
+    async def close(self) -> None:
+        await self._target.close()

@@ -1,0 +1,140 @@
+"""The runner's life: taking the lock, working, and leaving so that no watch is stranded."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from watchtui._core.errors import Refusal
+from watchtui._home.detach import start_runner
+from watchtui._home.lock import RunnerLock, runner_pid
+from watchtui._home.paths import Home
+from watchtui._runner.courier import Courier
+from watchtui._runner.roster import Roster
+from watchtui._runner.shift import Shift
+from watchtui._runner.trouble import Trouble
+from watchtui._store import orders, queries
+from watchtui._store.database import Database, open_database
+from watchtui._store.format import StoreError, UnusableStore, store_error
+
+_TRY_FOR_LOCK = 5
+_ORDERS_SECONDS = 0.1
+_PRUNE_SECONDS = 3600
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+class Runner:
+    def __init__(
+        self,
+        home: Home,
+        *,
+        dashboard: bool = False,
+        on_trouble: Callable[[str | None], None] = _ignore,
+        on_verdict: Callable[[], None] = _ignore,
+    ) -> None:
+        self.trouble = Trouble(home, on_trouble)
+        self.running = False
+        self._home = home
+        self._dashboard = dashboard
+        self._lock = RunnerLock(home, dashboard=dashboard)
+        self._on_verdict = on_verdict
+        self._courier: Courier | None = None
+        self._stopping = self._hand_over = False
+
+    def stop(self, *, hand_over: bool = False) -> None:
+        """Ask `run` to return, from any thread. With `hand_over`, a detached runner takes on any work that is left."""
+        self._hand_over, self._stopping = hand_over, True
+
+    @property
+    def running_actions(self) -> int:
+        return self._courier.running_actions if self._courier else 0
+
+    async def run(self, *, until_idle: bool = False) -> bool:
+        """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes."""
+        async with open_database(self._home) as database:
+            if not await self._take_lock():
+                await self._leave(database)
+                return False
+            while True:
+                await self._work(database, until_idle)
+                # Whoever added a watch a moment ago saw the lock held, and started no runner.
+                if self._stopping or not (await queries.counts(database)).work or not await self._take_lock():
+                    return True
+
+    async def _take_lock(self) -> bool:
+        give_up = time.monotonic() + _TRY_FOR_LOCK
+        while not self._stopping and (self._dashboard or time.monotonic() < give_up):
+            try:
+                if self._lock.acquire():
+                    return True
+            except OSError as error:
+                raise store_error(self._home.lock, error) from None
+            await asyncio.sleep(0.25 if self._dashboard else 0.05)
+        return False
+
+    async def _work(self, database: Database, until_idle: bool) -> None:
+        try:
+            shift = Shift(database, self.trouble)
+        except StoreError:
+            self._lock.release()
+            raise
+        courier = self._courier = Courier(shift)
+
+        def on_verdict() -> None:
+            courier.wake()
+            self._on_verdict()
+
+        roster = Roster(shift, on_verdict)
+        chores = [asyncio.create_task(chore) for chore in (shift.journal.run(), courier.run(), self._prune(shift))]
+        self.running = True
+        with closing(shift):
+            try:
+                await self._stay(shift, roster, chores, until_idle)
+            finally:
+                await courier.finish_messages()
+                await roster.stop()
+                for chore in chores:
+                    chore.cancel()
+                await asyncio.gather(*chores, return_exceptions=True)
+                with suppress(StoreError):
+                    await shift.journal.flush()
+                self.running = False
+                self._lock.release()
+                await self._leave(database)
+                await courier.finish_actions()
+                with suppress(StoreError):
+                    await orders.tidy(database)
+
+    async def _stay(self, shift: Shift, roster: Roster, chores: list[asyncio.Task[None]], until_idle: bool) -> None:
+        while not self._stopping and self._lock.held:
+            shift.database.check_in_place()
+            for chore in chores:
+                if chore.done():
+                    chore.result()
+            try:
+                await roster.heed_orders()
+                if until_idle and not roster and not (await queries.counts(shift.database)).work:
+                    return
+            except UnusableStore:
+                raise
+            except StoreError as error:
+                self.trouble.begin(str(error))
+            await asyncio.sleep(_ORDERS_SECONDS)
+
+    async def _leave(self, database: Database) -> None:
+        if self._hand_over:
+            with suppress(StoreError):
+                if not (await queries.counts(database)).work:
+                    return
+            if runner_pid(self._home) is None:
+                start_runner(self._home)
+
+    async def _prune(self, shift: Shift) -> None:
+        while True:
+            with suppress(StoreError, Refusal):  # a broken config may have meant "forever"
+                keep = shift.config().keep
+                await orders.prune(shift.database, keep and time.time() - keep)
+            await asyncio.sleep(_PRUNE_SECONDS)

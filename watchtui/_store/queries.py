@@ -1,0 +1,100 @@
+"""Reading watches."""
+
+from collections.abc import AsyncIterator
+
+from watchtui._core.errors import Refusal
+from watchtui._core.outbox import Delivery
+from watchtui._core.watch import State, Watch
+from watchtui._store.database import Database
+from watchtui._store.glance import PENDING_COUNTS, Counts
+from watchtui._store.rows import (
+    DELIVERY_COLUMNS,
+    WATCH_COLUMNS,
+    Bound,
+    Change,
+    StoredDefinition,
+    Summary,
+    definition_from,
+    delivery_from,
+    watch_from,
+)
+
+SELECT_WATCH = f"SELECT {', '.join(WATCH_COLUMNS)} FROM watches"
+SELECT_DELIVERY = f"SELECT {', '.join(DELIVERY_COLUMNS)} FROM outbox"
+_PAGE = 200
+
+
+class UnknownWatch(Refusal):
+    def __init__(self, watch_id: int) -> None:
+        super().__init__(f"there is no watch {watch_id}; `watchtui list` shows them all")
+
+
+async def watch(database: Database, watch_id: int) -> Watch:
+    """Raises UnknownWatch."""
+    rows = await database.read(f"{SELECT_WATCH} WHERE id = ?", watch_id) if 0 < watch_id < 2**63 else []
+    if not rows:
+        raise UnknownWatch(watch_id)
+    return watch_from(rows[0])
+
+
+async def definition(database: Database, watch_id: int) -> StoredDefinition:
+    """Raises UnknownWatch."""
+    select = "SELECT keys, supplement, folder, surroundings, assistant FROM definitions WHERE watch_id = ?"
+    if not (rows := await database.read(select, watch_id)):
+        raise UnknownWatch(watch_id)
+    return definition_from(*rows[0])
+
+
+def watches(database: Database, state: State | None = None, origin: str | None = None) -> AsyncIterator[Watch]:
+    """In the order that they were added."""
+    return _paged(database, "id", 0, state, origin)
+
+
+def endings(database: Database, since: int = 0, origin: str | None = None) -> AsyncIterator[Watch]:
+    """The watches that ended after ending number `since`, in that order."""
+    return _paged(database, "seq", since, None, origin)
+
+
+async def _paged(
+    database: Database, order: str, after: int, state: State | None, origin: str | None
+) -> AsyncIterator[Watch]:
+    select = f"""{SELECT_WATCH} WHERE {order} > ? AND coalesce(state = ?, 1) AND (? IS NULL OR origin = ?)
+                 ORDER BY {order} LIMIT {_PAGE}"""
+    while rows := await database.read(select, after, state, origin, origin):
+        for row in rows:
+            found = watch_from(row)
+            after = getattr(found, order)
+            yield found
+
+
+async def summaries(database: Database, since_revision: int = -1) -> list[Summary]:
+    """The watches that have changed since a revision that `Pulse` gave. Deletions show in `ids`."""
+    troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
+    select = f"SELECT {', '.join(Summary._fields[:-1])}, {troubled} FROM watches WHERE revision > ?"
+    states = {state.value: state for state in State}
+    return [Summary(row[0], states[row[1]], *row[2:]) for row in await database.read(select, since_revision)]
+
+
+async def ids(database: Database) -> set[int]:
+    return {watch_id for (watch_id,) in await database.read("SELECT id FROM watches")}
+
+
+async def bounds(database: Database) -> dict[int, Bound]:
+    """The active watches."""
+    rows = await database.read("SELECT id, deadline, max_polls, nudges FROM watches WHERE state = 'active'")
+    return {row[0]: Bound(*row[1:]) for row in rows}
+
+
+async def changes(database: Database, watch_id: int) -> list[Change]:
+    """The first change and the latest ones, oldest first."""
+    select = f"SELECT {', '.join(Change._fields)} FROM changes WHERE watch_id = ? ORDER BY number"
+    return [Change(*row) for row in await database.read(select, watch_id)]
+
+
+async def deliveries(database: Database, watch_id: int) -> list[Delivery]:
+    rows = await database.read(f"{SELECT_DELIVERY} WHERE watch_id = ? ORDER BY id", watch_id)
+    return [delivery_from(row) for row in rows]
+
+
+async def counts(database: Database) -> Counts:
+    return Counts(*(await database.read(PENDING_COUNTS))[0])

@@ -1,0 +1,84 @@
+"""The database's format. A released step is never edited: a change is a new step at the end of `MIGRATIONS`."""
+
+# "wtui", so that another program's database is never taken for ours.
+APPLICATION_ID = 0x77747569
+
+# Step N, a list of statements, takes a database from version N-1 to version N.
+MIGRATIONS: list[list[str]] = [
+    [
+        """CREATE TABLE counters (
+            revision INTEGER NOT NULL,  -- grows with every change that a screen could show
+            orders   INTEGER NOT NULL,  -- grows with every change that the runner must heed
+            removals INTEGER NOT NULL,  -- grows when watches are deleted
+            seq      INTEGER NOT NULL   -- the last ending's number
+        )""",
+        "INSERT INTO counters VALUES (0, 0, 0, 0)",
+        """CREATE TABLE watches (
+            id         INTEGER PRIMARY KEY AUTOINCREMENT,
+            revision   INTEGER NOT NULL,
+            state      TEXT NOT NULL,
+            name       TEXT NOT NULL,
+            target     TEXT NOT NULL,
+            origin     TEXT,
+            created_at REAL NOT NULL,
+            deadline   REAL,
+            max_polls  INTEGER,
+            every      REAL NOT NULL,
+            nudges     INTEGER NOT NULL DEFAULT 0,  -- requests to poll now
+            polls      INTEGER NOT NULL,
+            error      TEXT,
+            sees       TEXT NOT NULL,
+            progress   TEXT,
+            chip       INTEGER NOT NULL,
+            reason     TEXT,
+            message    TEXT,
+            detail     TEXT,
+            cycles     INTEGER,
+            late       INTEGER NOT NULL,
+            already    INTEGER NOT NULL,
+            ended_at   REAL,
+            seq        INTEGER UNIQUE,
+            unseen     INTEGER NOT NULL,
+            memory     TEXT NOT NULL,  -- JSON
+            insight    TEXT NOT NULL,  -- JSON
+            last       TEXT
+        )""",
+        "CREATE INDEX watches_by_revision ON watches (revision)",
+        "CREATE INDEX watches_active ON watches (id) WHERE state = 'active'",
+        "CREATE INDEX watches_unseen ON watches (id) WHERE unseen",
+        """CREATE TABLE definitions (
+            watch_id     INTEGER PRIMARY KEY REFERENCES watches ON DELETE CASCADE,
+            surroundings TEXT NOT NULL,  -- the name of the private file
+            folder       TEXT NOT NULL,  -- JSON
+            assistant    INTEGER NOT NULL,
+            keys         TEXT NOT NULL,  -- JSON
+            supplement   TEXT NOT NULL   -- JSON
+        )""",
+        """CREATE TABLE changes (
+            watch_id INTEGER NOT NULL REFERENCES watches ON DELETE CASCADE,
+            slot     INTEGER NOT NULL,  -- a ring, so that a watch's history is bounded
+            number   INTEGER NOT NULL,
+            at       REAL NOT NULL,
+            poll     INTEGER NOT NULL,
+            stage    INTEGER NOT NULL,
+            sees     TEXT NOT NULL,
+            error    TEXT,
+            reading  TEXT,
+            PRIMARY KEY (watch_id, slot)
+        )""",
+        """CREATE TABLE outbox (
+            id           INTEGER PRIMARY KEY AUTOINCREMENT,
+            watch_id     INTEGER NOT NULL,  -- no reference: a message outlives its watch
+            surroundings TEXT NOT NULL,
+            channel      TEXT,              -- null for an action
+            status       TEXT NOT NULL,
+            attempts     INTEGER NOT NULL,
+            created_at   REAL NOT NULL,
+            due_at       REAL NOT NULL,
+            outcome      TEXT,
+            payload      TEXT NOT NULL      -- JSON
+        )""",
+        "CREATE INDEX outbox_by_watch ON outbox (watch_id)",
+        "CREATE INDEX outbox_open ON outbox (id) WHERE status IN ('pending', 'running')",
+    ],
+]
