@@ -1,0 +1,46 @@
+"""The marks that the dashboard draws, in Unicode and in ASCII."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Glyphs:
+    cursor: str = "▸"
+    unseen: str = "•"
+    marked: str = "■"
+    active: str = "◔"
+    # A clause's three results.
+    true: str = "✓"
+    false: str = "✗"
+    unknown: str = "?"
+    warning: str = "!"
+    # Between the parts of a line.
+    separator: str = "·"
+    # In a cell that has no value.
+    nothing: str = "–"
+    rule: str = "─"
+    ellipsis: str = "…"
+    arrow: str = "→"
+    ascending: str = "↑"
+    descending: str = "↓"
+    # A sparkline's levels, lowest first.
+    bars: str = "▁▂▃▄▅▆▇█"
+
+
+UNICODE = Glyphs()
+ASCII = Glyphs(
+    cursor=">",
+    unseen="*",
+    marked="#",
+    active="o",
+    true="+",
+    false="x",
+    separator="|",
+    nothing="-",
+    rule="-",
+    ellipsis="...",
+    arrow="->",
+    ascending="^",
+    descending="v",
+    bars="_.-=+*#",
+)
