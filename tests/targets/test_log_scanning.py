@@ -9,15 +9,31 @@ from hypothesis import strategies as st
 
 from watchtui._core.patterns import search
 from watchtui._core.reading import TAIL_LINES
-from watchtui._targets.log import lines
-from watchtui._targets.log.literals import Literal, required
+from watchtui._targets.log import lines, sieve
 from watchtui._targets.log.position import LogFile, Position
+from watchtui._targets.log.shortcuts import Literal, required
 from watchtui._targets.log.sieve import Sieve
 
 WORDS = ["a", "b", "ab", "K", "k", "\u212a", "s", "\u017f", "i", "\u0130", "é", "É", "1", " ", "]", "\ufffd"]
-ATOMS = [*WORDS, ".", "^", "$", r"\A", r"\Z", r"\b", r"\s", r"\d", "[ab]", "[^a]", "[[:alpha:]]", r"\p{L}", r"\n"]
+ATOMS = [
+    *WORDS,
+    ".",
+    "^",
+    "$",
+    r"\A",
+    r"\Z",
+    r"\b",
+    r"\B",
+    r"\s",
+    r"\d",
+    "[ab]",
+    "[^a]",
+    "[[:alpha:]]",
+    r"\p{L}",
+    r"\n",
+]
 WRAPPERS = ["(%s)", "(?:%s)?", "(?:%s)+", "(?:%s)*", "(?:%s){2}", "(?:%s){,2}", "(?i:%s)", "(?-i:%s)", "(?:%s){e<=1}"]
-WRAPPERS += ["(?=%s)", "(?!%s)", "(?<=%s)", "(?<!%s)", "(?>%s)"]
+WRAPPERS += ["(?=%s)", "(?!%s)", "(?<=%s)", "(?<!%s)", "(?>%s)", "(?-m:%s)", "^%s", "%s$"]
 
 expressions = st.recursive(
     st.sampled_from(ATOMS),
@@ -42,8 +58,13 @@ def scan(path, sources):
 
 
 @settings(max_examples=400)
-@given(sources=st.lists(patterns, min_size=1, max_size=2), log=logs, block=st.sampled_from([1, 7, 30, 1000]))
-def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_factory, sources, log, block):
+@given(
+    sources=st.lists(patterns, min_size=1, max_size=2),
+    log=logs,
+    block=st.sampled_from([1, 7, 30, 1000]),
+    few=st.sampled_from([0, 50]),
+)
+def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_factory, sources, log, block, few):
     path = tmp_path_factory.getbasetemp() / "scanned.log"
     path.write_bytes(b"".join(line + b"\n" for line in log))
     texts = [
@@ -51,7 +72,10 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_fa
     ]
     every = [(number, text.removesuffix("\r")) for number, text in enumerate(texts, 1)]
     matching = {line for line in every if any(search(source, line[1].strip()) for source in sources)}
-    with mock.patch.multiple(lines, _SIFTED_BLOCK_BYTES=block, TAIL_LINES=1):
+    with (
+        mock.patch.multiple(lines, _SIFTED_BLOCK_BYTES=block, TAIL_LINES=1),
+        mock.patch.object(sieve, "_FEW_LINES", few),
+    ):
         kept = scan(path, sources)
     assert matching <= set(kept) <= set(every)
     assert kept == sorted(set(kept)) and kept[-1] == every[-1]
@@ -64,6 +88,11 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_fa
 def test_a_match_without_the_patterns_own_letters_is_kept(pattern, line):
     assert search(pattern, line)
     assert Sieve([pattern]).sift(f"-\n{line}\n".encode(), 1) == [(2, line)]
+
+
+@pytest.mark.parametrize("pattern", [r"^\d+$", r"\A\d", r"(?-m:^)\d", r"(?<!\s)\d\d", r"\d\s*+$"])
+def test_a_line_is_matched_without_its_margins_or_its_neighbours(pattern):
+    assert Sieve([pattern]).sift(b"-\n  42 \r\n -\n", 1) == [(2, "  42 ")]
 
 
 def test_only_the_matches_and_the_tail_are_handed_on(tmp_path):

@@ -12,9 +12,15 @@ _Address = tuple[socket.AddressFamily, tuple[Any, ...]]
 
 # How long one address of a name may stay silent before the next is tried beside it (RFC 8305).
 _HEAD_START_SECONDS = 0.25
-# This machine can't use such an address at all, as with ::1 where IPv6 is off.
-_UNUSABLE = {errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT}
-_ANSWERS = {errno.ECONNREFUSED, errno.EHOSTUNREACH, errno.ENETUNREACH, errno.ETIMEDOUT}
+# The most telling first. The last two mean that this machine can't use the address, as with ::1 where IPv6 is off.
+_TELLING = (
+    errno.ECONNREFUSED,
+    errno.ETIMEDOUT,
+    errno.EHOSTUNREACH,
+    errno.ENETUNREACH,
+    errno.EADDRNOTAVAIL,
+    errno.EAFNOSUPPORT,
+)
 
 _lookups: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Future[list[_Address]]] = {}
 
@@ -91,7 +97,7 @@ async def _race(addresses: Sequence[_Address]) -> socket.socket:
             attempt.cancel()
             attempt.add_done_callback(_discard)
     # Trouble of our own comes first: the address that it kept us from may be the one that is open.
-    raise min(errors, key=lambda error: (error.errno in _UNUSABLE, error.errno in _ANSWERS))
+    raise min(errors, key=lambda error: _TELLING.index(error.errno) if error.errno in _TELLING else -1)
 
 
 def _discard(attempt: asyncio.Task[socket.socket]) -> None:

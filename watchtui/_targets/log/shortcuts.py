@@ -1,4 +1,4 @@
-"""The plain text that every match of a regex must hold, so that lines without it need not be searched."""
+"""What can be told of a regex without running it, so that most lines need not be searched one by one."""
 
 import re
 from collections.abc import Iterable
@@ -24,17 +24,46 @@ class Literal:
 
 def required(source: str) -> frozenset[Literal] | None:
     """Every match holds at least one of these. None whenever that can't be said for sure."""
-    if _DIALECT.search(_ESCAPE.sub("_", source)):
-        return None
-    try:
-        parsed = _parser.parse(source)
-        found = _of_sequence(parsed, bool(parsed.state.flags & re.IGNORECASE))
-    except Exception:  # syntax that only `regex` has
-        return None
+    parsed = _parse(source)
+    found = _of_sequence(parsed, bool(parsed.state.flags & re.IGNORECASE)) if parsed else None
     if found is None:
         return None
     lowered = "".join(literal.text.decode() for literal in found if literal.lowered)
     return found | {Literal(odd.encode()) for plain, odds in _LOOKALIKES.items() if plain in lowered for odd in odds}
+
+
+def ignores_surroundings(source: str) -> bool:
+    """Whether a match in a line is sure to be a match, under `(?m)`, in any block of lines that holds it."""
+    parsed = _parse(source)
+    return parsed is not None and _is_self_contained(parsed)
+
+
+def _parse(source: str) -> Any:
+    if _DIALECT.search(_ESCAPE.sub("_", source)):
+        return None
+    try:
+        return _parser.parse(source)
+    except Exception:  # syntax that only `regex` has
+        return None
+
+
+def _is_self_contained(items: Iterable[tuple[Any, Any]]) -> bool:
+    for operator, argument in items:
+        match operator.name:
+            case "SUBPATTERN":
+                _, _, removed_flags, inner = argument
+                contained = not removed_flags & re.MULTILINE and _is_self_contained(inner)
+            case "MAX_REPEAT" | "MIN_REPEAT":
+                contained = _is_self_contained(argument[-1])
+            case "BRANCH":
+                contained = all(map(_is_self_contained, argument[1]))
+            case "AT":
+                contained = argument.name in ("AT_BOUNDARY", "AT_BEGINNING", "AT_END")
+            case name:
+                contained = name in ("LITERAL", "NOT_LITERAL", "ANY", "IN")
+        if not contained:
+            return False
+    return True
 
 
 def _of_sequence(items: Iterable[tuple[Any, Any]], any_case: bool) -> frozenset[Literal] | None:
