@@ -1,0 +1,98 @@
+"""All that is kept of one watch, and the words for it that the receipt and the dashboard share."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from watchtui._core.durations import spell_duration
+from watchtui._core.masking import MASKED
+from watchtui._core.outbox import Delivery, Status
+from watchtui._core.templates import map_text, render_argv
+from watchtui._core.watch import Watch
+
+_HIDDEN = re.compile(r"\{hidden\.[0-9]+\}")
+
+
+class Sighting(Protocol):
+    """A poll on which what the watch saw was new."""
+
+    @property
+    def number(self) -> int: ...
+    @property
+    def at(self) -> float: ...
+    @property
+    def poll(self) -> int: ...
+    @property
+    def stage(self) -> int: ...
+    @property
+    def sees(self) -> str: ...
+    @property
+    def error(self) -> str | None: ...
+    @property
+    def reading(self) -> str | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    watch: Watch
+    # The definition as it was given, and what its tool's preset added. Typed secrets read `***` in both.
+    keys: Mapping[str, Any]
+    preset: Mapping[str, Any]
+    folder: str
+    # Oldest first. Their numbers have a gap where changes were dropped.
+    changes: Sequence[Sighting]
+    deliveries: Sequence[Delivery]
+
+
+def starred(data: object) -> Any:
+    """Stored data, with stars where a typed secret stood."""
+    return map_text(data, lambda text: _HIDDEN.sub(MASKED, text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def local_time(moment: float, form: str = "%Y-%m-%d %H:%M:%S %z") -> str:
+    return datetime.fromtimestamp(moment).astimezone().strftime(form)
+
+
+def polls_made(watch: Watch) -> str:
+    return f"{watch.polls} of {watch.max_polls}" if watch.max_polls else str(watch.polls)
+
+
+def time_left(watch: Watch, now: float) -> str | None:
+    if watch.deadline is None or not watch.active:
+        return None
+    return f"{spell_duration(watch.deadline - now)} left" if now < watch.deadline else "overdue"
+
+
+def what_was_seen(change: Sighting, watch: Watch) -> str:
+    stages = watch.insight.stages
+    stage = f"[{stages[change.stage]}] " if change.stage < len(stages) else ""
+    return stage + (change.sees or change.error or "a new reading")
+
+
+def errand(delivery: Delivery) -> str:
+    """What was to be done."""
+    if delivery.channel:
+        return f"message to {delivery.channel}"
+    action = starred(delivery.payload["action"])
+    if "run" not in action:
+        return f"{delivery.payload['key']}: call {action['tool']}"
+    argv = render_argv(action["run"], delivery.payload["values"].get)
+    return f"{delivery.payload['key']}: run {shlex.join(argv)}"
+
+
+def fate(delivery: Delivery, now: float) -> str:
+    """What became of it."""
+    attempts = counted(delivery.attempts, "attempt")
+    if delivery.status is Status.PENDING and delivery.attempts:
+        again = f"again in {spell_duration(delivery.due_at - now)}" if delivery.due_at > now else "again now"
+        return f"not sent after {attempts}, trying {again}: {delivery.outcome}"
+    if delivery.status is Status.DONE and delivery.channel:
+        return "sent" if delivery.attempts == 1 else f"sent after {attempts}"
+    return f"{delivery.status}: {delivery.outcome}" if delivery.outcome else str(delivery.status)
