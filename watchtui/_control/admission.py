@@ -1,5 +1,6 @@
 """Deciding whether definitions may be watched. Everything that can be refused before the first poll is refused here."""
 
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -8,14 +9,17 @@ from watchtui._core.defining import define, target_of
 from watchtui._core.definition import Definition
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.fields import Fields, mapping, under
-from watchtui._core.masking import Hidden
+from watchtui._core.lifecycle import begin
+from watchtui._core.masking import Hidden, Mask
 from watchtui._core.options import KEYS
 from watchtui._core.specs import HttpSpec, ToolSpec
 from watchtui._core.supplement import Supplement
 from watchtui._core.templates import tokens
+from watchtui._core.watch import Watch
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.surroundings import Surroundings
+from watchtui._targets.kinds import anchor
 
 _ACTIONS = ("on_done", "on_fail")
 
@@ -76,6 +80,13 @@ def admit(
     if not admitted:
         raise Refusal("there is no watch here; a definition needs at least a target and a timeout")
     return Batch(tuple(admitted), replace(surroundings, hidden=hidden.values), config, assistant)
+
+
+def begin_now(admitted: Admitted, surroundings: Surroundings) -> Watch:
+    """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
+    target = admitted.definition.target
+    cursor = None if isinstance(target, ToolSpec) else anchor(target, surroundings.folder, surroundings.env)
+    return begin(admitted.definition, time.time(), Mask(surroundings.hidden.values()), cursor)
 
 
 def redefine(keys: Mapping[str, Any], supplement: Supplement, hidden: Hidden) -> Definition:

@@ -1,6 +1,7 @@
 """Waiting for what the runner writes. Whoever waits also sees to it that there is a runner."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, closing, suppress
@@ -54,20 +55,23 @@ async def verdicts(
 ) -> AsyncGenerator[Watch, None]:
     """Each of these watches as it ends. One that is deleted meanwhile comes as cancelled. Raises UnknownWatch."""
     waiting = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
-    before = None
+    ended, refreshed_at = None, -math.inf
     async with aclosing(changes(database)) as pulses:
-        async for now in pulses:
-            if on_progress or not before or (now.seq, now.removals) != (before.seq, before.removals):
-                active = {} if on_progress or len(waiting) == 1 else await queries.bounds(database)
-                for watch_id in [watch_id for watch_id in waiting if watch_id not in active]:
-                    watch = waiting[watch_id] = await _latest(database, waiting[watch_id], watch_id)
-                    if not watch.active:
-                        yield waiting.pop(watch_id)
-                    elif on_progress:
-                        on_progress(watch)
+        async for counters in pulses:
+            # Progress is read less often the more watches there are; an ending is read at once.
+            refresh = on_progress and time.monotonic() - refreshed_at >= _PULSE_SECONDS * (len(waiting) - 1)
+            if not refresh and ended == (counters.seq, counters.removals):
+                continue
+            ended, refreshed_at = (counters.seq, counters.removals), time.monotonic() if refresh else refreshed_at
+            unchanged = {} if refresh or len(waiting) == 1 else await queries.bounds(database)
+            for watch_id in [watch_id for watch_id in waiting if watch_id not in unchanged]:
+                watch = waiting[watch_id] = await _latest(database, waiting[watch_id], watch_id)
+                if not watch.active:
+                    yield waiting.pop(watch_id)
+                elif on_progress:
+                    on_progress(watch)
             if not waiting:
                 return
-            before = now
 
 
 async def _latest(database: Database, known: Watch, watch_id: int) -> Watch:

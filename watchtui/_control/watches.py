@@ -5,10 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from watchtui._control.admission import Admitted, Batch
-from watchtui._core.lifecycle import begin
-from watchtui._core.masking import Mask
-from watchtui._core.specs import ToolSpec
+from watchtui._control.admission import Batch, begin_now
 from watchtui._core.watch import Watch
 from watchtui._home.detach import ensure_runner
 from watchtui._home.surroundings import Surroundings, load_surroundings
@@ -17,7 +14,6 @@ from watchtui._store.database import Database
 from watchtui._store.format import StoreError
 from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
-from watchtui._targets.kinds import anchor
 
 
 async def add(database: Database, batch: Batch, *, start: bool = True) -> list[Watch]:
@@ -30,13 +26,6 @@ async def add(database: Database, batch: Batch, *, start: bool = True) -> list[W
     if start:
         await wake_runner(database)
     return added
-
-
-def begin_now(admitted: Admitted, surroundings: Surroundings) -> Watch:
-    """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
-    target = admitted.definition.target
-    cursor = None if isinstance(target, ToolSpec) else anchor(target, surroundings.folder, surroundings.env)
-    return begin(admitted.definition, time.time(), Mask(surroundings.hidden.values()), cursor)
 
 
 async def cancel(database: Database, watch_ids: Sequence[int]) -> list[Watch]:

@@ -96,7 +96,7 @@ class _Builder:
         if depth > _MAX_DEPTH:
             raise Refusal(f"nested deeper than the limit of {_MAX_DEPTH} levels", line=line)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor, line)
+            return self._alias(event.anchor or "", line)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise Refusal(f'YAML takes a leading "!" for a tag; {_QUOTE_IT}', line=line)
         before = self._size

@@ -78,7 +78,7 @@ def gain_insight(
             *_whys("fail_when", found.fail_when, before, now, mask),
         ),
         warnings=_warnings(definition, watch, found, mask),
-        trend=_trend(before.trend, found.until and found.until.gauge, now, mask),
+        trend=_trend(before.trend, found.until.gauge if found.until else None, now, mask),
         tail=_tail(before.tail, reading, found.line, mask),
         changes=before.changes + (seen != before.seen),
         seen=seen,

@@ -57,7 +57,7 @@ def judge(definition: Definition, memory: Memory, reading: Reading, now: float) 
                 break
         # Explaining costs more than deciding, so it is done once however many lines there were.
         failure = _failure_condition(definition, found, now)
-        found.fail_when = failure and _explain(failure, found, now)
+        found.fail_when = _explain(failure, found, now) if failure else None
         found.until = _explain(definition.stages[found.stage].until, found, now)
     except Ambiguous as ambiguity:
         found.outcome, found.ambiguity = Outcome.AMBIGUOUS, str(ambiguity)

@@ -72,7 +72,9 @@ class Duty:
         shift = self._shift
         secrets = await shift.secrets(stored.surroundings)
         try:
-            self._definition = redefine(stored.keys, stored.supplement, Hidden(secrets and secrets.surroundings.hidden))
+            self._definition = redefine(
+                stored.keys, stored.supplement, Hidden(secrets.surroundings.hidden if secrets else {})
+            )
             if secrets is None:
                 return LOST_SURROUNDINGS
             probe = Probe(self._definition, watch.memory.cursor, secrets, shift.home, shift.config)

@@ -7,8 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from watchtui._control.admission import Admitted, Batch
-from watchtui._control.watches import begin_now
+from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._core.lifecycle import Poll, abandon, step
 from watchtui._core.masking import Mask
 from watchtui._core.reading import Reading
@@ -18,6 +17,7 @@ from watchtui._home.secrets import Secrets
 from watchtui._runner.clock import Clock
 from watchtui._runner.poller import Poller
 from watchtui._runner.probe import Probe
+from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 
 
@@ -52,6 +52,7 @@ async def watch_all(
             watch = abandon(watch, secrets.mask.text(f"internal error: {type(error).__name__}: {error}"), time.time())
         ended.put_nowait((place, watch))
 
+    allow_many_connections()
     with closing(Clock()) as clock:
         tasks = [asyncio.create_task(follow(place, admitted)) for place, admitted in enumerate(batch.watches)]
         try:

@@ -16,6 +16,7 @@ from watchtui._runner.trouble import Trouble
 from watchtui._store import orders, queries
 from watchtui._store.database import Database, open_database
 from watchtui._store.format import StoreError, UnusableStore, store_error
+from watchtui._system.limits import allow_many_connections
 
 _TRY_FOR_LOCK = 5
 _ORDERS_SECONDS = 0.1
@@ -54,6 +55,7 @@ class Runner:
 
     async def run(self, *, until_idle: bool = False) -> bool:
         """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes."""
+        allow_many_connections()
         async with open_database(self._home) as database:
             if not await self._take_lock():
                 await self._leave(database)

@@ -37,10 +37,14 @@ def usable_version(path: str, application: int, version: int, tables: int) -> in
     return version
 
 
+def damaged(path: str, finding: str) -> UnusableStore:
+    return UnusableStore(f"{path} is damaged ({finding}). {_MOVE_ASIDE}")
+
+
 def store_error(path: str, error: sqlite3.Error | OSError) -> StoreError:
     if isinstance(error, OSError):
         return StoreError(f"can't use {error.filename or path}: {error.strerror}")
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return UnusableStore(f"{path} is damaged ({error}). {_MOVE_ASIDE}")
+        return damaged(path, str(error))
     return StoreError(f"can't use {path} ({error})" + (f": {_REMEDIES[code]}" if code in _REMEDIES else ""))

@@ -8,7 +8,7 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from watchtui._home.paths import Home
-from watchtui._store.format import VERSION_QUERY, store_error, usable_version
+from watchtui._store.format import VERSION_QUERY, damaged, store_error, usable_version
 
 PENDING_COUNTS = """SELECT (SELECT count(*) FROM watches WHERE state = 'active'),
                            (SELECT count(*) FROM watches WHERE unseen),
@@ -37,12 +37,24 @@ def read_counts(home: Home) -> Counts:
     """Creates nothing. Raises StoreError."""
     if not os.path.exists(home.database):
         return Counts()
+    rows = _ask(home, PENDING_COUNTS)
+    return Counts(*rows[0]) if rows else Counts()
+
+
+def check_integrity(home: Home) -> None:
+    """Reads the whole file. Raises StoreError."""
+    for (finding,) in _ask(home, "PRAGMA integrity_check(1)"):
+        if finding != "ok":
+            raise damaged(home.database, " ".join(finding.split()))
+
+
+def _ask(home: Home, query: str) -> list[Any]:
+    """No rows if the database has no tables yet."""
     try:
         connection = sqlite3.connect(home.database, timeout=2)
         try:
-            if not usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone()):
-                return Counts()
-            return Counts(*connection.execute(PENDING_COUNTS).fetchone())
+            version = usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone())
+            return connection.execute(query).fetchall() if version else []
         finally:
             connection.close()
     except sqlite3.Error as error:

@@ -89,7 +89,8 @@ async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
             raise Refusal(f"watch {watch_id} has ended ({watch.state}), so it can't be extended")
         await _announce(transaction)
         await transaction.run(
-            f"UPDATE watches SET deadline = deadline + ?, max_polls = max_polls + ?, revision = {_REVISION} WHERE id = ?",
+            f"""UPDATE watches SET deadline = deadline + ?, max_polls = max_polls + ?, revision = {_REVISION}
+                WHERE id = ?""",
             *(seconds, math.ceil(round(seconds / watch.every, 6)), watch_id),
         )
         return (await _load(transaction, [watch_id]))[0]

@@ -101,7 +101,8 @@ def definition_from(keys: str, supplement: str, folder: str, surroundings: str, 
 
 def delivery_from(row: Sequence[Any]) -> Delivery:
     values = dict(zip(DELIVERY_COLUMNS, row, strict=True))
-    return Delivery(**values | {"payload": json.loads(values["payload"]), "status": Status(values["status"])})
+    values |= {"payload": json.loads(values["payload"]), "status": Status(values["status"])}
+    return Delivery(**values)
 
 
 def _load_fields(text: str) -> dict[str, Any]:

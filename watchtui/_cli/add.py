@@ -1,0 +1,57 @@
+"""`watchtui add`"""
+
+import asyncio
+from typing import Any
+
+import click
+
+from watchtui._cli.definitions import admit_given, definition_options
+from watchtui._cli.loop import with_database
+from watchtui._cli.output import complain, emit, json_option, note, say
+from watchtui._cli.verdicts import report_stored
+from watchtui._control import watches
+from watchtui._control.cautions import cautions
+from watchtui._core.printable import one_line
+from watchtui._core.record import record
+from watchtui._home.paths import Home
+from watchtui._store.database import Database
+
+
+@click.command("add")
+@definition_options
+@click.option("--wait", is_flag=True, help="Then wait for the verdict, and exit with its code.")
+@click.option("--no-start", is_flag=True, help="Start no runner.")
+@json_option
+def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
+    """Store a watch, which is then polled in the background.
+
+    \b
+    Examples:
+      watchtui add --name 'deploy 4.2' --http https://app.example.com/version \\
+          --until 'version == "4.2.0"' --timeout 30m --notify ops
+      watchtui add --file 'dump-*.tar' --until 'unchanged(file.size) >= 60' --timeout 6h
+      watchtui add -f watches.yaml --wait
+    """
+    if wait and no_start:
+        raise click.UsageError("--wait needs a runner, so it can't go with --no-start")
+    batch = admit_given(given, Home.find(), outbox=True)
+
+    async def add(database: Database) -> int:
+        added = await watches.add(database, batch, start=not no_start)
+        for caution in cautions(batch):
+            complain(caution)
+        for watch in added:
+            if as_json and not wait:
+                emit(record(watch))
+            elif not as_json:
+                (note if wait else say)(one_line(f"added watch {watch.id}: {watch.name}"))
+        if not wait:
+            return 0
+        ids = [watch.id for watch in added if watch.id]
+        try:
+            return await report_stored(database, ids, as_json=as_json, any_holds=False)
+        except asyncio.CancelledError:
+            note(f"watching goes on in the background; `watchtui wait --id {ids[0]}` waits again")
+            raise
+
+    return with_database(add)

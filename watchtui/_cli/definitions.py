@@ -1,0 +1,77 @@
+"""DEFINITION on the command line: a file, a link, or flags named after the keys."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
+from watchtui._core.options import OPTIONS, nest
+from watchtui._home.config import Config, load_config
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import Surroundings
+from watchtui._home.yaml_files import reading_file
+
+F = TypeVar("F", bound=Callable[..., object])
+
+# What click collected for `definition_options`.
+Given = Mapping[str, Any]
+
+_CI_PAGE = re.compile(r"/job/[^/]|/actions\b|/-/(pipelines|jobs)\b")
+
+
+def definition_options(command: F) -> F:
+    # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
+    for option in reversed(OPTIONS):
+        kind = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
+        flag = click.option(option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=kind)
+        command = flag(command)
+    from_file = click.option(
+        "-f",
+        "files",
+        metavar="FILE",
+        type=click.Path(readable=False, allow_dash=True),
+        multiple=True,
+        help="Read the definitions from a YAML file; - is stdin.",
+    )
+    return click.argument("url", required=False)(from_file(command))
+
+
+def anything_given(given: Given) -> bool:
+    return any(given.values())
+
+
+def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
+    config = load_config(home)
+
+    def admitted(nodes: Sequence[object]) -> Batch:
+        return admit(map(Request, nodes), home, config, Surroundings.here(), origin="cli", outbox=outbox)
+
+    flags = {option.key: given[option.key] for option in OPTIONS if given[option.key]}
+    if not anything_given(given):
+        raise click.UsageError("say what to watch: -f FILE, a URL, or a flag such as --http, --tcp or --file")
+    if not given["files"]:
+        return admitted([_with_url(given["url"], flags, home, config) if given["url"] else nest(flags)])
+    if flags or given["url"] or len(given["files"]) > 1:
+        raise click.UsageError("-f takes one file and no other part of a definition; put the rest in the file")
+    with reading_file(given["files"][0]) as documents:
+        return admitted([node for each in documents for node in (each if isinstance(each, list) else [each])])
+
+
+def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> dict[str, object]:
+    from watchtui._connectors.links import watch_from_link
+
+    if not re.match(r"https?://", url := url.strip(), re.IGNORECASE) or flags.keys() & KINDS.keys():
+        raise click.UsageError("a bare argument must be a URL, and the only target; quote a value that has spaces")
+    if linked := watch_from_link(url, home, config):
+        keys: dict[str, Any] = nest(flags)
+        return {**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}}
+    if _CI_PAGE.search(url) and not flags.keys() & {"until", "match", "stages"}:
+        raise Refusal(
+            "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
+            "give the link with the number in it, or use --http to wait for the page itself"
+        )
+    return nest({"http": url, **flags})

@@ -1,0 +1,52 @@
+"""Running a command's coroutine, so that a signal ends it tidily and leaves no child behind."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, TypeVar
+
+from watchtui._home.paths import Home
+
+if TYPE_CHECKING:
+    from watchtui._store.database import Database
+
+T = TypeVar("T")
+
+
+def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signals], bool] | None = None) -> T:
+    """A signal cancels the work and exits with 128 plus its number, unless `on_signal` says that it has handled it."""
+    # Libraries log addresses and headers, which may hold secrets.
+    logging.getLogger().addHandler(logging.NullHandler())
+    received: list[signal.Signals] = []
+
+    async def guarded() -> T:
+        task = asyncio.current_task()
+
+        def handle(number: signal.Signals) -> None:
+            if task and not (on_signal and on_signal(number)):
+                received.append(number)
+                task.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                asyncio.get_running_loop().add_signal_handler(number, handle, number)
+        return await work
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        if not received:
+            raise
+        sys.exit(128 + received[0])
+
+
+def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:
+    from watchtui._store.database import open_database
+
+    async def opened() -> T:
+        async with open_database(Home.find()) as database:
+            return await work(database)
+
+    return run_async(opened())

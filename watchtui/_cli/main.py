@@ -1,0 +1,119 @@
+"""Choosing the command, and turning whatever goes wrong into a message and an exit code."""
+
+import io
+import sys
+import time
+from importlib import import_module
+
+import click
+
+from watchtui import __version__
+from watchtui._cli.output import complain, emit
+from watchtui._core.errors import Refusal, WatchtuiError, unknown
+from watchtui._home.paths import Home
+
+# Each is loaded only when it is used: its module, and its name there.
+_COMMANDS = {
+    "demo": "demo.command",
+    "wait": "wait.command",
+    "add": "add.command",
+    "check": "check.command",
+    "list": "look.list_watches",
+    "show": "look.show",
+    "cancel": "change.cancel",
+    "delete": "change.delete",
+    "extend": "change.extend",
+    "status": "look.status",
+    "events": "look.events",
+    "run": "run.run",
+    "stop": "run.stop",
+    "tools": "tools.command",
+    "call": "call.command",
+    "notify": "notify.command",
+    "mcp": "mcp.command",
+    "doctor": "doctor.command",
+    "completion": "completion.command",
+}
+_TAKE_DEFINITIONS = ("wait", "add", "check")
+_REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 2, 70, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None if ctx.resilient_parsing else ctx.fail(unknown("command", cmd_name, _COMMANDS))
+        module, _, name = _COMMANDS[cmd_name].partition(".")
+        command: click.Command = getattr(import_module(f"watchtui._cli.{module}"), name)
+        return command
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, message="watchtui %(version)s")
+@click.pass_context
+def watchtui(context: click.Context) -> int | None:
+    """Wait for long jobs, and get a verdict that is never wrong and never lost. With no command, open the dashboard.
+
+    \b
+    Examples:
+      watchtui demo
+      watchtui wait --tcp localhost:5432 --timeout 1m
+      watchtui add --http https://app.example.com/version --until 'version == "4.2.0"' --timeout 30m
+
+    \b
+    Exit codes:
+      0 the condition holds    1 failed    124 timed out    3 blocked    4 cancelled    2 refused
+    """
+    if context.invoked_subcommand:
+        return None
+    from watchtui._ui.launch import run_dashboard
+
+    return run_dashboard(Home.find())
+
+
+def main(arguments: list[str]) -> int:
+    """A command returns its exit code, or None for 0, and raises WatchtuiError for what the user can mend."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return int(watchtui.main(arguments, prog_name="watchtui", standalone_mode=False) or 0)
+    except click.Abort:
+        return _INTERRUPTED
+    except click.ClickException as error:
+        path = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "watchtui"
+        return _refuse(Refusal(f"{error.format_message()} (see `{path} --help`)"), arguments)
+    except WatchtuiError as error:
+        return _refuse(error, arguments)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+        return _REFUSED
+    except Exception as error:
+        complain(_internal_error(error))
+        return _INTERNAL_ERROR
+
+
+def _refuse(error: WatchtuiError, arguments: list[str]) -> int:
+    complain(str(error))
+    about_a_definition = arguments[:1] and arguments[0] in _TAKE_DEFINITIONS and "--id" not in arguments
+    if isinstance(error, Refusal) and about_a_definition and "--json" in arguments:
+        from watchtui._core.record import refusal_record
+
+        emit(refusal_record(error, time.time()))
+    return _REFUSED
+
+
+def _internal_error(error: Exception) -> str:
+    """Only its type and its place: its text could hold a secret that nothing here knows of."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if "/watchtui/_" in frame.filename][-1]
+    place = f"{ours.filename.rpartition('/watchtui/')[2]}:{ours.lineno}"
+    return f"internal error ({type(error).__name__} at {place}); this is a bug in watchtui {__version__}"

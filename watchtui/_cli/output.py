@@ -1,0 +1,40 @@
+"""Results go to stdout, and everything else to stderr."""
+
+import os
+import sys
+from contextlib import suppress
+
+import click
+
+from watchtui._core.masking import Mask
+from watchtui._core.printable import printable
+from watchtui._core.values import dump_json
+
+_BROKEN_PIPE = 141
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
+
+
+def say(text: str) -> None:
+    _write(printable(text).encode(sys.stdout.encoding if sys.stdout else "utf-8", "replace"))
+
+
+def emit(value: object) -> None:
+    _write(dump_json(value).encode())
+
+
+def note(text: str) -> None:
+    with suppress(OSError):
+        click.echo(printable(text), err=True)
+
+
+def complain(text: str) -> None:
+    note(f"watchtui: {Mask().text(text)}")
+
+
+def _write(line: bytes) -> None:
+    try:
+        click.echo(line)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        sys.exit(_BROKEN_PIPE)

@@ -1,0 +1,88 @@
+"""`watchtui run` and `watchtui stop`"""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+import click
+
+from watchtui._cli.loop import run_async
+from watchtui._cli.output import complain, note, say
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.masking import Mask
+from watchtui._home.lock import lock_holder, runner_pid
+from watchtui._home.paths import Home
+from watchtui._store.glance import read_counts
+
+_STOP_SECONDS = 40
+
+
+@click.command("run")
+@click.option("--until-idle", is_flag=True, help="Leave once no watch is active and nothing is left to deliver.")
+def run(until_idle: bool) -> int:
+    """Run the watches without a screen.
+
+    One is started for you when it is needed; this is for a service manager, or to see its troubles.
+
+    \b
+    Example:
+      watchtui run --until-idle
+    """
+    from watchtui._runner.runner import Runner
+
+    home = Home.find()
+    runner = Runner(home, on_trouble=lambda text: complain(text) if text else None)
+    received: list[signal.Signals] = []
+
+    def on_signal(number: signal.Signals) -> bool:
+        if received and number is not signal.SIGHUP:  # asked twice: don't wait for actions or a full disk
+            os._exit(128 + number)
+        received.append(number)
+        runner.stop(hand_over=number is signal.SIGHUP)
+        if runner.running_actions:
+            note("waiting for running actions to finish")
+        return True
+
+    try:
+        ran = run_async(runner.run(until_idle=until_idle), on_signal)
+    except Exception as error:  # a detached runner has no terminal to tell
+        if isinstance(error, WatchtuiError):
+            runner.trouble.log(str(error))
+        else:
+            runner.trouble.bug(error, Mask())
+        raise
+    if not ran and (holder := lock_holder(home)):
+        say(f"{'a dashboard' if holder.dashboard else 'a runner'} (pid {holder.pid}) already holds the lock")
+    return 130 if received[:1] == [signal.SIGINT] else 0
+
+
+@click.command("stop")
+def stop() -> int:
+    """Stop the detached runner.
+
+    It lets running actions finish. Active watches are kept, and go on when a runner next starts.
+
+    \b
+    Example:
+      watchtui stop
+    """
+    home = Home.find()
+    if not (holder := lock_holder(home)):
+        say("no runner is running")
+        return 0
+    if holder.dashboard:
+        say(f"the runner is inside a dashboard (pid {holder.pid}), which was left alone; quit that first")
+        return 0
+    with suppress(ProcessLookupError):
+        os.kill(holder.pid, signal.SIGTERM)
+    give_up = time.monotonic() + _STOP_SECONDS
+    while runner_pid(home) == holder.pid:
+        if time.monotonic() > give_up:
+            raise WatchtuiError(f"the runner (pid {holder.pid}) has not stopped yet; {home.log} may say why")
+        time.sleep(0.02)
+    say(f"stopped the runner (pid {holder.pid})")
+    with suppress(WatchtuiError):
+        if (active := read_counts(home).active) and runner_pid(home) is None:
+            note(f"{active} active {'watch waits' if active == 1 else 'watches wait'} for the next runner")
+    return 0
