@@ -1,0 +1,124 @@
+import asyncio
+import logging
+import sys
+import threading
+
+import pytest
+
+from tests.support.waiting import free_port, soon
+from tests.support.web import HANG, Reply
+from watchtui._connectors import channels
+from watchtui._connectors.channels import check_channel, send
+from watchtui._core.errors import Refusal, WatchtuiError
+
+TOKEN = "tok9f3a77c1"
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+async def failure(url):
+    with pytest.raises(WatchtuiError) as raised:
+        await send(url, title="deploy: done", body="Connection refused is what the target said", success=True)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "json://127.0.0.1:9/hook",
+        "JSON://127.0.0.1:9/a, form://127.0.0.1:9/b",
+        "tgram://{secret.bot}/12345",
+        "{env.CHANNEL}",
+        "https://{secret.webhook}",
+    ],
+)
+def test_a_good_url_is_accepted_with_or_without_its_secrets(url):
+    assert check_channel("ops", url) is None
+
+
+@pytest.mark.parametrize(
+    ("url", "remedy"),
+    [
+        (TOKEN, "not an Apprise URL"),
+        (f"telegrm://{TOKEN}/1", "no service telegrm://"),
+        ("telegrm://{secret.bot}/1", "no service telegrm://"),
+        (f"tgram://{TOKEN}", "doesn't accept this tgram:// URL"),
+        (f"https://127.0.0.1/{TOKEN}", "json://HOST/PATH"),
+        (f"json://127.0.0.1/a, tgram://{TOKEN}", "doesn't accept"),
+    ],
+)
+def test_a_bad_url_is_refused_by_name_and_never_shown(url, remedy):
+    with pytest.raises(Refusal, match='channel "ops"') as raised:
+        check_channel("ops", url)
+    assert remedy in str(raised.value)
+    assert TOKEN not in str(raised.value)
+
+
+def test_a_missing_apprise_is_refused_with_the_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    with pytest.raises(Refusal, match="pip install apprise"):
+        check_channel("ops", "json://127.0.0.1/hook")
+
+
+@pytest.mark.parametrize(("success", "kind"), [(True, "success"), (False, "failure")])
+async def test_a_webhook_gets_the_text_as_it_is(web, success, kind):
+    web.script("/hook", "ok")
+    body = r"é <b>*1*</b> C:\new :smile: @here"
+    await send(f"json://{web.address}/hook", title="deploy", body=body, success=success)
+    [sent] = [request.json() for request in web.requests()]
+    assert (sent["title"], sent["message"], sent["type"]) == ("deploy", body, kind)
+
+
+async def test_markup_is_escaped_for_a_service_that_would_render_it(web):
+    web.script("/hook", "ok")
+    await send(f"json://{web.address}/hook?format=html", title="t", body="<img>\x1b[2J", success=True)
+    assert web.requests()[0].json()["message"] == "&lt;img&gt;"
+
+
+async def test_text_calls_nobody_up_in_a_chat(web):
+    web.script(f"/hooks/{TOKEN}", "ok")
+    await send(f"mmost://{web.address}/{TOKEN}", title="@all", body="@channel ask me@example.com", success=True)
+    text = web.requests()[0].json()["text"]
+    assert "@channel" not in text and "@all" not in text
+    assert "@channel ask me@example.com" in text.replace("\u2060", "")
+
+
+async def test_a_failure_names_its_cause_and_logs_nothing(web, secure_web, caplog, capfd):
+    caplog.set_level(logging.INFO)
+    web.script(f"/{TOKEN}", Reply(f"no such hook {TOKEN}", status=403), Reply(drop=True))
+    assert await failure(f"json://me:{TOKEN}@{web.address}/{TOKEN}") == "the server answered HTTP 403"
+    assert await failure(f"json://{web.address}/{TOKEN}") == "the server hung up"
+    assert await failure(f"json://127.0.0.1:{free_port()}/{TOKEN}") == "connection refused"
+    assert await failure(f"jsons://{secure_web.address}/{TOKEN}") == "the server's certificate doesn't verify"
+    assert "doesn't accept" in await failure(f"tgram://{TOKEN}")
+    assert TOKEN not in caplog.text
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_apprises_own_words_lose_every_part_of_the_url(web):
+    web.script("/hook", Reply(status=302, headers={"location": "/hook"}))
+    assert (
+        await failure(f"json://{web.address}/hook") == "A Connection error occurred sending JSON notification to ***."
+    )
+
+
+async def test_a_server_that_never_finishes_is_given_up_on(web, monkeypatch):
+    monkeypatch.setattr(channels, "TIME_LIMIT", 1)
+    web.script("/hook", Reply("x" * 1000, drip=0.5))
+    assert await failure(f"json://{web.address}/hook") == "no answer in 1s"
+
+
+async def test_many_hung_channels_hold_up_no_other(web):
+    release = threading.Event()
+    web.script("/hung", lambda _: "ok" if release.wait(60) else HANG)
+    web.script("/hook", "ok")
+    url = f"json://{web.address}/hung?rto=60"
+    hung = asyncio.gather(*(send(url, title="t", body="b", success=True) for _ in range(40)))
+    await soon(lambda: len(web.requests("/hung")) == 40)
+    await send(f"json://{web.address}/hook", title="t", body="b", success=True)
+    assert not hung.done()
+    release.set()
+    await hung
