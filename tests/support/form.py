@@ -1,0 +1,103 @@
+"""The form on a bare app, so that its tests depend on nothing else of the dashboard.
+
+async with opened() as form:
+    await form.type(url, "\t", "done")
+    await form.shows("false now")
+"""
+
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.app import App
+
+from tests.support.waiting import soon
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._store import queries
+from watchtui._store.database import open_database
+from watchtui._ui.form.screen import FormScreen
+from watchtui._ui.glyphs import UNICODE
+
+_NAMES = {"\t": "tab", "\n": "enter"}
+
+
+class Host(App):
+    def __init__(self, database=None, config=None, copy_of=None, glyphs=UNICODE):
+        super().__init__()
+        self.home, self.database, self.config, self.glyphs = Home.find(), database, config or Config(), glyphs
+        self.form = FormScreen(copy_of)
+        self.results = []
+
+    async def on_mount(self):
+        await self.push_screen(self.form, self.results.append)
+
+
+class Form:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        self.sheet = pilot.app.form.sheet
+
+    async def type(self, *texts):
+        """In one burst, as over a link that has stalled."""
+        for character in "".join(texts):
+            self.app.post_message(events.Key(_NAMES.get(character, character), character))
+        await self.pilot.pause()
+
+    async def fill(self, key, text):
+        field = self.sheet.arguments.get(key) or self.sheet.fields[key]
+        if not field.display:
+            await self.press("ctrl+o")
+        field.entries[-1].focus()
+        await self.pilot.pause()
+        await self.type(text)
+
+    def text(self, key):
+        return self.sheet.fields[key].entry.text
+
+    def lines(self):
+        return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
+
+    def screen(self):
+        return "\n".join(self.lines())
+
+    def below(self, label):
+        """The line under a field."""
+        lines = self.lines()
+        return next(after for line, after in zip(lines, lines[1:], strict=False) if line.startswith(f" {label} "))  # noqa: RUF007
+
+    async def shows(self, *texts):
+        def probe():
+            screen = self.screen()
+            assert all(text in screen for text in texts), f"the screen lacks {texts}:\n{screen}"
+            return screen
+
+        return await soon(probe)
+
+    async def pick(self, label):
+        """Move the cursor down the reply to the first row with this text, and press Enter."""
+        tree = self.app.form.reply.fields
+        if not tree.has_focus:
+            await self.press("ctrl+f")
+        tree.cursor_line = next(n for n in range(tree.last_line + 1) if label in str(tree.get_node_at_line(n).label))
+        await self.press("enter")
+        await self.pilot.pause()
+
+    async def started(self):
+        """The stored definition of the watch that the form added."""
+
+        def probe():
+            assert self.app.results, f"the form is still open:\n{self.screen()}"
+            return self.app.results
+
+        [watch_id] = await soon(probe)
+        return await queries.definition(self.app.database, watch_id)
+
+    async def watches(self):
+        return [watch async for watch in queries.watches(self.app.database)]
+
+
+@asynccontextmanager
+async def opened(size=(80, 24), **options):
+    async with open_database(Home.find()) as database, Host(database, **options).run_test(size=size) as pilot:
+        await pilot.pause()
+        yield Form(pilot)

@@ -1,0 +1,1 @@
+"""The form that defines a watch, and tries its conditions on the real target."""

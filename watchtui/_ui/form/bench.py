@@ -1,0 +1,130 @@
+"""The live part of the form: it reads the target, and tries the conditions on the reading as they are typed."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from watchtui._core.conditions import Condition, Scope
+from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.kinds import KINDS
+from watchtui._core.masking import Mask
+from watchtui._core.options import nest
+from watchtui._core.patterns import compile_pattern
+from watchtui._store.rows import StoredDefinition
+from watchtui._ui.form.again import admitted
+from watchtui._ui.form.completing import complete_name
+from watchtui._ui.form.looking import Look, for_looking, hazard, look_at
+from watchtui._ui.form.reply import Reply
+from watchtui._ui.form.sheet import Sheet
+from watchtui._ui.form.trial import Finding, Tone, try_condition
+from watchtui._ui.text import safe
+
+if TYPE_CHECKING:
+    from watchtui._ui.app import Dashboard
+
+# The fields that are tried: the key that each is tried as, and whether it ends a watch as a failure.
+_TRIED = {
+    "until": ("until", False),
+    "match": ("match", False),
+    "fail_when": ("until", True),
+    "fail_match": ("match", True),
+}
+
+
+class Bench:
+    def __init__(self, app: "Dashboard", sheet: Sheet, reply: Reply, copy_of: StoredDefinition | None) -> None:
+        self._app, self._sheet, self._reply, self._copy_of = app, sheet, reply, copy_of
+        self.look: Look | None = None
+        # The keys of the target that the pane speaks of.
+        self._subject: Mapping[str, object] | None = None
+        self._changed = asyncio.Event()
+
+    def complete(self, typed: str) -> tuple[Sequence[str], int]:
+        if self.look:
+            return complete_name(typed, self.look.scope, self.look.mask)
+        kind = self._sheet.aim.kind
+        return complete_name(
+            typed, Scope(None, reachable=None, kind=kind if kind and KINDS[kind].facts else None), Mask()
+        )
+
+    def notice_edit(self) -> None:
+        """A reading of another target than the one in the form would mislead, so it goes at once."""
+        if self._subject is None or self._subject != self._target_keys():
+            self._forget()
+        self._changed.set()
+
+    def _forget(self) -> None:
+        self._reply.workers.cancel_group(self._reply, "look")
+        self._subject = self.look = None
+        self._reply.show_waiting(self._sheet.aim)
+
+    def _target_keys(self) -> Mapping[str, object] | None:
+        try:
+            return self._sheet.target_keys()
+        except Refusal:
+            return None
+
+    def read(self, *, asked: bool) -> None:
+        """Unless the user has `asked`, a target is read only once, and only if that is harmless."""
+        if (keys := self._target_keys()) and (asked or keys != self._subject):
+            self._subject, self.look = keys, None
+            self._changed.set()
+            self._reply.run_worker(self._read(keys, asked), group="look", exclusive=True)
+
+    async def _read(self, keys: Mapping[str, object], asked: bool) -> None:
+        app, tool = self._app, self._sheet.aim.tool
+        try:
+            batch = await admitted(app, for_looking(keys), self._copy_of)
+            risk = hazard(batch.watches[0].definition, safe_tool=bool(tool and tool.is_safe(app.config)))
+            if risk and not asked:
+                self._reply.show_unread(f"{risk}. ^R tries it once, now.", tool, "$text-warning")
+                return
+            self._reply.show_unread(f"Reading{app.glyphs.ellipsis}", tool)
+            self.look = await look_at(batch, app.home)
+        except WatchtuiError as error:
+            self._reply.show_unread(f"Not read: {self._sheet.mask().text(_problem(error))}", tool)
+            return
+        self._reply.show_look(self.look)
+        self._changed.set()
+
+    async def keep_trying(self) -> None:
+        """One round at a time: what is typed during a slow one waits for the next, rather than piling up threads."""
+        while await self._changed.wait():
+            self._changed.clear()
+            for key in _TRIED:
+                findings = await self._try(key)
+                if self._changed.is_set():
+                    break
+                self._sheet.fields[key].remark(Content("\n").join(map(self._render, findings)))
+
+    async def _try(self, key: str) -> list[Finding]:
+        fields, (tried_as, failing) = self._sheet.fields, _TRIED[key]
+        texts = fields[key].texts
+        # An empty Until stands for the default, unless the condition is given in another way.
+        if not texts and (key != "until" or fields["match"].texts or fields["stages"].texts):
+            return []
+        try:
+            if self.look:
+                given = {name: each for name, each in ((tried_as, texts), ("capture", fields["capture"].texts)) if each}
+                return await try_condition(self.look, nest(given), self._app.home, failing=failing)
+            for text in texts:
+                Condition.parse(text) if tried_as == "until" else compile_pattern(text)
+        except WatchtuiError as error:
+            mask = self.look.mask if self.look else self._sheet.mask()
+            return [Finding(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
+        return []
+
+    def _render(self, finding: Finding) -> Content:
+        glyphs = self._app.glyphs
+        glyph, style = {
+            Tone.FALSE: (glyphs.false, "$text-muted"),
+            Tone.UNKNOWN: (glyphs.unknown, "$text-muted"),
+            Tone.WARNING: (glyphs.warning, "$text-warning"),
+        }[finding.tone]
+        return safe(f"{glyph} {finding.text}", style)
+
+
+def _problem(error: WatchtuiError) -> str:
+    return error.problem if isinstance(error, Refusal) else str(error)

@@ -1,0 +1,45 @@
+"""Between a definition's keys and the texts in the form's fields."""
+
+from collections.abc import Mapping
+
+from watchtui._core.fields import Fields, mapping
+from watchtui._core.kinds import KINDS
+from watchtui._core.options import KEYS, flatten, nest, pairs
+
+# By an option's key, the texts given for it. None of them is blank.
+Texts = Mapping[str, list[str]]
+
+
+def texts_of(keys: Mapping[str, object]) -> Texts:
+    every = {key: [given] if isinstance(given, str) else given for key, given in flatten(keys).items()}
+    return {key: texts for key, given in every.items() if (texts := [text for text in given if text.strip()])}
+
+
+def keys_of(texts: Texts, original: Mapping[str, object]) -> dict[str, object]:
+    """Raises Refusal.
+
+    Text can't say everything (an argv list, a number among the arguments, a message with cases), so whatever has not
+    been edited is taken from the `original`.
+    """
+    keys, before = nest(texts), texts_of(original)
+    edited = {key for key in texts.keys() | before.keys() if texts.get(key) != before.get(key)}
+    for key in original.keys() & set(KEYS) - KINDS.keys() - edited - {"args"}:
+        keys[key] = original[key]
+    for kind in original.keys() & keys.keys() & KINDS.keys():
+        keys[kind] = _target(kind, keys[kind], original[kind], edited)
+    if "args" in original and "tool" in keys and "tool" not in edited:
+        typed, shown = pairs(texts.get("args", [])), pairs(before.get("args", []))
+        same = mapping(original["args"]).items()
+        keys["args"] = typed | {name: value for name, value in same if typed.get(name, "") == shown.get(name, "")}
+    return keys
+
+
+def _target(kind: str, typed: object, original: object, edited: set[str]) -> object:
+    first, *rest = KINDS[kind].keys
+    if not edited & {kind, *rest}:
+        return original
+    if "body" in edited:  # as text, a JSON body needs the Content-Type that its headers were shown with
+        edited = edited | {"headers"}
+    now, before = (Fields(each).given() if isinstance(each, Mapping) else {first: each} for each in (typed, original))
+    long_form = now | {key: value for key, value in before.items() if (kind if key == first else key) not in edited}
+    return long_form if len(long_form) > 1 else long_form[first]

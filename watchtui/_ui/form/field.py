@@ -1,0 +1,83 @@
+"""A label, its lines of text, and what there is to say about them."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from watchtui._core.printable import one_line
+from watchtui._ui.form.entry import Completer, Entry
+from watchtui._ui.text import safe
+
+
+class Field(Widget):
+    """One that `repeats` always ends in an empty line, to take one more value."""
+
+    def __init__(
+        self,
+        label: str,
+        help: str,
+        texts: Sequence[str] = (),
+        *,
+        repeats: bool = False,
+        secret: bool = False,
+        complete: Completer | None = None,
+    ) -> None:
+        super().__init__()
+        self.label, self.help = label, help
+        self._repeats = repeats
+        lines = [*texts, ""] if repeats or not texts else texts
+        self.entries = [Entry(text, secret=secret, complete=complete) for text in lines]
+        self._note = Static(classes="note")
+        self._note.display = False
+        self._remark = Content()
+        # What is wrong, and with which texts.
+        self._mistake: tuple[Content, list[str]] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Static(safe(self.label), classes="label")
+        yield from self.entries
+        yield self._note
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def texts(self) -> list[str]:
+        return [entry.text for entry in self.entries if entry.text.strip()]
+
+    @property
+    def mistaken(self) -> bool:
+        return self._mistake is not None
+
+    def suggest(self, placeholder: str) -> None:
+        self.entries[-1].placeholder = one_line(placeholder)
+
+    def remark(self, remark: Content) -> None:
+        """Shown while there is no mistake to show."""
+        self._remark = remark
+        self._show_note()
+
+    def blame(self, mistake: Content | None) -> None:
+        """Shown until the field is edited."""
+        self._mistake = (mistake, self.texts) if mistake else None
+        self._show_note()
+
+    def _show_note(self) -> None:
+        note = self._mistake[0] if self._mistake else self._remark
+        if note.is_same(self._note.content) if isinstance(self._note.content, Content) else not note:
+            return
+        self.set_class(self.mistaken, "-mistaken")
+        self._note.update(note)
+        self._note.display = bool(note)
+
+    async def on_input_changed(self, event: Input.Changed) -> None:
+        if self._mistake and self._mistake[1] != self.texts:
+            self.blame(None)
+        if self._repeats and (last := self.entries[-1]).text.strip():
+            self.entries.append(Entry())
+            self.suggest(last.placeholder)
+            await self.mount(self.entries[-1], after=last)

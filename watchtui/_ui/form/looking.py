@@ -1,0 +1,106 @@
+"""Reading the target once, to try conditions on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from watchtui._control.admission import Batch, redefine
+from watchtui._core.conditions import Scope
+from watchtui._core.definition import Definition
+from watchtui._core.masking import Hidden, Mask
+from watchtui._core.reading import Reading
+from watchtui._core.specs import CommandSpec, HttpSpec, ToolSpec
+from watchtui._home.paths import Home
+from watchtui._runner.foreground import look_once
+from watchtui._system.threads import in_thread
+
+_TEXT_LINES = 1000
+_LOG_SECONDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    batch: Batch
+    # Neither the reading nor the scope is masked. The scope of a log is that of its last line.
+    reading: Reading
+    scope: Scope
+    mask: Mask
+    # What is not JSON, masked: the first lines of a text, or the last of a log with the newest first.
+    lines: tuple[tuple[int, str], ...] = ()
+
+    @property
+    def definition(self) -> Definition:
+        return self.batch.watches[0].definition
+
+    @property
+    def partial(self) -> bool:
+        """Whether this is a log that has more lines than the reading holds."""
+        lines = self.reading.lines
+        return self.reading.more or bool(lines and lines[0][0] > 1)
+
+
+def for_looking(target_keys: Mapping[str, object]) -> dict[str, object]:
+    """A whole definition for the target alone. A log is read on to its end, since no line can decide."""
+    if "log" in target_keys:
+        return {
+            **target_keys,
+            "until": "not reachable and text",
+            "timeout": 60,
+            "poll_timeout": _LOG_SECONDS,
+            "notify": "off",
+        }
+    return {**target_keys, "until": "reachable", "timeout": 60, "notify": "off"}
+
+
+def hazard(definition: Definition, *, safe_tool: bool) -> str | None:
+    """Why reading this target might change something, in which case it is read only when the user says so."""
+    match definition.target:
+        case CommandSpec():
+            return "This runs as a shell command"
+        case HttpSpec(method=method) if method not in ("GET", "HEAD"):
+            return f"A {method} may change something"
+        case ToolSpec() if not safe_tool:
+            return "This tool may change something"
+    return None
+
+
+async def look_at(batch: Batch, home: Home) -> Look:
+    _, reading, mask = await look_once(batch.watches[0], batch, home, everything=True)
+    return await in_thread(lambda: _digest(batch, reading, mask))
+
+
+async def search_log(look: Look, definition: Definition, home: Home) -> Reading:
+    """The part of a long log in which the definition is decided, or else the last part that there was time for."""
+    _, reading, _ = await look_once(replace(look.batch.watches[0], definition=definition), look.batch, home)
+    return reading
+
+
+def with_condition(look: Look, condition: Mapping[str, object], *, preset: bool) -> Definition:
+    """The target that was looked at, with other conditions. Raises Refusal."""
+    admitted = look.batch.watches[0]
+    keys = {key: value for key, value in admitted.keys.items() if key != "until"} | dict(condition)
+    kept = {key: value for key, value in admitted.supplement.preset.items() if preset or key == "capture"}
+    return redefine(keys, replace(admitted.supplement, preset=kept), Hidden(look.batch.surroundings.hidden))
+
+
+def _digest(batch: Batch, reading: Reading, mask: Mask) -> Look:
+    definition = batch.watches[0].definition
+    # A reply's own cookies and tokens are secrets too.
+    for secret in typed_secrets({"headers": reading.facts.get("headers")}):
+        mask.add(secret)
+    text = reading.lines[-1][1] if reading.lines else reading.text
+    args = definition.supplement.args if definition.kind == "tool" else None
+    scope = Scope(text, reachable=not reading.failure, kind=definition.facts, facts=reading.facts, args=args)
+    is_json = scope.is_json  # parsed here, off the event loop
+    if reading.lines:
+        lines = [(number, mask.text(line)) for number, line in reversed(reading.lines[-_TEXT_LINES:])]
+    elif scope.text and not is_json:
+        lines = list(enumerate(mask.text(scope.text).split("\n", _TEXT_LINES)[:_TEXT_LINES], 1))
+    else:
+        lines = []
+    return Look(batch, reading, scope, mask, tuple(lines))
+
+
+def typed_secrets(data: object) -> list[str]:
+    hidden = Hidden()
+    hidden.conceal(data)
+    return list(hidden.values.values())

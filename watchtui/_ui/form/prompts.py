@@ -1,0 +1,83 @@
+"""What the empty form says: which fields come first, and what an empty one stands for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from textual.content import Content
+
+from watchtui._core.durations import spell_duration
+from watchtui._core.kinds import KINDS
+from watchtui._core.options import Option
+from watchtui._core.values import spell
+from watchtui._ui.form.draft import texts_of
+from watchtui._ui.text import safe
+
+KEPT = "the original's cases are kept"
+TARGET_HELP = "What to watch. Its kind is told from the text, and shown on the right."
+TARGET_PLACEHOLDER = "URL, host:port, path, pid, tool or $ command"
+TARGET_EXAMPLES = (
+    ("http", "https://app.example.com/health"),
+    ("tcp", "db:5432"),
+    ("file", "out/report-*.pdf"),
+    ("log", "/var/log/app.log"),
+    ("process", "4242"),
+    ("command", "$ kubectl get job etl -o json"),
+    ("tool", "jenkins.get_build, or a link to a build"),
+)
+
+_ALWAYS = ("until", "fail_when", "timeout", "every", "name")
+_FOR_KIND = {"log": ("match", "from"), "command": ("ssh",)}
+_EXAMPLES = {
+    "until": 'a condition, such as status == "ready"',
+    "name": "made from the target",
+    "method": "GET",
+    "verify": "true",
+    "from": "start",
+    "ssh": "this machine",
+    "poll_timeout": "30s",
+    "max_cycles": "3",
+    "fail_when": "",
+    "stages": "[{name: built, until: image}, {until: healthy}]",
+    "on_done": "{run: [program, argument]}",
+    "on_fail": "{run: [program, argument]}",
+    "origin": "dashboard",
+}
+
+
+def label(option: Option) -> str:
+    return {"ssh": "SSH host", "ok_codes": "OK codes"}.get(option.key) or option.key.replace("_", " ").capitalize()
+
+
+def is_common(option: Option, kind: str | None) -> bool:
+    return option.key in (*_ALWAYS, *_FOR_KIND.get(kind or "", ()))
+
+
+def place(option: Option) -> int:
+    """The fields of one kind stand between the usual ones and the rest."""
+    order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys))
+    return order.index(option.key) if option.key in order else len(order)
+
+
+def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, str]:
+    found = dict(_EXAMPLES)
+    if kind:
+        found["every"] = spell_duration(KINDS[kind].every)
+        found["until"] = KINDS[kind].until or (
+            'a condition, such as "ready" in text' if kind == "log" else found["until"]
+        )
+    return found | {key: "preset: " + ", ".join(texts) for key, texts in texts_of(preset).items()}
+
+
+def for_parameter(parameter: Any) -> str:
+    if parameter.default not in (None, "") and not parameter.secret:
+        return spell(parameter.default)
+    return ("required" if parameter.required else "optional") + (
+        f": {parameter.description}" if parameter.description else ""
+    )
+
+
+def folded(labels: Sequence[str], filled: Sequence[str]) -> Content:
+    """The line that stands for the folded fields."""
+    set_ones = safe(f"{', '.join(filled)} (set), ", "bold") if filled else ""
+    rest = ", ".join(label for label in labels if label not in filled)
+    return Content.assemble(safe("^O", "bold $text-accent"), " more: ", set_ones, rest)

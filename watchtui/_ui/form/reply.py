@@ -1,0 +1,84 @@
+"""The pane beside the fields: what can be typed, what a tool is, and what the target answered."""
+
+from collections.abc import Mapping, Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from watchtui._ui.form import prompts
+from watchtui._ui.form.aiming import Aim, Tool
+from watchtui._ui.form.draft import texts_of
+from watchtui._ui.form.looking import Look
+from watchtui._ui.form.tree import ReplyTree
+from watchtui._ui.glyphs import Glyphs
+from watchtui._ui.text import safe
+
+
+class Reply(Vertical):
+    def __init__(self, glyphs: Glyphs, tools: Mapping[str, Tool]) -> None:
+        super().__init__()
+        self._glyphs, self._tools = glyphs, tools
+        self._heading = Static(id="heading")
+        self._status = Static(id="status")
+        self._table = Static(id="table")
+        self.fields = ReplyTree(glyphs)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._status, self._table, self.fields)
+
+    def show_waiting(self, aim: Aim) -> None:
+        """While the target is being typed."""
+        tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(aim.target)]
+        if tools and not aim.tool and (aim.kind == "tool" or (aim.guessed and len(aim.target) > 1)):
+            self._show("Tools", rows=tools)
+        elif not aim.target:
+            self._show("A target can be", rows=prompts.TARGET_EXAMPLES)
+        elif aim.kind == "command":
+            self.show_unread("This runs as a shell command. ^R tries it once, now.", None, "$text-warning")
+        else:
+            self.show_unread("The target is read when you leave the field, or with ^R.", aim.tool)
+
+    def show_unread(self, why: str, tool: Tool | None, style: str = "$text-muted") -> None:
+        self._show("Reply", safe(why, style), _about(tool))
+
+    def show_look(self, look: Look) -> None:
+        reading = look.reading
+        if reading.failure:
+            status = safe(f"{self._glyphs.false} {look.mask.text(reading.failure.text)}", "$text-error")
+            self._show("Reply: unreadable", status, tree=bool(reading.facts))
+        else:
+            self._show(
+                f"Reply: {_gist(look)}" if _gist(look) else "Reply: readable", tree=bool(reading.facts or reading.text)
+            )
+        self.fields.show(look)
+
+    def _show(
+        self, heading: str, status: Content | None = None, rows: Sequence[tuple[str, str]] = (), *, tree: bool = False
+    ) -> None:
+        rule = self._glyphs.rule
+        self._heading.update(Content.assemble(f"{rule} ", safe(heading, "bold $text-primary"), f" {rule * 300}"))
+        self._status.update(status or "")
+        width = max((len(name) for name, _ in rows), default=0) + 2
+        lines = (safe(name.ljust(width), "$text-primary") + safe(text) for name, text in rows)
+        self._table.update(Content("\n").join(lines))
+        self._status.display, self._table.display, self.fields.display = bool(status), bool(rows), tree
+
+
+def _about(tool: Tool | None) -> list[tuple[str, str]]:
+    if tool is None:
+        return []
+    preset = texts_of(tool.preset)
+    shown = [(key, preset[key][0]) for key in ("until", "match", "stages", "fail_when", "every") if key in preset]
+    return [("tool", tool.description), *shown] if tool.description else shown
+
+
+def _gist(look: Look) -> str:
+    facts, text = look.reading.facts, look.reading.text
+    parts = [f"{word} {facts[key]}" for key, word in (("status", "HTTP"), ("exit_code", "exit code")) if key in facts]
+    if "lines" in facts:
+        parts.append("newest line first" if look.lines else "no lines yet")
+    elif text:
+        parts.append("JSON" if look.scope.is_json else "text")
+    return ", ".join(parts)

@@ -1,0 +1,167 @@
+"""All the fields: which of them show, the definition that they give, and where a refusal belongs."""
+
+import asyncio
+from collections.abc import Mapping
+
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.widgets import Static
+
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
+from watchtui._core.masking import Mask
+from watchtui._core.options import OPTIONS, Option, pairs
+from watchtui._ui.form import prompts
+from watchtui._ui.form.aiming import Aim
+from watchtui._ui.form.draft import Texts, keys_of, texts_of
+from watchtui._ui.form.entry import Completer
+from watchtui._ui.form.field import Field
+from watchtui._ui.form.looking import typed_secrets
+from watchtui._ui.text import safe
+
+_OPTIONS = sorted((each for each in OPTIONS if each.key not in (*KINDS, "args")), key=prompts.place)
+CONDITIONS = ("until", "fail_when")
+
+
+class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
+    def __init__(self, original: Mapping[str, object], *, tools: Completer, names: Completer) -> None:
+        super().__init__()
+        self._original = original
+        given = texts_of(original) if original else {"timeout": ["30m"]}
+        kind = next((kind for kind in KINDS if kind in given), "")
+        self.target = Field("Target", prompts.TARGET_HELP, given.get(kind, ()), complete=tools)
+        self.target.suggest(prompts.TARGET_PLACEHOLDER)
+        self.fields = {
+            option.key: Field(
+                prompts.label(option),
+                option.help,
+                given.get(option.key, ()),
+                repeats=option.repeats,
+                complete=names if option.key in CONDITIONS else None,
+            )
+            for option in _OPTIONS
+        }
+        self.fields["timeout"].entry.select_on_focus = True  # or "5m" would be typed after the "30m"
+        self.arguments: dict[str, Field] = {}
+        self.aim = Aim()
+        # Arguments outlive their fields, which come and go while a tool's name is typed.
+        self._arguments_typed = pairs(given.get("args", []))
+        self._parameters = Vertical(id="parameters")
+        self._badge = Static(id="kind")
+        self._more = Static(id="more")
+        self._unfolded = False
+        # Shown although the rest is folded: what a copy has set, and what was refused.
+        self._revealed = {*given, *original}
+
+    def compose(self) -> ComposeResult:
+        self.target.compose_add_child(self._badge)
+        self._arrange()
+        yield self.target
+        for key, field in self.fields.items():
+            yield field
+            if key == "until":
+                yield self._parameters
+        yield self._more
+
+    def point_at(self, aim: Aim) -> None:
+        before, self.aim = self.aim, aim
+        if (aim.kind, aim.tool, aim.linked) == (before.kind, before.tool, before.linked):
+            return
+        self.absolve()
+        self._arrange()
+        if (aim.tool, aim.linked) != (before.tool, before.linked):
+            self._ask_for_arguments(before)
+
+    def _ask_for_arguments(self, before: Aim) -> None:
+        typed = self._arguments_typed | {name: field.entry.text for name, field in self.arguments.items()}
+        typed = {name: text for name, text in typed.items() if name not in before.linked} | dict(self.aim.linked)
+        self._arguments_typed, self.arguments = typed, {}
+        for name, parameter in self.aim.tool.parameters.items() if self.aim.tool else ():
+            help = parameter.description or "An argument of the tool."
+            field = self.arguments[name] = Field(name, help, [typed.get(name, "")], secret=parameter.secret)
+            field.suggest(prompts.for_parameter(parameter))
+        self._parameters.remove_children()
+        self._parameters.mount_all(self.arguments.values())
+
+    def toggle_fold(self) -> None:
+        self._unfolded = not self._unfolded
+        self._revealed = {key for key, field in self.fields.items() if field.mistaken}
+        self._arrange()
+        rare = [each.key for each in self._applying() if not prompts.is_common(each, self.aim.kind)]
+        if self._unfolded:
+            self.fields[rare[0]].entry.focus()
+        elif not any(field.display and field.has_focus_within for field in self._all()):
+            self.fields["until"].entry.focus()
+
+    def _all(self) -> tuple[Field, ...]:
+        return self.target, *self.fields.values(), *self.arguments.values()
+
+    def _applying(self) -> list[Option]:
+        return [option for option in _OPTIONS if not option.inside or self.aim.kind in option.inside]
+
+    def _arrange(self) -> None:
+        kind, applying = self.aim.kind, self._applying()
+        placeholders = prompts.placeholders(kind, self.aim.tool.preset if self.aim.tool else {})
+        folded = []
+        for option in _OPTIONS:
+            field = self.fields[option.key]
+            shown = self._unfolded or option.key in self._revealed or prompts.is_common(option, kind)
+            field.display = shown and option in applying
+            if not shown and option in applying:
+                folded.append(field)
+            if isinstance(self._original.get(option.key), list) and not option.repeats and not field.texts:
+                field.suggest(prompts.KEPT if option.key != "stages" else placeholders["stages"])
+            else:
+                field.suggest(placeholders.get(option.key, option.metavar.strip("'").lower()))
+        self._badge.update(safe(kind or ""))
+        self._badge.display = bool(kind)
+        self._badge.set_class(kind == "command", "-runs")
+        self._more.display = bool(folded)
+        self._more.update(
+            prompts.folded([field.label for field in folded], [each.label for each in folded if each.texts])
+        )
+
+    async def caught_up(self) -> None:
+        """Each line has a queue of its own, so what was typed before Enter may not have arrived yet."""
+        await asyncio.gather(*(entry.caught_up() for field in self._all() if field.display for entry in field.entries))
+
+    def _texts(self) -> Texts:
+        if not (self.aim.kind and self.aim.target):
+            raise Refusal(f"type what to watch: a {prompts.TARGET_PLACEHOLDER}", key="http")
+        texts = {option.key: self.fields[option.key].texts for option in self._applying()}
+        texts["args"] = [f"{name}={text}" for name, field in self.arguments.items() for text in field.texts]
+        return {self.aim.kind: [self.aim.target]} | {key: given for key, given in texts.items() if given}
+
+    def keys(self) -> dict[str, object]:
+        """Raises Refusal."""
+        return keys_of(self._texts(), self._original)
+
+    def target_keys(self) -> dict[str, object]:
+        """The keys that say how the target is read. Raises Refusal, but only for a mistake in one of them."""
+        needed = {*KINDS, "args", "poll_timeout", *(option.key for option in OPTIONS if option.inside)}
+        keys = keys_of({key: given for key, given in self._texts().items() if key in needed}, self._original)
+        return {key: value for key, value in keys.items() if key in needed}
+
+    def field_for(self, refusal: Refusal) -> tuple[Field | None, str]:
+        """The field that a refusal is about, now in view, and the problem in the words that go beside it."""
+        first, second = (*refusal.keys, "", "")[:2]
+        if first in ("tool", "args") and (name := next((k for k in refusal.keys if k in self.arguments), None)):
+            return self.arguments[name], refusal.problem
+        if first in KINDS and not any(each.key == second and first in each.inside for each in _OPTIONS):
+            return self.target, refusal.problem
+        key, *deeper = refusal.keys[1:] if first in KINDS else (first, *refusal.keys[1:])
+        if key not in self.fields:
+            return (self.target if key == "args" else None), str(refusal)
+        self._revealed.add(key)
+        self._arrange()
+        return self.fields[key], ": ".join([*deeper, refusal.problem])
+
+    def mask(self) -> Mask:
+        """For the secrets that have been typed, even where the form as a whole can't be read."""
+        headers = dict(text.partition(":")[::2] for text in self.fields["headers"].texts)
+        secret = [text for field in self.arguments.values() if field.entry.password for text in field.texts]
+        return Mask([*secret, *(each.strip() for each in typed_secrets([self.aim.target, {"headers": headers}]))])
+
+    def absolve(self) -> None:
+        for field in self._all():
+            field.blame(None)
