@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
+from watchtui._core.differences import changed_fields
 from watchtui._core.durations import spell_duration
 from watchtui._core.masking import MASKED
 from watchtui._core.outbox import Delivery, Status
@@ -70,10 +71,22 @@ def time_left(watch: Watch, now: float) -> str | None:
     return f"{spell_duration(watch.deadline - now)} left" if now < watch.deadline else "overdue"
 
 
-def what_was_seen(change: Sighting, watch: Watch) -> str:
-    stages = watch.insight.stages
-    stage = f"[{stages[change.stage]}] " if change.stage < len(stages) else ""
-    return stage + (change.sees or change.error or "a new reading")
+def what_was_new(history: History, index: int) -> str:
+    """A change in a few words. If the condition's own values stood still, the other fields that moved are the news."""
+    change, earlier = history.changes[index], history.changes[index - 1] if index else None
+    stages = history.watch.insight.stages
+    news = change.sees or change.error or "a new reading"
+    if earlier is None or earlier.stage != change.stage:
+        return f"[{stages[change.stage]}] {news}" if stages else news
+    if earlier.sees == change.sees and earlier.number == change.number - 1 and earlier.reading and change.reading:
+        return changed_fields(earlier.reading, change.reading) or news
+    return news
+
+
+def clock_form(history: History) -> str:
+    """How to write a change's time: with the date only if the watch has seen more than one day."""
+    days = {local_time(at, "%F") for at in (history.watch.created_at, *(change.at for change in history.changes[-1:]))}
+    return "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
 
 
 def errand(delivery: Delivery) -> str:

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from watchtui._core.durations import spell_duration
-from watchtui._core.history import History, counted, errand, fate, local_time, polls_made, time_left, what_was_seen
+from watchtui._core.history import (
+    History,
+    clock_form,
+    counted,
+    errand,
+    fate,
+    local_time,
+    polls_made,
+    time_left,
+    what_was_new,
+)
 from watchtui._core.insight import cut
 from watchtui._core.kinds import KINDS
 from watchtui._core.messages import announcement
@@ -101,16 +111,15 @@ def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
 
 
 def _timeline(history: History) -> Iterator[str]:
-    changes = list(history.changes)
-    if len(changes) > _FIRST_CHANGES + _LAST_CHANGES + 1:
-        changes = changes[:_FIRST_CHANGES] + changes[-_LAST_CHANGES:]
-    days = {local_time(moment, "%F") for moment in (history.watch.created_at, *(change.at for change in changes))}
-    form = "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
-    width = len(str(changes[-1].poll)) if changes else 0
+    changes, form = history.changes, clock_form(history)
+    shown = list(range(len(changes)))
+    if len(shown) > _FIRST_CHANGES + _LAST_CHANGES + 1:
+        del shown[_FIRST_CHANGES:-_LAST_CHANGES]
     previous = 0
-    for change in changes:
+    for index in shown:
+        change = changes[index]
         if change.number > previous + 1:
             yield f"... {counted(change.number - previous - 1, 'more change')}"
         previous = change.number
-        seen = cut(what_was_seen(change, history.watch), _LONGEST_ROW)
-        yield f"{local_time(change.at, form)}  poll {change.poll:<{width}}  {seen}"
+        poll = str(change.poll).ljust(len(str(changes[-1].poll)))
+        yield f"{local_time(change.at, form)}  poll {poll}  {cut(what_was_new(history, index), _LONGEST_ROW)}"

@@ -1,0 +1,160 @@
+"""What each tab says about a watch."""
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import yaml
+from textual.content import Content
+
+from watchtui._core.differences import DiffLine, diff, reading_lines
+from watchtui._core.history import History, Sighting, counted, errand, fate, local_time
+from watchtui._core.outbox import Delivery, Status
+from watchtui._core.reading import TAIL_LINES
+from watchtui._core.receipt import receipt
+from watchtui._store.results import MAX_CHANGES
+from watchtui._ui.glyphs import Glyphs
+from watchtui._ui.text import safe
+
+_MUTED = "$text-muted"
+_DIFF_STYLES = {"-": "$text-error", "+": "$text-success", " ": _MUTED}
+_JSON_KEY = re.compile(r' *"(?:[^"\\]|\\.){0,200}":')
+_LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
+
+
+class Tab(StrEnum):
+    CHANGES = "Changes"
+    READING = "Reading"
+    LOG = "Log"
+    OUTBOX = "Messages"
+    DEFINITION = "Definition"
+    RECEIPT = "Receipt"
+
+
+# These show one change, which the timeline picks.
+OF_A_CHANGE = (Tab.CHANGES, Tab.READING)
+
+
+class Page(NamedTuple):
+    caption: str
+    lines: list[Content]
+
+
+def tabs_of(history: History) -> list[Tab]:
+    """A log has no reading but its last line, so its tail takes that place."""
+    left_out = Tab.READING if "log" in history.keys else Tab.LOG
+    return [tab for tab in Tab if tab is not left_out]
+
+
+def timeline_caption(history: History) -> str:
+    count = history.watch.insight.changes
+    kept = (
+        f"the first and the last {MAX_CHANGES - 1} are kept" if count > MAX_CHANGES else f"up to {MAX_CHANGES} are kept"
+    )
+    return f"{counted(count, 'change')}; {kept}"
+
+
+def page(tab: Tab, history: History, selected: int, now: float, glyphs: Glyphs) -> Page:
+    if tab in OF_A_CHANGE and not history.changes:
+        return _note("no reading", "Not polled yet." if history.watch.active else "It ended before a poll came back.")
+    match tab:
+        case Tab.CHANGES:
+            return _difference(history, selected, glyphs)
+        case Tab.READING:
+            return _reading(history.changes[selected])
+        case Tab.LOG:
+            return _log(history)
+        case Tab.OUTBOX:
+            return _outbox(history, now, glyphs)
+        case Tab.DEFINITION:
+            return Page("as it was given; typed secrets read ***", list(_definition(history)))
+    return Page("what is copied, and what `watchtui show` prints", _labelled(receipt(history, now)))
+
+
+def _note(caption: str, words: str) -> Page:
+    return Page(caption, [safe(words, _MUTED)])
+
+
+def _difference(history: History, selected: int, glyphs: Glyphs) -> Page:
+    change = history.changes[selected]
+    earlier = next((each for each in reversed(history.changes[:selected]) if each.reading is not None), None)
+    if change.reading is None or earlier is None:
+        first = _reading(change)
+        return first if change.reading is None else first._replace(caption=f"poll {change.poll}: the first reading")
+    caption = f"poll {earlier.poll} {glyphs.arrow} poll {change.poll}"
+    if change.number - earlier.number > selected - history.changes.index(earlier):
+        caption += "; changes between them were dropped"
+    lines = diff(reading_lines(earlier.reading or ""), reading_lines(change.reading)) or diff(
+        [earlier.sees], [change.sees]
+    )
+    if not lines:
+        return _note(caption, "The same reading. What changed is the stage, an error, or a fact such as a file's size.")
+    return Page(caption, [_diff_line(line, glyphs) for line in lines])
+
+
+def _diff_line(line: DiffLine, glyphs: Glyphs) -> Content:
+    mark, text = line
+    if mark == "@":
+        return safe(f"  {glyphs.ellipsis} {text} unchanged lines", f"italic {_MUTED}")
+    return safe(f"{mark} {text}", _DIFF_STYLES[mark])
+
+
+def _reading(change: Sighting) -> Page:
+    if change.reading is None:
+        return Page(f"poll {change.poll}: unreadable", [safe(change.error or "", "$text-warning")])
+    lines = [_with_key(line, _JSON_KEY) for line in reading_lines(change.reading)]
+    caption = f"poll {change.poll}, {local_time(change.at, '%Y-%m-%d %H:%M:%S')}"
+    return Page(
+        caption, lines or [safe(change.sees), safe("There is no text, or the watch has no need to read it.", _MUTED)]
+    )
+
+
+def _log(history: History) -> Page:
+    tail, caption = history.watch.insight.tail, f"the end of the log; up to {TAIL_LINES} lines are kept"
+    if not tail:
+        return _note(caption, "No lines yet." if history.watch.active else "There were no lines.")
+    width = max(len(str(number)) for number, _ in tail)
+    return Page(caption, [Content.assemble((f"{number:>{width}}  ", _MUTED), safe(line)) for number, line in tail])
+
+
+def _outbox(history: History, now: float, glyphs: Glyphs) -> Page:
+    caption = "messages and actions"
+    if history.deliveries:
+        return Page(caption, [line for each in history.deliveries for line in _delivery(each, now, glyphs)])
+    given = {**history.preset, **history.keys}
+    planned = {key: given[key] for key in ("notify", "on_done", "on_fail") if given.get(key)}
+    if history.watch.active and planned:
+        return Page(caption, [safe("Nothing goes out before the verdict. Then:", _MUTED), *_as_yaml(planned)])
+    return _note(caption, "None: this watch has no channel and no action." if not planned else "None for this ending.")
+
+
+def _delivery(delivery: Delivery, now: float, glyphs: Glyphs) -> Iterator[Content]:
+    mark, style = {
+        Status.DONE: (glyphs.true, "$text-success"),
+        Status.FAILED: (glyphs.false, "$text-error"),
+    }.get(delivery.status, (glyphs.warning, "$text-warning") if delivery.outcome else (glyphs.active, "$text-primary"))
+    yield Content.assemble((f"{mark} ", style), safe(errand(delivery), "bold"))
+    yield safe(f"  {fate(delivery, now)}", style)
+
+
+def _definition(history: History) -> Iterator[Content]:
+    yield from _as_yaml(history.keys)
+    yield Content()
+    yield safe(f"# runs in {history.folder}", _MUTED)
+    if added := {key: value for key, value in history.preset.items() if key not in history.keys}:
+        yield safe("# defaults, from its preset and the config:", _MUTED)
+        yield from _as_yaml(added)
+
+
+def _as_yaml(keys: Mapping[str, Any]) -> list[Content]:
+    return _labelled(yaml.safe_dump(dict(keys), sort_keys=False, allow_unicode=True, width=2**31))
+
+
+def _labelled(text: str) -> list[Content]:
+    return [_with_key(line, _LABEL) for line in text.splitlines()]
+
+
+def _with_key(text: str, key: re.Pattern[str]) -> Content:
+    line = safe(text)
+    return line.stylize("$text-primary", 0, found.end()) if (found := key.match(line.plain)) else line

@@ -1,0 +1,91 @@
+"""A watch's changes, the newest first, with a cursor."""
+
+from textual import events
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from watchtui._core.history import History, clock_form, local_time, what_was_new
+from watchtui._ui.details.heading import fitted
+from watchtui._ui.glyphs import Glyphs
+from watchtui._ui.text import safe
+
+_ROOM_FOR_POLLS = 60
+
+
+class Timeline(ScrollView, can_focus=False):
+    COMPONENT_CLASSES = {"timeline--cursor"}  # noqa: RUF012
+
+    class Moved(Message):
+        pass
+
+    def __init__(self, glyphs: Glyphs) -> None:
+        super().__init__()
+        self._glyphs = glyphs
+        self._history: History | None = None
+        self._row = 0
+        # By the change's number. Working one out parses two readings, so it is done only for rows that are drawn.
+        self._news: dict[int, str] = {}
+
+    @property
+    def selected(self) -> int:
+        """An index into the history's changes."""
+        return self._count - 1 - self._row
+
+    @property
+    def _count(self) -> int:
+        return len(self._history.changes) if self._history else 0
+
+    def show(self, history: History) -> None:
+        """The cursor follows the newest change if it is on it, and otherwise stays with its own."""
+        before, self._history = self._history, history
+        if before and before.changes is history.changes:
+            return
+        if before and self._row:
+            number = before.changes[-1 - self._row].number
+            self._row = min(sum(change.number > number for change in history.changes), self._count - 1)
+        self._news = {each.number: self._news[each.number] for each in history.changes if each.number in self._news}
+        self.virtual_size = Size(0, self._count)
+        self.styles.height = max(self._count, 1)
+        self.refresh()
+        self.call_after_refresh(self._reveal)
+
+    def move(self, rows: int) -> None:
+        self._row = max(0, min(self._row + rows, self._count - 1))
+        self._reveal()
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def on_click(self, event: events.Click) -> None:
+        self.move(event.y + self.scroll_offset.y - self._row)
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def render_line(self, y: int) -> Strip:
+        row, width = y + self.scroll_offset.y, self.scrollable_content_region.width
+        if self._history is None or row >= self._count:
+            return Strip.blank(width, self.visual_style.rich_style)
+        style = self.get_visual_style("timeline--cursor") if row == self._row else self.visual_style
+        line = fitted(self._line(self._history, row, width), width, self._glyphs)
+        return Visual.to_strips(self, line, width, 1, style, pad=True)[0]
+
+    def _line(self, history: History, row: int, width: int) -> Content:
+        index = self._count - 1 - row
+        change = history.changes[index]
+        if change.number not in self._news:
+            self._news[change.number] = what_was_new(history, index).replace(" -> ", f" {self._glyphs.arrow} ")
+        place = local_time(change.at, clock_form(history))
+        if width >= _ROOM_FOR_POLLS:
+            place += f"  poll {change.poll:<{len(str(history.changes[-1].poll))}}"
+        return Content.assemble(
+            (f" {self._glyphs.cursor} " if row == self._row else "   ", "$text-primary"),
+            (f"{place}  ", "$text-muted"),
+            safe(self._news[change.number], "$text-warning" if change.error else ""),
+        )
+
+    def _reveal(self) -> None:
+        self.scroll_to_region(Region(0, self._row, 1, 1), animate=False, immediate=True)
