@@ -1,0 +1,74 @@
+"""The one table of what can be done from the list. It feeds the bindings, footer, help, palette and key reference."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Need(Enum):
+    """What an action needs. The value is what the user is told when it is lacking."""
+
+    NOTHING = ""
+    WATCH = "there is no watch in the list"
+    ACTIVE = "it has already ended"
+    UNSEEN = "the list has no unseen verdict"
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    # Its name under `keys:` in the config, and its method in `Commands`.
+    name: str
+    keys: tuple[str, ...]
+    summary: str
+    needs: Need = Need.NOTHING
+    # Its word in the footer, where the lowest ranks are the last to be left out.
+    label: str = ""
+    rank: int = 0
+
+    @property
+    def title(self) -> str:
+        return self.summary[0].upper() + self.summary[1:]
+
+
+GROUPS = {
+    "Watches": (
+        Action("new", ("n",), "start a new watch", label="new", rank=1),
+        Action("details", ("enter",), "open details and history", Need.WATCH, "details", 7),
+        Action("cancel", ("x",), "cancel", Need.ACTIVE, "cancel", 2),
+        Action("delete", ("d",), "delete", Need.WATCH, "delete", 3),
+        Action("poll_now", ("r",), "poll now", Need.ACTIVE, "poll now", 6),
+        Action("extend", ("+",), "extend the deadline", Need.ACTIVE, "extend", 5),
+        Action("run_again", ("R",), "run again", Need.WATCH, "again", 9),
+        Action("edit_copy", ("e",), "edit as a copy", Need.WATCH),
+    ),
+    "Copy": (
+        Action("copy_receipt", ("c",), "copy a receipt", Need.WATCH, "receipt", 8),
+        Action("copy_yaml", ("Y",), "copy as YAML", Need.WATCH),
+        Action("copy_command", ("w",), "copy as a wait command", Need.WATCH),
+    ),
+    "Move": (
+        Action("down", ("j", "down"), "next watch"),
+        Action("up", ("k", "up"), "previous watch"),
+        Action("first", ("g", "home"), "first watch"),
+        Action("last", ("G", "end"), "last watch"),
+        Action("page_down", ("pagedown", "ctrl+f"), "a page down"),
+        Action("page_up", ("pageup", "ctrl+b"), "a page up"),
+    ),
+    "List": (
+        Action("filter", ("/",), "filter", label="filter", rank=4),
+        Action("sort", ("s",), "sort by the next column"),
+        Action("reverse", ("S",), "reverse the order"),
+        Action("mark", ("space",), "mark or unmark", Need.WATCH),
+        Action("mark_all", ("ctrl+a",), "mark all that are listed", Need.WATCH),
+        Action("next_unseen", ("u",), "go to an unseen verdict", Need.UNSEEN),
+        Action("all_seen", ("U",), "count all as seen", Need.UNSEEN),
+        Action("clear_ended", ("D",), "clear ended, seen watches", Need.WATCH),
+        Action("back", ("escape",), "drop marks, filter, digest"),
+    ),
+    "Dashboard": (
+        Action("palette", (":", "ctrl+p"), "command palette"),
+        Action("theme", ("t",), "choose a theme"),
+        Action("help", ("?",), "show the keys", label="help"),
+        Action("quit", ("q", "ctrl+c"), "quit; watches go on", label="quit"),
+    ),
+}
+ACTIONS = {action.name: action for group in GROUPS.values() for action in group}

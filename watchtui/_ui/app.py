@@ -1,0 +1,119 @@
+"""The dashboard: what all its screens share."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from textual.app import App
+from textual.filter import LineFilter
+from textual.notifications import Notification, Notify, SeverityLevel
+
+from watchtui._core.printable import printable
+from watchtui._home.config import Config
+from watchtui._store.database import Database
+from watchtui._store.rows import Summary
+from watchtui._system.threads import in_thread
+from watchtui._ui import bursts, glyphs
+from watchtui._ui.feed import Feed
+from watchtui._ui.keymap import Keymap
+from watchtui._ui.main.screen import MainScreen
+from watchtui._ui.runner_link import RunnerLink
+from watchtui._ui.terminal.driver import TerminalDriver
+from watchtui._ui.terminal.filters import filters_for
+from watchtui._ui.themes import install_themes
+
+_TOAST_SECONDS = {"information": 4, "warning": 6, "error": 12}
+
+
+class Dashboard(App[None]):
+    TITLE = "watchtui"
+    CSS_PATH = "dashboard.tcss"
+    # The list opens the palette itself, by whichever key the config names.
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        *,
+        now: Callable[[], float] = time.time,
+        runner: RunnerLink | None = None,
+    ) -> None:
+        """Without a `runner` nothing is polled. Raises Refusal for bad `keys` in the config."""
+        super().__init__(driver_class=TerminalDriver)
+        self.home = database.home
+        self.config = config
+        self.database = database
+        self.now = now
+        self.glyphs = glyphs.ASCII if config.ascii else glyphs.UNICODE
+        self.keymap = Keymap(config.keys)
+        self.feed = Feed(database, runner)
+        self.animation_level = "none"  # every frame of an animation would cross the SSH link
+        self._runner = runner
+        self._burst = bursts.Burst()
+        self._toasts: dict[str, Notification] = {}
+        self._own_filters = filters_for(ascii=config.ascii, no_color=self.no_color, colours=self.console.color_system)
+
+    @property
+    def crash(self) -> Exception | None:
+        return self._exception
+
+    def toast(
+        self, text: str, severity: SeverityLevel = "information", *, title: str = "", topic: str = "reply"
+    ) -> None:
+        """Never read as markup. It takes the place of the last toast on its topic, so toasts don't bury the screen."""
+        if previous := self._toasts.get(topic):
+            previous.timeout = 0
+        seconds = bursts.SECONDS if topic == "verdicts" else _TOAST_SECONDS[severity]
+        self._toasts[topic] = Notification(printable(text), title, severity, seconds, markup=False)
+        self.post_message(Notify(self._toasts[topic]))
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self)
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._own_filters]
+
+    async def on_load(self) -> None:
+        self._theme_problems = install_themes(self, self.home, self.config)
+        await self.feed.load()
+
+    def on_ready(self) -> None:
+        if self._theme_problems:
+            self.toast("\n".join(self._theme_problems), "error", topic="themes")
+        self._show_counts()
+        self.run_worker(self.feed.follow(self._changed))
+        if self._runner:
+            self.run_worker(self._start(self._runner))
+
+    async def _start(self, runner: RunnerLink) -> None:
+        loop = asyncio.get_running_loop()
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # the screen has closed
+                loop.call_soon_threadsafe(self.feed.wake)
+
+        runner.on_news = wake
+        await in_thread(runner.start)
+
+    def _changed(self, verdicts: list[Summary]) -> None:
+        if verdicts:
+            burst = self._burst = self._burst.joined_by(verdicts, self.now())
+            self.toast(burst.text, burst.severity, title=burst.title, topic="verdicts")
+            if self.config.bell and len(burst.states) == len(verdicts):
+                self.bell()
+        self._show_counts()
+        self.main.show()
+
+    def _show_counts(self) -> None:
+        board = self.feed.board
+        title = f"watchtui: {len(board.active)} active, {len(board.unseen)} unseen"
+        if title != self.title:
+            self.title = title
+            if isinstance(self._driver, TerminalDriver):
+                self._driver.set_title(title)
+
+    def _print_error_renderables(self) -> None:
+        """Textual's crash report shows local variables, secrets among them. The launcher reports `crash` instead."""

@@ -1,0 +1,106 @@
+"""Keeps the board in step with the database."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from watchtui._core.watch import State
+from watchtui._home.lock import runner_pid
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._store.format import StoreError
+from watchtui._store.glance import Counters, Pulse
+from watchtui._store.rows import Summary
+from watchtui._ui.board import Board
+from watchtui._ui.runner_link import RunnerLink
+
+# Routine progress is shown on the beat, all at once. Verdicts and users' changes are shown as soon as they are seen.
+_BEAT_SECONDS = 1
+_LOOK_SECONDS = 0.25
+# Another process's runner can't wake us, so its verdicts have to be looked for.
+_VIEWER_LOOK_SECONDS = 0.03
+
+
+class Feed:
+    def __init__(self, database: Database, runner: RunnerLink | None) -> None:
+        self.board = Board()
+        # "here", "pid 123", "starting" or "none"
+        self.runner = "none"
+        self._database = database
+        self._link = runner
+        self._counters = Counters(-1, 0, 0, 0)
+        self._announced = 0
+        self._store_trouble: str | None = None
+        self._woken = asyncio.Event()
+
+    @property
+    def trouble(self) -> str | None:
+        return self._store_trouble or (self._link.trouble if self._link else None)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def load(self) -> None:
+        """Raises StoreError."""
+        with closing(Pulse(self._database.home)) as pulse:
+            await self._catch_up(pulse.read() or self._counters)
+        self._find_runner()
+
+    async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
+        """Calls back with the new verdicts, if any, at least once a beat."""
+        beat = time.monotonic() + _BEAT_SECONDS
+        with closing(Pulse(self._database.home)) as pulse:
+            while True:
+                woken = await self._pause(beat - time.monotonic())
+                counters = pulse.read()
+                on_beat = time.monotonic() >= beat
+                if on_beat:
+                    beat = time.monotonic() + _BEAT_SECONDS
+                if woken or on_beat or (counters and counters[1:] != self._counters[1:]):
+                    on_change(await self._look(counters))
+
+    async def _pause(self, at_most: float) -> bool:
+        viewing = self.board.active and self.runner.startswith("pid")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(_VIEWER_LOOK_SECONDS if viewing else _LOOK_SECONDS, at_most)):
+                await self._woken.wait()
+        woken = self._woken.is_set()
+        self._woken.clear()
+        return woken
+
+    async def _look(self, counters: Counters | None) -> list[Summary]:
+        self._find_runner()
+        try:
+            self._database.check_in_place()
+            # Without counters something is wrong, and a real query will say what.
+            verdicts = await self._catch_up(counters or self._counters) if counters != self._counters else []
+        except StoreError as error:
+            self._store_trouble = str(error)
+            return []
+        self._store_trouble = None
+        return verdicts
+
+    async def _catch_up(self, counters: Counters) -> list[Summary]:
+        changed = await queries.summaries(self._database, self._counters.revision)
+        removed = counters.removals != self._counters.removals and self.board.watches
+        kept = await queries.ids(self._database) if removed else None
+        self.board.update(changed)
+        if kept is not None:
+            self.board.remove(self.board.watches.keys() - kept)
+        self._counters = counters
+        ended = {watch.seq: watch for watch in changed if watch.seq and watch.seq > self._announced}
+        self._announced = max(ended, default=self._announced)
+        return [ended[seq] for seq in sorted(ended) if ended[seq].state is not State.CANCELLED]
+
+    def _find_runner(self) -> None:
+        if self._link and self._link.running:
+            self.runner = "here"
+            return
+        pid = None
+        with suppress(OSError):  # the runner meets the same trouble with the lock, and reports it
+            pid = runner_pid(self._database.home)
+        if pid and not (self._link and pid == self._link.pid):
+            self.runner = f"pid {pid}"
+        else:
+            self.runner = "starting" if self._link and not self._link.trouble else "none"

@@ -1,0 +1,1 @@
+"""The main screen: the list of watches and everything around it."""

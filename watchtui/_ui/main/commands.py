@@ -1,0 +1,191 @@
+"""What each action of the table does: a method of its name. What the first frame can spare is imported late."""
+
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.watch import State
+from watchtui._store import queries
+from watchtui._store.rows import Summary
+from watchtui._ui.actions import ACTIONS, Action, Need
+from watchtui._ui.board import ORDERS
+from watchtui._ui.main.errands import Errands
+from watchtui._ui.phrases import counted
+
+if TYPE_CHECKING:
+    from watchtui._ui.main.screen import MainScreen
+
+
+class Commands:
+    def __init__(self, screen: "MainScreen") -> None:
+        self._screen = screen
+        self._app = screen.dashboard
+        self._board = screen.board
+        self._selection = screen.selection
+        self._errands = Errands(screen)
+
+    def possible(self, action: Action) -> bool:
+        return self._lacking(action) is Need.NOTHING
+
+    async def perform(self, name: str) -> None:
+        action = ACTIONS[name]
+        if (lacking := self._lacking(action)) is not Need.NOTHING:
+            self._app.toast(f"Can't {action.summary}: {lacking.value}.", "warning")
+            return
+        try:
+            if opening := getattr(self, name)():
+                await opening
+        except WatchtuiError as error:
+            self._app.toast(str(error), "error")
+        self._screen.show(reveal_cursor=True)
+
+    def _lacking(self, action: Action) -> Need:
+        if action.needs is Need.UNSEEN:
+            return Need.NOTHING if self._board.unseen else Need.UNSEEN
+        if action.needs is Need.NOTHING:
+            return Need.NOTHING
+        if not self._board:
+            return Need.WATCH
+        chosen = self._selection.marked or {self._watch.id}
+        return (
+            Need.ACTIVE
+            if action.needs is Need.ACTIVE and self._board.active.keys().isdisjoint(chosen)
+            else Need.NOTHING
+        )
+
+    @property
+    def _watch(self) -> Summary:
+        return self._board[self._selection.row]
+
+    @property
+    def _active(self) -> list[Summary]:
+        return [watch for watch in self._selection.chosen if watch.state is State.ACTIVE]
+
+    def go_to(self, row: int) -> None:
+        """Only this, or opening it, counts as looking at a verdict: a cursor at rest may have nobody behind it."""
+        self._selection.move_to(row)
+        if (watch := self._selection.watch) and watch.unseen:
+            self._errands.mark_seen([watch.id])
+
+    def down(self) -> None:
+        self.go_to(self._selection.row + 1)
+
+    def up(self) -> None:
+        self.go_to(self._selection.row - 1)
+
+    def first(self) -> None:
+        self.go_to(0)
+
+    def last(self) -> None:
+        self.go_to(len(self._board) - 1)
+
+    def page_down(self) -> None:
+        self.go_to(self._selection.row + self._screen.table.size.height)
+
+    def page_up(self) -> None:
+        self.go_to(self._selection.row - self._screen.table.size.height)
+
+    def next_unseen(self) -> None:
+        here, rows = (
+            self._selection.row,
+            [row for row in map(self._board.row_of, self._board.unseen) if row is not None],
+        )
+        if rows:
+            self.go_to(min(rows, key=lambda row: (row < here, row)))
+        else:
+            self._app.toast("The filter hides the unseen verdicts.", "warning")
+
+    def all_seen(self) -> None:
+        self._errands.mark_seen(
+            [watch_id for watch_id in self._board.unseen if self._board.row_of(watch_id) is not None]
+        )
+
+    def filter(self) -> Awaitable[None]:
+        return self._screen.edit_filter()
+
+    def sort(self) -> None:
+        orders = list(ORDERS)
+        self._board.sort_by(orders[(orders.index(self._board.order) + 1) % len(orders)])
+        if all(column.name != self._board.order for column in self._screen.table.columns):
+            self._app.toast(f"Sorted by {self._board.order}.")
+
+    def reverse(self) -> None:
+        self._board.reversed = not self._board.reversed
+
+    def mark(self) -> None:
+        self._selection.marked ^= {self._watch.id}
+        self._selection.move_to(self._selection.row + 1)
+
+    def mark_all(self) -> None:
+        self._selection.marked |= {watch.id for watch in self._board}
+
+    def back(self) -> None:
+        if self._selection.marked:
+            self._selection.marked.clear()
+        elif self._board.filter:
+            self._screen.drop_filter()
+        else:
+            self._screen.digest.dismiss()
+            self._app.clear_notifications()
+
+    def new(self) -> Awaitable[None]:
+        return self._errands.open_form(None)
+
+    async def edit_copy(self) -> None:
+        await self._errands.open_form(await queries.definition(self._app.database, self._watch.id))
+
+    def details(self) -> Awaitable[None]:
+        from watchtui._ui.details.screen import DetailsScreen
+
+        self.go_to(self._selection.row)
+        return self._app.push_screen(DetailsScreen(self._watch.id))
+
+    def cancel(self) -> Awaitable[None]:
+        return self._errands.ask_to_cancel(self._active)
+
+    def delete(self) -> Awaitable[None]:
+        return self._errands.ask_to_delete(self._selection.chosen)
+
+    async def clear_ended(self) -> None:
+        if ended := [watch for watch in self._board if watch.state is not State.ACTIVE and not watch.unseen]:
+            await self._errands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
+        else:
+            self._app.toast("Nothing to clear. A watch is cleared only once it has ended and been seen.", "warning")
+
+    def extend(self) -> Awaitable[None]:
+        return self._errands.ask_to_extend(self._active)
+
+    def poll_now(self) -> None:
+        self._errands.poll_now(self._active)
+
+    def run_again(self) -> Awaitable[None]:
+        return self._errands.ask_to_run_again(self._watch)
+
+    def copy_receipt(self) -> None:
+        self._errands.copy_receipt(self._watch.id)
+
+    def copy_yaml(self) -> None:
+        from watchtui._core.exporting import as_yaml
+
+        self._errands.copy_definition(self._watch.id, as_yaml, "the YAML")
+
+    def copy_command(self) -> None:
+        from watchtui._core.exporting import as_command_line
+
+        self._errands.copy_definition(self._watch.id, as_command_line, "the command")
+
+    def palette(self) -> Awaitable[None]:
+        from watchtui._ui.dialogs.palette import palette
+
+        return self._app.push_screen(palette())
+
+    def theme(self) -> None:
+        self._app.search_themes()
+
+    def help(self) -> Awaitable[None]:
+        from watchtui._ui.dialogs.help import HelpScreen
+
+        return self._app.push_screen(HelpScreen(self._app.keymap, self._app.glyphs))
+
+    def quit(self) -> None:
+        self._app.exit()

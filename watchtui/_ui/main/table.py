@@ -1,0 +1,102 @@
+"""The list of watches. Only the visible rows are ever laid out, and only their changed cells are redrawn."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+
+from textual import events
+from textual.cache import LRUCache
+from textual.content import Content
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from watchtui._core.watch import State
+from watchtui._ui.board import Board
+from watchtui._ui.glyphs import Glyphs
+from watchtui._ui.main.lines import BLANK, refresh_difference, strip_of
+from watchtui._ui.main.rows import Column, Row, Widest, columns_for, line_for
+from watchtui._ui.main.selection import Selection
+from watchtui._ui.phrases import roughly
+
+
+class WatchTable(ScrollView, can_focus=False):
+    ALLOW_SELECT = False
+
+    @dataclass
+    class Clicked(Message):
+        row: int
+        twice: bool
+
+    class Moved(Message):
+        """It has been scrolled or resized, so other columns may be called for."""
+
+    def __init__(
+        self, board: Board, selection: Selection, worrying: Container[int], glyphs: Glyphs, now: Callable[[], float]
+    ) -> None:
+        super().__init__()
+        self.columns: tuple[Column, ...] = ()
+        self._board = board
+        self._selection = selection
+        self._worrying = worrying
+        self._glyphs = glyphs
+        self._now = now
+        self._widest = Widest()
+        self._cursor_row = 0
+        self._lines: list[Content] = []
+        self._strips: LRUCache[int, tuple[Content, Strip]] = LRUCache(256)
+
+    def show(self, *, reveal_cursor: bool = False) -> None:
+        """A cursor that was in view stays in view; one that the user has scrolled away from is left there."""
+        height, top = self.size.height, self.scroll_offset.y
+        reveal_cursor = reveal_cursor or top <= self._cursor_row < top + max(height, len(self._lines))
+        self._cursor_row = self._selection.row
+        if self.virtual_size.height != len(self._board):
+            self.virtual_size = Size(0, len(self._board))
+        if reveal_cursor and height:
+            self.scroll_target_y = self.scroll_y = max(min(top, self._cursor_row), self._cursor_row - height + 1)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        top = self.scroll_offset.y
+        rows = [self._row(row) for row in range(top, min(top + self.size.height, len(self._board)))]
+        for row in rows:
+            self._widest = self._widest.holding(row.watch)
+        self.columns = columns_for(self.size.width - self.scrollbar_size_vertical, self._widest)
+        before = self._lines
+        self._lines = [line_for(row, self.columns, self._glyphs) for row in rows]
+        self._lines += [BLANK] * (self.size.height - len(rows))
+        for y, line in enumerate(self._lines):
+            refresh_difference(self, y, before[y] if y < len(before) else BLANK, line)
+
+    def _row(self, row: int) -> Row:
+        watch = self._board[row]
+        active = watch.state is State.ACTIVE
+        left = roughly(watch.deadline - self._now()) if active and watch.deadline else self._glyphs.nothing
+        marked = watch.id in self._selection.marked
+        return Row(watch, left, row == self._cursor_row, marked, active and watch.id in self._worrying)
+
+    def render_line(self, y: int) -> Strip:
+        line = self._lines[y] if y < len(self._lines) else BLANK
+        # The entry keeps its line alive, so the id can't come to mean another.
+        if id(line) not in self._strips:
+            self._strips[id(line)] = line, strip_of(self, line)
+        return self._strips[id(line)][1]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._lay_out()
+        self.post_message(self.Moved())
+
+    def on_resize(self) -> None:
+        self._strips.clear()
+        self.show()
+        self.post_message(self.Moved())
+
+    def on_click(self, event: events.Click) -> None:
+        if (row := self.scroll_offset.y + event.y) < len(self._board):
+            self.post_message(self.Clicked(row, event.chain > 1))

@@ -1,0 +1,38 @@
+"""What stands in for an empty list."""
+
+from textual.content import Content
+
+from watchtui._ui import tones
+from watchtui._ui.board import Board
+from watchtui._ui.keymap import Keymap
+from watchtui._ui.main.lines import BLANK
+from watchtui._ui.text import safe
+
+_EXAMPLES = (
+    ("watchtui add --tcp db:5432 --timeout 5m", "from a shell"),
+    ("watchtui demo", "see it at work"),
+)
+
+
+def welcome(board: Board, keymap: Keymap, width: int, height: int) -> list[Content]:
+    """Exactly `height` lines, with the words in the middle."""
+    if board.watches:
+        lines = [safe(f'No watch matches "{board.filter}".', "bold"), _press(keymap.first("back"), "to see them all.")]
+    elif width < 64 or height < 9:
+        lines = [Content.styled("No watches yet.", "bold"), _press(keymap.first("new"), "to start one.")]
+    else:
+        lines = [
+            Content.styled("No watches yet.", "bold"),
+            BLANK,
+            _press(keymap.first("new"), "to watch a URL, a port, a file, a log or a command."),
+            Content("You get one verdict, even if you close this terminal."),
+            BLANK,
+            *(Content.assemble((f"{command:<42}", tones.BUSY), (note, tones.QUIET)) for command, note in _EXAMPLES),
+        ]
+    margin = " " * max((width - max(line.cell_length for line in lines)) // 2, 0)
+    above = [BLANK] * max((height - len(lines)) // 2, 0)
+    return [*above, *(margin + line for line in lines), *[BLANK] * height][:height]
+
+
+def _press(key: str, purpose: str) -> Content:
+    return Content.assemble("Press ", (key, tones.KEY), f" {purpose}")

@@ -1,0 +1,35 @@
+"""Wording that several parts of the dashboard share."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from watchtui._core.durations import spell_duration
+from watchtui._core.messages import announcement
+from watchtui._core.watch import State
+from watchtui._store.rows import Summary
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def roughly(seconds: float) -> str:
+    """A duration that changes once a minute, except in its last one: a screen that ticks costs bytes."""
+    return f"{max(int(seconds), 0)}s" if seconds < 60 else spell_duration(seconds // 60 * 60)
+
+
+def tally(states: Iterable[State]) -> str:
+    """As in `2 done, 1 failed`."""
+    counts = Counter(states)
+    return ", ".join(f"{counts[state]:,} {state.replace('_', ' ')}" for state in State if counts[state])
+
+
+def verdict_of(watch: Summary) -> str:
+    """Its message. One from a template may not say which watch it is about, so the name is then put first."""
+    message = announcement(watch.message, already=watch.already, late=watch.late)
+    return message if watch.name in message else f"{watch.name}: {message}"
+
+
+def polls_of(watch: Summary) -> str:
+    return f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls)

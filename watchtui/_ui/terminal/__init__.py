@@ -1,0 +1,1 @@
+"""Living with real terminals: ones that stall, vanish, or lack colours and symbols."""
