@@ -1,4 +1,4 @@
-"""What a connector adds to a definition. It is stored with the watch, so a later edit of a preset changes no verdict."""
+"""What a connector adds to a definition. It is stored with the watch, so editing a preset changes no verdict."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,3 +19,7 @@ class Supplement:
     quiet: tuple[str, ...] = ()
     # This watch's place in a chain of actions that register watches.
     link: int = 1
+    # Arguments that came from an assistant or a reply. A `{secret.NAME}` in one of them is only text.
+    outside: tuple[str, ...] = ()
+    # Keys that this watch doesn't take from its tool's preset.
+    withheld: tuple[str, ...] = ()

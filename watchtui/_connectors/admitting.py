@@ -1,0 +1,98 @@
+"""Whether a tool may be used in the way that is asked, with the arguments and settings at hand."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.parameters import bind, check_names, is_set
+from watchtui._connectors.references import references
+from watchtui._connectors.settings import BASE_URL, origin_of, settings_for, with_fallbacks
+from watchtui._connectors.tool import FACTS, Tool
+from watchtui._core.durations import parse_duration
+from watchtui._core.errors import Refusal
+from watchtui._core.fields import under
+from watchtui._core.specs import ToolSpec
+from watchtui._core.supplement import Supplement
+from watchtui._core.templates import lookup_in, render, tokens
+from watchtui._core.values import spell
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+
+
+def admit_polled_tool(
+    spec: ToolSpec, supplement: Supplement, home: Home, config: Config
+) -> tuple[Supplement, list[str]]:
+    """The supplement with what the tool adds to it, and the secrets that were typed among the arguments."""
+    tool = pollable_tool(spec.name, home, config)
+    if tool.links and BASE_URL in supplement.outside:
+        raise Refusal(f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}")
+
+    def known_later(name: str, value: object) -> bool:
+        # An async block is tried before its tool has run, when there is no result yet.
+        awaited = references(value) or any(token.startswith("result.") for token in tokens(value))
+        return bool(awaited) and name not in supplement.outside
+
+    args = check_arguments(tool, spec.args, config, known_later)
+    preset = {key: value for key, value in tool.preset.items() if key not in supplement.withheld}
+    if seconds := time_limit(tool, args, config):
+        preset.setdefault("poll_timeout", seconds)
+    fixed = dict(supplement.fixed)
+    if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
+        fixed["args"] = args | fixed["args"]
+    supplement = replace(supplement, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed)
+    return supplement, typed_secrets(tool, args)
+
+
+def admit_action_tool(spec: ToolSpec, home: Home, config: Config) -> list[str]:
+    """The secrets that were typed among the arguments."""
+    tool = usable_tool(spec.name, home, config)
+    check_arguments(tool, spec.args, config, lambda name, value: any(tokens(value)))
+    return [secret for secret in typed_secrets(tool, spec.args) if not any("." in token for token in tokens(secret))]
+
+
+def usable_tool(name: str, home: Home, config: Config) -> Tool:
+    tool = load_catalog(home).find(name)
+    if tool.unsupported:
+        raise Refusal(f"{tool.name} is unsupported: {tool.unsupported}")
+    if config.read_only and not tool.is_safe(config):
+        remedy = "" if tool.destructive else "; if it changes nothing, list it under pollable there"
+        raise Refusal(f"read_only in config.yaml allows only safe tools, and {tool.name} is not one{remedy}")
+    return tool
+
+
+def pollable_tool(name: str, home: Home, config: Config) -> Tool:
+    if (tool := usable_tool(name, home, config)).destructive:
+        raise Refusal(f"{tool.name} is destructive, so it is never polled; run it once with `watchtui call`")
+    return tool
+
+
+def check_arguments(
+    tool: Tool, given: Mapping[str, object], config: Config, known_later: Callable[[str, object], bool]
+) -> dict[str, object]:
+    """A value for every parameter. Raises Refusal, also if a setting is missing."""
+    check_names(tool.name, tool.parameters, given)
+    known = {name: value for name, value in given.items() if name != "instance" or not known_later(name, value)}
+    settings = settings_for(tool, known, config)
+    args = bind(tool.name, tool.parameters, with_fallbacks(tool, given, settings), known_later)
+    if tool.links and is_set(args[BASE_URL]) and not (origin_of(args[BASE_URL]) or references(args[BASE_URL])):
+        raise Refusal(f'{tool.name}: the argument "{BASE_URL}" must start with http:// or https://')
+    if any(each.url.startswith(f"{{settings.{BASE_URL}}}") for each in tool.exchanges):
+        base = settings.get(BASE_URL) or (tool.links and args[BASE_URL])
+        if not (origin_of(base) or references(base)):
+            place = f"connectors.{tool.connector.id}.{BASE_URL}"
+            raise Refusal(f"in config.yaml, set {place} to a URL that starts with http:// or https://")
+    return args
+
+
+def time_limit(tool: Tool, args: Mapping[str, object], config: Config) -> float | None:
+    """The seconds that the manifest allows for one run, if it says."""
+    if tool.timeout is None:
+        return None
+    seconds = render(tool.timeout, lookup_in({"args": args, "settings": config.connectors.get(tool.connector.id, {})}))
+    with under("timeout_sec"):
+        return parse_duration(seconds) if seconds and not any(tokens(seconds)) else None
+
+
+def typed_secrets(tool: Tool, args: Mapping[str, object]) -> list[str]:
+    secret = (value for name, value in args.items() if name in tool.parameters and tool.parameters[name].secret)
+    return [spell(value) for value in secret if is_set(value) and not references(value)]

@@ -1,0 +1,56 @@
+id: argocd
+name: Argo CD
+settings:
+  base_url: {type: string, required: true}
+  token: {type: secret}
+auth: {type: bearer, token: "{settings.token}"}
+
+tools:
+  app:
+    description: Wait until an application is synced and healthy, at the given revision.
+    parameters:
+      name: {required: true, description: The application's name}
+      revision:
+        description: A commit (7 characters or more) or a chart's version. Without it, the previous commit's success counts
+      project: {description: "With it, a missing application is waited for; without it, Argo CD answers 403"}
+    request:
+      url: "{settings.base_url}/api/v1/applications/{args.name}"
+      query: {project: "{args.project}"}
+    watch:
+      # The times are all in one format, so they are ordered as versions are.
+      # A commit that changes no manifest starts no sync, which a minute of standing still shows.
+      until: |-
+        not has(operation) and status.sync.status == "Synced" and status.health.status == "Healthy"
+        and (not has(status.operationState) or (
+          status.operationState.phase == "Succeeded"
+          and version(status.reconciledAt) >= version(status.operationState.finishedAt)))
+        and (args.revision == "" or (
+          any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
+            for r in default(status.sync.revisions, [status.sync.revision]))
+          and (not has(status.operationState)
+            or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
+              for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
+            or unchanged([status.sync, status.operationState.finishedAt]) >= 60)))
+      # A sync of another revision that failed says nothing of this one, and Degraded has to be seen twice.
+      fail_when: |-
+        not has(operation) and (
+          (status.operationState.phase in ["Failed", "Error"] and (args.revision == ""
+            or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
+              for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
+            or status.operationState.operation.sync.revision == args.revision))
+          or (status.sync.status == "Synced" and status.health.status == "Degraded"
+            and (not has(status.operationState)
+              or version(status.reconciledAt) >= version(status.operationState.finishedAt))
+            and (args.revision == ""
+              or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
+                for r in default(status.sync.revisions, [status.sync.revision])))
+            and unchanged([status.sync.status, status.health.status]) > 0))
+      every: 10s
+      max_cycles: off
+      progress:
+        - {when: 'has(operation) or status.operationState.phase in ["Running", "Terminating"]', text: syncing}
+        - {when: status.health.status == "Suspended", text: "suspended: waiting for a person to resume it"}
+        - when: status.sync.status == "OutOfSync" and not (has(spec.syncPolicy) and has(spec.syncPolicy.automated))
+          text: "out of sync: waiting for a person to sync it"
+        - {when: '"Error" in status.conditions[0].type', text: "{poll.status.conditions.0.message}"}
+        - {when: has(status.health.status), text: "{poll.status.sync.status}, {poll.status.health.status}"}

@@ -1,0 +1,27 @@
+id: docker
+name: Docker
+
+tools:
+  health:
+    description: Wait until a container's health check passes.
+    parameters:
+      name: {required: true, description: "The container's name, or its Id to pin one container", pattern: '[^-].*'}
+    command: [docker, inspect, --type, container, --format, "{{json .State}}", "{args.name}"]
+    unreadable:
+      - {when: 'not reachable and matches(command.stderr, "(?i)no such (container|object)")', as: missing}
+      - {when: not reachable and "permission denied" in command.stderr, as: denied}
+      - when: Status == "running" and (not has(Health) or Health.Status == "none")
+        as: denied
+        text: "{args.name} has no health check; give it one, or watch its port or URL instead"
+    watch:
+      until: Status == "running" and Health.Status == "healthy"
+      # Pausing sets unhealthy too, and one passing probe mends it, so it has to be seen twice while running.
+      fail_when: >-
+        Status in ["exited", "dead"]
+        or (Status == "running" and Health.Status == "unhealthy" and unchanged([Status, Health.Status]) > 0)
+      every: 5s
+      max_cycles: off
+      progress:
+        - {when: Status == "paused", text: "paused: waiting for a person to unpause it"}
+        - {when: Status == "running", text: "{poll.Health.Status}"}
+        - {when: has(Status), text: "{poll.Status}"}

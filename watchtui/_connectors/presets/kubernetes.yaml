@@ -1,0 +1,84 @@
+id: kubernetes
+name: Kubernetes, through kubectl
+
+tools:
+  rollout:
+    description: Wait until a Deployment's current revision is fully rolled out.
+    parameters:
+      name:
+        required: true
+        description: The Deployment's name
+        rewrite: {match: '^(deploy|deployments?)(\.apps)?/'}
+        pattern: &no_option '[^-].*'
+      namespace: &namespace {description: "By default, that of the context", pattern: *no_option}
+      context: &context {description: "A context of the kubeconfig; by default, the current one", pattern: *no_option}
+    command: [kubectl, get, deployment, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    unreadable: &kubectl_errors
+      - {when: 'not reachable and "(NotFound)" in command.stderr', as: missing}
+      - when: >-
+          not reachable and matches(command.stderr,
+          "\((Forbidden|Unauthorized)\)|must be logged in|context was not found|context .* does not exist|x509: ")
+        as: denied
+    watch:
+      # Until the controller has observed the generation, the whole status is that of the previous rollout.
+      until: >-
+        status.observedGeneration >= metadata.generation
+        and not any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))
+        and default(status.updatedReplicas, 0) >= spec.replicas
+        and default(status.replicas, 0) <= default(status.updatedReplicas, 0)
+        and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0)
+      # On two polls in a row: the previous rollout's failure can linger for a moment.
+      fail_when: >-
+        status.observedGeneration >= metadata.generation and not default(spec.paused, false)
+        and any(c.reason == "ProgressDeadlineExceeded" for c in status.conditions)
+        and unchanged([status.observedGeneration,
+        any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))]) > 0
+      every: 5s
+      max_cycles: off
+      progress:
+        - {when: spec.paused, text: waiting for a person to resume the rollout}
+        - {when: "default(status.observedGeneration, 0) < metadata.generation", text: waiting for the controller}
+        - when: has(status.updatedReplicas) and has(status.availableReplicas)
+          text: "{poll.status.updatedReplicas} of {poll.spec.replicas} updated, {poll.status.availableReplicas} available"
+        - {when: has(spec.replicas), text: "rolling out {poll.spec.replicas} replicas"}
+
+  job:
+    description: Wait until a Job is complete. A failed pod is no failure while retries remain.
+    parameters:
+      name: {required: true, description: The Job's name, rewrite: {match: '^jobs?(\.batch)?/'}, pattern: *no_option}
+      namespace: *namespace
+      context: *context
+    command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    unreadable: *kubectl_errors
+    watch:
+      until: any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
+      fail_when: any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
+      every: 5s
+      max_cycles: off
+      progress:
+        - when: any(c.type == "Suspended" and c.status == "True" for c in status.conditions)
+          text: "suspended: waiting for a person or a queue to resume it"
+        - {when: status.failed > 0, text: "{poll.status.failed} failed so far"}
+        - {when: status.active > 0, text: "{poll.status.active} active"}
+
+  pod:
+    description: Wait until a Pod is ready. One that has ended never will be.
+    parameters:
+      name: {required: true, description: The Pod's name, rewrite: {match: '^(po|pods?)/'}, pattern: *no_option}
+      namespace: *namespace
+      context: *context
+    command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    unreadable: *kubectl_errors
+    watch:
+      until: >-
+        status.phase == "Running" and not has(metadata.deletionTimestamp)
+        and any(c.type == "Ready" and c.status == "True" for c in default(status.conditions, []))
+      fail_when: status.phase in ["Failed", "Succeeded"]
+      every: 5s
+      # A crash loop, or a pull that is tried again, can recover.
+      max_cycles: off
+      progress:
+        - {when: has(metadata.deletionTimestamp), text: terminating}
+        - when: has(status.containerStatuses[0].state.waiting.reason)
+          text: "{poll.status.containerStatuses.0.state.waiting.reason}"
+        - {when: has(status.phase), text: "{poll.status.phase}, not ready"}

@@ -1,0 +1,51 @@
+id: systemd
+name: systemd
+
+tools:
+  unit:
+    description: Wait until a unit is up or, if it is a oneshot, until it has been seen to run and succeed.
+    parameters:
+      name: {required: true, description: The unit's name, pattern: '[^-*?\[\s][^*?\[\s]*'}
+      scope: {description: '"user" for one of your own units', pattern: user|system}
+    command:
+      - systemctl
+      - ["--{args.scope}"]
+      - show
+      - "{args.name}"
+      - -p
+      - LoadState,ActiveState,SubState,Result,Type,Job,InvocationID,ExecMainStatus,ConditionResult,NRestarts
+    # systemctl exits 0 for any name. A unit whose file was removed may still be running.
+    unreadable:
+      - when: matches(text, "(?m)^LoadState=not-found$") and matches(text, "(?m)^ActiveState=inactive$")
+        as: missing
+        text: there is no unit {args.name}
+      - when: matches(text, "(?m)^LoadState=(masked|bad-setting|error)$") and matches(text, "(?m)^ActiveState=inactive$")
+        as: denied
+        text: "{args.name} is masked, or its file has an error"
+    watch:
+      capture:
+        active: (?m)^ActiveState=(\S+)
+        sub: (?m)^SubState=(\S+)
+        result: (?m)^Result=(\S+)
+        type: (?m)^Type=(\S+)
+        job: (?m)^Job=([1-9]\S*)
+        invocation: (?m)^InvocationID=(\S*)
+        restarts: (?m)^NRestarts=(\S+)
+      # While a job is queued, the state is the old one. A service in a crash loop is active for moments at a time.
+      # A oneshot that never ran looks like one that succeeded, so the watch has to see it move.
+      until: |-
+        not has(captured.job) and (
+          (captured.active == "active" and (default(captured.restarts, 0) == 0
+            or unchanged([captured.active, captured.restarts]) >= 10))
+          or (captured.active == "inactive" and captured.result == "success" and captured.type == "oneshot"
+            and (changed(captured.active) or (captured.invocation != "" and changed(captured.invocation)))))
+      fail_when: not has(captured.job) and (captured.active == "failed" or captured.result == "exec-condition")
+      every: 2s
+      max_cycles: off
+      progress:
+        - {when: has(captured.job), text: a start or stop is queued or under way}
+        - {when: captured.active == "inactive", text: "inactive: waiting for it to be started"}
+        - {when: has(captured.sub), text: "{captured.active} ({captured.sub})"}
+      fail_message:
+        - {when: captured.result == "exec-condition", text: "{label}: skipped by its ExecCondition, so it did not run"}
+        - {when: captured.active == "failed" and has(captured.result), text: "{label}: failed: {captured.result}"}

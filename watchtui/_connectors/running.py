@@ -1,0 +1,42 @@
+"""Running a tool, whatever its protocol."""
+
+from typing import TYPE_CHECKING
+
+from watchtui._connectors.inputs import Inputs
+from watchtui._connectors.replies import with_faults
+from watchtui._connectors.tool import Tool
+from watchtui._core.reading import Reading
+from watchtui._targets.target import Context
+
+if TYPE_CHECKING:
+    from watchtui._connectors.http_tool import Requester
+
+
+class Runs:
+    """One watch's or one call's runs. It keeps connections between them, and imports a protocol when it is needed."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._requester: Requester | None = None
+
+    async def run(self, tool: Tool, inputs: Inputs) -> Reading:
+        return with_faults(tool, await self._read(tool, inputs), inputs)
+
+    async def close(self) -> None:
+        if self._requester:
+            await self._requester.close()
+
+    async def _read(self, tool: Tool, inputs: Inputs) -> Reading:
+        if tool.command:
+            from watchtui._connectors.shell_tool import run_command
+
+            return await run_command(tool.command, inputs, self._context)
+        if tool.dialogue:
+            from watchtui._connectors.ssh import converse
+
+            return await converse(tool.dialogue, inputs.text_if_set, self._context)
+        if self._requester is None:
+            from watchtui._connectors.http_tool import Requester
+
+            self._requester = Requester(self._context)
+        return await self._requester.read(tool, inputs)

@@ -1,0 +1,143 @@
+"""Running a tool once, for `watchtui call` or as an action, and registering the watch of its `async` block."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from watchtui._connectors.admitting import check_arguments, time_limit, usable_tool
+from watchtui._connectors.blocks import Call, from_block
+from watchtui._connectors.inputs import gather_inputs
+from watchtui._connectors.references import fill_arguments, references
+from watchtui._connectors.running import Runs
+from watchtui._connectors.settings import settings_for
+from watchtui._control import watches
+from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.durations import spell_duration
+from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.fields import under
+from watchtui._core.masking import Hidden
+from watchtui._core.outbox import Status
+from watchtui._core.reading import Reading
+from watchtui._core.supplement import Supplement
+from watchtui._core.templates import lookup_in
+from watchtui._core.values import poll_of
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._home.secrets import Secrets
+from watchtui._home.surroundings import Surroundings
+from watchtui._store import orders
+from watchtui._store.database import Database, open_database
+from watchtui._targets.target import Context
+
+_LONGEST_CHAIN = 3
+# An ssh dialogue keeps its own time, and can tell what it was waiting for.
+_USUAL_SECONDS = {"http": 60, "shell": 600}
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    ok: bool
+    # Masked.
+    result: object = None
+    error: str | None = None
+    watch_id: int | None = None
+    # The tool ran, but its watch could not be registered.
+    watch_error: str | None = None
+    # It was given up at its time limit, so it may have done its work all the same.
+    cut_off: bool = False
+
+
+async def call_tool(
+    name: str, args: Mapping[str, object], home: Home, config: Config, surroundings: Surroundings, *, origin: str
+) -> Called:
+    """Raises WatchtuiError for whatever can be known before the tool runs."""
+    caller = _Caller(home, config, Secrets(surroundings, lambda: config), origin, link=1)
+    call = caller.prepare(name, args)
+    async with AsyncExitStack() as stack:
+        database = await stack.enter_async_context(open_database(home)) if call.tool.starts_watch else None
+        called = await caller.make(call, database)
+        if database and called.watch_id is not None:
+            await watches.wake_runner(database)
+        return called
+
+
+async def act_with_tool(
+    action: Mapping[str, Any], payload: Mapping[str, Any], secrets: Secrets, database: Database, config: Config
+) -> tuple[Status, str]:
+    caller = _Caller(database.home, config, secrets, payload["origin"] or "action", link=payload["link"] + 1)
+    call = caller.prepare(action["tool"], *fill_arguments(action["args"], lookup_in({}), payload["values"].get))
+    has_room = payload["link"] < _LONGEST_CHAIN
+    called = await caller.make(call, database if call.tool.starts_watch and has_room else None)
+    if not called.ok:
+        return Status.UNKNOWN if called.cut_off else Status.FAILED, f"{call.tool.name}: {called.error}"
+    if called.watch_error:
+        return Status.FAILED, f"{call.tool.name} ran, but its watch could not be started: {called.watch_error}"
+    if called.watch_id is not None:
+        return Status.DONE, f"{call.tool.name} ran, and started watch {called.watch_id}"
+    unwatched = f"; it is not watched, as a chain ends at {_LONGEST_CHAIN} watches" if call.tool.starts_watch else ""
+    return Status.DONE, f"{call.tool.name} ran{unwatched}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Caller:
+    home: Home
+    config: Config
+    secrets: Secrets
+    origin: str
+    # The place in its chain of the watch that this call would register.
+    link: int
+
+    def prepare(self, name: str, given: Mapping[str, object], outside: Collection[str] = ()) -> Call:
+        tool = usable_tool(name, self.home, self.config)
+        args = check_arguments(
+            tool, given, self.config, lambda key, value: key not in outside and any(references(value))
+        )
+        return Call(tool, args, settings_for(tool, args, self.config), outside)
+
+    async def make(self, call: Call, database: Database | None) -> Called:
+        """Without a database, no watch is registered."""
+        mask = self.secrets.mask
+        if database:
+            self._admit(call)
+            await orders.check_room(database, self.config.max_active)
+        usual = _USUAL_SECONDS.get(call.tool.protocol)
+        limit = usual and (time_limit(call.tool, call.args, self.config) or usual)
+        try:
+            reading = await self._run(call, limit)
+        except TimeoutError:
+            error = f"no answer in {spell_duration(limit or 0)}; it may have taken effect all the same"
+            return Called(False, error=error, cut_off=True)
+        if reading.failure:
+            return Called(False, error=mask.text(reading.failure.text))
+        call = replace(call, result=poll_of((reading.text or "").strip()))
+        result = mask.value(call.result)
+        if not database:
+            return Called(True, result)
+        try:
+            [watch] = await watches.add(database, self._admit(call), start=False)
+        except (WatchtuiError, OSError) as error:
+            return Called(True, result, watch_error=mask.text(str(error)))
+        return Called(True, result, watch_id=watch.id)
+
+    async def _run(self, call: Call, limit: float | None) -> Reading:
+        place = self.secrets.surroundings
+        runs = Runs(Context(place.folder, place.env, self.secrets))
+        try:
+            inputs = await gather_inputs(call.tool, call.args, call.outside, self.config, self.secrets)
+            async with asyncio.timeout(limit):
+                return await runs.run(call.tool, inputs)
+        except WatchtuiError as error:
+            raise Refusal(self.secrets.mask.text(str(error))) from None
+        finally:
+            await runs.close()
+
+    def _admit(self, call: Call) -> Batch:
+        with under(f"{call.tool.name}: async"):
+            keys, supplement, secrets = from_block(call, self.secrets.mask)
+            hidden = Hidden(self.secrets.surroundings.hidden)
+            concealed: Any = hidden.conceal([keys, asdict(replace(supplement, link=self.link))], secrets)
+            surroundings = replace(self.secrets.surroundings, hidden=hidden.values)
+            request = Request(concealed[0], Supplement(**concealed[1]))
+            return admit([request], self.home, self.config, surroundings, origin=self.origin)
