@@ -55,7 +55,7 @@ async def test_a_receipt_tells_the_whole_story_of_a_failure(told):
 
 async def test_an_active_watch_says_why_not_yet(told):
     text = await told({"version": "4.1"}, {"version": "4.1"}, until='version == "4.2" and helthy', timeout="10m")
-    assert 'false   until: version == "4.2"  (version = "4.1", unchanged for 2s)' in text
+    assert '[false]   until: version == "4.2"  (version = "4.1", unchanged for 2s)' in text
     assert "warning: " in text
     assert "(9m58s left)" in text
 

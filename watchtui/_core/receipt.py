@@ -28,7 +28,7 @@ _LONGEST_ROW = 300
 
 _SUCCESS = ("until", "match", "stages")
 _CONDITION_KEYS = (*_SUCCESS, "stable_for", "fail_when", "fail_match")
-_RESULTS = {True: "true", False: "false", None: "unknown"}
+_RESULTS = {True: "[true]", False: "[false]", None: "[unknown]"}
 
 _Field = tuple[str, str | None]
 
@@ -102,7 +102,7 @@ def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
     for why in insight.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in why.values)
         read = f"  ({values}, unchanged for {spell_duration(now - why.since)})" if values else ""
-        yield f"{_RESULTS[why.result]:<8}{why.role}: {why.text}{read}"
+        yield f"{_RESULTS[why.result]:<10}{why.role}: {why.text}{read}"
     if memory.holding_since is not None:
         yield f"has held for {spell_duration(now - memory.holding_since)} of {spell_duration(insight.stable_for)}"
     if memory.errors:

@@ -14,11 +14,11 @@ from watchtui._core.outbox import Delivery, Status
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.receipt import receipt
 from watchtui._store.results import MAX_CHANGES
+from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
-_MUTED = "$text-muted"
-_DIFF_STYLES = {"-": "$text-error", "+": "$text-success", " ": _MUTED}
+_DIFF_STYLES = {"-": tones.BAD, "+": tones.GOOD, " ": tones.QUIET}
 _JSON_KEY = re.compile(r' *"(?:[^"\\]|\\.){0,200}":')
 _LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
 
@@ -73,7 +73,7 @@ def page(tab: Tab, history: History, selected: int, now: float, glyphs: Glyphs) 
 
 
 def _note(caption: str, words: str) -> Page:
-    return Page(caption, [safe(words, _MUTED)])
+    return Page(caption, [safe(words, tones.QUIET)])
 
 
 def _difference(history: History, selected: int, glyphs: Glyphs) -> Page:
@@ -96,17 +96,18 @@ def _difference(history: History, selected: int, glyphs: Glyphs) -> Page:
 def _diff_line(line: DiffLine, glyphs: Glyphs) -> Content:
     mark, text = line
     if mark == "@":
-        return safe(f"  {glyphs.ellipsis} {text} unchanged lines", f"italic {_MUTED}")
+        return safe(f"  {glyphs.ellipsis} {text} unchanged lines", f"italic {tones.QUIET}")
     return safe(f"{mark} {text}", _DIFF_STYLES[mark])
 
 
 def _reading(change: Sighting) -> Page:
     if change.reading is None:
-        return Page(f"poll {change.poll}: unreadable", [safe(change.error or "", "$text-warning")])
+        return Page(f"poll {change.poll}: unreadable", [safe(change.error or "", tones.WARNING)])
     lines = [_with_key(line, _JSON_KEY) for line in reading_lines(change.reading)]
     caption = f"poll {change.poll}, {local_time(change.at, '%Y-%m-%d %H:%M:%S')}"
     return Page(
-        caption, lines or [safe(change.sees), safe("There is no text, or the watch has no need to read it.", _MUTED)]
+        caption,
+        lines or [safe(change.sees), safe("There is no text, or the watch has no need to read it.", tones.QUIET)],
     )
 
 
@@ -115,7 +116,7 @@ def _log(history: History) -> Page:
     if not tail:
         return _note(caption, "No lines yet." if history.watch.active else "There were no lines.")
     width = max(len(str(number)) for number, _ in tail)
-    return Page(caption, [Content.assemble((f"{number:>{width}}  ", _MUTED), safe(line)) for number, line in tail])
+    return Page(caption, [Content.assemble((f"{number:>{width}}  ", tones.QUIET), safe(line)) for number, line in tail])
 
 
 def _outbox(history: History, now: float, glyphs: Glyphs) -> Page:
@@ -125,15 +126,15 @@ def _outbox(history: History, now: float, glyphs: Glyphs) -> Page:
     given = {**history.preset, **history.keys}
     planned = {key: given[key] for key in ("notify", "on_done", "on_fail") if given.get(key)}
     if history.watch.active and planned:
-        return Page(caption, [safe("Nothing goes out before the verdict. Then:", _MUTED), *_as_yaml(planned)])
+        return Page(caption, [safe("Nothing goes out before the verdict. Then:", tones.QUIET), *_as_yaml(planned)])
     return _note(caption, "None: this watch has no channel and no action." if not planned else "None for this ending.")
 
 
 def _delivery(delivery: Delivery, now: float, glyphs: Glyphs) -> Iterator[Content]:
     mark, style = {
-        Status.DONE: (glyphs.true, "$text-success"),
-        Status.FAILED: (glyphs.false, "$text-error"),
-    }.get(delivery.status, (glyphs.warning, "$text-warning") if delivery.outcome else (glyphs.active, "$text-primary"))
+        Status.DONE: (glyphs.true, tones.GOOD),
+        Status.FAILED: (glyphs.false, tones.BAD),
+    }.get(delivery.status, (glyphs.warning, tones.WARNING) if delivery.outcome else (glyphs.active, tones.BUSY))
     yield Content.assemble((f"{mark} ", style), safe(errand(delivery), "bold"))
     yield safe(f"  {fate(delivery, now)}", style)
 
@@ -141,9 +142,9 @@ def _delivery(delivery: Delivery, now: float, glyphs: Glyphs) -> Iterator[Conten
 def _definition(history: History) -> Iterator[Content]:
     yield from _as_yaml(history.keys)
     yield Content()
-    yield safe(f"# runs in {history.folder}", _MUTED)
+    yield safe(f"# runs in {history.folder}", tones.QUIET)
     if added := {key: value for key, value in history.preset.items() if key not in history.keys}:
-        yield safe("# defaults, from its preset and the config:", _MUTED)
+        yield safe("# defaults, from its preset and the config:", tones.QUIET)
         yield from _as_yaml(added)
 
 
@@ -157,4 +158,4 @@ def _labelled(text: str) -> list[Content]:
 
 def _with_key(text: str, key: re.Pattern[str]) -> Content:
     line = safe(text)
-    return line.stylize("$text-primary", 0, found.end()) if (found := key.match(line.plain)) else line
+    return line.stylize(tones.BUSY, 0, found.end()) if (found := key.match(line.plain)) else line

@@ -1,10 +1,12 @@
 """The screen itself: following the watch, and the keys."""
 
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import Binding, BindingsMap
+from textual.content import Content
 from textual.screen import Screen
 
 from watchtui._control import watches
@@ -16,10 +18,10 @@ from watchtui._store.glance import Counters, Pulse
 from watchtui._store.queries import UnknownWatch
 from watchtui._ui.clipboard import copy
 from watchtui._ui.details import heading
-from watchtui._ui.details.heading import Line
 from watchtui._ui.details.pager import Pager
 from watchtui._ui.details.pages import OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
 from watchtui._ui.details.timeline import Timeline
+from watchtui._ui.main.lines import Lines
 
 if TYPE_CHECKING:
     from watchtui._ui.app import Dashboard
@@ -27,44 +29,57 @@ if TYPE_CHECKING:
 _LOOK_SECONDS = 0.5
 _ALL_THE_WAY = 10**7
 
+# The list's actions that mean something here too. They keep the keys that the config gives them there.
+_MOVES = {"down": 1, "up": -1, "first": -_ALL_THE_WAY, "last": _ALL_THE_WAY}
+_SHARED = {
+    **{f"perform('{name}')": f"move({rows})" for name, rows in _MOVES.items()},
+    "perform('page_down')": "scroll_text(1)",
+    "perform('page_up')": "scroll_text(-1)",
+    "perform('copy_receipt')": "copy",
+    "perform('back')": "back",
+    "perform('theme')": "app.search_themes",
+    "perform('quit')": "app.quit",
+}
+_OWN = (
+    Binding("escape", "back", priority=True),
+    Binding("tab,right,l", "turn(1)", priority=True),
+    Binding("shift+tab,left,h", "turn(-1)", priority=True),
+    Binding("space", "scroll_text(1)", priority=True),
+    Binding("b", "scroll_text(-1)", priority=True),
+)
 
-class DetailsScreen(Screen[None]):
+
+class DetailsScreen(Screen[None], inherit_bindings=False):
     app: "Dashboard"
 
     CSS_PATH = "details.tcss"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (18, "-tall")]  # noqa: RUF012
-    BINDINGS = [  # noqa: RUF012
-        Binding("escape", "back"),
-        Binding("c", "copy"),
-        Binding("j,down", "move(1)"),
-        Binding("k,up", "move(-1)"),
-        Binding("g,home", f"move(-{_ALL_THE_WAY})"),
-        Binding("G,end", f"move({_ALL_THE_WAY})"),
-        Binding("tab,right,l", "turn(1)"),
-        Binding("shift+tab,left,h", "turn(-1)"),
-        Binding("space,pagedown", "scroll_text(1)"),
-        Binding("b,pageup", "scroll_text(-1)"),
-    ]
 
     def __init__(self, watch_id: int) -> None:
         super().__init__()
         self.watch_id = watch_id
+        shared = [
+            replace(each, action=_SHARED[each.action]) for each in self.app.keymap.bindings() if each.action in _SHARED
+        ]
+        self._bindings = BindingsMap([*shared, *_OWN])
         self._history: History | None = None
         self._deleted = False
         self._counters: Counters | None = None
         self._tab = Tab.CHANGES
         # The tab and the number of the change that the pager holds.
         self._paged: tuple[Tab, int] | None = None
+        self._caption = ""
 
     def compose(self) -> ComposeResult:
-        yield from (Line(id=name) for name in ("title", "standing", "tabs", "timeline-caption"))
+        yield from (Lines(id=name) for name in ("title", "tabs", "timeline-caption"))
         yield Timeline(self.app.glyphs)
-        yield Line(id="page-caption")
+        yield Lines(id="page-caption")
         yield Pager()
-        yield Line(id="hints")
+        yield Lines(id="hints")
 
     async def on_mount(self) -> None:
         self._pulse = Pulse(self.app.home)
+        self.query_one("#tabs").auto_links = False
         await self._look()
         self._mark_seen()
         self.set_interval(_LOOK_SECONDS, self._look)
@@ -72,7 +87,9 @@ class DetailsScreen(Screen[None]):
     def on_unmount(self) -> None:
         self._pulse.close()
 
-    def on_timeline_moved(self) -> None:
+    @on(events.Resize)
+    @on(Timeline.Moved)
+    def _rearranged(self) -> None:
         self._draw()
 
     def action_back(self) -> None:
@@ -121,35 +138,42 @@ class DetailsScreen(Screen[None]):
         self._draw()
 
     def _draw(self) -> None:
-        history, glyphs = self._history, self.app.glyphs
-        self._line("hints").draw(partial(heading.hints, self._hints()))
+        history, glyphs, width = self._history, self.app.glyphs, self.app.size.width
+        self._show("hints", heading.hints(self._hints(), width))
         if history is None:
             trouble = "has been deleted" if self._deleted else "can't be read just now"
-            self._line("tabs").draw(partial(heading.caption, f"watch {self.watch_id} {trouble}", glyphs))
+            self._show("title", Content(f" Watch {self.watch_id} {trouble}."))
             return
-        self._line("title").draw(partial(heading.title, history.watch, self._deleted, self.app.now(), glyphs))
-        self._line("standing").draw(partial(heading.standing, history.watch, glyphs))
-        self._line("tabs").draw(partial(heading.tabs, tabs_of(history), self._tab, glyphs))
-        self._line("timeline-caption").draw(partial(heading.caption, timeline_caption(history), glyphs))
+        standing = [] if self.has_class("-short") else [heading.standing(history.watch)]
+        self._show("title", heading.title(history.watch, self._deleted, self.app.now(), glyphs, width), *standing)
+        self._show("tabs", heading.tabs(tabs_of(history), self._tab, width))
         timeline = self.query_one(Timeline)
         timeline.show(history)
-        timeline.display = self._line("timeline-caption").display = self._tab in OF_A_CHANGE and bool(history.changes)
-        self._draw_page(history, timeline.selected if timeline.display else None)
+        timeline.display = self._tab in OF_A_CHANGE and bool(history.changes)
+        self._show("timeline-caption", *[heading.caption(timeline_caption(history), glyphs, width)] * timeline.display)
+        self._turn_to(history, timeline.selected if timeline.display else None)
+        self._show("page-caption", heading.caption(self._caption, glyphs, width))
 
-    def _draw_page(self, history: History, selected: int | None) -> None:
+    def _turn_to(self, history: History, selected: int | None) -> None:
         paged = (self._tab, 0 if selected is None else history.changes[selected].number)
         if paged == self._paged and selected is not None:  # a change never changes, and a diff is not cheap
             return
         shown = page(self._tab, history, selected or 0, self.app.now(), self.app.glyphs)
-        self._line("page-caption").draw(partial(heading.caption, shown.caption, self.app.glyphs))
         # Whoever reads far down a reading keeps their place as newer ones come.
         fresh = self._paged is None or self._paged[0] is not self._tab or self._tab is Tab.CHANGES
         self.query_one(Pager).show(shown.lines, fresh=fresh, from_end=self._tab is Tab.LOG)
-        self._paged = paged
+        self._paged, self._caption = paged, shown.caption
 
     def _hints(self) -> list[tuple[str, str]]:
         moving = "pick a change" if self._tab in OF_A_CHANGE else "scroll"
-        return [("esc", "back"), ("tab", "next"), ("c", "copy receipt"), ("j k", moving), ("space b", "page")]
+        key = self.app.keymap.first
+        return [
+            ("esc", "back"),
+            ("tab", "next"),
+            (key("copy_receipt"), "copy receipt"),
+            (f"{key('down')} {key('up')}", moving),
+            ("space b", "page"),
+        ]
 
-    def _line(self, name: str) -> Line:
-        return self.query_one(f"#{name}", Line)
+    def _show(self, name: str, *lines: Content) -> None:
+        self.query_one(f"#{name}", Lines).show(lines)

@@ -9,8 +9,9 @@ from textual.strip import Strip
 from textual.visual import Visual
 
 from watchtui._core.history import History, clock_form, local_time, what_was_new
-from watchtui._ui.details.heading import fitted
+from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
+from watchtui._ui.main.lines import fit
 from watchtui._ui.text import safe
 
 _ROOM_FOR_POLLS = 60
@@ -70,8 +71,8 @@ class Timeline(ScrollView, can_focus=False):
         if self._history is None or row >= self._count:
             return Strip.blank(width, self.visual_style.rich_style)
         style = self.get_visual_style("timeline--cursor") if row == self._row else self.visual_style
-        line = fitted(self._line(self._history, row, width), width, self._glyphs)
-        return Visual.to_strips(self, line, width, 1, style, pad=True)[0]
+        line = fit(self._line(self._history, row, width), width)
+        return Visual.to_strips(self, line, width, 1, style)[0]
 
     def _line(self, history: History, row: int, width: int) -> Content:
         index = self._count - 1 - row
@@ -82,9 +83,9 @@ class Timeline(ScrollView, can_focus=False):
         if width >= _ROOM_FOR_POLLS:
             place += f"  poll {change.poll:<{len(str(history.changes[-1].poll))}}"
         return Content.assemble(
-            (f" {self._glyphs.cursor} " if row == self._row else "   ", "$text-primary"),
-            (f"{place}  ", "$text-muted"),
-            safe(self._news[change.number], "$text-warning" if change.error else ""),
+            (f" {self._glyphs.cursor} " if row == self._row else "   ", tones.BUSY),
+            (f"{place}  ", tones.QUIET),
+            safe(self._news[change.number], tones.WARNING if change.error else ""),
         )
 
     def _reveal(self) -> None:

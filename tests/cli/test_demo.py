@@ -1,0 +1,73 @@
+import os
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.program import COMMAND
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def scratch(tmp_path_factory):
+    """Where the demo puts its temporary home."""
+    return tmp_path_factory.mktemp("scratch")
+
+
+@pytest.fixture
+def demo(pane, program, scratch):
+    program.config("this config would be refused")
+    pane.start_command(["env", f"TMPDIR={scratch}", *COMMAND, "demo"])
+    pane.shows("nightly backup")
+    return pane
+
+
+def processes_using(scratch):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("TMPDIR") == str(scratch):
+                found.append(process.cmdline())
+    return found
+
+
+def test_a_newcomer_sees_an_estimate_and_all_four_endings(demo, program, scratch):
+    [home] = scratch.iterdir()
+
+    def endings():
+        watches = program.records("list", env={"WATCHTUI_HOME": str(home)})
+        return {watch["name"]: watch["reason"] or watch["state"] for watch in watches}
+
+    demo.shows("estimate", "▁")
+    demo.shows("done", "failed", "timed_out", "errored", seconds=60)
+    expected = {
+        "nightly backup": "active",
+        "mail queue": "deadline",
+        "build 18": "fail-condition",
+        "router upgrade": "done",
+        "shop start-up": "done",
+        "search service": "oscillation",
+        "billing API": "unreadable",
+    }
+    eventually(lambda: endings() == expected)
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        pytest.param(lambda pane: pane.keys("q"), id="quit"),
+        pytest.param(lambda pane: pane.keys("C-c"), id="ctrl+c"),
+        pytest.param(lambda pane: os.kill(pane.pid, signal.SIGTERM), id="sigterm"),
+        pytest.param(lambda pane: os.kill(pane.pid, signal.SIGINT), id="sigint"),
+        pytest.param(lambda pane: pane.hang_up(), id="hang-up"),
+    ],
+)
+def test_the_demo_leaves_nothing_behind(demo, program, scratch, leave):
+    assert list(scratch.iterdir())
+    assert processes_using(scratch)
+    leave(demo)
+    eventually(lambda: not processes_using(scratch))
+    assert list(scratch.iterdir()) == []
+    assert [path.name for path in program.home.iterdir()] == ["config.yaml"]
+    assert list(program.folder.iterdir()) == []

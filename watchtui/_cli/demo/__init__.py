@@ -1,0 +1,44 @@
+"""`watchtui demo`: the real dashboard over throwaway jobs, in a home that goes when it quits."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from watchtui._home.paths import Home
+
+
+@click.command("demo")
+def command() -> int:
+    """Try the dashboard on throwaway local jobs.
+
+    Within 30 seconds some watches succeed, some fail, one times out and one is blocked. Your own watches and config are
+    not touched, and nothing is left behind.
+
+    \b
+    Example:
+      watchtui demo
+    """
+    import asyncio
+
+    from watchtui._cli.demo.jobs import running_jobs
+    from watchtui._cli.demo.watches import add_watches
+    from watchtui._ui.launch import run_dashboard
+
+    with _throwaway_home() as home, running_jobs(home.state) as addresses:
+        asyncio.run(add_watches(home, addresses))
+        return run_dashboard(home, hand_over=False)
+
+
+@contextmanager
+def _throwaway_home() -> Iterator[Home]:
+    import subprocess
+    import tempfile
+
+    folder = os.environ["WATCHTUI_HOME"] = tempfile.mkdtemp(prefix="watchtui-demo-")
+    # The folder holds a copy of the environment, so it must go however we end, even by kill -9. This child sweeps up
+    # as soon as its stdin closes, and in a session of its own it hears of no Ctrl+C or hang-up.
+    sweeper = ["/bin/sh", "-c", 'read -r _; exec rm -rf -- "$1"', "sh", folder]
+    with subprocess.Popen(sweeper, stdin=subprocess.PIPE, start_new_session=True):
+        yield Home(folder, folder)
