@@ -66,7 +66,8 @@ def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> di
 
     if not re.match(r"https?://", url := url.strip(), re.IGNORECASE) or flags.keys() & KINDS.keys():
         raise click.UsageError("a bare argument must be a URL, and the only target; quote a value that has spaces")
-    if linked := watch_from_link(url, home, config):
+    linked: dict[str, Any] | None = watch_from_link(url, home, config)
+    if linked:
         keys: dict[str, Any] = nest(flags)
         return {**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}}
     if _CI_PAGE.search(url) and not flags.keys() & {"until", "match", "stages"}:
