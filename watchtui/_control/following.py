@@ -23,7 +23,7 @@ async def changes(database: Database, interval: float = _PULSE_SECONDS) -> Async
     """Yields at once, and then after each change to the database."""
     keeper = asyncio.create_task(keep_runner(database))
     try:
-        with closing(Pulse(database.home)) as pulse:
+        with closing(Pulse(database.home, strict=True)) as pulse:
             last = None
             while True:
                 if keeper.done():

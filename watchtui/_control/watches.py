@@ -56,7 +56,9 @@ async def mark_seen(database: Database, watch_ids: Collection[int]) -> None:
 
 
 async def wake_runner(database: Database) -> None:
-    await in_thread(lambda: ensure_runner(database.home))
+    """A failure is let pass: the change is made, and whoever was told otherwise would make it twice."""
+    with suppress(OSError):
+        await in_thread(lambda: ensure_runner(database.home))
 
 
 def surroundings_for_copy(database: Database, stored: StoredDefinition) -> Surroundings:

@@ -9,11 +9,23 @@ from typing import Any
 from watchtui._core.conditions import Condition
 from watchtui._core.definition import Case, Definition, Stage, Wording
 from watchtui._core.errors import Refusal, unknown
-from watchtui._core.fields import Fields, duration, is_off, is_on, listed, named, plain, text, whole, word
+from watchtui._core.fields import (
+    Fields,
+    duration,
+    is_off,
+    is_on,
+    listed,
+    named,
+    plain,
+    refuse_curly_quotes,
+    text,
+    whole,
+    word,
+)
 from watchtui._core.kinds import KINDS, argv, describe, read_target, tool_args, tool_name
 from watchtui._core.options import KEYS
 from watchtui._core.patterns import compile_pattern
-from watchtui._core.specs import LogSpec, Spec, ToolSpec
+from watchtui._core.specs import HttpSpec, LogSpec, Spec, ToolSpec
 from watchtui._core.supplement import Supplement
 
 _SUCCESS = ("until", "match", "stages")
@@ -28,6 +40,8 @@ def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeou
     preset = Fields(supplement.preset, KEYS)
     fields = _with_preset(own, preset)
     keys: Any = plain(own.given())
+    if isinstance(target, HttpSpec) and target.body is not None:
+        keys["http"] = plain(own.need("http", Fields).given() | {"body": target.body})
     timeout = fields.get("timeout", duration)
     if not _gives(fields, _BOUND) and default_timeout:
         timeout = keys["timeout"] = default_timeout
@@ -53,7 +67,7 @@ def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeou
         progress=fields.get(
             "progress", lambda node: None if is_off(node) else () if is_on(node) else read.wording(node), ()
         ),
-        notify=fields.get("notify", _channels),
+        notify=fields.get("notify", read_channels),
         on_done=fields.get("on_done", read_action),
         on_fail=fields.get("on_fail", read_action),
         origin=fields.get("origin", word),
@@ -159,6 +173,9 @@ def _pattern(node: object) -> str:
     # A block scalar ends in a line break, which a reading's text never does.
     if not (pattern := text(node).rstrip("\n")):
         raise Refusal("an empty regex would match anything")
+    if "\b" in pattern:
+        raise Refusal(r"in double quotes, YAML turns \b into a backspace; use single quotes around a regex")
+    refuse_curly_quotes(node)
     compile_pattern(pattern)
     return pattern
 
@@ -167,7 +184,7 @@ def _captures(node: object) -> dict[str, str]:
     return named(_pattern)(node)
 
 
-def _channels(node: object) -> tuple[str, ...]:
+def read_channels(node: object) -> tuple[str, ...]:
     if is_off(node):
         return ()
     return tuple(dict.fromkeys(name for item in listed(word)(node) for name in re.split(r"\s*,\s*", item)))

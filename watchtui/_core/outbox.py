@@ -1,12 +1,13 @@
 """What follows from a verdict: the messages to send and the action to run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from watchtui._core.defining import read_action
 from watchtui._core.definition import Definition
+from watchtui._core.fields import Fields
 from watchtui._core.messages import action_for, announcement
 from watchtui._core.watch import State, Watch
 
@@ -42,19 +43,25 @@ class Delivery:
     surroundings: str | None = None
 
 
+def messages(channels: Iterable[str], watch: Watch) -> list[Delivery]:
+    assert watch.ended_at is not None
+    message = {
+        "title": f"{watch.name}: {watch.state.replace('_', ' ')}",
+        "body": announcement(watch.message, already=watch.already, late=watch.late),
+        "success": watch.state is State.DONE,
+    }
+    return [Delivery(channel, message, watch.ended_at, watch.ended_at) for channel in channels]
+
+
 def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Watch) -> list[Delivery]:
     """What a verdict sets off. The action is read from the keys as stored, where typed secrets are hidden."""
     assert watch.ended_at is not None
-    now, success = watch.ended_at, watch.state is State.DONE
-    key = "on_done" if success else "on_fail"
-    body = announcement(watch.message, already=watch.already, late=watch.late)
-    message = {"title": f"{watch.name}: {watch.state.replace('_', ' ')}", "body": body, "success": success}
-    channels = () if key in definition.supplement.quiet else definition.notify or ()
-    due = [Delivery(channel, message, now, now) for channel in channels]
+    now, key = watch.ended_at, "on_done" if watch.state is State.DONE else "on_fail"
+    due = messages(() if key in definition.supplement.quiet else definition.notify or (), watch)
     if action_for(definition, watch):
         payload = {
             "key": key,
-            "action": read_action(stored_keys[key]),
+            "action": Fields(stored_keys).need(key, read_action),
             "values": watch.memory.action_values,
             "link": definition.supplement.link,
             "origin": watch.origin,

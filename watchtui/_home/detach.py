@@ -28,6 +28,7 @@ def _last_taken(home: Home) -> float | None:
 
 
 def start_runner(home: Home) -> None:
+    """Raises OSError."""
     import subprocess
 
     # The shell's `&` leaves the runner to init: it is no child of ours, to be waited for or killed with us.
@@ -40,7 +41,7 @@ def start_runner(home: Home) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        check=True,
+        check=False,
     )
 
 

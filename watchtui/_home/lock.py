@@ -3,14 +3,20 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from watchtui._home.paths import Home, private
+
+# The file holds the pid and the role, and then room for a note, so that even a full disk can be told of.
+_NAME_BYTES, _NOTE_BYTES = 24, 1000
 
 
 class Holder(NamedTuple):
     pid: int
     dashboard: bool
+    # What keeps it from its work just now.
+    trouble: str = ""
 
 
 class RunnerLock:
@@ -25,7 +31,7 @@ class RunnerLock:
         descriptor = private(self._home.lock, os.O_RDWR | os.O_CREAT)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.pwrite(descriptor, b"%-12d%-12s" % (os.getpid(), self._role), 0)
+            os.pwrite(descriptor, b"%-12d%-12s" % (os.getpid(), self._role) + b" " * _NOTE_BYTES, 0)
         except OSError as error:
             os.close(descriptor)
             if isinstance(error, BlockingIOError):
@@ -33,6 +39,13 @@ class RunnerLock:
             raise
         self._descriptor = descriptor
         return True
+
+    def note(self, trouble: str) -> None:
+        """Leave word for other processes, which can't be told through a database that can't be written."""
+        if self._descriptor is not None:
+            with suppress(OSError):
+                note = trouble.encode(errors="replace")[:_NOTE_BYTES]
+                os.pwrite(self._descriptor, note.ljust(_NOTE_BYTES), _NAME_BYTES)
 
     def release(self) -> None:
         if self._descriptor is not None:
@@ -43,8 +56,13 @@ class RunnerLock:
 
     @property
     def held(self) -> bool:
-        """False too once the lock's file has been deleted: another runner could then lock a new one."""
-        return self._descriptor is not None and os.fstat(self._descriptor).st_nlink > 0
+        """False too once the lock's file has been deleted or moved: another runner could then lock a new one."""
+        if self._descriptor is None:
+            return False
+        try:
+            return os.path.samestat(os.fstat(self._descriptor), os.stat(self._home.lock))
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
 
 
 def runner_pid(home: Home) -> int | None:
@@ -61,9 +79,10 @@ def lock_holder(home: Home) -> Holder | None:
         for _ in range(10):
             if not _is_locked(descriptor):
                 return None
-            written = os.pread(descriptor, 24, 0).split()
-            if written and written[0].isdigit():
-                holder = Holder(int(written[0]), b"dashboard" in written)
+            written = os.pread(descriptor, _NAME_BYTES + _NOTE_BYTES, 0)
+            name, note = written[:_NAME_BYTES].split(), written[_NAME_BYTES:].decode(errors="replace")
+            if name and name[0].isdigit():
+                holder = Holder(int(name[0]), b"dashboard" in name, note.strip())
                 if _exists(holder.pid):
                     break
             time.sleep(0.01)  # a new holder has yet to write its pid

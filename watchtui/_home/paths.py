@@ -40,6 +40,10 @@ class Home(NamedTuple):
         return os.path.join(self.state, "runner.lock")
 
     @property
+    def host_lock(self) -> str:
+        return os.path.join(self.state, "host.lock")
+
+    @property
     def log(self) -> str:
         return os.path.join(self.state, "runner.log")
 

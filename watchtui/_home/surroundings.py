@@ -47,7 +47,10 @@ def keep_surroundings(home: Home, surroundings: Surroundings) -> str:
 def load_surroundings(home: Home, name: str) -> Surroundings:
     """Raises FileNotFoundError or ValueError if they are lost, and any other OSError if it is worth trying again."""
     with open(os.path.join(home.surroundings, name), encoding="ascii") as file:
-        return Surroundings(**json.load(file))
+        match json.load(file):
+            case {"folder": str(folder), "env": dict(env), "hidden": dict(hidden)}:
+                return Surroundings(folder, env, hidden)
+    raise ValueError("not what was written")
 
 
 def remove_surroundings(home: Home, needed: Collection[str]) -> None:
@@ -55,4 +58,5 @@ def remove_surroundings(home: Home, needed: Collection[str]) -> None:
     with contextlib.suppress(FileNotFoundError):
         for name in os.listdir(home.surroundings):
             if name not in needed:
-                os.unlink(os.path.join(home.surroundings, name))
+                with contextlib.suppress(OSError):  # one that won't go must not keep the others
+                    os.unlink(os.path.join(home.surroundings, name))

@@ -4,24 +4,32 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from watchtui._core.errors import WatchtuiError
+from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.insight import cut
 from watchtui._core.masking import Hidden
 from watchtui._core.outbox import Delivery, Status
 from watchtui._core.templates import render_argv
 from watchtui._home.secrets import Secrets
 from watchtui._runner.shift import Shift
+from watchtui._runner.shortage import check_spare_descriptors, shortage_behind
+from watchtui._store.format import StoreError
+from watchtui._system import child
+from watchtui._targets.command import start_failure
 
 _TIME_LIMIT = 3600
 _KEPT_OUTPUT = 64 * 1024
 
 
 async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[Status, str]:
-    """How it went, and that in masked words."""
+    """How it went, and that in masked words. It is pending only if it has surely not begun, and may yet."""
     action: Any = Hidden(secrets.surroundings.hidden).reveal(delivery.payload["action"])
     try:
+        check_spare_descriptors()
         if shift.config().read_only:
             return Status.SKIPPED, "not run: read_only is set in config.yaml"
+    except (OSError, Refusal) as error:
+        return Status.PENDING, secrets.mask.text(f"not started: {shortage_behind(error) or error}")
+    try:
         async with asyncio.timeout(_TIME_LIMIT):
             if "run" in action:
                 status, outcome = await _run(action["run"], delivery.payload["values"], secrets)
@@ -31,19 +39,20 @@ async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[S
                 status, outcome = await act_with_tool(action, delivery.payload, secrets, shift.database, shift.config())
     except TimeoutError:
         return Status.UNKNOWN, "stopped at the time limit of 1 hour"
+    except StoreError as error:  # met while checking that there is room for the tool's own watch
+        status, outcome = Status.PENDING, f"not started: {error}"
     except WatchtuiError as error:
         status, outcome = Status.FAILED, f"not run: {error}"
     return status, cut(secrets.mask.text(outcome), 500)
 
 
 async def _run(template: list[str], values: Mapping[str, str], secrets: Secrets) -> tuple[Status, str]:
-    from watchtui._system.child import run
-
     argv, place = render_argv(template, values.get), secrets.surroundings
     try:
-        done = await run(argv, folder=place.folder, env=place.env, limit=_KEPT_OUTPUT, keep_tail=True)
-    except (OSError, ValueError) as error:
-        return Status.FAILED, f"could not start {argv[0]}: {getattr(error, 'strerror', None) or error}"
+        done = await child.run(argv, folder=place.folder, env=place.env, limit=_KEPT_OUTPUT, keep_tail=True)
+    except OSError as error:
+        status = Status.PENDING if shortage_behind(error) else Status.FAILED
+        return status, f"not started: {start_failure(error, argv[0], place.folder).text}"
     if done.exit_code == 0:
         return Status.DONE, "exit code 0"
     said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]

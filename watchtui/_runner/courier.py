@@ -1,6 +1,7 @@
 """Working through the outbox. Each channel and each action goes its own pace, and none delays a poll."""
 
 import asyncio
+import os
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -12,7 +13,10 @@ from watchtui._home.secrets import Secrets
 from watchtui._home.surroundings import Surroundings
 from watchtui._runner.actions import perform
 from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
+from watchtui._runner.shortage import shortage_behind
 from watchtui._store import orders, outbox
+from watchtui._store.format import StoreError
+from watchtui._store.rows import DAMAGED
 
 _MAX_ACTIONS_AT_ONCE = 32
 
@@ -25,6 +29,7 @@ class Courier:
         self._actions: dict[object, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
         self._stopping = False
+        self._fault: BaseException | None = None
 
     def wake(self) -> None:
         self._news.set()
@@ -34,7 +39,10 @@ class Courier:
         await self._persist(lambda: outbox.abandon_running(database))
         while True:
             self._news.clear()
-            await self._persist(lambda: orders.tidy(database))
+            if self._fault:  # a message that can't be marked as sent would be sent without end
+                raise self._fault
+            with suppress(StoreError):
+                await orders.tidy(database)
             # A task that ends during the read may have settled a row that the read still shows as pending.
             busy = {*self._channels, *self._actions}
             pending = await self._persist(lambda: outbox.pending(database))
@@ -69,49 +77,65 @@ class Courier:
     def _spawn(self, tasks: dict[object, asyncio.Task[None]], key: object, work: Coroutine[None, None, None]) -> None:
         def done(task: asyncio.Task[None]) -> None:
             del tasks[key]
-            if not task.cancelled() and (error := task.exception()):
-                self._shift.trouble.log(f"a delivery could not be settled: {error}")
+            if not task.cancelled():
+                self._fault = task.exception() or self._fault
             self.wake()
 
         tasks[key] = asyncio.create_task(work)
         tasks[key].add_done_callback(done)
 
     async def _send_all(self, messages: list[Delivery]) -> None:
-        database = self._shift.database
         for message in messages:
             if self._stopping:
                 return
-            if problem := await self._send(message):
-                await self._persist(partial(outbox.postpone, database, message, problem, time.time()))
+            if message.outcome == DAMAGED:
+                await self._settle(message, Status.FAILED, DAMAGED)
             else:
-                await self._persist(partial(outbox.settle, database, message, Status.DONE, "sent"))
+                await self._settle(message, *await self._send(message))
 
-    async def _send(self, message: Delivery) -> str | None:
-        """Returns what went wrong, if anything did."""
-        from watchtui._connectors.channels import send
-
+    async def _send(self, message: Delivery) -> tuple[Status, str]:
         shift, channel = self._shift, message.channel or ""
-        secrets = await shift.secrets(message.surroundings or "") or Secrets(Surroundings.here(), shift.config)
+        secrets = await shift.secrets(message.surroundings or "") or Secrets(
+            Surroundings("/", os.environ), shift.config
+        )
         try:
+            from watchtui._connectors.channels import send
+
             if channel not in (channels := shift.config().channels):
-                return unknown("channel", channel, channels)
-            await send(await secrets.fill(channels[channel]), **message.payload)
+                return Status.PENDING, unknown("channel", channel, channels)
+            said = message.payload
+            await send(
+                await secrets.fill(channels[channel]), title=said["title"], body=said["body"], success=said["success"]
+            )
         except WatchtuiError as error:
-            return secrets.mask.text(str(error))
+            return Status.PENDING, secrets.mask.text(str(error))
         except Exception as error:
-            return shift.trouble.bug(error, secrets.mask)
-        return None
+            return Status.PENDING, shortage_behind(error) or shift.trouble.bug(error, secrets.mask)
+        return Status.DONE, "sent"
 
     async def _act(self, action: Delivery) -> None:
         shift = self._shift
         secrets = await shift.secrets(action.surroundings or "")
-        if self._stopping or not await self._persist(lambda: outbox.claim(shift.database, action)):
+
+        async def claim() -> bool:
+            return not self._stopping and await outbox.claim(shift.database, action)
+
+        if not await self._persist(claim):
             return
-        if secrets is None:
+        if action.outcome == DAMAGED:
+            status, outcome = Status.FAILED, DAMAGED
+        elif secrets is None:
             status, outcome = Status.SKIPPED, f"not run: {LOST_SURROUNDINGS}"
         else:
             try:
                 status, outcome = await perform(action, secrets, shift)
             except Exception as error:
                 status, outcome = Status.UNKNOWN, shift.trouble.bug(error, secrets.mask)
-        await self._persist(lambda: outbox.settle(shift.database, action, status, outcome))
+        await self._settle(action, status, outcome)
+
+    async def _settle(self, delivery: Delivery, status: Status, outcome: str) -> None:
+        database = self._shift.database
+        if status is Status.PENDING:
+            await self._persist(partial(outbox.postpone, database, delivery, outcome, time.time()))
+        else:
+            await self._persist(partial(outbox.settle, database, delivery, status, outcome))

@@ -2,22 +2,31 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from watchtui._control.admission import redefine
+from watchtui._core.defining import read_channels
 from watchtui._core.definition import Definition
+from watchtui._core.errors import Refusal
+from watchtui._core.fields import Fields
 from watchtui._core.lifecycle import abandon
 from watchtui._core.masking import Hidden, Mask
-from watchtui._core.outbox import Delivery, deliveries
+from watchtui._core.messages import word_ending
+from watchtui._core.outbox import Delivery, deliveries, messages
 from watchtui._core.watch import Watch
+from watchtui._home.secrets import Secrets
 from watchtui._runner.poller import Poller
 from watchtui._runner.probe import Probe
 from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
+from watchtui._runner.trouble import RETRY_SECONDS, passing
 from watchtui._store import queries, results
 from watchtui._store.format import StoreError, UnusableStore
-from watchtui._store.rows import Bound, StoredDefinition
+from watchtui._store.glance import Bound
+from watchtui._store.rows import DAMAGED, Change, StoredDefinition
 
 
 class Duty:
@@ -27,7 +36,7 @@ class Duty:
         watch_id: int,
         bound: Bound,
         place: int,
-        heed_orders: Callable[..., Awaitable[None]],
+        heed_orders: Callable[[], None],
         on_verdict: Callable[[], None],
     ) -> None:
         self._shift = shift
@@ -35,7 +44,7 @@ class Duty:
         self._heed_orders = heed_orders
         self._on_verdict = on_verdict
         self._poller: Poller | None = None
-        self._stored: StoredDefinition | None = None
+        self._keys: Mapping[str, Any] = {}
         self._definition: Definition | None = None
         self._concluding = self._dismissed = False
         self.task = asyncio.create_task(self._run(watch_id, place))
@@ -55,41 +64,54 @@ class Duty:
 
     async def _run(self, watch_id: int, place: int) -> None:
         database, persist = self._shift.database, self._shift.trouble.persist
-        try:
+        with suppress(queries.UnknownWatch):
             watch = await persist(lambda: queries.watch(database, watch_id))
-            self._stored = await persist(lambda: queries.definition(database, watch_id))
-        except queries.UnknownWatch:
-            return
-        if watch.active and (problem := await self._poll(watch, self._stored, place)):
-            watch = self._poller.watch if self._poller else watch
-            while watch.active:
-                watch = replace(watch, deadline=self._bound.deadline, max_polls=self._bound.max_polls)
-                if await self.concluded(watch, abandon(watch, problem, time.time())):
-                    return
+            stored = await persist(lambda: queries.definition(database, watch_id))
+            self._keys = {**stored.supplement.preset, **stored.keys}
+            if watch.active and (problem := await self._poll(watch, stored, place)):
+                # From what is stored: what is in memory may be the very thing that can't be written.
+                while (watch := await persist(lambda: queries.watch(database, watch_id))).active:
+                    await self._write(self._abandoned(watch, problem), [])
 
     async def _poll(self, watch: Watch, stored: StoredDefinition, place: int) -> str | None:
         """Returns why the watch can't be polled, if it can't. A bug here must end this watch and no other."""
-        shift = self._shift
-        secrets = await shift.secrets(stored.surroundings)
-        try:
-            self._definition = redefine(
-                stored.keys, stored.supplement, Hidden(secrets.surroundings.hidden if secrets else {})
-            )
-            if secrets is None:
-                return LOST_SURROUNDINGS
-            probe = Probe(self._definition, watch.memory.cursor, secrets, shift.home, shift.config)
-            self._poller = Poller(probe, watch, shift.clock, place)
-            self.rebound(self._bound)
-            await self._poller.run(self)
-        except UnusableStore:
-            raise
-        except Exception as error:
-            return shift.trouble.bug(error, secrets.mask if secrets else Mask())
-        return None
+        if watch.error == DAMAGED or not stored.keys:
+            return DAMAGED
+        trouble, secrets = self._shift.trouble, await self._shift.secrets(stored.surroundings)
+        mask = secrets.mask if secrets else Mask()
+        while True:
+            try:
+                if not (probe := await trouble.persist(partial(self._open, watch, stored, secrets))):
+                    return LOST_SURROUNDINGS
+                self._poller = Poller(probe, watch, self._shift.clock, place)
+                self.rebound(self._bound)
+                await self._poller.run(self)
+                return None
+            except UnusableStore:
+                raise
+            except Exception as error:
+                if not passing(error):
+                    refused = isinstance(error, Refusal)
+                    return mask.text(f"its definition is refused: {error}") if refused else trouble.bug(error, mask)
+            watch = self._poller.watch if self._poller else watch
+            await asyncio.sleep(RETRY_SECONDS)
 
-    async def before_poll(self) -> None:
-        with suppress(StoreError):  # polling goes on, so that no verdict is missed
-            await self._heed_orders()
+    async def _open(self, watch: Watch, stored: StoredDefinition, secrets: Secrets | None) -> Probe | None:
+        hidden = Hidden(secrets.surroundings.hidden if secrets else {})
+        self._definition = redefine(stored.keys, stored.supplement, hidden)
+        if secrets is None:
+            return None
+        return Probe(self._definition, watch.memory.cursor, secrets, self._shift.home, self._shift.config)
+
+    def _abandoned(self, watch: Watch, problem: str) -> Watch:
+        ended = abandon(watch, problem, time.time())
+        if not self._definition:
+            return ended
+        # Its on_fail still needs the values for its tokens.
+        return replace(ended, memory=word_ending(self._definition, ended, None, time.time(), Mask()).memory)
+
+    def before_poll(self) -> None:
+        self._heed_orders()
         if self._dismissed:
             raise asyncio.CancelledError
 
@@ -97,21 +119,34 @@ class Duty:
         self._shift.journal.note(before, watch)
 
     async def concluded(self, before: Watch, watch: Watch) -> bool:
-        shift, due = self._shift, self._deliveries(watch)
+        return await self._write(watch, self._shift.journal.changes_with(before, watch))
+
+    async def _write(self, watch: Watch, changes: list[tuple[int, Change]]) -> bool:
+        shift, due, logged = self._shift, self._deliveries(watch), False
+
+        async def save() -> bool:
+            nonlocal logged
+            try:
+                return await results.save_verdict(shift.database, watch, due, changes)
+            except StoreError:
+                if not logged:  # should this process not live to write it, the log will be all that knows
+                    shift.trouble.log(f"watch {watch.id} is {watch.state}, which can't be stored yet: {watch.message}")
+                logged = True
+                raise
+
         self._concluding = True
-        written = await shift.trouble.persist(
-            lambda: results.save_verdict(shift.database, watch, due, shift.journal.changes_with(before, watch))
-        )
-        if written:
-            self._on_verdict()
-            return True
-        await shift.trouble.persist(lambda: self._heed_orders(force=True))
-        self._concluding = False
-        if self._dismissed:
-            raise asyncio.CancelledError
+        try:
+            if await shift.trouble.persist(save):
+                self._on_verdict()
+                return True
+        finally:
+            self._concluding = False
+        self.before_poll()
         return False
 
     def _deliveries(self, watch: Watch) -> list[Delivery]:
-        if not (self._definition and self._stored):
-            return []
-        return deliveries(self._definition, {**self._stored.supplement.preset, **self._stored.keys}, watch)
+        if self._definition:
+            return deliveries(self._definition, self._keys, watch)
+        with suppress(Refusal):  # whoever was to be told still is, if that much can be read
+            return messages(Fields(self._keys).get("notify", read_channels, ()), watch)
+        return []

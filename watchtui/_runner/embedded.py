@@ -8,6 +8,7 @@ from watchtui._core.errors import WatchtuiError
 from watchtui._core.masking import Mask
 from watchtui._home.paths import Home
 from watchtui._runner.runner import Runner
+from watchtui._runner.shortage import shortage_behind
 
 _RESTART_SECONDS = 2
 
@@ -29,6 +30,10 @@ class EmbeddedRunner:
     @property
     def running_actions(self) -> int:
         return self._runner.running_actions
+
+    @property
+    def trouble(self) -> str | None:
+        return self._runner.trouble.current
 
     def start(self) -> None:
         self._thread.start()
@@ -52,7 +57,7 @@ class EmbeddedRunner:
             except WatchtuiError as error:
                 trouble.begin(str(error))
             except Exception as error:
-                trouble.begin(trouble.bug(error, Mask()))
+                trouble.begin(shortage_behind(error) or trouble.bug(error, Mask()))
             else:
                 if self._stopped.is_set():
                     return

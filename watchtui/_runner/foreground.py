@@ -25,7 +25,7 @@ class _Reporter:
     def __init__(self, place: int, on_progress: Callable[[int, Watch], None]) -> None:
         self._place, self._on_progress = place, on_progress
 
-    async def before_poll(self) -> None:
+    def before_poll(self) -> None:
         pass
 
     def progressed(self, before: Watch, watch: Watch) -> None:

@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections import deque
 
+from watchtui._core.masking import Mask
 from watchtui._core.watch import Watch
 from watchtui._runner.trouble import Trouble
 from watchtui._store import results
 from watchtui._store.database import Database
+from watchtui._store.format import StoreError
 from watchtui._store.rows import Change
 
 _BATCH_SECONDS = 0.1
@@ -48,8 +50,7 @@ class Journal:
         self._waiting.clear()
         if not (watches := dict(self._watches)):
             return
-        changes = [(watch_id, change) for watch_id, noted in self._changes.items() for change in noted]
-        await results.save_progress(self._database, watches.values(), changes)
+        await self._save(list(watches.values()))
         for watch_id, watch in watches.items():
             if self._watches.get(watch_id) is watch:
                 del self._watches[watch_id]
@@ -58,3 +59,17 @@ class Journal:
                 noted.popleft()
             if not noted:
                 self._changes.pop(watch_id, None)
+
+    async def _save(self, watches: list[Watch]) -> None:
+        """A watch whose progress can't be stored must not keep back the others'."""
+        changes = [(watch.id, change) for watch in watches if watch.id for change in self._changes.get(watch.id, ())]
+        try:
+            await results.save_progress(self._database, watches, changes)
+        except StoreError:
+            raise
+        except Exception as error:
+            if len(watches) == 1:
+                self._trouble.bug(error, Mask())
+            else:
+                await self._save(watches[::2])
+                await self._save(watches[1::2])

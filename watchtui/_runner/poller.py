@@ -24,7 +24,7 @@ _STAGGER = 0.002
 class Ledger(Protocol):
     """Where a poller reports."""
 
-    async def before_poll(self) -> None:
+    def before_poll(self) -> None:
         """The last chance to cancel the poller or change its bound."""
 
     def progressed(self, before: Watch, watch: Watch) -> None: ...
@@ -61,7 +61,7 @@ class Poller:
             late_after = 0.0  # a deadline that passed before this poller was there is late by any margin
             while self.watch.active:
                 await self._wait()
-                await ledger.before_poll()
+                ledger.before_poll()
                 await self._poll(ledger, late_after)
                 late_after = _LATE_AFTER
             return self.watch

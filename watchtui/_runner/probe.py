@@ -11,6 +11,8 @@ from watchtui._core.specs import ToolSpec
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
+from watchtui._runner.shortage import shortage_behind
+from watchtui._targets.failures import in_words
 from watchtui._targets.kinds import open_target
 from watchtui._targets.target import Context, Target
 
@@ -55,15 +57,21 @@ class Probe:
             # A disk that hangs says nothing of whether the file is there.
             cause = Cause.LOCAL if self.definition.kind in ("file", "log", "process") else Cause.DOWN
             return Reading.failed(cause, f"no answer in {spell_duration(limit)}")
-        except WatchtuiError as error:
-            return Reading.failed(Cause.UNPREPARED, str(error))
-        except (OSError, MemoryError) as error:
-            return Reading.failed(Cause.LOCAL, getattr(error, "strerror", None) or "out of memory")
         except Exception as error:
-            return Reading.failed(Cause.UNPREPARED, f"internal error: {type(error).__name__}: {error}")
+            return _failed(error)
         if reading.failure and reading.failure.cause is Cause.DENIED:
             self._secrets.forget()
         return reading
 
     async def close(self) -> None:
         await self._target.close()
+
+
+def _failed(error: Exception) -> Reading:
+    if lack := shortage_behind(error):
+        return Reading.failed(Cause.LOCAL, lack)
+    if isinstance(error, OSError):
+        return Reading.failed(Cause.LOCAL, in_words(error))
+    if isinstance(error, WatchtuiError):
+        return Reading.failed(Cause.UNPREPARED, str(error))
+    return Reading.failed(Cause.UNPREPARED, f"internal error: {type(error).__name__}: {error}")

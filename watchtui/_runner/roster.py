@@ -6,8 +6,8 @@ from functools import partial
 
 from watchtui._runner.duty import Duty
 from watchtui._runner.shift import Shift
-from watchtui._store import queries
-from watchtui._store.rows import Bound
+from watchtui._store.format import UnusableStore
+from watchtui._store.glance import Bound
 
 
 class Roster:
@@ -16,21 +16,20 @@ class Roster:
         self._on_verdict = on_verdict
         self._duties: dict[int, Duty] = {}
         self._orders = -1
-        self._heeding = asyncio.Lock()
         self._stopping = False
+        # What a duty found that leaves the database beyond use.
+        self.fatal: UnusableStore | None = None
 
     def __len__(self) -> int:
         return len(self._duties)
 
-    async def heed_orders(self, *, force: bool = False) -> None:
+    def heed_orders(self) -> None:
         """Catch up with what other processes have added, cancelled or extended. It costs little if there is nothing."""
-        counters = self._shift.pulse.read()
-        if not force and (counters is None or counters.orders == self._orders):
-            return
-        async with self._heeding:
-            if force or (counters and counters.orders > self._orders):
-                self._follow(await queries.bounds(self._shift.database))
-                self._orders = max(self._orders, counters.orders if counters else -1)
+        pulse = self._shift.pulse
+        counters = pulse.read()
+        if counters and counters.orders != self._orders and (bounds := pulse.bounds()) is not None:
+            self._orders = counters.orders
+            self._follow(bounds)
 
     def _follow(self, bounds: dict[int, Bound]) -> None:
         for watch_id in self._duties.keys() - bounds.keys():
@@ -45,8 +44,11 @@ class Roster:
 
     def _leave(self, watch_id: int, task: asyncio.Task[None]) -> None:
         del self._duties[watch_id]
-        if not task.cancelled() and (error := task.exception()):
-            self._shift.trouble.log(f"watch {watch_id} was put down for now: {error}")
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, UnusableStore):
+            self.fatal = error
+        elif error:
+            self._shift.trouble.log(f"watch {watch_id} was put down for now: {type(error).__name__}")
             asyncio.get_running_loop().call_later(5, self._forget_orders)
 
     def _forget_orders(self) -> None:

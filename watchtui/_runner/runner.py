@@ -12,10 +12,11 @@ from watchtui._home.paths import Home
 from watchtui._runner.courier import Courier
 from watchtui._runner.roster import Roster
 from watchtui._runner.shift import Shift
-from watchtui._runner.trouble import Trouble
+from watchtui._runner.trouble import RETRY_SECONDS, Trouble, passing
 from watchtui._store import orders, queries
 from watchtui._store.database import Database, open_database
 from watchtui._store.format import StoreError, UnusableStore, store_error
+from watchtui._store.glance import read_counts
 from watchtui._system.limits import allow_many_connections
 
 _TRY_FOR_LOCK = 5
@@ -36,12 +37,12 @@ class Runner:
         on_trouble: Callable[[str | None], None] = _ignore,
         on_verdict: Callable[[], None] = _ignore,
     ) -> None:
-        self.trouble = Trouble(home, on_trouble)
+        self.trouble = Trouble(home, self._tell)
         self.running = False
         self._home = home
         self._dashboard = dashboard
         self._lock = RunnerLock(home, dashboard=dashboard)
-        self._on_verdict = on_verdict
+        self._on_trouble, self._on_verdict = on_trouble, on_verdict
         self._courier: Courier | None = None
         self._stopping = self._hand_over = False
 
@@ -56,33 +57,49 @@ class Runner:
     async def run(self, *, until_idle: bool = False) -> bool:
         """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes."""
         allow_many_connections()
-        async with open_database(self._home) as database:
+        try:
             if not await self._take_lock():
-                await self._leave(database)
                 return False
             while True:
-                await self._work(database, until_idle)
+                await self._serve(until_idle)
+                self._lock.release()
                 # Whoever added a watch a moment ago saw the lock held, and started no runner.
-                if self._stopping or not (await queries.counts(database)).work or not await self._take_lock():
+                if self._stopping or (until_idle and not self._has_work()) or not await self._take_lock():
                     return True
+        finally:
+            self._leave()
+
+    def _tell(self, trouble: str | None) -> None:
+        self._lock.note(trouble or "")
+        self._on_trouble(trouble)
 
     async def _take_lock(self) -> bool:
         give_up = time.monotonic() + _TRY_FOR_LOCK
         while not self._stopping and (self._dashboard or time.monotonic() < give_up):
             try:
                 if self._lock.acquire():
+                    self._lock.note(self.trouble.current or "")
                     return True
             except OSError as error:
                 raise store_error(self._home.lock, error) from None
             await asyncio.sleep(0.25 if self._dashboard else 0.05)
         return False
 
+    async def _serve(self, until_idle: bool) -> None:
+        """A database that can't be opened just now is waited for, under the lock so that no more runners pile up."""
+        while not self._stopping and self._lock.held:
+            try:
+                async with open_database(self._home, as_runner=True) as database:
+                    await self._work(database, until_idle)
+                return
+            except Exception as error:
+                if not (trouble := passing(error)):
+                    raise
+                self.trouble.begin(trouble)
+            await asyncio.sleep(RETRY_SECONDS)
+
     async def _work(self, database: Database, until_idle: bool) -> None:
-        try:
-            shift = Shift(database, self.trouble)
-        except StoreError:
-            self._lock.release()
-            raise
+        shift = Shift(database, self.trouble)
         courier = self._courier = Courier(shift)
 
         def on_verdict() -> None:
@@ -104,9 +121,9 @@ class Runner:
                 with suppress(StoreError):
                     await shift.journal.flush()
                 self.running = False
-                self._lock.release()
-                await self._leave(database)
-                await courier.finish_actions()
+                if courier.running_actions:  # the watches need not wait for them
+                    self._leave()
+                    await courier.finish_actions()
                 with suppress(StoreError):
                     await orders.tidy(database)
 
@@ -116,23 +133,27 @@ class Runner:
             for chore in chores:
                 if chore.done():
                     chore.result()
-            try:
-                await roster.heed_orders()
+            if roster.fatal:
+                raise roster.fatal
+            roster.heed_orders()
+            with suppress(StoreError):  # if it lasts, the chores meet it too
                 if until_idle and not roster and not (await queries.counts(shift.database)).work:
                     return
-            except UnusableStore:
-                raise
-            except StoreError as error:
-                self.trouble.begin(str(error))
             await asyncio.sleep(_ORDERS_SECONDS)
 
-    async def _leave(self, database: Database) -> None:
-        if self._hand_over:
-            with suppress(StoreError):
-                if not (await queries.counts(database)).work:
-                    return
-            if runner_pid(self._home) is None:
+    def _has_work(self) -> bool:
+        try:
+            return read_counts(self._home).work
+        except StoreError as error:
+            return not isinstance(error, UnusableStore)
+
+    def _leave(self) -> None:
+        self._lock.release()
+        try:
+            if self._hand_over and self._has_work() and runner_pid(self._home) is None:
                 start_runner(self._home)
+        except OSError as error:
+            self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")
 
     async def _prune(self, shift: Shift) -> None:
         while True:

@@ -22,7 +22,7 @@ class Shift:
         self.trouble = trouble
         self.config = LiveConfig(self.home)
         self.journal = Journal(database, trouble)
-        self.pulse = Pulse(self.home)
+        self.pulse = Pulse(self.home, strict=True)
         self.clock = Clock()
         self._secrets: WeakValueDictionary[str, Secrets] = WeakValueDictionary()
 
@@ -32,7 +32,7 @@ class Shift:
         async def load() -> Secrets | None:
             try:
                 return Secrets(load_surroundings(self.home, surroundings), self.config)
-            except (FileNotFoundError, ValueError):
+            except (FileNotFoundError, IsADirectoryError, ValueError):
                 return None
             except OSError as error:
                 raise store_error(surroundings, error) from None

@@ -12,12 +12,13 @@ from watchtui._core.masking import Mask
 from watchtui._core.printable import printable
 from watchtui._core.record import timestamp
 from watchtui._home.paths import Home, private
+from watchtui._runner.shortage import shortage_behind
 from watchtui._store.format import StoreError, UnusableStore
 
 T = TypeVar("T")
 
 _MAX_LOG_BYTES = 1024 * 1024
-_RETRY_SECONDS = 0.5
+RETRY_SECONDS = 0.5
 
 
 class Trouble:
@@ -25,7 +26,8 @@ class Trouble:
         """`tell` hears of each trouble as it begins, and None when it is over."""
         self._home = home
         self._tell = tell
-        self._current: str | None = None
+        self.current: str | None = None
+        self._failing: dict[object, str] = {}
 
     def log(self, text: str) -> None:
         with suppress(OSError):  # the trouble may well be the disk
@@ -40,27 +42,37 @@ class Trouble:
         return mask.text(f"internal error: {type(error).__name__}: {error}")[:500]
 
     def begin(self, text: str) -> None:
-        if text != self._current:
-            self._current = text
+        if text != self.current:
+            self.current = text
             self.log(text)
             self._tell(text)
 
-    def end(self) -> None:
-        if self._current:
-            self._current = None
-            self.log("the database can be written again")
-            self._tell(None)
-
-    async def persist(self, write: Callable[[], Awaitable[T]]) -> T:
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try until the disk has room or the lock is gone. What was observed stays in memory meanwhile."""
-        while True:
-            try:
-                result = await write()
-            except UnusableStore:
-                raise
-            except StoreError as error:
-                self.begin(str(error))
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                self.end()
-                return result
+        key = object()
+        try:
+            while True:
+                try:
+                    result = await attempt()
+                    break
+                except Exception as error:
+                    if not (text := passing(error)):
+                        raise
+                    self._failing[key] = text
+                    self.begin(next(iter(self._failing.values())))
+                await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            self._failing.pop(key, None)
+        # One read that gets through says nothing of the writes that don't.
+        if self.current and not self._failing:
+            self.current = None
+            self.log("the trouble is over")
+            self._tell(None)
+        return result
+
+
+def passing(error: Exception) -> str | None:
+    """The trouble in words, if trying again may help."""
+    if isinstance(error, StoreError):
+        return None if isinstance(error, UnusableStore) else str(error)
+    return shortage_behind(error)

@@ -4,7 +4,8 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import aiosqlite
@@ -12,9 +13,17 @@ import aiosqlite
 from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
 from watchtui._store.format import VERSION_QUERY, StoreError, UnusableStore, store_error, usable_version
+from watchtui._store.glance import check_format, check_integrity
+from watchtui._store.hosts import ThisHost
 from watchtui._store.schema import APPLICATION_ID, MIGRATIONS
+from watchtui._system.threads import in_thread
 
-_BUSY_SECONDS = 10
+# How long to wait for another writer. A runner tries again, and meanwhile has other things to read.
+_PATIENCE, _RUNNER_PATIENCE = 10, 3
+# Every command reads a database of up to this size through for damage. A runner does at any size.
+_CHECKED_BYTES = 16 * 1024 * 1024
+# These are faults in what was to be written, which no waiting would mend.
+_OUR_FAULTS = (sqlite3.ProgrammingError, sqlite3.InterfaceError, sqlite3.IntegrityError, sqlite3.DataError)
 
 
 class Transaction:
@@ -25,6 +34,11 @@ class Transaction:
 
     async def run(self, statement: str, *values: object) -> list[Any]:
         return list(await self._connection.execute_fetchall(statement, values))
+
+    async def change(self, statement: str, *values: object) -> bool:
+        """Whether any row was changed."""
+        await self.run(statement, *values)
+        return bool((await self.run("SELECT changes()"))[0][0])
 
     async def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         await self._connection.executemany(statement, rows)
@@ -41,8 +55,11 @@ class Database:
 
     def check_in_place(self) -> None:
         """A connection goes on working on a deleted file, where nobody else would see what it writes."""
-        with suppress(FileNotFoundError):
+        try:
             if os.stat(self.home.database).st_ino == self._inode:
+                return
+        except OSError as error:
+            if not isinstance(error, FileNotFoundError):  # it can't be seen just now, which proves nothing
                 return
         raise UnusableStore(f"{self.home.database} was deleted or replaced while it was in use")
 
@@ -57,6 +74,8 @@ class Database:
             try:
                 await self._statements.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 await self._statements.run("BEGIN IMMEDIATE")
+                # A newer release may have upgraded the database since this process opened it.
+                usable_version(self.home.database, *(await self._statements.run(VERSION_QUERY))[0])
                 yield self._statements
                 await self._statements.run("COMMIT")
             except BaseException:
@@ -68,48 +87,43 @@ class Database:
         async with self._turn:
             try:
                 yield
+            except _OUR_FAULTS:
+                raise
             except (sqlite3.Error, OSError) as error:
                 raise store_error(self.home.database, error) from None
 
 
 @asynccontextmanager
-async def open_database(home: Home) -> AsyncIterator[Database]:
-    """Create or migrate the database if need be. Raises StoreError."""
-    try:
-        home.make_state_folder()
-        # Closing any descriptor of the file would drop the locks of this process's other connections.
-        with suppress(FileExistsError):
-            os.close(private(home.database, os.O_CREAT | os.O_EXCL))
-            os.chmod(home.state, 0o700)
-        connection = await aiosqlite.connect(home.database, timeout=_BUSY_SECONDS, isolation_level=None)
-    except (sqlite3.Error, OSError) as error:
-        raise store_error(home.database, error) from None
-    try:
-        database = Database(home, connection)
-        await _prepare(database)
-        yield database
-    finally:
-        await connection.close()
-
-
-async def _prepare(database: Database) -> None:
-    home = database.home
-    version = usable_version(home.database, *(await database.read(VERSION_QUERY))[0])
-    await _use_wal(database)
-    if version < len(MIGRATIONS):
-        # An older runner would go on writing the old format. A new database has none.
-        lock = RunnerLock(home)
+async def open_database(home: Home, *, as_runner: bool = False) -> AsyncIterator[Database]:
+    """Create or migrate the database if need be. A runner holds its lock already. Raises StoreError."""
+    patience = _RUNNER_PATIENCE if as_runner else _PATIENCE
+    async with AsyncExitStack() as opened:
         try:
-            if version and not await _take(lock):
-                raise StoreError(
-                    f"{home.database} must be upgraded, but an older runner (pid {runner_pid(home)}) is using it; "
-                    "quit its dashboard or run `watchtui stop`, and try again"
-                )
-            await _migrate(database)
-        finally:
-            lock.release()
-    await database.read("PRAGMA foreign_keys = ON")
-    await database.read("PRAGMA journal_size_limit = 4194304")
+            _create(home)
+            opened.enter_context(ThisHost(home))
+            if as_runner or os.path.getsize(home.database) <= _CHECKED_BYTES:
+                await in_thread(lambda: check_integrity(home, quick=True, patience=patience))
+            else:
+                await in_thread(lambda: check_format(home, patience))
+            connecting = aiosqlite.connect(home.database, timeout=patience, isolation_level=None)
+            connection = await opened.enter_async_context(connecting)
+            connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+            database = Database(home, connection)
+            await _use_wal(database)
+            await _upgrade(database, as_runner)
+        except (sqlite3.Error, OSError) as error:
+            raise store_error(home.database, error) from None
+        await database.read("PRAGMA foreign_keys = ON")
+        await database.read("PRAGMA journal_size_limit = 4194304")
+        yield database
+
+
+def _create(home: Home) -> None:
+    home.make_state_folder()
+    # Closing any descriptor of the file would drop the locks of this process's other connections.
+    with suppress(FileExistsError):
+        os.close(private(home.database, os.O_CREAT | os.O_EXCL))
+        os.chmod(home.state, 0o700)
 
 
 async def _use_wal(database: Database) -> None:
@@ -122,12 +136,26 @@ async def _use_wal(database: Database) -> None:
     await database.read("PRAGMA journal_mode = WAL")
 
 
-async def _take(lock: RunnerLock) -> bool:
+async def _upgrade(database: Database, as_runner: bool) -> None:
+    """Under the runner lock, as an older runner would go on writing the old format. A new database has none."""
+    home = database.home
+    lock = RunnerLock(home)
     for _ in range(40):
-        if lock.acquire():
-            return True
+        # Whoever holds the lock may be doing this very upgrade.
+        version = usable_version(home.database, *(await database.read(VERSION_QUERY))[0])
+        if version == len(MIGRATIONS):
+            return
+        if as_runner or not version or lock.acquire():
+            try:
+                await _migrate(database)
+            finally:
+                lock.release()
+            return
         await asyncio.sleep(0.05)
-    return False
+    raise StoreError(
+        f"{home.database} must be upgraded, but an older runner (pid {runner_pid(home)}) is using it; "
+        "quit its dashboard or run `watchtui stop`, and try again"
+    )
 
 
 async def _migrate(database: Database) -> None:

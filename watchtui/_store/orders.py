@@ -15,20 +15,23 @@ from watchtui._store.rows import WATCH_COLUMNS, StoredDefinition, dump_fields, w
 MAX_ASSISTANT_WATCHES = 50
 
 _REVISION = "(SELECT revision FROM counters)"
+# A later one could not be printed as a date.
+_LAST_DEADLINE = 2.22e11
 
 
 async def add(
     database: Database, new: Sequence[tuple[Watch, StoredDefinition]], surroundings: Surroundings, max_active: int
 ) -> list[Watch]:
     insert = f"""INSERT INTO watches (revision, {", ".join(WATCH_COLUMNS)})
-                 VALUES ({_REVISION}{", ?" * len(WATCH_COLUMNS)}) RETURNING id"""
+                 VALUES ({_REVISION}{", ?" * len(WATCH_COLUMNS)})"""
     added = []
     async with database.transaction() as transaction:
         await _check_room(transaction, len(new), sum(stored.assistant for _, stored in new), max_active)
         await _announce(transaction)
         name = keep_surroundings(database.home, surroundings)
         for watch, stored in new:
-            [(watch_id,)] = await transaction.run(insert, *watch_values(watch, WATCH_COLUMNS))
+            await transaction.run(insert, *watch_values(watch, WATCH_COLUMNS))
+            [(watch_id,)] = await transaction.run("SELECT last_insert_rowid()")
             await transaction.run(
                 "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?)",
                 *(watch_id, name, json.dumps(stored.folder), stored.assistant),
@@ -87,6 +90,8 @@ async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
         [watch] = await _load(transaction, [watch_id])
         if not watch.active:
             raise Refusal(f"watch {watch_id} has ended ({watch.state}), so it can't be extended")
+        if (watch.deadline or 0) + seconds > _LAST_DEADLINE:
+            raise Refusal(f"that would put the deadline of watch {watch_id} past the year 9000")
         await _announce(transaction)
         await transaction.run(
             f"""UPDATE watches SET deadline = deadline + ?, max_polls = max_polls + ?, revision = {_REVISION}
@@ -113,7 +118,11 @@ async def mark_seen(database: Database, watch_ids: Collection[int]) -> None:
 async def prune(database: Database, ended_before: float | None) -> None:
     """Remove what nothing needs any more: old verdicts that were seen, and surroundings."""
     async with database.transaction(durable=False) as transaction:
-        if await transaction.run("DELETE FROM watches WHERE ended_at < ? AND NOT unseen RETURNING id", ended_before):
+        if await transaction.change(
+            """DELETE FROM watches WHERE ended_at < ? AND NOT unseen
+               AND id NOT IN (SELECT watch_id FROM outbox WHERE status IN ('pending', 'running'))""",
+            ended_before,
+        ):
             await transaction.run("UPDATE counters SET revision = revision + 1, removals = removals + 1")
         await transaction.run(
             "DELETE FROM outbox WHERE status NOT IN ('pending', 'running') AND watch_id NOT IN (SELECT id FROM watches)"

@@ -6,11 +6,10 @@ from watchtui._core.errors import Refusal
 from watchtui._core.outbox import Delivery
 from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database
-from watchtui._store.glance import PENDING_COUNTS, Counts
+from watchtui._store.glance import BOUNDS, PENDING_COUNTS, Bound, Counts
 from watchtui._store.rows import (
     DELIVERY_COLUMNS,
     WATCH_COLUMNS,
-    Bound,
     Change,
     StoredDefinition,
     Summary,
@@ -39,7 +38,8 @@ async def watch(database: Database, watch_id: int) -> Watch:
 
 async def definition(database: Database, watch_id: int) -> StoredDefinition:
     """Raises UnknownWatch."""
-    select = "SELECT keys, supplement, folder, surroundings, assistant FROM definitions WHERE watch_id = ?"
+    select = """SELECT keys, supplement, folder, surroundings, assistant
+                FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"""
     if not (rows := await database.read(select, watch_id)):
         raise UnknownWatch(watch_id)
     return definition_from(*rows[0])
@@ -72,7 +72,10 @@ async def summaries(database: Database, since_revision: int = -1) -> list[Summar
     troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
     select = f"SELECT {', '.join(Summary._fields[:-1])}, {troubled} FROM watches WHERE revision > ?"
     states = {state.value: state for state in State}
-    return [Summary(row[0], states[row[1]], *row[2:]) for row in await database.read(select, since_revision)]
+    return [
+        Summary(row[0], states.get(row[1], State.ERRORED), *row[2:])
+        for row in await database.read(select, since_revision)
+    ]
 
 
 async def ids(database: Database) -> set[int]:
@@ -81,8 +84,7 @@ async def ids(database: Database) -> set[int]:
 
 async def bounds(database: Database) -> dict[int, Bound]:
     """The active watches."""
-    rows = await database.read("SELECT id, deadline, max_polls, nudges FROM watches WHERE state = 'active'")
-    return {row[0]: Bound(*row[1:]) for row in rows}
+    return {row[0]: Bound(*row[1:]) for row in await database.read(BOUNDS)}
 
 
 async def changes(database: Database, watch_id: int) -> list[Change]:

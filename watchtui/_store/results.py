@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 
 from watchtui._core.outbox import Delivery
-from watchtui._core.watch import Watch
+from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database, Transaction
 from watchtui._store.rows import Change, watch_values
 
@@ -34,13 +34,15 @@ async def save_verdict(
 ) -> bool:
     """Write the verdict, its unseen mark and its outbox rows together.
 
-    False, with nothing written, if the watch has ended or its bound is no longer the one that it was judged by.
+    False, with nothing written, if the watch has ended, or was extended and so might not have ended this way.
     """
     async with database.transaction() as transaction:
-        if not await transaction.run(
-            "SELECT 1 FROM watches WHERE id = ? AND state = 'active' AND deadline IS ? AND max_polls IS ?",
-            *(watch.id, watch.deadline, watch.max_polls),
-        ):
+        bound = await transaction.run(
+            "SELECT deadline, max_polls FROM watches WHERE id = ? AND state = 'active'", watch.id
+        )
+        if not bound:
+            return False
+        if bound != [(watch.deadline, watch.max_polls)] and watch.state not in (State.DONE, State.FAILED):
             return False
         await transaction.run("UPDATE counters SET revision = revision + 1, seq = seq + 1")
         await _save_changes(transaction, changes)

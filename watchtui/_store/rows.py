@@ -1,13 +1,22 @@
-"""Values as they are stored, and back."""
+"""Values as they are stored, and back.
+
+JSON is stored by field name: one that is missing takes its default, and one that is no longer known is passed over.
+A row that can't be understood comes back marked as damaged, so that it takes no other row with it.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from watchtui._core.outbox import Delivery, Status
 from watchtui._core.supplement import Supplement
 from watchtui._core.watch import Insight, Memory, Reason, State, Trend, Watch, Why
+
+T = TypeVar("T", Memory, Insight, Supplement, Why, Trend)
+
+DAMAGED = "its record in the database is damaged"
+_GARBLED = (ValueError, TypeError, KeyError, AttributeError)
 
 WATCH_COLUMNS = tuple(field.name for field in fields(Watch))
 DELIVERY_COLUMNS = tuple(field.name for field in fields(Delivery))
@@ -62,52 +71,69 @@ class Change(NamedTuple):
     reading: str | None
 
 
-class Bound(NamedTuple):
-    """What other processes may change of an active watch."""
-
-    deadline: float | None
-    max_polls: int | None
-    nudges: int
-
-
 def watch_values(watch: Watch, columns: Sequence[str]) -> list[object]:
     values = (getattr(watch, column) for column in columns)
     return [dump_fields(value) if isinstance(value, Memory | Insight) else value for value in values]
 
 
 def dump_fields(value: Memory | Insight | Supplement) -> str:
-    return json.dumps({name: getattr(value, name) for name in value.__slots__}, separators=(",", ":"))
+    named = {name: getattr(value, name) for name in value.__slots__}
+    if isinstance(value, Insight):
+        named |= {"clauses": [why._asdict() for why in value.clauses], "trend": value.trend and value.trend._asdict()}
+    return json.dumps(named, separators=(",", ":"))
 
 
 def watch_from(row: Sequence[Any]) -> Watch:
+    """If it is damaged, its `error` is DAMAGED."""
     values = dict(zip(WATCH_COLUMNS, row, strict=True))
-    insight = _load_fields(values["insight"])
-    insight["clauses"] = tuple(Why(*why) for why in insight["clauses"])
-    insight["trend"] = insight["trend"] and Trend(*insight["trend"])
     values |= {flag: bool(values[flag]) for flag in ("chip", "late", "already", "unseen")}
-    values |= {
-        "state": State(values["state"]),
-        "reason": values["reason"] and Reason(values["reason"]),
-        "memory": Memory(**_load_fields(values["memory"])),
-        "insight": Insight(**insight),
-    }
+    for column, (read, blank) in _READERS.items():
+        try:
+            values[column] = None if values[column] is None else read(values[column])
+        except _GARBLED:
+            values |= {column: blank, "error": DAMAGED}
     return Watch(**values)
 
 
 def definition_from(keys: str, supplement: str, folder: str, surroundings: str, assistant: int) -> StoredDefinition:
-    supplied = Supplement(**_load_fields(supplement))
-    return StoredDefinition(json.loads(keys), supplied, json.loads(folder), surroundings, bool(assistant))
+    """If it is damaged, it has no keys."""
+    try:
+        supplied = _load(Supplement, json.loads(supplement))
+        return StoredDefinition({**json.loads(keys)}, supplied, json.loads(folder), surroundings, bool(assistant))
+    except _GARBLED:
+        return StoredDefinition({}, Supplement(), "/", surroundings or "")
 
 
 def delivery_from(row: Sequence[Any]) -> Delivery:
+    """If it is damaged, it has failed."""
     values = dict(zip(DELIVERY_COLUMNS, row, strict=True))
-    values |= {"payload": json.loads(values["payload"]), "status": Status(values["status"])}
+    try:
+        values |= {"payload": {**json.loads(values["payload"])}, "status": Status(values["status"])}
+    except _GARBLED:
+        nothing = {"key": "action", "action": {"run": []}, "values": {}}
+        values |= {"payload": nothing, "status": Status.FAILED, "outcome": DAMAGED}
     return Delivery(**values)
 
 
-def _load_fields(text: str) -> dict[str, Any]:
-    return {name: _tuples(value) for name, value in json.loads(text).items()}
+def _insight_from(text: str) -> Insight:
+    named = json.loads(text)
+    clauses, trend = tuple(_load(Why, why) for why in named["clauses"]), named["trend"] and _load(Trend, named["trend"])
+    return _load(Insight, named | {"clauses": clauses, "trend": trend})
+
+
+def _load(kind: type[T], named: Mapping[str, Any]) -> T:
+    values: dict[str, Any] = {name: _tuples(value) for name, value in named.items() if name in kind.__match_args__}
+    return kind(**values)
 
 
 def _tuples(value: object) -> object:
     return tuple(_tuples(item) for item in value) if isinstance(value, list) else value
+
+
+# For each column that can be garbled: how it is read, and what stands in for it.
+_READERS: dict[str, tuple[Callable[[str], object], object]] = {
+    "state": (State, State.ERRORED),
+    "reason": (Reason, None),
+    "memory": (lambda text: _load(Memory, json.loads(text)), Memory()),
+    "insight": (_insight_from, Insight()),
+}

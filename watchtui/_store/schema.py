@@ -1,4 +1,7 @@
-"""The database's format. A released step is never edited: a change is a new step at the end of `MIGRATIONS`."""
+"""The database's format. A released step is never edited: a change is a new step at the end of `MIGRATIONS`.
+
+No statement in this package may need more than SQLite 3.26, which long-lived distributions still ship: no RETURNING.
+"""
 
 # "wtui", so that another program's database is never taken for ours.
 APPLICATION_ID = 0x77747569
