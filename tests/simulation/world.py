@@ -1,0 +1,271 @@
+"""The real runner, store and lifecycle in a simulated world. Only the edges are stood in for: time, processes, the
+connection's thread, targets, channels and the action's program."""
+
+import asyncio
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from functools import cache
+
+import pytest
+
+from tests.simulation.processes import Connection, Process, Shared, me, owned_task
+from tests.simulation.virtual_time import VirtualTime
+from tests.simulation.witness import CHANNELS, NO_BUGS, NOT_STRANDED, STABLE_FOR, Witness
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit, redefine
+from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.reading import Cause, Reading
+from watchtui._home.config import Config
+from watchtui._home.lock import runner_pid
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import Surroundings
+from watchtui._runner.runner import Runner
+from watchtui._store.database import Database, open_database
+from watchtui._store.glance import read_counts
+from watchtui._system.child import Finished
+
+CONFIG = Config(channels={channel: f"json://localhost/{channel}" for channel in CHANNELS})
+KINDS = {
+    "plain": {"timeout": 4},
+    "counted": {"max_polls": 3},
+    "strict": {"timeout": 4, "max_errors": 1},
+    "steady": {"timeout": 4, "stable_for": STABLE_FOR},
+}
+READINGS = {
+    "ok": Reading('{"state": "ok"}'),
+    "running": Reading('{"state": "running"}'),
+    "failed": Reading('{"state": "failed"}'),
+    "down": Reading.failed(Cause.DOWN, "connection refused"),
+    "denied": Reading.failed(Cause.DENIED, "HTTP 401"),
+    "hangs": None,
+}
+_POLL_SECONDS, _SEND_SECONDS, _ACTION_SECONDS = 0.2, 0.1, 0.7
+
+
+@cache
+def _batch(home, name, kind):
+    actions = {key: {"run": [key, "{label}"]} for key in ("on_done", "on_fail")}
+    keys = {"name": name, "file": name, "until": 'state == "ok"', "fail_when": 'state == "failed"', "max_cycles": "off"}
+    keys |= {"every": 1, "poll_timeout": 2, "notify": list(CHANNELS), **actions, **KINDS[kind]}
+    return admit([Request(keys)], home, CONFIG, Surroundings("/", {}), origin="simulation")
+
+
+class World:
+    """One history at a time; `begin` starts the next."""
+
+    def __init__(self, home):
+        self.home = home
+        self.sqlite = sqlite3.connect(":memory:", isolation_level=None, factory=Shared)
+        asyncio.run(self._copy_new_database())
+        self.sqlite.execute("PRAGMA foreign_keys = ON")
+
+    async def _copy_new_database(self):
+        async with open_database(self.home):
+            with closing(sqlite3.connect(self.home.database)) as new:
+                new.backup(self.sqlite)
+
+    def begin(self):
+        self.sqlite.executescript(
+            """DELETE FROM watches; DELETE FROM outbox; DELETE FROM sqlite_sequence;
+               UPDATE counters SET revision = 0, orders = 0, removals = 0, seq = 0"""
+        )
+        self.clock = VirtualTime()
+        self.clock.loop.set_task_factory(owned_task)
+        self.witness = Witness(self.sqlite, self.clock)
+        self.targets = {}
+        self.processes = []
+        self.writes_to_crash = None
+        self.full_until = self.channels_down_until = 0
+        # A runner was stopped or killed, or an `add` was before it could start one.
+        self.deserted = False
+
+    def time(self):
+        return self.clock.time()
+
+    def monotonic(self):
+        return self.clock.monotonic()
+
+    # What a history is made of
+
+    def add(self, kind, says):
+        name = f"watch-{len(self.targets) + 1}"
+        self.targets[name] = says
+        self.witness.stories[name].steady = kind == "steady"
+        self.order(watches.add, _batch(self.home, name, kind))
+
+    def order(self, give, *arguments):
+        """A command, which runs beside the runners."""
+
+        async def command():
+            with suppress(Refusal):
+                await give(Database(self.home, Connection(self)), *arguments)
+
+        self.processes.append(Process(self, command()))
+
+    def start_runner(self, *, dashboard=False):
+        runner = Runner(self.home, dashboard=dashboard)
+        self.processes.append(Process(self, runner.run(until_idle=not dashboard), runner))
+        self.deserted = False
+
+    def runners(self):
+        return [each for each in self.processes if each.runner and not (each.dead or each.main.done())]
+
+    def kill(self, process):
+        self.deserted = True
+        process.kill()
+
+    def set_clock(self, seconds):
+        self.witness.latest_time = max(self.witness.latest_time, self.time())
+        self.clock.offset += seconds
+
+    def pass_time(self, seconds):
+        self.clock.run(asyncio.sleep(seconds))
+
+    def check(self):
+        for process in self.processes:
+            if process.main.done() and not process.dead:
+                self.witness.require(not process.main.exception(), NO_BUGS, repr(process.main.exception()))
+        if not (self.deserted or any(not process.main.done() for process in self.processes)):
+            self.witness.require(not read_counts(self.home).work, NOT_STRANDED, "every process has left")
+        assert not self.witness.breaches, self.witness.breaches[0]
+
+    def come_to_rest(self):
+        """Every fault ends, and the user comes back and starts a runner."""
+        self.writes_to_crash, self.full_until, self.channels_down_until = None, 0, 0
+        self.targets = {name: "ok" for name in self.targets}
+        for process in self.runners():
+            if process.runner._dashboard:
+                process.runner.stop(hand_over=True)
+        self._run_to_end()
+        if self.deserted:
+            self.start_runner()
+            self._run_to_end()
+        self.witness.conclude()
+        self.check()
+
+    def _run_to_end(self):
+        give_up = self.monotonic() + 120
+        while self.monotonic() < give_up and (alive := [each.main for each in self.processes if not each.main.done()]):
+            self.clock.run(asyncio.wait(alive, timeout=5))
+            self.set_clock(0 if all(main.done() for main in alive) else 60)  # past a retry that the clock put off
+
+    def end(self):
+        for process in self.processes:
+            process.kill()
+        while tasks := asyncio.all_tasks(self.clock.loop):
+            for task in tasks:
+                task.cancel()
+            self.clock.run(asyncio.wait(tasks, timeout=1))
+        self.clock.loop.close()
+
+    # The edges, as the product meets them
+
+    def crash_point(self):
+        if self.writes_to_crash == 0:
+            self.writes_to_crash = None
+            self.sqlite.rollback()
+            self.kill(me())
+            raise asyncio.CancelledError
+        if self.writes_to_crash:
+            self.writes_to_crash -= 1
+
+    def disk_full(self):
+        return self.monotonic() < self.full_until
+
+    @asynccontextmanager
+    async def open_database(self, home, as_runner):
+        yield Database(home, Connection(self))
+
+    def ensure_runner(self, home):
+        if runner_pid(home) is None:
+            self.hand_over(home)
+
+    def hand_over(self, home):
+        if not self._caller_is_dead():
+            self.start_runner()
+
+    def _caller_is_dead(self):
+        try:
+            return not me()
+        except asyncio.CancelledError:
+            return True
+
+    async def send(self, url, title, body, success):
+        await asyncio.sleep(_SEND_SECONDS)
+        me()
+        if self.monotonic() < self.channels_down_until:
+            raise WatchtuiError("connection refused")
+        name, state = title.split(": ")
+        self.witness.message(name, url.rpartition("/")[2], state.replace(" ", "_"))
+        await asyncio.sleep(_SEND_SECONDS)
+
+    async def run_program(self, argv, **_):
+        me()
+        self.witness.action(argv[1], argv[0])
+        await asyncio.sleep(_ACTION_SECONDS)
+        return Finished(0, b"", b"", False)
+
+
+class _Target:
+    def __init__(self, world, name):
+        self._world, self._name = world, name
+
+    async def read(self):
+        witness = self._world.witness
+        witness.poll_began(self._name, me())
+        says = self._world.targets[self._name]
+        try:
+            await asyncio.sleep(_POLL_SECONDS if READINGS[says] else 3600)
+        except asyncio.CancelledError:
+            says = "down"
+            raise
+        finally:
+            witness.poll_ended(self._name, me(), says)
+        return READINGS[says]
+
+    async def close(self):
+        pass
+
+
+def _redefined_once(keys, supplement, hidden, known={}):  # noqa: B006 - parsing would be a tenth of the time
+    if (text := str(keys)) not in known:
+        known[text] = redefine(keys, supplement, hidden)
+    return known[text]
+
+
+async def _at_once(work):
+    return work()
+
+
+@contextmanager
+def simulated_world():
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=in_memory) as folder, pytest.MonkeyPatch.context() as patch:
+        world = World(Home(folder, folder))
+        edges = {
+            "_connectors.channels.check_channel": lambda name, url: None,
+            "_connectors.channels.send": world.send,
+            "_control.watches.ensure_runner": world.ensure_runner,
+            "_control.watches.in_thread": _at_once,
+            "_runner.duty.redefine": _redefined_once,
+            "_runner.probe.open_target": lambda spec, context: _Target(world, spec.path),
+            "_runner.runner.open_database": world.open_database,
+            "_runner.runner.start_runner": world.hand_over,
+            "_runner.shift.LiveConfig": lambda home: lambda: CONFIG,
+            "_runner.trouble.Trouble.bug": lambda _, error, mask: world.witness.require(False, NO_BUGS, repr(error)),
+            "_runner.trouble.Trouble.log": lambda _, text: None,
+            "_store.glance._connect": lambda home, patience: world.sqlite,
+            "_system.child.run": world.run_program,
+            # Fewer idle turns, and more room for races.
+            "_runner.runner._ORDERS_SECONDS": 0.4,
+        }
+        for name, stand_in in edges.items():
+            patch.setattr(f"watchtui.{name}", stand_in)
+        for name, module in list(sys.modules.items()):
+            if name.startswith(("watchtui._runner.", "watchtui._control.")) and getattr(module, "time", None) is time:
+                patch.setattr(module, "time", world)
+        yield world
