@@ -79,6 +79,7 @@ class Form:
         if not tree.has_focus:
             await self.press("ctrl+f")
         tree.cursor_line = next(n for n in range(tree.last_line + 1) if label in str(tree.get_node_at_line(n).label))
+        tree.scroll_to_line(tree.cursor_line, animate=False)
         await self.press("enter")
         await self.pilot.pause()
 

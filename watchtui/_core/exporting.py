@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import yaml
 
@@ -34,7 +35,9 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def as_yaml(keys: Mapping[str, object]) -> str:
     """A file for `-f`."""
-    return yaml.dump(_in_order(keys), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    dump = partial(yaml.dump, _in_order(keys), Dumper=_Dumper, sort_keys=False, width=sys.maxsize)
+    readable: str = dump(allow_unicode=True)
+    return readable if readable.replace("\n", "").isprintable() else dump(allow_unicode=False)
 
 
 def as_command_line(keys: Mapping[str, object]) -> str:
@@ -42,7 +45,7 @@ def as_command_line(keys: Mapping[str, object]) -> str:
     notifies = keys.get("notify") and not is_off(keys["notify"])
     command = "watchtui add --wait" if notifies or keys.get("on_done") or keys.get("on_fail") else "watchtui wait"
     with suppress(Refusal):
-        flat = flatten(keys)
+        flat = {key: given for key, given in flatten(keys).items() if given != []}
         words = [
             word for option in OPTIONS for value in _each(flat.get(option.key, [])) for word in (option.flag, value)
         ]

@@ -1,11 +1,11 @@
 """Starting a watch from the dashboard: a new one, or a copy of a stored one."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from watchtui._control import watches
 from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.fields import mapping
 from watchtui._core.supplement import Supplement
 from watchtui._home.surroundings import Surroundings
 from watchtui._store import queries
@@ -44,4 +44,16 @@ def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> 
     """What a connector supplied when it registered the original. Presets and defaults are looked up afresh."""
     if copy_of is None:
         return Supplement()
-    return replace(copy_of.supplement, preset={}, facts=None, args={})
+    kept, before, args = copy_of.supplement, copy_of.keys.get("args", {}), mapping(keys.get("args", {}))
+    edited = {name for name in before.keys() | args.keys() if before.get(name) != args.get(name)}
+    fixed = dict(kept.fixed)
+    if "args" in fixed:
+        fixed["args"] = {name: value for name, value in fixed["args"].items() if name not in edited}
+    return Supplement(
+        fixed=fixed,
+        quiet=kept.quiet,
+        link=kept.link,
+        # What an assistant or a reply gave is still not the user's own word, and so can't name a secret.
+        outside=tuple(name for name in kept.outside if name not in edited),
+        withheld=kept.withheld if keys.get("tool") == copy_of.keys.get("tool") else (),
+    )

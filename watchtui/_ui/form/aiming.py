@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
+from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.links import watch_from_link
+from watchtui._connectors.tool import Tool
+from watchtui._core.fields import named, text
 from watchtui._core.guessing import guess_kind, is_prompted, short_form
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
-
-Tool = Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +27,17 @@ class Aim:
 class Aimer:
     def __init__(self, home: Home, config: Config) -> None:
         self._home, self._config = home, config
-        self.tools: dict[str, Tool] = {}
+        self._tools = load_catalog(home).tools
+        self.pollable = {name: tool for name, tool in self._tools.items() if not (tool.destructive or tool.unsupported)}
 
     def aim(self, typed: str, chosen: str | None) -> Aim:
         if not typed.strip():
             return Aim(chosen)
-        kind = chosen or guess_kind(typed, self.tools)
-        guessed = not (chosen or is_prompted(typed))
+        if chosen in (None, "tool") and (link := watch_from_link(typed, self._home, self._config)):
+            name = text(link["tool"])
+            return Aim("tool", name, not chosen, self._tools.get(name), named(text)(link["args"]))
+        kind = chosen or guess_kind(typed, self._tools)
         target = short_form(typed, kind)
-        return Aim(kind, target, guessed, self.tools.get(target) if kind == "tool" else None)
+        return Aim(
+            kind, target, not (chosen or is_prompted(typed)), self._tools.get(target) if kind == "tool" else None
+        )

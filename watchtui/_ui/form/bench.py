@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.content import Content
 
@@ -17,7 +17,7 @@ from watchtui._ui.form.again import admitted
 from watchtui._ui.form.completing import complete_name
 from watchtui._ui.form.looking import Look, for_looking, hazard, look_at
 from watchtui._ui.form.reply import Reply
-from watchtui._ui.form.sheet import Sheet
+from watchtui._ui.form.sheet import Sheet, problem_in
 from watchtui._ui.form.trial import Finding, Tone, try_condition
 from watchtui._ui.text import safe
 
@@ -33,12 +33,19 @@ _TRIED = {
 }
 
 
+class _Trial(NamedTuple):
+    given: Mapping[str, object]
+    findings: list[Finding]
+
+
 class Bench:
     def __init__(self, app: "Dashboard", sheet: Sheet, reply: Reply, copy_of: StoredDefinition | None) -> None:
         self._app, self._sheet, self._reply, self._copy_of = app, sheet, reply, copy_of
         self.look: Look | None = None
         # The keys of the target that the pane speaks of.
         self._subject: Mapping[str, object] | None = None
+        # By field, what was last tried on this look.
+        self._tried: dict[str, _Trial] = {}
         self._changed = asyncio.Event()
 
     def complete(self, typed: str) -> tuple[Sequence[str], int]:
@@ -79,13 +86,14 @@ class Bench:
             batch = await admitted(app, for_looking(keys), self._copy_of)
             risk = hazard(batch.watches[0].definition, safe_tool=bool(tool and tool.is_safe(app.config)))
             if risk and not asked:
-                self._reply.show_unread(f"{risk}. ^R tries it once, now.", tool, "$text-warning")
+                self._reply.show_hazard(risk, tool)
                 return
-            self._reply.show_unread(f"Reading{app.glyphs.ellipsis}", tool)
+            self._reply.show_reading(tool)
             self.look = await look_at(batch, app.home)
         except WatchtuiError as error:
-            self._reply.show_unread(f"Not read: {self._sheet.mask().text(_problem(error))}", tool)
+            self._reply.show_unread(self._sheet.mask().text(_problem(error)), tool)
             return
+        self._tried.clear()
         self._reply.show_look(self.look)
         self._changed.set()
 
@@ -108,13 +116,21 @@ class Bench:
         try:
             if self.look:
                 given = {name: each for name, each in ((tried_as, texts), ("capture", fields["capture"].texts)) if each}
-                return await try_condition(self.look, nest(given), self._app.home, failing=failing)
+                return await self._try_once(key, self.look, nest(given), failing)
             for text in texts:
                 Condition.parse(text) if tried_as == "until" else compile_pattern(text)
         except WatchtuiError as error:
             mask = self.look.mask if self.look else self._sheet.mask()
             return [Finding(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
         return []
+
+    async def _try_once(self, key: str, look: Look, given: Mapping[str, object], failing: bool) -> list[Finding]:
+        last = self._tried.get(key)
+        if last is None or last.given != given:
+            last = _Trial(given, await try_condition(look, given, self._app.home, failing=failing))
+            if look is self.look:
+                self._tried[key] = last
+        return last.findings
 
     def _render(self, finding: Finding) -> Content:
         glyphs = self._app.glyphs
@@ -127,4 +143,4 @@ class Bench:
 
 
 def _problem(error: WatchtuiError) -> str:
-    return error.problem if isinstance(error, Refusal) else str(error)
+    return problem_in(error) if isinstance(error, Refusal) else str(error)

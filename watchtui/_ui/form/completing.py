@@ -17,6 +17,8 @@ _LAST_WORD = re.compile(rf"(?<![\w.\]])(?:(?P<parent>{_PATH})\.)?(?P<start>[A-Za
 _GENERATOR = re.compile(rf"\bfor\s+(\w+)\s+in\s+(?P<items>{_PATH})")
 _TEXT = re.compile(r"""\"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _WORDS = ("text", "reachable", "true", "false", "null", "not", "and", "or", "in", "for", "if")
+# The variable of a generator whose "for" is still to be typed.
+_EARLY_VARIABLE = r"\b(all|any)\(\s*(not\s+)?{}\."
 # Only the end of a long condition is searched for its last word.
 _TAIL = 200
 
@@ -29,12 +31,10 @@ def complete_name(typed: str, scope: Scope, mask: Mask) -> tuple[Sequence[str], 
     start = word["start"] or ""
     if word["parent"]:
         names = _names_in(_follow(word["parent"], typed, scope))
-    elif start in _WORDS:
-        return (), 0
     else:
         fields = [name for name in _names_in(scope.poll if scope.is_json else None) if path_source([name]) == name]
         roots = [f"{root}." for root in (scope.kind, "args" if scope.args else None) if root]
-        names = [*fields, *roots, *_WORDS[:5], *(f"{name}(" for name in FUNCTIONS)]
+        names = [*fields, *roots, *_WORDS, *(f"{name}(" for name in FUNCTIONS)]
     if word["parent"] == scope.kind and scope.kind:
         names = list(KINDS[scope.kind].facts)
     if start in names:
@@ -58,6 +58,9 @@ def _follow(path: str, condition: str, scope: Scope) -> object:
     value: object
     if generator := next((each for each in _GENERATOR.finditer(condition[:5000]) if each[1] == root), None):
         value = _child(_follow(generator["items"], condition[: generator.start()], scope), 0)
+    elif re.search(_EARLY_VARIABLE.format(root), condition[-_TAIL:]):
+        fields = islice(scope.poll.values(), _MOST_KEYS) if isinstance(scope.poll, Mapping) else [scope.poll]
+        value = next((item for each in fields if isinstance(item := _child(each, 0), Mapping)), None)
     else:
         value = scope.root(root) if root in ("poll", "args", scope.kind) else _child(scope.poll, root)
     for name, index, quoted in re.findall(_STEP, path[len(root) :]):

@@ -42,4 +42,6 @@ def _target(kind: str, typed: object, original: object, edited: set[str]) -> obj
         edited = edited | {"headers"}
     now, before = (Fields(each).given() if isinstance(each, Mapping) else {first: each} for each in (typed, original))
     long_form = now | {key: value for key, value in before.items() if (kind if key == first else key) not in edited}
+    if "headers" not in edited | before.keys():
+        long_form.pop("headers", None)
     return long_form if len(long_form) > 1 else long_form[first]

@@ -4,7 +4,9 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 
-from textual import events
+from rich.cells import cell_len
+from textual import events, on
+from textual.geometry import Region
 from textual.message import Message
 from textual.suggester import Suggester
 from textual.widgets import Input
@@ -62,6 +64,14 @@ class Entry(Input):
         reached = asyncio.Event()
         if self.call_later(reached.set):
             await reached.wait()
+
+    @on(events.Resize)
+    @on(events.Focus)
+    @on(events.Blur)
+    def _keep_in_view(self) -> None:
+        """A long text shows its cursor while it is edited, and otherwise its start."""
+        column = cell_len(self.value[: self.cursor_position]) if self.screen.focused is self else 0
+        self.scroll_to_region(Region(column, 0, 1, 1), force=True, animate=False)
 
     def on_key(self, event: events.Key) -> None:
         # As a binding, Enter would travel up to the app and back, and keys typed after it would overtake it.

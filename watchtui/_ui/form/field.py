@@ -74,6 +74,12 @@ class Field(Widget):
         self._note.update(note)
         self._note.display = bool(note)
 
+    def on_descendant_focus(self) -> None:
+        self.add_class("-current")
+
+    def on_descendant_blur(self) -> None:
+        self.set_class(self.has_focus_within, "-current")
+
     async def on_input_changed(self, event: Input.Changed) -> None:
         if self._mistake and self._mistake[1] != self.texts:
             self.blame(None)

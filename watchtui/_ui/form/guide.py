@@ -11,13 +11,13 @@ from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
 # The most needed first: those that don't fit are left out.
+_IN_TARGET = (("enter", "start"), ("esc", "close"), ("^T", "kind"), ("tab", "next"), ("^R", "read"), ("^O", "more"))
 _IN_A_FIELD = (
     ("enter", "start"),
     ("esc", "close"),
-    ("^F", "pick"),
-    ("^R", "read"),
-    ("^T", "kind"),
+    ("^F", "pick a field"),
     ("^O", "more"),
+    ("^R", "read"),
     ("tab", "next"),
 )
 _IN_THE_REPLY = (("enter", "pick"), ("esc", "back"), ("right", "open"), ("left", "close"))
@@ -25,11 +25,11 @@ _MOST_COMPLETIONS = 20
 
 
 class Guide(Widget):
-    def __init__(self, glyphs: Glyphs) -> None:
+    def __init__(self, glyphs: Glyphs, target: Entry) -> None:
         super().__init__()
-        self._glyphs = glyphs
+        self._glyphs, self._target = glyphs, target
         self._hint, self._legend = Static(id="hint"), Static(id="keys")
-        self._keys: tuple[tuple[str, str], ...] = _IN_A_FIELD
+        self._keys: tuple[tuple[str, str], ...] = _IN_TARGET
         # What was said holds for as long as the cursor stays on this text.
         self._said_at: tuple[Widget | None, str] | None = None
 
@@ -53,7 +53,9 @@ class Guide(Widget):
             self._hint.update(key + safe(words[0], "bold") + safe("  ".join(["", *words[1:]])))
         else:
             self._hint.update(safe(field.help))
-        self._keys = _IN_A_FIELD if isinstance(focused, Entry) else _IN_THE_REPLY
+        self._keys = (
+            _IN_THE_REPLY if not isinstance(focused, Entry) else _IN_TARGET if focused is self._target else _IN_A_FIELD
+        )
         self.on_resize()
 
     def on_resize(self) -> None:

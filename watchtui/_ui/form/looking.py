@@ -13,8 +13,10 @@ from watchtui._home.paths import Home
 from watchtui._runner.foreground import look_once
 from watchtui._system.threads import in_thread
 
+RUNS_A_COMMAND = "This runs as a command"
 _TEXT_LINES = 1000
 _LOG_SECONDS = 3
+_IN_NO_LOG = "watchtui0looks0for0the0end"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +37,14 @@ class Look:
     def partial(self) -> bool:
         """Whether this is a log that has more lines than the reading holds."""
         lines = self.reading.lines
-        return self.reading.more or bool(lines and lines[0][0] > 1)
+        return self.reading.more or bool(lines and len(lines) < lines[-1][0])
 
 
 def for_looking(target_keys: Mapping[str, object]) -> dict[str, object]:
-    """A whole definition for the target alone. A log is read on to its end, since no line can decide."""
-    if "log" in target_keys:
-        return {
-            **target_keys,
-            "until": "not reachable and text",
-            "timeout": 60,
-            "poll_timeout": _LOG_SECONDS,
-            "notify": "off",
-        }
+    """A whole definition for the target alone."""
+    if "log" in target_keys:  # searching for what isn't there is the quick way to its last lines
+        own = {"match": _IN_NO_LOG, "poll_timeout": _LOG_SECONDS}
+        return {**target_keys, **own, "timeout": 60, "notify": "off"}
     return {**target_keys, "until": "reachable", "timeout": 60, "notify": "off"}
 
 
@@ -55,7 +52,7 @@ def hazard(definition: Definition, *, safe_tool: bool) -> str | None:
     """Why reading this target might change something, in which case it is read only when the user says so."""
     match definition.target:
         case CommandSpec():
-            return "This runs as a shell command"
+            return RUNS_A_COMMAND
         case HttpSpec(method=method) if method not in ("GET", "HEAD"):
             return f"A {method} may change something"
         case ToolSpec() if not safe_tool:
@@ -64,7 +61,7 @@ def hazard(definition: Definition, *, safe_tool: bool) -> str | None:
 
 
 async def look_at(batch: Batch, home: Home) -> Look:
-    _, reading, mask = await look_once(batch.watches[0], batch, home, everything=True)
+    _, reading, mask = await look_once(batch.watches[0], batch, home, everything="log" not in batch.watches[0].keys)
     return await in_thread(lambda: _digest(batch, reading, mask))
 
 
@@ -77,7 +74,7 @@ async def search_log(look: Look, definition: Definition, home: Home) -> Reading:
 def with_condition(look: Look, condition: Mapping[str, object], *, preset: bool) -> Definition:
     """The target that was looked at, with other conditions. Raises Refusal."""
     admitted = look.batch.watches[0]
-    keys = {key: value for key, value in admitted.keys.items() if key != "until"} | dict(condition)
+    keys = {key: value for key, value in admitted.keys.items() if key not in ("until", "match")} | dict(condition)
     kept = {key: value for key, value in admitted.supplement.preset.items() if preset or key == "capture"}
     return redefine(keys, replace(admitted.supplement, preset=kept), Hidden(look.batch.surroundings.hidden))
 

@@ -1,10 +1,10 @@
 """What the empty form says: which fields come first, and what an empty one stands for."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from textual.content import Content
 
+from watchtui._connectors.parameters import Parameter
 from watchtui._core.durations import spell_duration
 from watchtui._core.kinds import KINDS
 from watchtui._core.options import Option
@@ -25,10 +25,22 @@ TARGET_EXAMPLES = (
     ("tool", "jenkins.get_build, or a link to a build"),
 )
 
+CONDITION_EXAMPLES = (
+    ("a value", 'result == "SUCCESS" and not building'),
+    ("one of several", 'state in ["error", "rolled-back"]'),
+    ("every item", 'all(p.phase == "Running" for p in items)'),
+    ("a number", "default(status.ready, 0) >= spec.replicas"),
+    ("a version", 'version(firmware) >= version("7.10")'),
+    ("text", '"ready" in text or matches(text, "took \\d+")'),
+    ("a change", "changed(build)"),
+    ("no change", "unchanged(file.size) >= 30"),
+)
+
 _ALWAYS = ("until", "fail_when", "timeout", "every", "name")
 _FOR_KIND = {"log": ("match", "from"), "command": ("ssh",)}
 _EXAMPLES = {
     "until": 'a condition, such as status == "ready"',
+    "every": "5s, 1m, ...",
     "name": "made from the target",
     "method": "GET",
     "verify": "true",
@@ -37,6 +49,8 @@ _EXAMPLES = {
     "poll_timeout": "30s",
     "max_cycles": "3",
     "fail_when": "",
+    "ok_codes": "200, 3xx",
+    "match": "a regex to find in the text",
     "stages": "[{name: built, until: image}, {until: healthy}]",
     "on_done": "{run: [program, argument]}",
     "on_fail": "{run: [program, argument]}",
@@ -55,11 +69,13 @@ def is_common(option: Option, kind: str | None) -> bool:
 def place(option: Option) -> int:
     """The fields of one kind stand between the usual ones and the rest."""
     order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys))
-    return order.index(option.key) if option.key in order else len(order)
+    return order.index(option.key) if option.key in order else len(order) + (not option.inside)
 
 
 def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, str]:
     found = dict(_EXAMPLES)
+    if kind == "command":
+        found["ok_codes"] = "0"
     if kind:
         found["every"] = spell_duration(KINDS[kind].every)
         found["until"] = KINDS[kind].until or (
@@ -68,7 +84,7 @@ def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, st
     return found | {key: "preset: " + ", ".join(texts) for key, texts in texts_of(preset).items()}
 
 
-def for_parameter(parameter: Any) -> str:
+def for_parameter(parameter: Parameter) -> str:
     if parameter.default not in (None, "") and not parameter.secret:
         return spell(parameter.default)
     return ("required" if parameter.required else "optional") + (
@@ -81,3 +97,8 @@ def folded(labels: Sequence[str], filled: Sequence[str]) -> Content:
     set_ones = safe(f"{', '.join(filled)} (set), ", "bold") if filled else ""
     rest = ", ".join(label for label in labels if label not in filled)
     return Content.assemble(safe("^O", "bold $text-accent"), " more: ", set_ones, rest)
+
+
+def table(rows: Sequence[tuple[str, str]]) -> Content:
+    width = max((len(name) for name, _ in rows), default=0) + 2
+    return Content("\n").join(safe(name.ljust(width), "$text-primary") + safe(text) for name, text in rows)

@@ -7,10 +7,11 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Static
 
+from watchtui._connectors.tool import Tool
 from watchtui._ui.form import prompts
-from watchtui._ui.form.aiming import Aim, Tool
+from watchtui._ui.form.aiming import Aim
 from watchtui._ui.form.draft import texts_of
-from watchtui._ui.form.looking import Look
+from watchtui._ui.form.looking import RUNS_A_COMMAND, Look
 from watchtui._ui.form.tree import ReplyTree
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
@@ -36,12 +37,20 @@ class Reply(Vertical):
         elif not aim.target:
             self._show("A target can be", rows=prompts.TARGET_EXAMPLES)
         elif aim.kind == "command":
-            self.show_unread("This runs as a shell command. ^R tries it once, now.", None, "$text-warning")
+            self.show_hazard(RUNS_A_COMMAND, None)
         else:
-            self.show_unread("The target is read when you leave the field, or with ^R.", aim.tool)
+            self.show_unread("The target is read when you leave the field.", aim.tool)
 
-    def show_unread(self, why: str, tool: Tool | None, style: str = "$text-muted") -> None:
-        self._show("Reply", safe(why, style), _about(tool))
+    def show_unread(self, why: str, tool: Tool | None) -> None:
+        self._show("Reply: not read yet", safe(why, "$text-muted"), _about(tool))
+
+    def show_hazard(self, hazard: str, tool: Tool | None) -> None:
+        self._show(
+            "Reply: ^R tries it once", safe(f"{hazard}, so it is not tried unasked.", "$text-warning"), _about(tool)
+        )
+
+    def show_reading(self, tool: Tool | None) -> None:
+        self._show(f"Reply: reading{self._glyphs.ellipsis}", rows=_about(tool))
 
     def show_look(self, look: Look) -> None:
         reading = look.reading
@@ -60,9 +69,8 @@ class Reply(Vertical):
         rule = self._glyphs.rule
         self._heading.update(Content.assemble(f"{rule} ", safe(heading, "bold $text-primary"), f" {rule * 300}"))
         self._status.update(status or "")
-        width = max((len(name) for name, _ in rows), default=0) + 2
-        lines = (safe(name.ljust(width), "$text-primary") + safe(text) for name, text in rows)
-        self._table.update(Content("\n").join(lines))
+        self._table.update(prompts.table(rows))
+        self.set_class(not heading.startswith("Reply"), "-advising")
         self._status.display, self._table.display, self.fields.display = bool(status), bool(rows), tree
 
 
@@ -78,7 +86,9 @@ def _gist(look: Look) -> str:
     facts, text = look.reading.facts, look.reading.text
     parts = [f"{word} {facts[key]}" for key, word in (("status", "HTTP"), ("exit_code", "exit code")) if key in facts]
     if "lines" in facts:
-        parts.append("newest line first" if look.lines else "no lines yet")
+        parts.append(
+            f"{'the first ' * look.reading.more}{facts['lines']:,} lines" + ", newest first" * bool(look.lines)
+        )
     elif text:
         parts.append("JSON" if look.scope.is_json else "text")
     return ", ".join(parts)

@@ -59,6 +59,7 @@ class FormScreen(ModalScreen[int | None]):
         super().__init__()
         self._copy_of = copy_of
         self._chosen_kind: str | None = None
+        self._aimed_at: tuple[str, str | None] = ("", None)
         # A guessed command that the user has been asked about, or has tried.
         self._seen_command: str | None = None
         self._starting = False
@@ -67,9 +68,9 @@ class FormScreen(ModalScreen[int | None]):
         app, original = self.app, self._copy_of.keys if self._copy_of else {}
         self._aimer = Aimer(app.home, app.config)
         self.sheet = Sheet(original, tools=self._complete_tool, names=lambda typed: self.bench.complete(typed))
-        self.reply = Reply(app.glyphs, self._aimer.tools)
+        self.reply = Reply(app.glyphs, self._aimer.pollable)
         self.bench = Bench(app, self.sheet, self.reply, self._copy_of)
-        self._guide = Guide(app.glyphs)
+        self._guide = Guide(app.glyphs, self.sheet.target.entry)
         # Where a picked field is written.
         self._condition = self.sheet.fields["until"].entry
         yield Static("Copy of a watch" if original else "New watch", id="title")
@@ -86,10 +87,12 @@ class FormScreen(ModalScreen[int | None]):
         self.run_worker(self.bench.keep_trying())
 
     def _complete_tool(self, typed: str) -> tuple[Sequence[str], int]:
-        return complete_tool(typed, self._aimer.tools if self._chosen_kind in (None, "tool") else ())
+        return complete_tool(typed, self._aimer.pollable if self._chosen_kind in (None, "tool") else ())
 
     def _aim(self) -> None:
-        self.sheet.point_at(self._aimer.aim(self.sheet.target.entry.text, self._chosen_kind))
+        if (said := (self.sheet.target.entry.text, self._chosen_kind)) != self._aimed_at:
+            self._aimed_at = said
+            self.sheet.point_at(self._aimer.aim(*said))
         self.bench.notice_edit()
 
     def on_input_changed(self, event: Input.Changed) -> None:

@@ -1,12 +1,14 @@
 """All the fields: which of them show, the definition that they give, and where a refusal belongs."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static
 
+from watchtui._connectors.parameters import Parameter
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.masking import Mask
@@ -20,6 +22,8 @@ from watchtui._ui.form.looking import typed_secrets
 from watchtui._ui.text import safe
 
 _OPTIONS = sorted((each for each in OPTIONS if each.key not in (*KINDS, "args")), key=prompts.place)
+_ABOUT_AN_ARGUMENT = re.compile(r'argument "([^"]+)"')
+_ABOUT_A_TOKEN = re.compile(r"\{hidden\.[0-9]+\}")
 CONDITIONS = ("until", "fail_when")
 
 
@@ -27,7 +31,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
     def __init__(self, original: Mapping[str, object], *, tools: Completer, names: Completer) -> None:
         super().__init__()
         self._original = original
-        given = texts_of(original) if original else {"timeout": ["30m"]}
+        self._given = given = texts_of(original) if original else {"timeout": ["30m"]}
         kind = next((kind for kind in KINDS if kind in given), "")
         self.target = Field("Target", prompts.TARGET_HELP, given.get(kind, ()), complete=tools)
         self.target.suggest(prompts.TARGET_PLACEHOLDER)
@@ -45,7 +49,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         self.arguments: dict[str, Field] = {}
         self.aim = Aim()
         # Arguments outlive their fields, which come and go while a tool's name is typed.
-        self._arguments_typed = pairs(given.get("args", []))
+        self._arguments_typed = self._original_arguments = pairs(given.get("args", []))
         self._parameters = Vertical(id="parameters")
         self._badge = Static(id="kind")
         self._more = Static(id="more")
@@ -62,6 +66,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
             if key == "until":
                 yield self._parameters
         yield self._more
+        yield Static(safe("Conditions", "bold") + "\n" + prompts.table(prompts.CONDITION_EXAMPLES), id="crib")
 
     def point_at(self, aim: Aim) -> None:
         before, self.aim = self.aim, aim
@@ -69,6 +74,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
             return
         self.absolve()
         self._arrange()
+        self.target.remark(safe(f"a link, watched with {aim.target}" if aim.linked else "", "$text-muted"))
         if (aim.tool, aim.linked) != (before.tool, before.linked):
             self._ask_for_arguments(before)
 
@@ -76,7 +82,10 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         typed = self._arguments_typed | {name: field.entry.text for name, field in self.arguments.items()}
         typed = {name: text for name, text in typed.items() if name not in before.linked} | dict(self.aim.linked)
         self._arguments_typed, self.arguments = typed, {}
-        for name, parameter in self.aim.tool.parameters.items() if self.aim.tool else ():
+        parameters = dict(self.aim.tool.parameters) if self.aim.tool else {}
+        if self.aim.target == self._original.get("tool"):  # the manifest may have changed since
+            parameters |= {name: Parameter() for name in self._original_arguments if name not in parameters}
+        for name, parameter in parameters.items():
             help = parameter.description or "An argument of the tool."
             field = self.arguments[name] = Field(name, help, [typed.get(name, "")], secret=parameter.secret)
             field.suggest(prompts.for_parameter(parameter))
@@ -85,6 +94,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
 
     def toggle_fold(self) -> None:
         self._unfolded = not self._unfolded
+        self.set_class(self._unfolded, "-unfolded")
         self._revealed = {key for key, field in self.fields.items() if field.mistaken}
         self._arrange()
         rare = [each.key for each in self._applying() if not prompts.is_common(each, self.aim.kind)]
@@ -130,7 +140,9 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
             raise Refusal(f"type what to watch: a {prompts.TARGET_PLACEHOLDER}", key="http")
         texts = {option.key: self.fields[option.key].texts for option in self._applying()}
         texts["args"] = [f"{name}={text}" for name, field in self.arguments.items() for text in field.texts]
-        return {self.aim.kind: [self.aim.target]} | {key: given for key, given in texts.items() if given}
+        untouched = self.target.texts == self._given.get(self.aim.kind)
+        texts[self.aim.kind] = self.target.texts if untouched else [self.aim.target]
+        return {key: given for key, given in texts.items() if given}
 
     def keys(self) -> dict[str, object]:
         """Raises Refusal."""
@@ -144,9 +156,13 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
 
     def field_for(self, refusal: Refusal) -> tuple[Field | None, str]:
         """The field that a refusal is about, now in view, and the problem in the words that go beside it."""
+        if (about := _ABOUT_A_TOKEN.match(refusal.problem)) and (
+            holder := next((each for each in self._all() if any(about[0] in text for text in each.texts)), None)
+        ):
+            return holder, refusal.problem
         first, second = (*refusal.keys, "", "")[:2]
-        if first in ("tool", "args") and (name := next((k for k in refusal.keys if k in self.arguments), None)):
-            return self.arguments[name], refusal.problem
+        if first == "tool" and (about := _ABOUT_AN_ARGUMENT.search(refusal.problem)) and about[1] in self.arguments:
+            return self.arguments[about[1]], problem_in(refusal)
         if first in KINDS and not any(each.key == second and first in each.inside for each in _OPTIONS):
             return self.target, refusal.problem
         key, *deeper = refusal.keys[1:] if first in KINDS else (first, *refusal.keys[1:])
@@ -165,3 +181,8 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
     def absolve(self) -> None:
         for field in self._all():
             field.blame(None)
+
+
+def problem_in(refusal: Refusal) -> str:
+    """Without the advice that is meant for the command line."""
+    return refusal.problem.partition("; give it as ")[0]

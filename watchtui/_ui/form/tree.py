@@ -81,14 +81,16 @@ class ReplyTree(Tree[_Row]):
         scope = look.scope
         if scope.is_json:
             reply = _Value("poll", (), scope.poll)
-            self._add_page(self.root, reply, 0) if reply.size else self._add(self.root, reply)
-        lines = _Value("text", (), dict(look.lines))
+            if reply.size:
+                self._add_page(self.root, reply, 0)
+            else:
+                self._add(self.root, reply)
         if scope.kind and scope.facts:
             facts = self._add(self.root, _Value(scope.kind, (), scope.facts))
+            if not look.lines:
+                self._open(facts)
         if look.lines:
-            self._open(self._add(self.root, lines))
-        elif scope.kind and scope.facts:
-            self._open(facts)
+            self._open(self._add(self.root, _Value("text", (), dict(look.lines))))
         self._open_the_small()
         self.cursor_line = 0
 
@@ -102,20 +104,23 @@ class ReplyTree(Tree[_Row]):
                 level += node.children
 
     def _open(self, node: TreeNode[_Row]) -> None:
-        self._fill(node)
-        node.expand()
+        if node.allow_expand:
+            self._fill(node)
+            node.expand()
 
     def _fill(self, node: TreeNode[_Row]) -> None:
         if isinstance(node.data, _Value) and node.data.size and not node.children:
             self._add_page(node, node.data, 0)
 
-    def _add_page(self, node: TreeNode[_Row], parent: _Value, start: int) -> None:
+    def _add_page(self, node: TreeNode[_Row], parent: _Value, start: int, before: TreeNode[_Row] | None = None) -> None:
         for child in parent.children(start):
-            self._add(node, child)
+            self._add(node, child, before)
         if (left := parent.size - start - _PAGE) > 0:
-            node.add_leaf(Text(f"{self._glyphs.ellipsis} {left:,} more", "italic"), _Rest(parent, start + _PAGE))
+            node.add_leaf(
+                Text(f"{self._glyphs.ellipsis} {left:,} more", "italic"), _Rest(parent, start + _PAGE), before=before
+            )
 
-    def _add(self, node: TreeNode[_Row], row: _Value) -> TreeNode[_Row]:
+    def _add(self, node: TreeNode[_Row], row: _Value, before: TreeNode[_Row] | None = None) -> TreeNode[_Row]:
         step = row.steps[-1] if row.steps else row.root
         name = f"[{step}]" if isinstance(step, int) and row.root != "text" else self._look.mask.text(str(step))
         if row.size:
@@ -126,13 +131,13 @@ class ReplyTree(Tree[_Row]):
             value = Text(safe(cut(shown, 300)).plain)
         colour = Style(color=self.get_component_rich_style("reply--name").color)
         label = Text.assemble("" if row.size else "  ", (safe(cut(name, 60)).plain, colour), "  ", value)
-        return node.add(label, row, allow_expand=bool(row.size))
+        return node.add(label, row, before=before, allow_expand=bool(row.size))
 
     def action_open(self, opening: bool) -> None:
         if (node := self.cursor_node) is None:
             return
         if opening:
-            self._open(node) if node.allow_expand else None
+            self._open(node)
         elif node.is_expanded:
             node.collapse()
         elif node.parent is not self.root:
@@ -145,8 +150,8 @@ class ReplyTree(Tree[_Row]):
         node, row = event.node, event.node.data
         if isinstance(row, _Rest) and (parent := node.parent):
             line = self.cursor_line
+            self._add_page(parent, row.parent, row.start, before=node)
             node.remove()
-            self._add_page(parent, row.parent, row.start)
             self.cursor_line = line
         elif isinstance(row, _Value) and not row.size:
             try:
