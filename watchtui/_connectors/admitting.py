@@ -1,6 +1,6 @@
 """Whether a tool may be used in the way that is asked, with the arguments and settings at hand."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from watchtui._connectors.catalog import load_catalog
@@ -8,12 +8,10 @@ from watchtui._connectors.parameters import bind, check_names, is_set
 from watchtui._connectors.references import references
 from watchtui._connectors.settings import BASE_URL, origin_of, settings_for, with_fallbacks
 from watchtui._connectors.tool import FACTS, Tool
-from watchtui._core.durations import parse_duration
 from watchtui._core.errors import Refusal
-from watchtui._core.fields import under
 from watchtui._core.specs import ToolSpec
 from watchtui._core.supplement import Supplement
-from watchtui._core.templates import lookup_in, render, tokens
+from watchtui._core.templates import lookup_in, tokens
 from watchtui._core.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
@@ -33,8 +31,12 @@ def admit_polled_tool(
         return bool(awaited) and name not in supplement.outside
 
     args = check_arguments(tool, spec.args, config, known_later)
+    _check_compared(tool, args, supplement.outside)
     preset = {key: value for key, value in tool.preset.items() if key not in supplement.withheld}
-    if seconds := time_limit(tool, args, config):
+    if tool.dialogue:
+        values = {"args": args, "settings": settings_for(tool, args, config)}
+        preset.setdefault("poll_timeout", tool.dialogue.timeout_for(lookup_in(values)))
+    elif seconds := tool.timeout:
         preset.setdefault("poll_timeout", seconds)
     fixed = dict(supplement.fixed)
     if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
@@ -84,13 +86,11 @@ def check_arguments(
     return args
 
 
-def time_limit(tool: Tool, args: Mapping[str, object], config: Config) -> float | None:
-    """The seconds that the manifest allows for one run, if it says."""
-    if tool.timeout is None:
-        return None
-    seconds = render(tool.timeout, lookup_in({"args": args, "settings": config.connectors.get(tool.connector.id, {})}))
-    with under("timeout_sec"):
-        return parse_duration(seconds) if seconds and not any(tokens(seconds)) else None
+def _check_compared(tool: Tool, args: Mapping[str, object], outside: Collection[str]) -> None:
+    """Conditions see an argument as it was typed, so they would wait for the reference itself."""
+    for name, value in args.items():
+        if references(value) and name not in outside and f"args.{name}" in spell(tool.preset.get("until")):
+            raise Refusal(f'{tool.name} compares the argument "{name}" with its reply, so give the value itself')
 
 
 def typed_secrets(tool: Tool, args: Mapping[str, object]) -> list[str]:

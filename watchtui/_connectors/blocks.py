@@ -73,7 +73,6 @@ def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], Supplement, l
     keys["tool"] = fields.need("poll", lambda node: _qualified(call.tool, node))
     if "watch" in fields:
         keys |= {str(key): plain(value) for key, value in fields.need("watch", mapping).items()}
-        keys["name"] = render(text(keys["name"]), lambda token: "" if call.is_secret(token) else call.value(token))
     else:
         keys |= shared_keys(fields, lambda token: _to_match(call, token), _TIMEOUT)
     keys |= fields.get("progress", _progress, {})

@@ -1,7 +1,7 @@
 """From the address of a page in the browser to a watch on the tool whose manifest knows such addresses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
 from watchtui._connectors.catalog import load_catalog
@@ -17,6 +17,9 @@ _LONGEST_URL = 2000
 # A server may be mounted under a path. Unless config.yaml says which, it is the shortest that fits.
 _ANY_MOUNT = "(?:/[^/]+)*?"
 
+# A configured base URL, and the arguments that pick it.
+_Server = tuple[str, dict[str, str]]
+
 
 def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] | None:
     """The keys `tool` and `args`, or None if no tool knows the link."""
@@ -30,25 +33,40 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
 
 
 def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, object] | None:
-    if link.site and origin_of(link.site) != origin_of(url):
+    parts = urlsplit(url)
+    if link.site and urlsplit(link.site).hostname != (parts.hostname or "").removeprefix("www."):
         return None
-    parts, servers = urlsplit(url), list(_servers(tool, config))
-    mounts = [urlsplit(base).path.rstrip("/") for base, _ in servers if origin_of(base) == origin_of(url)]
+    servers = list(_servers(tool, config))
+    mounts = [_mount(base) for base, _ in servers if origin_of(base) == origin_of(url)]
     for mount in (*map(re.escape, sorted(mounts, key=len, reverse=True)), _ANY_MOUNT):
         if found := search(rf"\A(?P<_mount>{mount})(?:{link.path})/?\Z", parts.path):
-            break
-    else:
-        return None
-    groups = {name: value for name, value in found.groupdict().items() if value and name in tool.parameters}
-    args = {name: value if tool.parameters[name].keeps_slashes else unquote(value) for name, value in groups.items()}
-    site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{found['_mount']}"
+            site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{found['_mount']}"
+            return {**_from_groups(tool, link, found.groupdict()), **_server_at(site, link, servers)}
+    return None
+
+
+def _from_groups(tool: Tool, link: Link, groups: Mapping[str, str | None]) -> dict[str, str]:
+    decoded = {name: unquote(value) for name, value in groups.items() if value}
+    # A path stays encoded, or an encoded slash in it would become a real one.
+    args = {
+        name: (groups[name] or "") if parameter.keeps_slashes else decoded[name]
+        for name, parameter in tool.parameters.items()
+        if name in decoded
+    }
+    return {name: render(template, decoded.get) for name, template in link.args.items()} | args
+
+
+def _server_at(site: str, link: Link, servers: list[_Server]) -> dict[str, str]:
+    """The arguments that pick the server behind this site."""
     wanted = render(link.base_url, {"site": site}.get)
-    picks = next((picks for base, picks in servers if _address(base) == _address(wanted)), {BASE_URL: wanted})
-    return {**args, **picks}
+    for base, picks in servers:
+        # Where the API is apart from the pages, the manifest's path is a guess, and config.yaml knows better.
+        if origin_of(base) == origin_of(wanted) and (wanted != site or _mount(base) == _mount(site)):
+            return picks
+    return {BASE_URL: wanted}
 
 
-def _servers(tool: Tool, config: Config) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each configured server, with the arguments that pick it."""
+def _servers(tool: Tool, config: Config) -> Iterator[_Server]:
     connector = tool.connector
     shared = {**defaults_of(connector.settings), **config.connectors.get(connector.id, {})}
     for instance in instances_of(connector, config) or [{}]:
@@ -56,5 +74,5 @@ def _servers(tool: Tool, config: Config) -> Iterator[tuple[str, dict[str, str]]]
             yield spell(base).strip(), {"instance": spell(instance["name"])} if "name" in instance else {}
 
 
-def _address(url: str) -> object:
-    return origin_of(url), urlsplit(url).path.rstrip("/")
+def _mount(url: str) -> str:
+    return urlsplit(url).path.rstrip("/")

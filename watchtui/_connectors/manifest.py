@@ -110,7 +110,7 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         tool,
         tokens=frozenset(tokens([auth, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])),
         preset=fields.get("watch", partial(_preset, tool), {}),
-        timeout=fields.get("timeout_ms", lambda node: str(whole(node) / 1000)),
+        timeout=fields.get("timeout_ms", lambda node: whole(node) / 1000),
         faults=fields.get("unreadable", listed(partial(_fault, tool.protocol)), ()),
         links=fields.get("links", listed(_link), ()),
     )
@@ -120,11 +120,10 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
     if tool.protocol == "shell":
         command = read_command(fields)
         if secret := next((token for token in tokens(command.argv) if _names_a_secret(tool, token)), None):
-            problem = f"every user of the machine could read {{{secret}}} in a command line; pass it under env instead"
-            raise fields.refusal(problem, "command")
+            remedy = "pass it under env instead, or declare it with secret: false"
+            raise fields.refusal(f"anybody on the machine could read {{{secret}}} here; {remedy}", "command")
         return replace(tool, command=command)
-    dialogue = fields.need("ssh", read_dialogue)
-    return replace(tool, dialogue=dialogue, timeout=fields.need("ssh", Fields).get("timeout_sec", word, tool.timeout))
+    return replace(tool, dialogue=fields.need("ssh", read_dialogue))
 
 
 def _with_implied_parameters(tool: Tool) -> dict[str, Parameter]:
@@ -160,5 +159,10 @@ def _fault(protocol: str, node: object) -> Fault:
 
 
 def _link(node: object) -> Link:
-    fields = Fields(node, ("path", "site", BASE_URL))
-    return Link(fields.need("path", regex), fields.get("site", word), fields.get(BASE_URL, word, "{site}"))
+    fields = Fields(node, ("path", "site", BASE_URL, "args"))
+    return Link(
+        path=fields.need("path", regex),
+        site=fields.get("site", word),
+        base_url=fields.get(BASE_URL, word, "{site}"),
+        args=fields.get("args", named(text), {}),
+    )

@@ -96,6 +96,8 @@ class Link:
     # The only site that this is for, if there is one.
     site: str | None
     base_url: str
+    # Templates of the path's groups, for arguments that are not simply the group of their name.
+    args: Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +112,7 @@ class Tool:
     preset: Mapping[str, Any] = field(default_factory=dict)
     # The `async` block.
     block: Mapping[str, object] | None = None
-    # A template of seconds.
-    timeout: str | None = None
+    timeout: float | None = None
     exchanges: tuple[Exchange, ...] = ()
     command: Command | None = None
     dialogue: Dialogue | None = None

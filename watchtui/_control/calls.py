@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from watchtui._connectors.admitting import check_arguments, time_limit, usable_tool
+from watchtui._connectors.admitting import check_arguments, usable_tool
 from watchtui._connectors.blocks import Call, from_block
 from watchtui._connectors.inputs import gather_inputs
 from watchtui._connectors.references import fill_arguments, references
@@ -102,8 +102,7 @@ class _Caller:
         if database:
             self._admit(call)
             await orders.check_room(database, self.config.max_active)
-        usual = _USUAL_SECONDS.get(call.tool.protocol)
-        limit = usual and (time_limit(call.tool, call.args, self.config) or usual)
+        limit = call.tool.timeout or _USUAL_SECONDS.get(call.tool.protocol)
         try:
             reading = await self._run(call, limit)
         except TimeoutError:

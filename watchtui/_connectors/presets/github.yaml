@@ -26,7 +26,7 @@ tools:
         headers: *headers
     links:
       - site: https://github.com
-        path: &run '/(?P<repo>[^/]+/[^/]+)/actions/runs/(?P<id>[0-9]+)(?:/attempts/(?P<attempt>[0-9]+))?(?:/jobs?/[0-9]+|/workflow|/usage)?'
+        path: &run '^/(?P<repo>[^/]+/[^/]+)/actions/runs/(?P<id>[0-9]+)(?:/attempts/(?P<attempt>[0-9]+))?(?:/jobs?/[0-9]+|/workflow|/usage)?'
         base_url: https://api.github.com
       - path: *run
         base_url: "{site}/api/v3"

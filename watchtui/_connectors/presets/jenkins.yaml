@@ -35,9 +35,16 @@ tools:
         url: "{settings.base_url}/{args.job_path}/{args.build_number}/wfapi/describe"
         into: pipeline
     links:
-      - path: '(?:/(?:me/my-views/)?view/[^/]+)*/(?P<job_path>job/[^/]+(?:/job/[^/]+)*)/(?P<build_number>[0-9]+)(?:/.*)?'
-      # Blue Ocean names the branch or, if there is none, the job again.
-      - path: '/blue/organizations/[^/]+/(?P<job_path>(?P<job>[^/%]+))/detail/(?P=job)/(?P<build_number>[0-9]+)(?:/.*)?'
+      # lastBuild is let through so that it is refused with the reason, not watched as a mere page.
+      - path: |-
+          (?x) (?:/(?:me/my-views/)?view/[^/]+)*
+          /(?P<job_path>job/[^/]+(?:/job/[^/]+)*) /(?P<build_number>[0-9]+|last\w*Build)
+          (?:/(?!api/|wfapi/|artifact/).*)?
+      # After "detail", Blue Ocean names the branch or, if there is none, the job again.
+      - path: '/blue/organizations/[^/]+/(?P<job>(?:[^/]+%2F)?(?P<last>[^/%]+))/detail/(?P=last)/(?P<build_number>[0-9]+)(?:/.*)?'
+        args: {job_path: "{job}"}
+      - path: '/blue/organizations/[^/]+/(?P<job>[^/]+)/detail/(?P<branch>[^/%]+)/(?P<build_number>[0-9]+)(?:/.*)?'
+        args: {job_path: "{job}/{branch}"}
     watch:
       # A running build can already say SUCCESS, and then get worse.
       until: building == false and not default(inProgress, false) and result == "SUCCESS"
@@ -74,7 +81,7 @@ tools:
     async:
       poll: queued_build
       poll_args: {job_path: "{args.job_path}", queue_id: "{result.queue_id}"}
-      watch: {name: "jenkins.trigger_build {args.job_path}", timeout: 12h}
+      watch: {timeout: 12h}
 
   queued_build:
     description: Follow an item of the queue to its build, and wait for that to end.
@@ -110,7 +117,7 @@ tools:
       every: 5s
       progress:
         - *paused
-        - {when: building or inProgress, text: "building #{poll.number}"}
+        - {when: building or inProgress, text: "building {args.job_path} #{poll.number}"}
         - {when: why, text: "queued: {poll.why}"}
       fail_message:
         - {when: cancelled, text: "{label}: cancelled while it was in the queue"}

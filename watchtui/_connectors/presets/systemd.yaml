@@ -32,13 +32,15 @@ tools:
         invocation: (?m)^InvocationID=(\S*)
         restarts: (?m)^NRestarts=(\S+)
       # While a job is queued, the state is the old one. A service in a crash loop is active for moments at a time.
-      # A oneshot that never ran looks like one that succeeded, so the watch has to see it move.
+      # A oneshot that never ran looks like one that succeeded, so the watch has to see it move: to another state,
+      # there and back (it has been inactive for less long than it has been watched), or to a new invocation.
       until: |-
         not has(captured.job) and (
           (captured.active == "active" and (default(captured.restarts, 0) == 0
             or unchanged([captured.active, captured.restarts]) >= 10))
           or (captured.active == "inactive" and captured.result == "success" and captured.type == "oneshot"
-            and (changed(captured.active) or (captured.invocation != "" and changed(captured.invocation)))))
+            and (changed(captured.active) or unchanged(captured.active) < unchanged(has(captured.active))
+              or (captured.invocation != "" and changed(captured.invocation)))))
       fail_when: not has(captured.job) and (captured.active == "failed" or captured.result == "exec-condition")
       every: 2s
       max_cycles: off

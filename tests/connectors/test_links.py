@@ -1,0 +1,100 @@
+import pytest
+
+from tests.support.bench import outcome
+from tests.support.web import Web
+from watchtui._connectors.links import watch_from_link
+from watchtui._core.errors import Refusal
+
+CI, APP = "https://ci.example.com/jenkins", {"job_path": "job/app", "build_number": "18"}
+RUN = {"repo": "acme/app", "id": "42"}
+
+
+@pytest.fixture
+def linked(bench):
+    bench.configure(connectors={"jenkins": {"base_url": CI}, "gitlab": {"base_url": "https://git.example.com/lab/"}})
+    return lambda url: watch_from_link(url, bench.home, bench.config)
+
+
+@pytest.mark.parametrize(
+    ("url", "args"),
+    [
+        (f"{CI}/job/app/18", APP),
+        (f" {CI}/job/app/18/console?x=1#footer ", APP),
+        (f"{CI}/view/all/view/mine/job/app/18/", APP),
+        ("https://CI.example.com:443/jenkins/job/app/18/", APP),
+        (f"{CI}/job/team/job/7/job/a%252Fb/18/", APP | {"job_path": "job/team/job/7/job/a%252Fb"}),
+        (f"{CI}/blue/organizations/jenkins/team%2Fapp/detail/app/18/pipeline", APP | {"job_path": "team/app"}),
+        (f"{CI}/blue/organizations/jenkins/app/detail/main/18/pipeline/7", APP | {"job_path": "app/main"}),
+        ("http://me:pw@other.example:8080/ci/job/app/18/", APP | {"base_url": "http://other.example:8080/ci"}),
+    ],
+)
+def test_a_jenkins_build_s_page_becomes_its_preset(linked, url, args):
+    assert linked(url) == {"tool": "jenkins.get_build", "args": args}
+
+
+@pytest.mark.parametrize(
+    ("url", "args"),
+    [
+        ("https://github.com/acme/app/actions/runs/42", RUN),
+        ("https://www.github.com/acme/app/actions/runs/42/job/7?pr=3", RUN),
+        ("https://github.com/acme/app/actions/runs/42/attempts/2", RUN | {"attempt": "2"}),
+        ("https://ghe.example.com/acme/app/actions/runs/42", RUN | {"base_url": "https://ghe.example.com/api/v3"}),
+    ],
+)
+def test_a_github_run_s_page_becomes_its_preset(linked, url, args):
+    assert linked(url) == {"tool": "github.run", "args": args}
+
+
+@pytest.mark.parametrize(
+    ("url", "args"),
+    [
+        ("https://git.example.com/lab/a/b/c/-/pipelines/5/builds", {"project": "a/b/c"}),
+        ("https://gitlab.com/a/b/c/-/pipelines/5", {"project": "a/b/c", "base_url": "https://gitlab.com"}),
+    ],
+)
+def test_a_gitlab_pipeline_s_page_becomes_its_preset(linked, url, args):
+    assert linked(url) == {"tool": "gitlab.pipeline", "args": {"id": "5", **args}}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{CI}/job/app/",
+        f"{CI}/job/app/18/api/json",
+        f"{CI}/job/app/18/artifact/app.tar",
+        "https://api.github.com/repos/acme/app/actions/runs/42",
+        "https://github.com/acme/app/pull/42",
+        "ftp://ci.example.com/job/app/18",
+        "http://[",
+        "job/app/18",
+    ],
+)
+def test_any_other_address_is_no_link(linked, url):
+    assert linked(url) is None
+
+
+def test_a_link_to_whichever_build_is_the_last_is_refused(linked, bench):
+    with pytest.raises(Refusal, match="lastBuild"):
+        bench.admit(linked(f"{CI}/job/app/lastBuild/console") | {"timeout": 1})
+
+
+async def test_credentials_go_only_to_the_server_that_they_were_configured_for(bench, web):
+    bench.configure(connectors={"gitlab": {"base_url": "{env.GITLAB}", "token": "token-123"}})
+    bench.env["GITLAB"] = web.base
+    with Web() as other:
+        for server, token in ((web, "token-123"), (other, None)):
+            server.script("/api/v4/projects/a%2Fb/pipelines/5", {"status": "success"})
+            keys = watch_from_link(server.url("/a/b/-/pipelines/5"), bench.home, bench.config)
+            assert outcome(await bench.run(keys | {"timeout": 9})) == "done"
+            assert [request.headers["PRIVATE-TOKEN"] for request in server.requests()] == [token]
+
+
+async def test_a_link_needs_no_configuration(bench, web):
+    web.script("/job/app/18/api/json", {"building": False, "result": "SUCCESS"})
+    keys = watch_from_link(web.url("/job/app/18/"), bench.home, bench.config)
+    assert outcome(await bench.run(keys | {"timeout": 9})) == "done"
+
+
+def test_an_assistant_can_not_choose_the_server(bench, web):
+    with pytest.raises(Refusal, match="leave out base_url"):
+        bench.admit({"poll": "github.run", "poll_args": RUN | {"base_url": web.base}, "done_path": "id"})

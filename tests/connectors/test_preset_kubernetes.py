@@ -1,0 +1,122 @@
+import pytest
+
+from tests.support.bench import Exit, outcome
+from watchtui._core.errors import Refusal
+
+EXCEEDED = [{"type": "Available", "status": "True"}, {"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]
+FULL = {"replicas": 2, "updatedReplicas": 2, "availableReplicas": 2}
+NOT_FOUND = Exit('Error from server (NotFound): jobs.batch "app" not found')
+
+
+@pytest.fixture
+def kubectl(bench):
+    def watch(tool, *replies, polls=3, name="app", **args):
+        bench.fake("kubectl", *replies)
+        return bench.watch(f"kubernetes.{tool}", polls, name=name, **args)
+
+    return watch
+
+
+def deployment(observed=2, wanted=2, paused=None, **status):
+    spec = {"replicas": wanted} | ({"paused": True} if paused else {})
+    return {"metadata": {"generation": 2}, "spec": spec, "status": {"observedGeneration": observed, **status}}
+
+
+def conditions(**states):
+    return [{"type": kind, "status": state} for kind, state in states.items()]
+
+
+def job(failed=0, **states):
+    return {"status": {"failed": failed} | ({"conditions": conditions(**states)} if states else {})}
+
+
+def pod(phase, ready="False", metadata=None, **status):
+    return {"metadata": metadata or {}, "status": {"phase": phase, "conditions": conditions(Ready=ready), **status}}
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([deployment(**FULL)], "done"),
+        ([deployment(wanted=0)], "done"),
+        ([deployment()], "active"),
+        ([deployment(observed=1, **FULL)], "active"),
+        ([deployment(**FULL | {"updatedReplicas": 1, "replicas": 1})], "active"),
+        ([deployment(**FULL | {"replicas": 3})], "active"),
+        ([deployment(**FULL | {"availableReplicas": 1}, conditions=conditions(Available="True"))], "active"),
+        ([deployment(conditions=EXCEEDED)], "fail-condition"),
+        ([deployment(**FULL, conditions=EXCEEDED)], "fail-condition"),
+        ([deployment(observed=1, conditions=EXCEEDED)], "active"),
+        ([deployment(observed=1, conditions=EXCEEDED), deployment(conditions=EXCEEDED), deployment(**FULL)], "done"),
+        ([{}], "active"),
+    ],
+)
+async def test_a_rollout_is_judged_by_its_own_generation_and_counts(kubectl, replies, expected):
+    assert outcome(await kubectl("rollout", *replies)) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (job(SuccessCriteriaMet="True", Complete="True"), "done"),
+        (job(FailureTarget="True", Failed="True"), "fail-condition"),
+        (job(Complete="False", Failed="False"), "active"),
+        (job(SuccessCriteriaMet="True"), "active"),
+        (job(FailureTarget="True"), "active"),
+        (job(failed=2), "active"),
+        (job(failed=2, Suspended="False", Complete="True"), "done"),
+    ],
+)
+async def test_a_job_ends_only_by_its_final_condition(kubectl, reply, expected):
+    assert outcome(await kubectl("job", reply)) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (pod("Running", "True"), "done"),
+        (pod("Running"), "active"),
+        (pod("Running", "True", {"deletionTimestamp": "2026-01-01T00:00:00Z"}), "active"),
+        (pod("Unknown", "True"), "active"),
+        (pod("Pending"), "active"),
+        (pod("Failed"), "fail-condition"),
+        (pod("Succeeded"), "fail-condition"),
+    ],
+)
+async def test_a_pod_holds_only_when_it_is_ready_and_staying(kubectl, reply, expected):
+    assert outcome(await kubectl("pod", reply)) == expected
+
+
+async def test_a_crash_loop_is_shown_and_may_recover(kubectl):
+    looping = pod("Running", containerStatuses=[{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}])
+    assert (await kubectl("pod", looping)).progress == "CrashLoopBackOff"
+    assert outcome(await kubectl("pod", *[looping, pod("Pending")] * 3, pod("Running", "True"), polls=9)) == "done"
+
+
+@pytest.mark.parametrize(("tool", "reply"), [("rollout", deployment(paused=True)), ("job", job(Suspended="True"))])
+async def test_what_is_paused_waits_for_a_person(kubectl, tool, reply):
+    assert "waiting for a person" in (await kubectl(tool, reply)).progress
+
+
+async def test_a_job_that_was_deleted_has_disappeared_rather_than_ended(bench):
+    bench.fake("kubectl", NOT_FOUND, job(), NOT_FOUND)
+    watch = await bench.run({"tool": "kubernetes.job", "args": {"name": "app"}, "timeout": 99, "max_errors": 2})
+    assert (outcome(watch), watch.polls) == ("disappeared", 4)
+
+
+async def test_a_refused_login_blocks_at_once(kubectl):
+    watch = await kubectl("pod", Exit('Error from server (Forbidden): pods "app" is forbidden'))
+    assert (outcome(watch), watch.polls) == ("unreadable", 1)
+
+
+async def test_options_are_passed_only_when_they_are_given(kubectl, bench):
+    await kubectl("job", job(), name="job/app")
+    assert bench.argv("kubectl") == ["get", "job", "app", "-o", "json"]
+    await kubectl("job", job(), namespace="ci", context="a b")
+    assert bench.argv("kubectl") == ["get", "job", "app", "-n", "ci", "--context", "a b", "-o", "json"]
+
+
+@pytest.mark.parametrize("argument", ["name", "namespace", "context"])
+async def test_no_argument_can_be_taken_for_an_option(kubectl, argument):
+    with pytest.raises(Refusal, match=f'"{argument}" must match'):
+        await kubectl("pod", {}, **{argument: "--all-namespaces"})
