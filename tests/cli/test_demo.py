@@ -60,6 +60,7 @@ def test_a_newcomer_sees_an_estimate_and_all_four_endings(demo, program, scratch
         pytest.param(lambda pane: pane.keys("C-c"), id="ctrl+c"),
         pytest.param(lambda pane: os.kill(pane.pid, signal.SIGTERM), id="sigterm"),
         pytest.param(lambda pane: os.kill(pane.pid, signal.SIGINT), id="sigint"),
+        pytest.param(lambda pane: os.kill(pane.pid, signal.SIGKILL), id="kill-9"),
         pytest.param(lambda pane: pane.hang_up(), id="hang-up"),
     ],
 )

@@ -73,6 +73,13 @@ async def test_a_presets_condition_is_shown_as_such(told):
     assert "not polled yet" in text
 
 
+async def test_the_timeline_says_where_each_stage_began(told):
+    stages = [{"name": "down", "until": "not reachable"}, {"name": "back", "until": "reachable"}]
+    text = await told("up", DOWN, stages=stages)
+    assert "stage 2 of 2: back" in text
+    assert text.endswith('connection refused (now waiting for "back")')
+
+
 async def test_a_long_timeline_is_shortened_and_says_by_how_much(told):
     text = await told(*({"n": n} for n in range(1, 151)), until="n > 999")
     assert "timeline (150 changes):" in text

@@ -4,8 +4,11 @@ import pytest
 from textual.app import App
 from textual.color import Color
 
+from tests.support.dashboard import opened
+from tests.support.waiting import soon
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
+from watchtui._store.database import open_database
 from watchtui._ui.theme_files import GROUNDS, INKS, contrast, read_theme
 from watchtui._ui.themes import BUNDLED, DEFAULT_THEME, install_themes
 
@@ -137,6 +140,26 @@ async def test_a_choice_is_remembered_privately(watchtui_home):
     await worn("nord", choose="paper")
     assert (await worn("nord"))[0].name == "paper"
     assert stat.S_IMODE((watchtui_home / "theme.json").stat().st_mode) == 0o600
+
+
+async def test_a_theme_picked_in_the_dashboard_is_worn_the_next_time():
+    async with open_database(Home.find()) as database:
+        async with opened(database) as dashboard:
+            await dashboard.press("t")
+            await dashboard.shows("daylight")
+            await dashboard.press(*"high-c")
+            await dashboard.hides("daylight")
+            await dashboard.shows("high-contrast")
+            await dashboard.press("enter")
+            await soon(lambda: dashboard.app.theme == "high-contrast")
+        async with opened(database) as dashboard:
+            assert dashboard.app.theme == "high-contrast"
+
+
+async def test_the_dashboard_says_what_is_wrong_with_a_theme(own_theme):
+    own_theme("primary: '[/red]'")
+    async with open_database(Home.find()) as database, opened(database, theme="mine") as dashboard:
+        await dashboard.toasted('"[/red]" is not a colour')
 
 
 async def test_editing_the_config_after_a_choice_wins_for_good():

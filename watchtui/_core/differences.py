@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import Match, SequenceMatcher
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
@@ -26,6 +27,7 @@ def reading_lines(reading: str) -> list[str]:
     return laid_out.splitlines()
 
 
+@lru_cache(32)  # a timeline asks again at each redraw
 def changed_fields(before: str, after: str) -> str:
     """The first few fields that differ, as in `step: "compile" -> "test"`. Empty unless both readings are JSON."""
     old, new = _structure(before), _structure(after)

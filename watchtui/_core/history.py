@@ -77,7 +77,7 @@ def what_was_new(history: History, index: int) -> str:
     stages = history.watch.insight.stages
     news = change.sees or change.error or "a new reading"
     if earlier is None or earlier.stage != change.stage:
-        return f"[{stages[change.stage]}] {news}" if stages else news
+        return f'{news} (now waiting for "{stages[change.stage]}")' if stages else news
     if earlier.sees == change.sees and earlier.number == change.number - 1 and earlier.reading and change.reading:
         return changed_fields(earlier.reading, change.reading) or news
     return news

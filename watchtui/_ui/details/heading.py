@@ -28,7 +28,7 @@ def title(watch: Watch, deleted: bool, now: float, glyphs: Glyphs, width: int) -
 def standing(watch: Watch) -> Content:
     if watch.active:
         return " " + safe(watch.error or watch.progress or watch.sees or "not polled yet")
-    message = (watch.message or "").removeprefix(f"{watch.name}: ")
+    message = (watch.message or "").removeprefix(f"{watch.name}: ").removeprefix(f"{watch.state}: ")
     return " " + safe(announcement(message, already=watch.already, late=watch.late))
 
 

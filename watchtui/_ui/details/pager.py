@@ -6,7 +6,9 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.visual import Visual
+
+from watchtui._ui.details.pages import Page
+from watchtui._ui.main.lines import BLANK, strip_of
 
 
 class Pager(ScrollView, can_focus=False):
@@ -16,18 +18,15 @@ class Pager(ScrollView, can_focus=False):
         self._rows: list[Content] = []
         self._width = 0
 
-    def show(self, lines: Sequence[Content], *, fresh: bool, from_end: bool = False) -> None:
-        """A `fresh` page starts at its top, or its end. Otherwise the place is kept, or the end is followed."""
-        at_end = from_end and (fresh or self.scroll_y >= self.max_scroll_y)
-        if len(lines) != len(self._lines) or not all(map(Content.is_same, lines, self._lines)):
-            self._lines = lines
+    def show(self, page: Page, *, fresh: bool) -> None:
+        """Unless the page is `fresh`, the reader keeps their place, or goes on following its end."""
+        following = page.grows and self.scroll_y >= self.max_scroll_y
+        changed = len(page.lines) != len(self._lines) or not all(map(Content.is_same, page.lines, self._lines))
+        if changed:
+            self._lines = page.lines
             self._fold()
-        elif not fresh:
-            return
-        if at_end:
-            self.scroll_end(animate=False)
-        elif fresh:
-            self.scroll_home(animate=False)
+        if fresh or (changed and following):
+            self.call_after_refresh(self._bring_into_view, page.point)
 
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
@@ -35,8 +34,11 @@ class Pager(ScrollView, can_focus=False):
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
-        row = self._rows[index] if index < len(self._rows) else Content(" ")
-        return Visual.to_strips(self, row or Content(" "), self._width, 1, self.visual_style, pad=True)[0]
+        return strip_of(self, self._rows[index] if index < len(self._rows) else BLANK)
+
+    def _bring_into_view(self, point: int) -> None:
+        row = sum(len(_folded(line, self._width)) for line in self._lines[:point])
+        self.scroll_to(y=row if row > self.size.height // 2 else 0, animate=False, immediate=True)
 
     def _fold(self) -> None:
         width = self._width = max(self.scrollable_content_region.width, 10)

@@ -34,11 +34,17 @@ class Tab(StrEnum):
 
 # These show one change, which the timeline picks.
 OF_A_CHANGE = (Tab.CHANGES, Tab.READING)
+# These move with the watch or the clock. The others never change, and can be costly to make.
+LIVE = (Tab.LOG, Tab.OUTBOX, Tab.RECEIPT)
 
 
 class Page(NamedTuple):
     caption: str
     lines: list[Content]
+    # The line that must be in view at first.
+    point: int = 0
+    # New lines come at its end.
+    grows: bool = False
 
 
 def tabs_of(history: History) -> list[Tab]:
@@ -68,8 +74,8 @@ def page(tab: Tab, history: History, selected: int, now: float, glyphs: Glyphs) 
         case Tab.OUTBOX:
             return _outbox(history, now, glyphs)
         case Tab.DEFINITION:
-            return Page("as it was given; typed secrets read ***", list(_definition(history)))
-    return Page("what is copied, and what `watchtui show` prints", _labelled(receipt(history, now)))
+            return Page("as given; secrets read ***", list(_definition(history)))
+    return Page("as `watchtui show` prints it", _labelled(receipt(history, now)))
 
 
 def _note(caption: str, words: str) -> Page:
@@ -90,7 +96,8 @@ def _difference(history: History, selected: int, glyphs: Glyphs) -> Page:
     )
     if not lines:
         return _note(caption, "The same reading. What changed is the stage, an error, or a fact such as a file's size.")
-    return Page(caption, [_diff_line(line, glyphs) for line in lines])
+    first_change = next(index for index, (mark, _) in enumerate(lines) if mark in "+-")
+    return Page(caption, [_diff_line(line, glyphs) for line in lines], first_change)
 
 
 def _diff_line(line: DiffLine, glyphs: Glyphs) -> Content:
@@ -112,11 +119,12 @@ def _reading(change: Sighting) -> Page:
 
 
 def _log(history: History) -> Page:
-    tail, caption = history.watch.insight.tail, f"the end of the log; up to {TAIL_LINES} lines are kept"
+    tail, caption = history.watch.insight.tail, f"the last {TAIL_LINES} lines are kept"
     if not tail:
         return _note(caption, "No lines yet." if history.watch.active else "There were no lines.")
     width = max(len(str(number)) for number, _ in tail)
-    return Page(caption, [Content.assemble((f"{number:>{width}}  ", tones.QUIET), safe(line)) for number, line in tail])
+    lines = [Content.assemble((f"{number:>{width}}  ", tones.QUIET), safe(line)) for number, line in tail]
+    return Page(caption, lines, point=len(lines), grows=True)
 
 
 def _outbox(history: History, now: float, glyphs: Glyphs) -> Page:

@@ -1,5 +1,7 @@
 """The screen itself: following the watch, and the keys."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,12 +16,12 @@ from watchtui._control.receipts import history_of
 from watchtui._core.history import History
 from watchtui._core.receipt import receipt
 from watchtui._store.format import StoreError
-from watchtui._store.glance import Counters, Pulse
 from watchtui._store.queries import UnknownWatch
+from watchtui._store.rows import Summary
 from watchtui._ui.clipboard import copy
 from watchtui._ui.details import heading
 from watchtui._ui.details.pager import Pager
-from watchtui._ui.details.pages import OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
+from watchtui._ui.details.pages import LIVE, OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
 from watchtui._ui.details.timeline import Timeline
 from watchtui._ui.main.lines import Lines
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 0.5
 _ALL_THE_WAY = 10**7
+_TALL = 18
 
 # The list's actions that mean something here too. They keep the keys that the config gives them there.
 _MOVES = {"down": 1, "up": -1, "first": -_ALL_THE_WAY, "last": _ALL_THE_WAY}
@@ -53,7 +56,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
     app: "Dashboard"
 
     CSS_PATH = "details.tcss"
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (18, "-tall")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL, "-tall")]  # noqa: RUF012
 
     def __init__(self, watch_id: int) -> None:
         super().__init__()
@@ -64,7 +67,8 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         self._bindings = BindingsMap([*shared, *_OWN])
         self._history: History | None = None
         self._deleted = False
-        self._counters: Counters | None = None
+        # The list's row when the history was read. The list gets a new one whenever the watch is written.
+        self._summary: Summary | None = None
         self._tab = Tab.CHANGES
         # The tab and the number of the change that the pager holds.
         self._paged: tuple[Tab, int] | None = None
@@ -78,14 +82,13 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         yield Lines(id="hints")
 
     async def on_mount(self) -> None:
-        self._pulse = Pulse(self.app.home)
         self.query_one("#tabs").auto_links = False
-        await self._look()
+        if self.app.size.height < _TALL:  # toasts would cover what the user has just asked to see
+            self.app.clear_notifications()
+        with suppress(TimeoutError):  # keys wait for this, so a locked database must not hold it up
+            await asyncio.wait_for(self._look(), _LOOK_SECONDS)
         self._mark_seen()
         self.set_interval(_LOOK_SECONDS, self._look)
-
-    def on_unmount(self) -> None:
-        self._pulse.close()
 
     @on(events.Resize)
     @on(Timeline.Moved)
@@ -126,11 +129,11 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
             self.app.run_worker(watches.mark_seen(self.app.database, [self.watch_id]))
 
     async def _look(self) -> None:
-        counters = self._pulse.read()
-        if not self._deleted and (counters != self._counters or self._history is None):
+        summary = self.app.feed.board.watches.get(self.watch_id)
+        if not self._deleted and (summary is not self._summary or self._history is None):
             try:
                 self._history = await history_of(self.app.database, self.watch_id, self._history)
-                self._counters = counters
+                self._summary = summary
             except UnknownWatch:
                 self._deleted = True
             except StoreError:  # the main screen says what is wrong, and the next look tries again
@@ -141,10 +144,10 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         history, glyphs, width = self._history, self.app.glyphs, self.app.size.width
         self._show("hints", heading.hints(self._hints(), width))
         if history is None:
-            trouble = "has been deleted" if self._deleted else "can't be read just now"
+            trouble = "has been deleted" if self._deleted else "is being read"
             self._show("title", Content(f" Watch {self.watch_id} {trouble}."))
             return
-        standing = [] if self.has_class("-short") else [heading.standing(history.watch)]
+        standing = [] if self.app.size.height < _TALL else [heading.standing(history.watch)]
         self._show("title", heading.title(history.watch, self._deleted, self.app.now(), glyphs, width), *standing)
         self._show("tabs", heading.tabs(tabs_of(history), self._tab, width))
         timeline = self.query_one(Timeline)
@@ -156,12 +159,12 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _turn_to(self, history: History, selected: int | None) -> None:
         paged = (self._tab, 0 if selected is None else history.changes[selected].number)
-        if paged == self._paged and selected is not None:  # a change never changes, and a diff is not cheap
+        if paged == self._paged and history.changes and self._tab not in LIVE:
             return
         shown = page(self._tab, history, selected or 0, self.app.now(), self.app.glyphs)
         # Whoever reads far down a reading keeps their place as newer ones come.
         fresh = self._paged is None or self._paged[0] is not self._tab or self._tab is Tab.CHANGES
-        self.query_one(Pager).show(shown.lines, fresh=fresh, from_end=self._tab is Tab.LOG)
+        self.query_one(Pager).show(shown, fresh=fresh)
         self._paged, self._caption = paged, shown.caption
 
     def _hints(self) -> list[tuple[str, str]]:

@@ -28,8 +28,6 @@ class Timeline(ScrollView, can_focus=False):
         self._glyphs = glyphs
         self._history: History | None = None
         self._row = 0
-        # By the change's number. Working one out parses two readings, so it is done only for rows that are drawn.
-        self._news: dict[int, str] = {}
 
     @property
     def selected(self) -> int:
@@ -48,7 +46,6 @@ class Timeline(ScrollView, can_focus=False):
         if before and self._row:
             number = before.changes[-1 - self._row].number
             self._row = min(sum(change.number > number for change in history.changes), self._count - 1)
-        self._news = {each.number: self._news[each.number] for each in history.changes if each.number in self._news}
         self.virtual_size = Size(0, self._count)
         self.styles.height = max(self._count, 1)
         self.refresh()
@@ -77,15 +74,14 @@ class Timeline(ScrollView, can_focus=False):
     def _line(self, history: History, row: int, width: int) -> Content:
         index = self._count - 1 - row
         change = history.changes[index]
-        if change.number not in self._news:
-            self._news[change.number] = what_was_new(history, index).replace(" -> ", f" {self._glyphs.arrow} ")
+        news = what_was_new(history, index).replace(" -> ", f" {self._glyphs.arrow} ")
         place = local_time(change.at, clock_form(history))
         if width >= _ROOM_FOR_POLLS:
             place += f"  poll {change.poll:<{len(str(history.changes[-1].poll))}}"
         return Content.assemble(
             (f" {self._glyphs.cursor} " if row == self._row else "   ", tones.BUSY),
             (f"{place}  ", tones.QUIET),
-            safe(self._news[change.number], tones.WARNING if change.error else ""),
+            safe(news, tones.WARNING if change.error else ""),
         )
 
     def _reveal(self) -> None:
