@@ -1,0 +1,51 @@
+"""Runs watchtui beside its peers on the same work, and prints the ratios. See docs/performance.md."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+
+from tests.benchmark import dashboard, endurance, logs, polling, ssh, starting, verdicts
+from tests.benchmark.figures import HEADING, Figure, Series
+from tests.benchmark.installing import describe_machine, install_watchtui, require_peers
+from tests.benchmark.trial import Trial
+
+ROWS: dict[str, Callable[[Trial], Iterable[Figure | Series]]] = {
+    "start": starting.start_to_exit,
+    "status": starting.status,
+    "polls": polling.each_second,
+    "hanging": polling.some_hanging,
+    "log": logs.scan,
+    "verdict": verdicts.delays,
+    "dashboard": dashboard.over_ended_watches,
+    "busy": dashboard.over_busy_watches,
+    "ssh": ssh.command,
+    "growth": polling.growth,
+    "million": endurance.million_polls,
+}
+USUAL = [name for name in ROWS if name != "million"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; by default all but million")
+    names = parser.parse_args().rows or USUAL
+    if unknown := [name for name in names if name not in ROWS]:
+        parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
+    require_peers()
+    install_watchtui()
+    print(describe_machine(), HEADING, sep="\n\n", flush=True)
+    missed, series = 0, []
+    for name in names:
+        with Trial() as trial:
+            for result in ROWS[name](trial):
+                if isinstance(result, Series):
+                    series.append(result)
+                else:
+                    print(result, flush=True)
+                    missed += result.missed
+    for each in series:
+        print(f"\n{each}")
+    return 1 if missed else 0
+
+
+sys.exit(main())
