@@ -70,6 +70,12 @@ async def test_a_bad_block_is_refused_before_the_tool_runs(bench, lab, web, bloc
     assert not web.requests()
 
 
+async def test_a_reference_is_not_waited_for_as_if_it_were_the_value(bench, lab):
+    lab({"done_match": {"path": "zone", "equals": "{args.zone}"}})
+    with pytest.raises(Refusal, match="the value itself"):
+        await bench.call("lab.start", zone="{env.PATH}")
+
+
 async def test_the_cap_is_met_before_the_tool_runs(bench, lab, web, program):
     lab(config={"max_active": 1})
     program.add("--no-start", file="never", timeout=99)

@@ -89,7 +89,9 @@ async def test_a_job_is_found_as_people_type_it(bench, web, typed, path):
     assert outcome(await build(bench, typed, "#18")) == "done"
 
 
-@pytest.mark.parametrize(("job", "number"), [("app", "lastBuild"), ("job/../x", 1), ("a?b", 1), ("job/a/b", 1)])
+@pytest.mark.parametrize(
+    ("job", "number"), [("app", "lastBuild"), ("job/../x", 1), ("a?b", 1), ("job/a/b", 1), ("a/" * 9999, 1)]
+)
 async def test_a_moving_build_or_a_path_that_leaves_the_job_is_refused(bench, job, number):
     with pytest.raises(Refusal, match="must"):
         await build(bench, job, number)

@@ -87,6 +87,11 @@ async def test_a_pod_holds_only_when_it_is_ready_and_staying(kubectl, reply, exp
     assert outcome(await kubectl("pod", reply)) == expected
 
 
+async def test_a_failed_job_s_message_gives_the_controller_s_reason(kubectl):
+    failed = {"status": {"conditions": [{"type": "Failed", "status": "True", "message": "backoff limit"}]}}
+    assert (await kubectl("job", failed)).message == "kubernetes.job app: the Job failed: backoff limit"
+
+
 async def test_a_crash_loop_is_shown_and_may_recover(kubectl):
     looping = pod("Running", containerStatuses=[{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}])
     assert (await kubectl("pod", looping)).progress == "CrashLoopBackOff"

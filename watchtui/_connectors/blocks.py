@@ -109,6 +109,8 @@ def _poll_args(call: Call, node: object) -> dict[str, object]:
 
 
 def _to_match(call: Call, token: str) -> str | None:
+    if references(call.own(token)):
+        raise Refusal(f"{{{token}}} is compared with the reply, so it must be the value itself, not a reference")
     return "0" if call.awaits(token) else call.value(token) or None
 
 

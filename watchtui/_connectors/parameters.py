@@ -15,6 +15,7 @@ from watchtui._core.values import parse_json, spell
 SECRET_NAME = re.compile(
     r"(?:^|[_-])(?:pass|passwd|password|passphrase|secret|token|api_?key|session_?key|j?session_?id)$", re.IGNORECASE
 )
+_LONGEST_SHOWN, _LONGEST_REWRITTEN = 200, 2000
 _NUMBERS = {"number": re.compile(r"-?[0-9]{1,99}(\.[0-9]{1,99})?"), "integer": re.compile(r"-?[0-9]{1,99}")}
 _SHAPES: dict[str, tuple[type, str]] = {
     "json": (object, 'JSON, such as {"key": "value"}'),
@@ -89,7 +90,7 @@ def bind(
         try:
             args[name] = _checked(parameter, value) if is_set(value) and not known_later(name, value) else value
         except Refusal as refusal:
-            shown = "" if parameter.secret else f', not "{spell(value)}"'
+            shown = "" if parameter.secret or len(spell(value)) > _LONGEST_SHOWN else f', not "{spell(value)}"'
             raise Refusal(f'{tool}: the argument "{name}" {refusal.problem}{shown}') from None
         if parameter.required and not is_set(args[name]):
             raise Refusal(f'{tool} needs the argument "{name}"{_about(parameter)}; give it as {name}=VALUE')
@@ -125,6 +126,8 @@ def _checked(parameter: Parameter, value: object) -> object:
 
 
 def _rewritten(parameter: Parameter, typed: str) -> str:
+    if (parameter.rewrite or parameter.pattern) and len(typed) > _LONGEST_REWRITTEN:
+        raise Refusal(f"must be at most {_LONGEST_REWRITTEN:,} characters long")
     try:
         for source, replacement in parameter.rewrite:
             as_typed = replacement.replace("\\", "\\\\")

@@ -45,6 +45,8 @@ def defaults_of(declared: Mapping[str, Setting]) -> dict[str, object]:
 
 
 def is_secret_setting(connector: Connector, name: str) -> bool:
+    if name == connector.instances:  # the list holds every instance's credentials
+        return True
     setting = connector.instance_fields.get(name) or connector.settings.get(name)
     return setting.secret if setting else bool(SECRET_NAME.search(name))
 

@@ -54,3 +54,9 @@ tools:
           text: "out of sync: waiting for a person to sync it"
         - {when: '"Error" in status.conditions[0].type', text: "{poll.status.conditions.0.message}"}
         - {when: has(status.health.status), text: "{poll.status.sync.status}, {poll.status.health.status}"}
+      message:
+        - {when: status.sync.status == "Synced" and status.health.status == "Healthy", text: "{label}: Synced and Healthy"}
+      fail_message:
+        - when: status.operationState.phase in ["Failed", "Error"] and has(status.operationState.message)
+          text: "{label}: {reason}; the last sync ended as {poll.status.operationState.phase}: {poll.status.operationState.message}"
+        - {when: status.health.status == "Degraded", text: "{label}: {reason}; the application is Degraded"}

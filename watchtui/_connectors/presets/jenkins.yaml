@@ -48,7 +48,7 @@ tools:
     watch:
       # A running build can already say SUCCESS, and then get worse.
       until: building == false and not default(inProgress, false) and result == "SUCCESS"
-      fail_when: >-
+      fail_when: &ended_badly >-
         building == false and not default(inProgress, false)
         and result in ["FAILURE", "ABORTED", "UNSTABLE", "NOT_BUILT"]
       every: 10s
@@ -56,6 +56,10 @@ tools:
         - &paused {when: pipeline.status == "PAUSED_PENDING_INPUT", text: "waiting for a person: the pipeline asks for input"}
         - {when: building or inProgress, text: building}
         - {when: http.status == 404, text: "not found: still queued, or a job that you may not see"}
+      message:
+        - {when: building == false and result == "SUCCESS", text: "{label}: {args.job_path} ended as SUCCESS"}
+      fail_message:
+        - {when: *ended_badly, text: "{label}: {args.job_path} ended as {poll.result}"}
 
   trigger_build:
     description: Start a build, and watch that very build through the queue to its end.
@@ -119,5 +123,8 @@ tools:
         - *paused
         - {when: building or inProgress, text: "building {args.job_path} #{poll.number}"}
         - {when: why, text: "queued: {poll.why}"}
+      message:
+        - {when: building == false and result == "SUCCESS", text: "{args.job_path} #{poll.number} ended as SUCCESS"}
       fail_message:
+        - {when: *ended_badly, text: "{args.job_path} #{poll.number} ended as {poll.result}"}
         - {when: cancelled, text: "{label}: cancelled while it was in the queue"}

@@ -21,14 +21,14 @@ tools:
         as: denied
     watch:
       # Until the controller has observed the generation, the whole status is that of the previous rollout.
-      until: >-
+      until: &rolled_out >-
         status.observedGeneration >= metadata.generation
         and not any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))
         and default(status.updatedReplicas, 0) >= spec.replicas
         and default(status.replicas, 0) <= default(status.updatedReplicas, 0)
         and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0)
       # On two polls in a row: the previous rollout's failure can linger for a moment.
-      fail_when: >-
+      fail_when: &stalled >-
         status.observedGeneration >= metadata.generation and not default(spec.paused, false)
         and any(c.reason == "ProgressDeadlineExceeded" for c in status.conditions)
         and unchanged([status.observedGeneration,
@@ -41,6 +41,8 @@ tools:
         - when: has(status.updatedReplicas) and has(status.availableReplicas)
           text: "{poll.status.updatedReplicas} of {poll.spec.replicas} updated, {poll.status.availableReplicas} available"
         - {when: has(spec.replicas), text: "rolling out {poll.spec.replicas} replicas"}
+      message: [{when: *rolled_out, text: "{label}: rolled out, replicas: {poll.spec.replicas}"}]
+      fail_message: [{when: *stalled, text: "{label}: failed: the rollout passed its progress deadline"}]
 
   job:
     description: Wait until a Job is complete. A failed pod is no failure while retries remain.
@@ -51,8 +53,8 @@ tools:
     command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     unreadable: *kubectl_errors
     watch:
-      until: any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
-      fail_when: any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
+      until: &complete any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
+      fail_when: &failed any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
       every: 5s
       max_cycles: off
       progress:
@@ -60,6 +62,13 @@ tools:
           text: "suspended: waiting for a person or a queue to resume it"
         - {when: status.failed > 0, text: "{poll.status.failed} failed so far"}
         - {when: status.active > 0, text: "{poll.status.active} active"}
+      message: [{when: *complete, text: "{label}: the Job is complete"}]
+      fail_message:
+        - when: >-
+            status.conditions[-1].type == "Failed" and status.conditions[-1].status == "True"
+            and has(status.conditions[-1].message)
+          text: "{label}: the Job failed: {poll.status.conditions.-1.message}"
+        - {when: *failed, text: "{label}: the Job failed"}
 
   pod:
     description: Wait until a Pod is ready. One that has ended never will be.
@@ -70,7 +79,7 @@ tools:
     command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     unreadable: *kubectl_errors
     watch:
-      until: >-
+      until: &ready >-
         status.phase == "Running" and not has(metadata.deletionTimestamp)
         and any(c.type == "Ready" and c.status == "True" for c in default(status.conditions, []))
       fail_when: status.phase in ["Failed", "Succeeded"]
@@ -82,3 +91,4 @@ tools:
         - when: has(status.containerStatuses[0].state.waiting.reason)
           text: "{poll.status.containerStatuses.0.state.waiting.reason}"
         - {when: has(status.phase), text: "{poll.status.phase}, not ready"}
+      message: [{when: *ready, text: "{label}: the Pod is ready"}]

@@ -48,6 +48,8 @@ tools:
         - {when: has(captured.job), text: a start or stop is queued or under way}
         - {when: captured.active == "inactive", text: "inactive: waiting for it to be started"}
         - {when: has(captured.sub), text: "{captured.active} ({captured.sub})"}
+      message:
+        - {when: has(captured.sub) and has(captured.active), text: "{label}: done: {captured.active} ({captured.sub})"}
       fail_message:
         - {when: captured.result == "exec-condition", text: "{label}: skipped by its ExecCondition, so it did not run"}
         - {when: captured.active == "failed" and has(captured.result), text: "{label}: failed: {captured.result}"}
