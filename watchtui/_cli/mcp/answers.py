@@ -1,0 +1,138 @@
+"""What each of the assistant's tools does."""
+
+import asyncio
+import re
+from collections import deque
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+
+from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, STATES, TOOLS
+from watchtui._cli.tools import describe
+from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.settings import is_secret_setting
+from watchtui._connectors.tool import Tool
+from watchtui._control import following, watches
+from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.durations import spell_duration
+from watchtui._core.errors import Refusal, WatchtuiError, unknown
+from watchtui._core.fields import Fields, duration, text, whole, word
+from watchtui._core.kinds import tool_name
+from watchtui._core.masking import Mask
+from watchtui._core.record import record
+from watchtui._core.watch import State, Watch
+from watchtui._home.config import Config, load_config
+from watchtui._home.surroundings import Surroundings
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._system.threads import in_thread
+
+Answer = dict[str, object]
+
+_HOST_FROM_ARGUMENT = re.compile(r"(?:[^/]*://)?[^/?#]*\{args\.")
+
+
+class Answers:
+    """It has a method for each of TOOLS."""
+
+    def __init__(self, database: Database, surroundings: Surroundings) -> None:
+        self._database = database
+        self._surroundings = surroundings
+
+    async def answer(self, name: str, arguments: Mapping[str, object]) -> Answer:
+        try:
+            if name not in TOOLS:
+                raise Refusal(unknown("tool", name, TOOLS))
+            self._database.check_in_place()
+            answer: Answer = await getattr(self, name)(Fields(arguments, TOOLS[name]["inputSchema"]["properties"]))
+        except WatchtuiError as error:
+            return {"ok": False, "error": Mask().text(str(error))}
+        except Exception as error:  # its text could hold a secret
+            return {"ok": False, "error": getattr(error, "strerror", None) or f"internal error: {type(error).__name__}"}
+        return answer
+
+    async def start_watch(self, fields: Fields) -> Answer:
+        polling = fields.need("poll", tool_name)
+        [watch] = await watches.add(self._database, await in_thread(lambda: self._admit(polling, fields.given())))
+        note = (
+            f"Watching in the background, every {spell_duration(watch.every)}; the user will be told the verdict. "
+            "Stop polling: say that the watch is running, and end your turn. "
+            "Call wait_watch only if your next step needs the outcome."
+        )
+        return {"ok": True, "watch_id": watch.id, "polling": polling, "note": note}
+
+    def _admit(self, polling: str, keys: Mapping[str, object]) -> Batch:
+        home = self._database.home
+        config = load_config(home)
+        if objection := _objection(load_catalog(home).find(polling), config):
+            raise Refusal(f"{polling} {objection}")
+        return admit([Request(keys)], home, config, self._surroundings, origin="mcp", assistant=True)
+
+    async def list_tools(self, fields: Fields) -> Answer:
+        home = self._database.home
+        config, tools = await in_thread(lambda: (load_config(home), load_catalog(home).tools.values()))
+        allowed = [tool for tool in tools if not _objection(tool, config)]
+        connectors = dict.fromkeys(tool.connector.id for tool in allowed)
+        if (wanted := fields.get("connector", text)) and wanted not in connectors:
+            raise Refusal(unknown("connector", wanted, connectors))
+        described = (describe(tool, config) for tool in allowed if not wanted or tool.connector.id == wanted)
+        needed = ("name", "description", "parameters", "watch")
+        return {"ok": True, "tools": [{key: tool[key] for key in needed} for tool in described]}
+
+    async def list_watches(self, fields: Fields) -> Answer:
+        newest: deque[Watch] = deque(maxlen=min(fields.get("limit", whole, DEFAULT_LISTED), MOST_LISTED))
+        total = 0
+        state, origin = fields.get("state", _state), fields.get("origin", text) or None
+        async for watch in queries.watches(self._database, state, origin):
+            newest.append(watch)
+            total += 1
+        # A reading can be 64 KB, and a list of them would crowd out the conversation.
+        listed = [{key: value for key, value in record(watch).items() if key != "last"} for watch in reversed(newest)]
+        return {"ok": True, "watches": listed, "total": total}
+
+    async def get_watch(self, fields: Fields) -> Answer:
+        return record(await queries.watch(self._database, fields.need("watch_id", whole)))
+
+    async def wait_watch(self, fields: Fields) -> Answer:
+        watch_id = fields.need("watch_id", whole)
+        seconds = min(fields.get("timeout_sec", _seconds, DEFAULT_WAIT), LONGEST_WAIT)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds), aclosing(following.verdicts(self._database, [watch_id])) as verdicts:
+                return record(await anext(verdicts))
+        return await self.get_watch(fields)
+
+    async def cancel_watch(self, fields: Fields) -> Answer:
+        [watch] = await watches.cancel(self._database, [fields.need("watch_id", whole)])
+        return record(watch)
+
+
+def _objection(tool: Tool, config: Config) -> str | None:
+    """Why an assistant may not poll the tool."""
+    if tool.unsupported:
+        return f"is unsupported: {tool.unsupported}"
+    if tool.destructive:
+        return "is destructive, so it is never polled; list_tools gives the tools that can be"
+    remedy = "so assistants may poll it only if the user lists it under pollable in config.yaml"
+    if not tool.is_safe(config):
+        return f"may change something, {remedy}"
+    if tool.name not in config.pollable and _sends_secrets_where_told(tool):
+        return f"sends credentials to the host that its arguments name, {remedy}"
+    return None
+
+
+def _sends_secrets_where_told(tool: Tool) -> bool:
+    places = (token.split(".") for token in tool.tokens)
+    has_secrets = any(
+        place in ("env", "secret") or (place == "settings" and path and is_secret_setting(tool.connector, path[0]))
+        for place, *path in places
+    )
+    return has_secrets and any(_HOST_FROM_ARGUMENT.match(exchange.url) for exchange in tool.exchanges)
+
+
+def _state(node: object) -> State:
+    if (name := word(node).lower()) not in STATES:
+        raise Refusal(unknown("state", name, STATES))
+    return State(name)
+
+
+def _seconds(node: object) -> float:
+    return 0 if word(node) in ("0", "0.0") else duration(node)
