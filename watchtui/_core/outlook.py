@@ -34,6 +34,9 @@ def outlook(watch: Watch, now: float) -> Outlook | None:
     trend = watch.insight.trend
     if not watch.active or trend is None or len(trend.samples) < 2:
         return None
+    # The last trend is kept after its clause has come true, or its stage has passed.
+    if not any(why.role == "until" and why.result is False and trend.name in why.text for why in watch.insight.clauses):
+        return None
     recent = trend.samples[-_RECENT:]
     (first_at, first), (last_at, last) = recent[0], recent[-1]
     direction = 1 if trend.rising else -1

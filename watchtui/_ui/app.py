@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from textual.app import App
+from textual.events import Resize
 from textual.filter import LineFilter
 from textual.notifications import Notification, Notify, SeverityLevel
 
@@ -24,6 +25,7 @@ from watchtui._ui.terminal.filters import filters_for
 from watchtui._ui.themes import install_themes
 
 _TOAST_SECONDS = {"information": 4, "warning": 6, "error": 12}
+_SHORT = 16
 
 
 class Dashboard(App[None]):
@@ -53,7 +55,9 @@ class Dashboard(App[None]):
         self._runner = runner
         self._burst = bursts.Burst()
         self._toasts: dict[str, Notification] = {}
-        self._own_filters = filters_for(ascii=config.ascii, no_color=self.no_color, colours=self.console.color_system)
+        # A screenshot has every colour, whichever terminal it is made from.
+        colours = self.console.color_system if runner else None
+        self._own_filters = filters_for(ascii=config.ascii, no_color=self.no_color, colours=colours)
 
     @property
     def crash(self) -> Exception | None:
@@ -88,6 +92,16 @@ class Dashboard(App[None]):
         if self._runner:
             self.run_worker(self._start(self._runner))
 
+    def on_resize(self, event: Resize) -> None:
+        self.set_class(event.size.height < _SHORT, "-short")
+
+    async def action_quit(self) -> None:
+        """What the user asked for just before quitting is done first."""
+        for group in ("errands", "clipboard"):
+            if unfinished := [worker for worker in self.workers if worker.group == group]:
+                await self.workers.wait_for_complete(unfinished)
+        self.exit()
+
     async def _start(self, runner: RunnerLink) -> None:
         loop = asyncio.get_running_loop()
 
@@ -116,4 +130,4 @@ class Dashboard(App[None]):
                 self._driver.set_title(title)
 
     def _print_error_renderables(self) -> None:
-        """Textual's crash report shows local variables, secrets among them. The launcher reports `crash` instead."""
+        """Textual's crash report shows local variables, secrets among them. The launcher raises `crash` instead."""

@@ -17,9 +17,9 @@ from watchtui._ui.runner_link import RunnerLink
 
 # Routine progress is shown on the beat, all at once. Verdicts and users' changes are shown as soon as they are seen.
 _BEAT_SECONDS = 1
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
 # Another process's runner can't wake us, so its verdicts have to be looked for.
-_VIEWER_LOOK_SECONDS = 0.03
+_VIEWER_LOOK_SECONDS = 0.025
 
 
 class Feed:
@@ -48,8 +48,8 @@ class Feed:
         self._find_runner()
 
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
-        """Calls back with the new verdicts, if any, at least once a beat."""
-        beat = time.monotonic() + _BEAT_SECONDS
+        """Calls back, with any new verdicts, after each change, and on each beat while a watch is active."""
+        beat, trouble = time.monotonic() + _BEAT_SECONDS, None
         with closing(Pulse(self._database.home)) as pulse:
             while True:
                 woken = await self._pause(beat - time.monotonic())
@@ -58,10 +58,14 @@ class Feed:
                 if on_beat:
                     beat = time.monotonic() + _BEAT_SECONDS
                 if woken or on_beat or (counters and counters[1:] != self._counters[1:]):
-                    on_change(await self._look(counters))
+                    before = self._counters, self.runner
+                    verdicts = await self._look(counters)
+                    if self.board.active or before != (self._counters, self.runner) or trouble != self.trouble:
+                        trouble = self.trouble
+                        on_change(verdicts)
 
     async def _pause(self, at_most: float) -> bool:
-        viewing = self.board.active and self.runner.startswith("pid")
+        viewing = self.board.active and self.runner != "here"
         with suppress(TimeoutError):
             async with asyncio.timeout(min(_VIEWER_LOOK_SECONDS if viewing else _LOOK_SECONDS, at_most)):
                 await self._woken.wait()

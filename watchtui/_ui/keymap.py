@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from textual.binding import Binding
-from textual.keys import Keys, key_to_character
+from textual.keys import Keys
 
 from watchtui._core.errors import Refusal, unknown
 from watchtui._ui.actions import ACTIONS
@@ -51,6 +51,4 @@ def _key(typed: str, action: str) -> str:
     key = _SYNONYMS.get(key, key)
     if key in _NAMED or (key.startswith("alt+") and len(key) == len("alt+x")):
         return key
-    if character := key_to_character(key):
-        return character
     raise Refusal(f'unknown key "{typed}"; write one character, or a name such as f2 or ctrl+x', key=f"keys.{action}")

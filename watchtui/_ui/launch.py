@@ -1,26 +1,28 @@
 """Opening the dashboard, and leaving it so that no watch is stranded, however it ends."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
-import traceback
 from contextlib import suppress
 
-from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.errors import Refusal
 from watchtui._home.config import load_config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._store.format import StoreError
 from watchtui._store.glance import read_counts
-from watchtui._ui.app import Dashboard
 from watchtui._ui.phrases import counted
 from watchtui._ui.runner_link import RunnerLink
 from watchtui._ui.terminal.dismissal import Dismissal
 
 
 def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
-    """Returns the exit code. Without `hand_over`, no detached runner takes on the watches. Raises WatchtuiError."""
+    """Returns the exit code. Without `hand_over`, no detached runner takes on the watches.
+
+    Raises WatchtuiError, or whatever crashed the screen, once the terminal is restored and the watches are handed over.
+    """
     # Textual reads the keys from stdin and draws on stderr.
     if not (os.isatty(0) and os.isatty(2)):
         raise Refusal(
@@ -37,11 +39,15 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
     if hand_over:
         _say_what_goes_on(home)
     if crash:
-        raise _explained(crash, home)
+        raise getattr(crash, "error", crash)  # a worker's failure wraps its cause
     return 0
 
 
 async def _show(home: Home, runner: RunnerLink, dismissal: Dismissal) -> Exception | None:
+    # Starting up makes a great many objects and no garbage; at the usual threshold, collecting is a tenth of its time.
+    gc.set_threshold(20_000)
+    from watchtui._ui.app import Dashboard
+
     config = load_config(home)
     async with open_database(home) as database:
         try:
@@ -83,15 +89,3 @@ def _say_what_goes_on(home: Home) -> None:
 def _say(text: str) -> None:
     with suppress(OSError):  # the terminal has gone
         print(text, file=sys.stderr, flush=True)
-
-
-def _explained(crash: Exception, home: Home) -> WatchtuiError:
-    from watchtui._runner.trouble import Trouble
-
-    cause = getattr(crash, "error", crash)  # what failed inside a worker
-    if isinstance(cause, WatchtuiError):
-        return cause
-    # An exception's own text may quote a secret, so only its kind and place are kept.
-    kind = type(cause).__name__
-    Trouble(home, lambda _: None).log(f"dashboard: {kind}\n{''.join(traceback.format_tb(cause.__traceback__))}")
-    return WatchtuiError(f"the dashboard closed on an internal error ({kind}); {home.log} says where")

@@ -15,8 +15,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def roughly(seconds: float) -> str:
-    """A duration that changes once a minute, except in its last one: a screen that ticks costs bytes."""
-    return f"{max(int(seconds), 0)}s" if seconds < 60 else spell_duration(seconds // 60 * 60)
+    """At most five characters. Seconds show only in the last minute: a screen that ticks costs bytes."""
+    if seconds < 60:
+        return f"{max(int(seconds), 0)}s"
+    step = 60 if seconds < 10 * 3600 else 3600 if seconds < 10 * 86400 else 86400
+    return spell_duration(seconds // step * step)
 
 
 def tally(states: Iterable[State]) -> str:

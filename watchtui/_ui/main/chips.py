@@ -8,7 +8,7 @@ from watchtui._store.rows import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import fit
+from watchtui._ui.main.lines import abridged, fit
 from watchtui._ui.phrases import polls_of
 from watchtui._ui.text import safe
 
@@ -34,7 +34,7 @@ def chips(board: Board, glyphs: Glyphs, width: int, most_lines: int) -> list[Con
 
 
 def _chip(watch: Summary, glyphs: Glyphs, width: int) -> Content:
-    name = safe(watch.name).truncate(max(width * 2 // 5, 8), ellipsis=True)
+    name = abridged(safe(watch.name), max(width * 2 // 5, 8))
     news = watch.error or watch.progress or watch.sees
     polls = f"poll {polls_of(watch)}"
     # In a narrow slot a progress line says more than the count, which the row has too.

@@ -187,5 +187,5 @@ class Commands:
 
         return self._app.push_screen(HelpScreen(self._app.keymap, self._app.glyphs))
 
-    def quit(self) -> None:
-        self._app.exit()
+    def quit(self) -> Awaitable[None]:
+        return self._app.action_quit()

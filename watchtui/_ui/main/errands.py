@@ -132,7 +132,7 @@ class Errands:
                 self._app.toast(str(error), "error")
             self._app.feed.wake()
 
-        self._screen.run_worker(run())
+        self._screen.run_worker(run(), group="errands")
 
     def _ids(self, chosen: Sequence[Summary]) -> list[int]:
         """Without those that someone else has deleted while the question was open."""

@@ -3,16 +3,18 @@
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.widgets import Input
+from textual.containers import Horizontal
+from textual.widgets import Input, Label
 
 
-class FilterBar(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "drop", show=False)]
+class FilterBar(Horizontal):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "drop", priority=True)]
 
     def __init__(self) -> None:
-        super().__init__(placeholder="filter by name, target, state or id", compact=True)
-        self.cursor_blink = False
+        self.input = Input(placeholder="words of a name, target, state or id", compact=True)
+        self.input.cursor_blink = False
+        super().__init__(Label("filter:"), self.input)
 
     def action_drop(self) -> None:
-        self.value = ""
-        self.post_message(self.Submitted(self, ""))
+        self.input.value = ""
+        self.input.post_message(Input.Submitted(self.input, ""))

@@ -19,6 +19,13 @@ def fit(text: Content, width: int) -> Content:
     return text.truncate(width, ellipsis=True, pad=True) if width > 0 else BLANK
 
 
+def abridged(text: Content, width: int) -> Content:
+    """Cut in the middle if need be: it is mostly by their ends that paths and URLs differ."""
+    if text.cell_length <= width or text.cell_length != len(text) or "/" not in text.plain or width < 8:
+        return text.truncate(width, ellipsis=True)
+    return text.truncate(width // 2, ellipsis=True) + text[width // 2 - width :]
+
+
 def spread(left: Content, right: Content, width: int) -> Content:
     return fit(left, width - right.cell_length) + right
 

@@ -10,7 +10,7 @@ from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import fit
+from watchtui._ui.main.lines import abridged, fit
 from watchtui._ui.phrases import polls_of
 from watchtui._ui.text import safe
 
@@ -117,4 +117,6 @@ def _cell(column: Column, text: Content) -> Content:
         # The padding takes the text's style, so that a number that grows changes no more than its digits.
         padded = text.plain.rjust(column.width - gap)
         text = Content.styled(padded, text.spans[0].style) if text.spans else Content(padded)
+    elif column.name != "now":
+        text = abridged(text, column.width - gap)
     return fit(text, column.width - gap) + " " * gap

@@ -144,8 +144,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
             self._filter_bar = FilterBar()
             await self.mount(self._filter_bar, before=self._footer)
-        self._filter_bar.display = self._filter_bar.can_focus = True
-        self.set_focus(self._filter_bar)
+        self._filter_bar.display = True
+        self.set_focus(self._filter_bar.input)
 
     def drop_filter(self) -> None:
         if self._filter_bar:
@@ -153,13 +153,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_input_changed(self) -> None:
         if self._filter_bar:
-            self.board.filter_by(self._filter_bar.value.strip())
+            self.board.filter_by(self._filter_bar.input.value.strip())
             self.show(reveal_cursor=True)
 
     def on_input_submitted(self) -> None:
         if self._filter_bar:
             self.set_focus(None)
-            self._filter_bar.display = bool(self._filter_bar.value.strip())
+            self._filter_bar.display = bool(self._filter_bar.input.value.strip())
             self.show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -75,9 +75,9 @@ def _without_colour(style: Style, background: Color) -> Style:
 
 def _in_sixteen_colours(style: Style, background: Color) -> Style:
     """Goes by hue. The nearest colours would turn a theme's soft red and green into one grey, and hide faint text."""
-    if not (style.color and style.color.triplet and style.bgcolor and style.bgcolor.triplet):
+    if not (style.bgcolor and style.bgcolor.triplet):
         return style
-    ink, paper = Color.from_rich_color(style.color), Color.from_rich_color(style.bgcolor)
+    ink, paper = Color.from_rich_color(style.color or style.bgcolor), Color.from_rich_color(style.bgcolor)
     light = paper.brightness > 0.5
     plain_paper = _WHITE + _BRIGHT if light else _BLACK
     if abs(ink.brightness - paper.brightness) < 0.04:  # a border's blank half
@@ -94,4 +94,5 @@ def _in_sixteen_colours(style: Style, background: Color) -> Style:
 def _hue(colour: Color) -> int | None:
     """None for a grey."""
     hue, saturation, _ = colorsys.rgb_to_hsv(*colour.normalized)
-    return _HUES[round(hue * 6 + 0.15) % 6] if saturation > 0.2 else None
+    # Themes tint their greys, and nearly always with blue.
+    return _HUES[round(hue * 6 + 0.15) % 6] if saturation > (0.35 if 0.5 < hue < 0.75 else 0.16) else None

@@ -1,0 +1,63 @@
+"""After a change that is meant, look at the report and run `pytest tests/ui/test_snapshots.py --snapshot-update`."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.support.dashboard import BUSY_NOW, Clock, Opened, busy_day
+from tests.support.histories import time_zone
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._store.database import open_database
+from watchtui._ui.app import Dashboard
+from watchtui._ui.main import screen
+
+SIZES = pytest.mark.parametrize("size", [(80, 24), (120, 36)], ids=["80x24", "120x36"])
+
+
+@pytest.fixture
+def matches(snap_compare, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    # Its toast comes by the real clock.
+    monkeypatch.setattr(screen, "_LOOKOUT_SECONDS", 3600)
+
+    def compare(size, ready, *keys, fill=None, **config):
+        if fill:
+            runner.run(fill(database))
+
+        async def prepare(pilot):
+            await pilot.press(*keys)
+            await Opened(pilot, None).shows(ready)
+
+        return snap_compare(Dashboard(database, Config(**config), now=Clock(BUSY_NOW)), (), size, prepare)
+
+    # `snap_compare` runs a loop of its own, so the database is opened and closed from another.
+    with time_zone("UTC"), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        stack = AsyncExitStack()
+        database = runner.run(stack.enter_async_context(open_database(Home.find())))
+        yield compare
+        runner.run(stack.aclose())
+
+
+@SIZES
+def test_the_list_looks_as_it_did(matches, size):
+    assert matches(size, "why not yet", fill=busy_day)
+
+
+@SIZES
+def test_the_empty_list_looks_as_it_did(matches, size):
+    assert matches(size, "No watches yet")
+
+
+@SIZES
+def test_the_help_looks_as_it_did(matches, size):
+    assert matches(size, "esc closes", "?")
+
+
+def test_a_verdict_in_a_light_theme_looks_as_it_did(matches):
+    assert matches((80, 24), "certificate: done", "G", fill=busy_day, theme="daylight")
+
+
+def test_the_smallest_screen_looks_as_it_did(matches):
+    assert matches((40, 10), "why not yet", fill=busy_day)
