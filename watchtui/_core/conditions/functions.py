@@ -26,27 +26,23 @@ def _presence(node: Node, value: object, run: Run) -> bool | None:
     return False if isinstance(node, Path) and node.is_absent(run) else None
 
 
-@dataclass(frozen=True, slots=True)
 class Length(Noted):
     def value(self, run: Run) -> object:
         whole = self.children[0].value(run)
         return self.note(run, len(whole) if isinstance(whole, str | list | tuple | Mapping) else UNKNOWN)
 
 
-@dataclass(frozen=True, slots=True)
 class Lower(Node):
     def value(self, run: Run) -> object:
         text = _text_of(self.children[0], run)
         return UNKNOWN if text is None else text.lower()
 
 
-@dataclass(frozen=True, slots=True)
 class VersionOf(Node):
     def value(self, run: Run) -> object:
         return as_version(_text_of(self.children[0], run), run) or UNKNOWN
 
 
-@dataclass(frozen=True, slots=True)
 class Matches(Node):
     def test(self, run: Run) -> bool | None:
         text, pattern = _text_of(self.children[0], run), _text_of(self.children[1], run)
@@ -60,13 +56,11 @@ class Matches(Node):
             raise Ambiguous(f"{self.text}: {error}") from None
 
 
-@dataclass(frozen=True, slots=True)
 class Has(Node):
     def test(self, run: Run) -> bool | None:
         return _presence(self.children[0], self.children[0].value(run), run)
 
 
-@dataclass(frozen=True, slots=True)
 class Default(Node):
     def value(self, run: Run) -> object:
         wanted, fallback = self.children
@@ -95,7 +89,6 @@ class Tracker(Noted):
         return value, after_seeing(run.trail.get(self.key), current, run.now)
 
 
-@dataclass(frozen=True, slots=True)
 class Changed(Tracker):
     def test(self, run: Run) -> bool | None:
         value, seen = self.observe(run)
@@ -107,7 +100,6 @@ class Changed(Tracker):
         return None if value is None else True
 
 
-@dataclass(frozen=True, slots=True)
 class Unchanged(Tracker):
     def value(self, run: Run) -> object:
         _, seen = self.observe(run)

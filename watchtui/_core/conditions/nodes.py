@@ -31,7 +31,10 @@ class Role(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A subclass gives `value` or `test`, and gets the other."""
+    """A subclass gives `value` or `test`, and gets the other.
+
+    Only those that add fields are decorated again: making a dataclass is slow, and every command's start pays for it.
+    """
 
     text: str
     children: tuple["Node", ...]
@@ -58,7 +61,6 @@ class Literal(Node):
         return self.constant
 
 
-@dataclass(frozen=True, slots=True)
 class ListOf(Node):
     def value(self, run: Run) -> object:
         return [child.value(run) for child in self.children]
@@ -127,7 +129,6 @@ def child_of(value: object, step: Step) -> object:
     return UNKNOWN
 
 
-@dataclass(frozen=True, slots=True)
 class Not(Node):
     def test(self, run: Run) -> bool | None:
         return negate(self.children[0].test(run))
