@@ -1,7 +1,7 @@
 """The protocol: the SDK's low-level server, which leaves the checking of arguments, and so its wording, to us."""
 
 import asyncio
-import json
+from decimal import Decimal
 from typing import Any
 
 from mcp import types
@@ -15,13 +15,12 @@ from watchtui._cli.output import complain
 from watchtui._control.following import keep_runner
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.masking import Mask
-from watchtui._core.values import dump_json
+from watchtui._core.values import dump_json, spell
 from watchtui._home.paths import Home
 from watchtui._home.surroundings import Surroundings
 from watchtui._store.database import Database, open_database
 
-# Longer numbers are beyond many clients' JSON.
-_MAX_DIGITS = 18
+_MAX_DEPTH, _MAX_NUMBER = 32, 2**53
 
 
 async def serve(home: Home) -> None:
@@ -44,11 +43,9 @@ def _server(answers: Answers) -> Server[Any]:
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         answer = await answers.answer(call.name, call.arguments or {})
-        text = dump_json(answer)
         return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text)],
-            # A target's JSON may spell a lone surrogate, which the SDK can't write; the mask replaces those.
-            structured_content=Mask().value(json.loads(text, parse_int=_integer)),
+            content=[types.TextContent(type="text", text=dump_json(answer))],
+            structured_content=_portable(answer),
             is_error=answer.get("ok") is False,
         )
 
@@ -57,8 +54,15 @@ def _server(answers: Answers) -> Server[Any]:
     )
 
 
-def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) <= _MAX_DIGITS else digits
+def _portable(value: object, depth: int = 0) -> object:
+    """A target's JSON can be more than a client parses, which would lose the whole answer. Such parts go as text."""
+    if isinstance(value, dict) and depth < _MAX_DEPTH:
+        return {Mask().text(key): _portable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and depth < _MAX_DEPTH:
+        return [_portable(item, depth + 1) for item in value]
+    if isinstance(value, int | float | Decimal) and -_MAX_NUMBER < float(Decimal(value)) < _MAX_NUMBER:
+        return float(value) if isinstance(value, Decimal) else value
+    return None if value is None else Mask().text(spell(value))  # the mask also replaces lone surrogates
 
 
 async def _keep_runner(database: Database) -> None:

@@ -1,0 +1,51 @@
+"""`watchtui mcp` as a process. Its tools are tested through the SDK's client, among the integration tests."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.waiting import eventually
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+
+
+def send(server, **message):
+    server.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+    server.process.stdin.flush()
+
+
+@pytest.fixture
+def server(program):
+    server = program.start("mcp", stdin=subprocess.PIPE)
+    send(server, id=1, method="initialize", params=HELLO)
+    send(server, method="notifications/initialized")
+    eventually(lambda: server.out)
+    with server.process.stdin:
+        yield server
+
+
+def test_it_ends_quietly_with_its_input_even_during_a_wait(program, server):
+    watch_id = program.add(file="absent", timeout=999)
+    server.process.stdin.write(b"not JSON\n")
+    wait = {"name": "wait_watch", "arguments": {"watch_id": watch_id, "timeout_sec": 500}}
+    send(server, id=2, method="tools/call", params=wait)
+    send(server, id=3, method="ping")
+    eventually(lambda: '"id":3' in server.out)
+    server.process.stdin.close()
+    result = server.finish()
+    assert (result.code, result.err) == (0, "")
+    assert {message["jsonrpc"] for message in result.records} == {"2.0"}
+
+
+def test_a_signal_ends_it_while_its_input_is_open(server):
+    server.signal(signal.SIGTERM)
+    assert server.finish().code == 143
+
+
+def test_a_broken_config_is_reported_to_the_client(program, server):
+    program.config("max_activ: 1")
+    send(server, id=2, method="tools/call", params={"name": "list_tools"})
+    eventually(lambda: "max_active" in server.out)
+    assert server.running
