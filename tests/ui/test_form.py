@@ -5,11 +5,14 @@ import os
 import pytest
 from textual import events
 
+from tests.support import dashboard
 from tests.support.form import opened
 from tests.support.waiting import free_port, soon
 from watchtui._core.kinds import KINDS
 from watchtui._core.options import OPTIONS
 from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._store.database import open_database
 from watchtui._ui.glyphs import ASCII
 
 
@@ -183,6 +186,24 @@ async def test_a_small_terminal_can_pick_be_refused_and_start(web):
         await form.shows("Max cycl", "1 is not between")
         await form.type("0", "\n")
         assert (await form.started()).keys["until"] == "done == true"
+
+
+async def test_typing_brings_the_cursor_back_into_view():
+    async with opened((40, 10)) as form:
+        await form.type("report.pdf")
+        await form.fill("on_fail", "{")
+        await form.fill("until", "file.exi")
+        await form.type("sts\n")
+        assert "Until" not in await form.shows("not valid YAML")
+        await form.type(" ")
+        await form.shows("Until     file.exists")
+
+
+async def test_the_form_opens_from_the_list_with_the_keys_typed_ahead():
+    async with open_database(Home.find()) as database, dashboard.opened(database) as board:
+        await board.burst("nquux.pdf")
+        await board.press("enter")
+        await board.shows("active", "quux.pdf")
 
 
 async def test_the_marks_follow_the_ascii_setting(web):

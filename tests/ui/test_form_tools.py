@@ -40,7 +40,7 @@ async def test_tools_are_listed_and_complete():
         screen = await form.shows("lab.status  How a device is doing.", "lab.poke")
         assert "lab.wipe" not in screen
         await form.press("right")
-        await form.shows("required: The device's name", "slot", "preset: healthy", "preset: 7s")
+        await form.shows("required: The device's name", "slot", "preset: healthy", "preset: 7s", "fail_when: broken")
 
 
 async def test_tab_leads_to_until_and_then_to_the_parameters(web):

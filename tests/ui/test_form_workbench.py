@@ -53,6 +53,23 @@ async def test_an_unreadable_target_says_why():
         await form.shows("unreadable", "refused", "false now: reachable is false")
 
 
+@pytest.mark.parametrize("size", [10, 40 * 1024 * 1024])
+async def test_a_file_that_is_binary_or_too_big_shows_its_facts(tmp_path, size):
+    with (tmp_path / "image").open("wb") as file:
+        file.truncate(size)
+    async with opened() as form:
+        await form.type(f"{tmp_path}/image", "\t")
+        await form.shows(f"size  {size}", "true already")
+
+
+async def test_a_mistake_that_keeps_the_target_from_being_read_is_named(web):
+    async with opened() as form:
+        await form.type(web.url())
+        await form.fill("headers", "no colon")
+        await form.press("ctrl+r")
+        await form.shows("headers: write a name")
+
+
 async def test_a_command_runs_only_on_its_key(tmp_path):
     async with opened() as form:
         await form.type(f"$ echo up | tee {tmp_path}/ran", "\t\t")

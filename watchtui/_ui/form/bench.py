@@ -75,7 +75,13 @@ class Bench:
 
     def read(self, *, asked: bool) -> None:
         """Unless the user has `asked`, a target is read only once, and only if that is harmless."""
-        if (keys := self._target_keys()) and (asked or keys != self._subject):
+        try:
+            keys = self._sheet.target_keys()
+        except Refusal as refusal:
+            if asked or self._sheet.aim.target:
+                self._reply.show_unread(self._sheet.mask().text(str(refusal)), self._sheet.aim.tool)
+            return
+        if asked or keys != self._subject:
             self._subject, self.look = keys, None
             self._changed.set()
             self._reply.run_worker(self._read(keys, asked), group="look", exclusive=True)
@@ -106,6 +112,7 @@ class Bench:
                 if self._changed.is_set():
                     break
                 self._sheet.fields[key].remark(Content("\n").join(map(self._render, findings)))
+            self._sheet.follow_cursor(past_mistakes=False)
 
     async def _try(self, key: str) -> list[Finding]:
         fields, (tried_as, failing) = self._sheet.fields, _TRIED[key]

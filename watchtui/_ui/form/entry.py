@@ -62,7 +62,7 @@ class Entry(Input):
     async def caught_up(self) -> None:
         """Wait for the keys that are still in this widget's queue."""
         reached = asyncio.Event()
-        if self.call_later(reached.set):
+        if self.is_mounted and self.call_later(reached.set):
             await reached.wait()
 
     @on(events.Resize)

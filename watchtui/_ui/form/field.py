@@ -8,6 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from watchtui._core.printable import one_line
+from watchtui._ui.form.caption import Caption
 from watchtui._ui.form.entry import Completer, Entry
 from watchtui._ui.text import safe
 
@@ -30,16 +31,22 @@ class Field(Widget):
         self._repeats = repeats
         lines = [*texts, ""] if repeats or not texts else texts
         self.entries = [Entry(text, secret=secret, complete=complete) for text in lines]
-        self._note = Static(classes="note")
-        self._note.display = False
+        self._note = Caption(classes="note")
         self._remark = Content()
         # What is wrong, and with which texts.
         self._mistake: tuple[Content, list[str]] | None = None
 
     def compose(self) -> ComposeResult:
-        yield Static(safe(self.label), classes="label")
-        yield from self.entries
-        yield self._note
+        # Most fields are never unfolded, and mounting their parts would double the time that the form takes to open.
+        return self._parts() if self.display else ()
+
+    def _parts(self) -> list[Widget]:
+        return [Static(safe(self.label), classes="label"), *self.entries, self._note]
+
+    def reveal(self, shown: bool) -> None:
+        self.display = shown
+        if shown and self.is_mounted and not self.children:
+            self.mount_all(self._parts())
 
     @property
     def entry(self) -> Entry:
@@ -67,12 +74,8 @@ class Field(Widget):
         self._show_note()
 
     def _show_note(self) -> None:
-        note = self._mistake[0] if self._mistake else self._remark
-        if note.is_same(self._note.content) if isinstance(self._note.content, Content) else not note:
-            return
         self.set_class(self.mistaken, "-mistaken")
-        self._note.update(note)
-        self._note.display = bool(note)
+        self._note.show(self._mistake[0] if self._mistake else self._remark)
 
     def on_descendant_focus(self) -> None:
         self.add_class("-current")

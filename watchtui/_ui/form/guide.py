@@ -3,8 +3,8 @@
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
+from watchtui._ui.form.caption import Caption
 from watchtui._ui.form.entry import Entry
 from watchtui._ui.form.field import Field
 from watchtui._ui.glyphs import Glyphs
@@ -15,7 +15,7 @@ _IN_TARGET = (("enter", "start"), ("esc", "close"), ("^T", "kind"), ("tab", "nex
 _IN_A_FIELD = (
     ("enter", "start"),
     ("esc", "close"),
-    ("^F", "pick a field"),
+    ("^F", "pick"),
     ("^O", "more"),
     ("^R", "read"),
     ("tab", "next"),
@@ -28,7 +28,7 @@ class Guide(Widget):
     def __init__(self, glyphs: Glyphs, target: Entry) -> None:
         super().__init__()
         self._glyphs, self._target = glyphs, target
-        self._hint, self._legend = Static(id="hint"), Static(id="keys")
+        self._hint, self._legend = Caption(id="hint"), Caption(id="keys")
         self._keys: tuple[tuple[str, str], ...] = _IN_TARGET
         # What was said holds for as long as the cursor stays on this text.
         self._said_at: tuple[Widget | None, str] | None = None
@@ -39,7 +39,7 @@ class Guide(Widget):
     def say(self, text: str, style: str = "$text-warning") -> None:
         self._said_at = _place(self.screen.focused)
         self.add_class("-saying")
-        self._hint.update(safe(text, style))
+        self._hint.show(safe(text, style))
 
     def follow(self, focused: Widget | None) -> None:
         if focused is None or _place(focused) == self._said_at:
@@ -47,12 +47,12 @@ class Guide(Widget):
         self._said_at = None
         self.remove_class("-saying")
         if not (isinstance(focused, Entry) and isinstance(field := focused.parent, Field)):
-            self._hint.update("Picking a field writes a clause about it.")
+            self._hint.show(Content("Picking a field writes a clause about it."))
         elif words := focused.completions()[:_MOST_COMPLETIONS]:
             key = safe(f"{self._glyphs.arrow} ", "bold $text-accent")
-            self._hint.update(key + safe(words[0], "bold") + safe("  ".join(["", *words[1:]])))
+            self._hint.show(key + safe(words[0], "bold") + safe("  ".join(["", *words[1:]])))
         else:
-            self._hint.update(safe(field.help))
+            self._hint.show(safe(field.help))
         self._keys = (
             _IN_THE_REPLY if not isinstance(focused, Entry) else _IN_TARGET if focused is self._target else _IN_A_FIELD
         )
@@ -64,7 +64,7 @@ class Guide(Widget):
             longer = Content.assemble(line, "  " if line else "", (key, "bold $text-accent"), f" {what}")
             if longer.cell_length <= self.size.width - 2:
                 line = longer
-        self._legend.update(line)
+        self._legend.show(line)
 
 
 def _place(focused: Widget | None) -> tuple[Widget | None, str]:

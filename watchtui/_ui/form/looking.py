@@ -62,6 +62,8 @@ def hazard(definition: Definition, *, safe_tool: bool) -> str | None:
 
 async def look_at(batch: Batch, home: Home) -> Look:
     _, reading, mask = await look_once(batch.watches[0], batch, home, everything="log" not in batch.watches[0].keys)
+    if reading.failure and "file" in batch.watches[0].keys:  # its facts may be known though it is too big to show
+        _, reading, mask = await look_once(batch.watches[0], batch, home)
     return await in_thread(lambda: _digest(batch, reading, mask))
 
 
@@ -90,7 +92,7 @@ def _digest(batch: Batch, reading: Reading, mask: Mask) -> Look:
     is_json = scope.is_json  # parsed here, off the event loop
     if reading.lines:
         lines = [(number, mask.text(line)) for number, line in reversed(reading.lines[-_TEXT_LINES:])]
-    elif scope.text and not is_json:
+    elif scope.text and not is_json and "\0" not in scope.text:
         lines = list(enumerate(mask.text(scope.text).split("\n", _TEXT_LINES)[:_TEXT_LINES], 1))
     else:
         lines = []

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from textual.content import Content
 
 from watchtui._connectors.parameters import Parameter
+from watchtui._connectors.tool import Tool
 from watchtui._core.durations import spell_duration
 from watchtui._core.kinds import KINDS
 from watchtui._core.options import Option
@@ -22,10 +23,10 @@ TARGET_EXAMPLES = (
     ("log", "/var/log/app.log"),
     ("process", "4242"),
     ("command", "$ kubectl get job etl -o json"),
-    ("tool", "jenkins.get_build, or a link to a build"),
+    ("tool", "github.run, or a link to a build"),
 )
 
-CONDITION_EXAMPLES = (
+_CONDITION_EXAMPLES = (
     ("a value", 'result == "SUCCESS" and not building'),
     ("one of several", 'state in ["error", "rolled-back"]'),
     ("every item", 'all(p.phase == "Running" for p in items)'),
@@ -102,3 +103,16 @@ def folded(labels: Sequence[str], filled: Sequence[str]) -> Content:
 def table(rows: Sequence[tuple[str, str]]) -> Content:
     width = max((len(name) for name, _ in rows), default=0) + 2
     return Content("\n").join(safe(name.ljust(width), "$text-primary") + safe(text) for name, text in rows)
+
+
+def about(tool: Tool) -> Content:
+    """Its description and its preset, in full."""
+    preset = texts_of(tool.preset)
+    keys = [key for key in ("until", "match", "stages", "fail_when", "fail_match") if key in preset]
+    lines = [safe(f"{key}: ", "$text-primary") + safe(preset[key][0]) for key in keys]
+    return Content("\n").join([safe(tool.description or tool.name, "bold"), *lines])
+
+
+def crib(tool: Tool | None) -> Content:
+    """What a wide screen has room for under the fields."""
+    return about(tool) if tool else safe("Conditions", "bold") + "\n" + table(_CONDITION_EXAMPLES)

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Static
 
 from watchtui._connectors.tool import Tool
 from watchtui._ui.form import prompts
 from watchtui._ui.form.aiming import Aim
-from watchtui._ui.form.draft import texts_of
+from watchtui._ui.form.caption import Caption
 from watchtui._ui.form.looking import RUNS_A_COMMAND, Look
 from watchtui._ui.form.tree import ReplyTree
 from watchtui._ui.glyphs import Glyphs
@@ -21,36 +20,37 @@ class Reply(Vertical):
     def __init__(self, glyphs: Glyphs, tools: Mapping[str, Tool]) -> None:
         super().__init__()
         self._glyphs, self._tools = glyphs, tools
-        self._heading = Static(id="heading")
-        self._status = Static(id="status")
-        self._table = Static(id="table")
+        self._heading = Caption(id="heading")
+        self._status = Caption(id="status")
+        self._table = Caption(id="table")
+        self._about = Caption(id="about")
         self.fields = ReplyTree(glyphs)
 
     def compose(self) -> ComposeResult:
-        yield from (self._heading, self._status, self._table, self.fields)
+        yield from (self._heading, self._status, self._table, self._about, self.fields)
 
     def show_waiting(self, aim: Aim) -> None:
         """While the target is being typed."""
         tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(aim.target)]
         if tools and not aim.tool and (aim.kind == "tool" or (aim.guessed and len(aim.target) > 1)):
-            self._show("Tools", rows=tools)
+            self._show("Tools", rows=tools, telling=False)
         elif not aim.target:
-            self._show("A target can be", rows=prompts.TARGET_EXAMPLES)
+            self._show("A target can be", rows=prompts.TARGET_EXAMPLES, telling=False)
         elif aim.kind == "command":
             self.show_hazard(RUNS_A_COMMAND, None)
         else:
             self.show_unread("The target is read when you leave the field.", aim.tool)
 
     def show_unread(self, why: str, tool: Tool | None) -> None:
-        self._show("Reply: not read yet", safe(why, "$text-muted"), _about(tool))
+        self._show("Reply: not read yet", safe(why, "$text-muted"), tool=tool, telling=False)
 
     def show_hazard(self, hazard: str, tool: Tool | None) -> None:
         self._show(
-            "Reply: ^R tries it once", safe(f"{hazard}, so it is not tried unasked.", "$text-warning"), _about(tool)
+            "Reply: ^R tries it once", safe(f"{hazard}, so it is not tried unasked.", "$text-warning"), tool=tool
         )
 
     def show_reading(self, tool: Tool | None) -> None:
-        self._show(f"Reply: reading{self._glyphs.ellipsis}", rows=_about(tool))
+        self._show(f"Reply: reading{self._glyphs.ellipsis}", tool=tool)
 
     def show_look(self, look: Look) -> None:
         reading = look.reading
@@ -64,22 +64,23 @@ class Reply(Vertical):
         self.fields.show(look)
 
     def _show(
-        self, heading: str, status: Content | None = None, rows: Sequence[tuple[str, str]] = (), *, tree: bool = False
+        self,
+        heading: str,
+        status: Content | None = None,
+        *,
+        rows: Sequence[tuple[str, str]] = (),
+        tool: Tool | None = None,
+        tree: bool = False,
+        telling: bool = True,
     ) -> None:
+        """A `telling` heading is worth its line even where there is room for nothing else."""
         rule = self._glyphs.rule
-        self._heading.update(Content.assemble(f"{rule} ", safe(heading, "bold $text-primary"), f" {rule * 300}"))
-        self._status.update(status or "")
-        self._table.update(prompts.table(rows))
-        self.set_class(not heading.startswith("Reply"), "-advising")
-        self._status.display, self._table.display, self.fields.display = bool(status), bool(rows), tree
-
-
-def _about(tool: Tool | None) -> list[tuple[str, str]]:
-    if tool is None:
-        return []
-    preset = texts_of(tool.preset)
-    shown = [(key, preset[key][0]) for key in ("until", "match", "stages", "fail_when", "every") if key in preset]
-    return [("tool", tool.description), *shown] if tool.description else shown
+        self._heading.show(Content.assemble(f"{rule} ", safe(heading, "bold $text-primary"), f" {rule * 300}"))
+        self._status.show(status or Content())
+        self._table.show(prompts.table(rows))
+        self._about.show(prompts.about(tool) if tool else Content())
+        self.set_class(telling, "-telling")
+        self.fields.display = tree
 
 
 def _gist(look: Look) -> str:
@@ -90,5 +91,5 @@ def _gist(look: Look) -> str:
             f"{'the first ' * look.reading.more}{facts['lines']:,} lines" + ", newest first" * bool(look.lines)
         )
     elif text:
-        parts.append("JSON" if look.scope.is_json else "text")
+        parts.append("JSON" if look.scope.is_json else "text" if look.lines else "no text")
     return ", ".join(parts)

@@ -100,6 +100,7 @@ class FormScreen(ModalScreen[int | None]):
             self._chosen_kind = None
         self._aim()
         self._guide.follow(self.focused)
+        self.sheet.follow_cursor(past_mistakes=True)
 
     def on_input_blurred(self) -> None:
         # With nothing focused, it is the terminal that was left, perhaps with a URL half typed.

@@ -52,6 +52,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._arguments_typed = self._original_arguments = pairs(given.get("args", []))
         self._parameters = Vertical(id="parameters")
         self._badge = Static(id="kind")
+        self._crib = Static(id="crib")
         self._more = Static(id="more")
         self._unfolded = False
         # Shown although the rest is folded: what a copy has set, and what was refused.
@@ -66,7 +67,7 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
             if key == "until":
                 yield self._parameters
         yield self._more
-        yield Static(safe("Conditions", "bold") + "\n" + prompts.table(prompts.CONDITION_EXAMPLES), id="crib")
+        yield self._crib
 
     def point_at(self, aim: Aim) -> None:
         before, self.aim = self.aim, aim
@@ -116,13 +117,14 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         for option in _OPTIONS:
             field = self.fields[option.key]
             shown = self._unfolded or option.key in self._revealed or prompts.is_common(option, kind)
-            field.display = shown and option in applying
+            field.reveal(shown and option in applying)
             if not shown and option in applying:
                 folded.append(field)
             if isinstance(self._original.get(option.key), list) and not option.repeats and not field.texts:
                 field.suggest(prompts.KEPT if option.key != "stages" else placeholders["stages"])
             else:
                 field.suggest(placeholders.get(option.key, option.metavar.strip("'").lower()))
+        self._crib.update(prompts.crib(self.aim.tool))
         self._badge.update(safe(kind or ""))
         self._badge.display = bool(kind)
         self._badge.set_class(kind == "command", "-runs")
@@ -130,6 +132,15 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._more.update(
             prompts.folded([field.label for field in folded], [each.label for each in folded if each.texts])
         )
+
+    def follow_cursor(self, *, past_mistakes: bool) -> None:
+        """Notes come and go above the cursor, and a mistake may have been scrolled to."""
+        if past_mistakes or not any(field.mistaken for field in self._all()):
+            self.call_after_refresh(self._scroll_to_cursor)
+
+    def _scroll_to_cursor(self) -> None:
+        if self.has_focus_within and (focused := self.screen.focused):
+            self.scroll_to_widget(focused, animate=False)
 
     async def caught_up(self) -> None:
         """Each line has a queue of its own, so what was typed before Enter may not have arrived yet."""

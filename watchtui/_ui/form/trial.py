@@ -51,6 +51,8 @@ def _findings(look: Look, definition: Definition, reading: Reading, failing: boo
         yield Finding(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")
     elif found.line or reading.more:
         yield Finding(Tone.FALSE, f"true on none of the {'first ' * reading.more}{reading.facts['lines']:,} lines")
+    elif reading.failure and not (found.until and found.until.result is False):
+        yield Finding(Tone.UNKNOWN, "unknown while the target is unreadable")
     elif definition.kind == "log" and not reading.failure:
         yield Finding(Tone.UNKNOWN, "there is no line to try it on yet")
     elif not warnings:
