@@ -55,7 +55,9 @@ async def test_a_flood_is_killed(sh):
 
 async def test_a_talkative_action_is_left_to_finish(sh):
     finished = await sh("seq 100000; seq 100000 >&2", limit=7, keep_tail=True)
-    assert (finished.exit_code, finished.stdout, len(finished.stderr)) == (0, b"100000\n", child.STDERR_BYTES)
+    assert (finished.exit_code, finished.stdout) == (0, b"100000\n")
+    assert finished.stderr.split() == [b"%d" % number for number in range(89_079, 100_001)]
+    assert len(finished.stderr) <= child.STDERR_BYTES
 
 
 async def test_a_cancel_kills_the_whole_group(sh, tmp_path):

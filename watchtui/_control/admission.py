@@ -1,7 +1,8 @@
 """Deciding whether definitions may be watched. Everything that can be refused before the first poll is refused here."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -61,32 +62,53 @@ def admit(
     assistant: bool = False,
 ) -> Batch:
     """Raises Refusal. Without an `outbox` there is nothing to deliver messages and actions, so they are refused."""
-    hidden = Hidden(surroundings.hidden)
-    admitted = []
-    for request in requests:
-        keys, supplement, secrets = _through_connectors(request, home, config)
-        defaults = {"origin": origin, **({"notify": list(config.notify)} if outbox and config.notify else {})}
-        supplement = replace(supplement, preset={**defaults, **supplement.preset})
-        definition = define(keys, supplement, config.default_timeout)
-        fields = Fields(keys)
-        _check_hidden(definition, fields, hidden)
-        _check_read_only(definition, fields, config)
-        _check_outbox(definition, fields, config, outbox)
-        secrets += _check_tool_actions(definition, home, config)
-        stored: Any = hidden.conceal([definition.keys, asdict(supplement)], secrets)
-        if hidden.values.keys() & set(tokens(definition.keys)):  # a copy of a watch whose secrets are still kept
-            definition = redefine(stored[0], Supplement(**stored[1]), hidden)
-        admitted.append(Admitted(definition, stored[0], Supplement(**stored[1])))
-    if not admitted:
+    requests = list(requests)
+    if not requests:
         raise Refusal("there is no watch here; a definition needs at least a target and a timeout")
+    if outbox and len(requests) > config.max_active:
+        raise Refusal(
+            f"{len(requests)} watches would pass the limit of {config.max_active}; raise max_active in config.yaml"
+        )
+    hidden = Hidden(surroundings.hidden, surroundings.env)
+    # First, since one watch may repeat another's secret, and a refusal may quote any of them.
+    hidden.notice([request.keys for request in requests])
+    defaults = {"origin": origin, **({"notify": list(config.notify)} if outbox and config.notify else {})}
+    admitted = []
+    with _masking_refusals(hidden):
+        for request in requests:
+            keys, supplement, secrets = _through_connectors(request, home, config)
+            supplement = replace(supplement, preset={**defaults, **supplement.preset})
+            definition = define(keys, supplement, config.default_timeout)
+            fields = Fields(keys)
+            _check_hidden(definition, fields, surroundings.hidden)
+            _check_read_only(definition, fields, config)
+            _check_outbox(definition, fields, config, outbox)
+            secrets += _check_tool_actions(definition, home, config)
+            stored: Any = hidden.conceal([definition.keys, asdict(supplement)], secrets)
+            if any(token in surroundings.hidden for token in tokens(definition.keys)):  # a copy of a stored watch
+                definition = redefine(stored[0], Supplement(**stored[1]), hidden)
+            admitted.append(Admitted(definition, stored[0], Supplement(**stored[1])))
     return Batch(tuple(admitted), replace(surroundings, hidden=hidden.values), config, assistant)
+
+
+@contextmanager
+def _masking_refusals(hidden: Hidden) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        mask = Mask(hidden.values.values())
+        refusal.problem, refusal.keys = mask.text(refusal.problem), tuple(map(mask.text, refusal.keys))
+        raise
 
 
 def begin_now(admitted: Admitted, surroundings: Surroundings) -> Watch:
     """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
     target = admitted.definition.target
     cursor = None if isinstance(target, ToolSpec) else anchor(target, surroundings.folder, surroundings.env)
-    return begin(admitted.definition, time.time(), Mask(surroundings.hidden.values()), cursor)
+    # Only its own secrets can be in its name, and a large batch has a great many others.
+    own = tokens([admitted.keys, admitted.supplement.preset])
+    mask = Mask(surroundings.hidden[token] for token in own if token in surroundings.hidden)
+    return begin(admitted.definition, time.time(), mask, cursor)
 
 
 def redefine(keys: Mapping[str, Any], supplement: Supplement, hidden: Hidden) -> Definition:
@@ -113,10 +135,10 @@ def _through_connectors(request: Request, home: Home, config: Config) -> tuple[o
         return keys, *admit_polled_tool(target, supplement, home, config)
 
 
-def _check_hidden(definition: Definition, fields: Fields, hidden: Hidden) -> None:
+def _check_hidden(definition: Definition, fields: Fields, kept: Mapping[str, str]) -> None:
     for key, value in definition.keys.items():
         for token in tokens(value):
-            if token.startswith("hidden.") and token not in hidden.values:
+            if token.startswith("hidden.") and token not in kept:
                 problem = f"{{{token}}} stands for a secret that was not kept; type it again, or use {{secret.NAME}}"
                 raise fields.refusal(problem, key)
 

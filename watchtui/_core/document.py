@@ -18,10 +18,13 @@ MAX_FILE_BYTES = 5 * 1024 * 1024
 _MAX_DEPTH = 50
 # Aliases may repeat a part of the file, but not blow it up beyond this many characters.
 _MAX_EXPANDED = 4 * MAX_FILE_BYTES
+_NODE_SIZE = 16
 
 _QUOTE_IT = "put the whole value in single quotes, as in until: '\"ready\" in text'"
-_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_LINE_END = re.compile("[\n\x85\u2028\u2029]")
 _CUT_SHORT = re.compile(r"[ \t]+#+[^\s#]")
+# The indentation, any dashes of lists, and a first key with the gap after it.
+_MARGIN = re.compile(r"(?:[ \xa0]|-[ \t\xa0])*+(?:[\w-]++[ \xa0]*+:(?:[ \xa0]++|\Z))?")
 _ESCAPE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\.", re.IGNORECASE)
 
 
@@ -30,6 +33,7 @@ def load_documents(data: bytes | str) -> list[object]:
     if len(data) > MAX_FILE_BYTES:
         raise Refusal("the file is over the limit of 5 MB")
     text = _decode(data) if isinstance(data, bytes) else data
+    text = "\n".join(map(_without_strays, re.split("\r\n|[\r\n]", text)))
     if text.lstrip().startswith(("{", "[")):
         text = _ESCAPE.sub(_join_surrogates, text)
     lines = _LINE_END.split(text)
@@ -58,6 +62,18 @@ def _decode(data: bytes) -> str:
         raise Refusal("this is not UTF-8 text; save the file as UTF-8", line=line) from None
 
 
+def _without_strays(line: str) -> str:
+    """Editors and web pages leave white space that looks right, and that YAML refuses or takes for text."""
+    line = line.removeprefix("\ufeff")
+    if line.startswith("\t") and line.lstrip()[:1] in ("", "#"):
+        return line.lstrip()
+    if "\xa0" not in line and "-\t" not in line:
+        return line
+    margin = _MARGIN.match(line)
+    end = margin.end() if margin else 0
+    return (re.sub(r"\s", " ", line[:end]) + line[end:]).rstrip(" \xa0")
+
+
 def _join_surrogates(escape: re.Match[str]) -> str:
     """JSON spells an emoji as two escapes, which YAML doesn't know."""
     return str(json.loads(f'"{escape[0].lower()}"')) if len(escape[0]) > 2 else escape[0]
@@ -72,6 +88,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
     hint = ""
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "; indent with spaces, not tabs"
+    elif "\xa0" in line:
+        hint = "; this line has a non-breaking space, so type its spaces again"
+    elif re.match(r"[\s-]*+\w+:[^\s/]", line):
+        hint = '; put a space after the ":"'
     elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
         hint = "; use single quotes around a value that has backslashes"
     elif re.search(r""":\s+(["'{\[*&!%@`|>]|.*: )""", line[:1000]):
@@ -83,8 +103,10 @@ class _Builder:
     def __init__(self, events: Iterator[Any], lines: list[str]) -> None:
         self._events = events
         self._lines = lines
-        self._anchors: dict[str, tuple[object, int]] = {}
+        # Each with its size, and how many levels it has.
+        self._anchors: dict[str, tuple[object, int, int]] = {}
         self._size = 0
+        self._deepest = 0
 
     def documents(self) -> list[object]:
         starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
@@ -93,14 +115,12 @@ class _Builder:
 
     def _node(self, event: Any, depth: int) -> object:
         line = event.start_mark.line + 1
-        if depth > _MAX_DEPTH:
-            raise Refusal(f"nested deeper than the limit of {_MAX_DEPTH} levels", line=line)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor or "", line)
+            return self._alias(event.anchor or "", depth, line)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise Refusal(f'YAML takes a leading "!" for a tag; {_QUOTE_IT}', line=line)
-        before = self._size
-        self._size += 8
+        size_before, deepest_before, self._deepest = self._size, self._deepest, 0
+        self._grow(_NODE_SIZE, depth, line)
         node: object
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event, line)
@@ -109,18 +129,25 @@ class _Builder:
         else:
             node = self._mapping(depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = (node, self._size - before)
+            self._anchors[event.anchor] = (node, self._size - size_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
         return node
+
+    def _grow(self, size: int, depth: int, line: int) -> None:
+        self._size += size
+        self._deepest = max(self._deepest, depth)
+        if depth > _MAX_DEPTH:
+            raise Refusal(f"nested deeper than the limit of {_MAX_DEPTH} levels", line=line)
 
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self._events), end):
             yield event
 
-    def _alias(self, anchor: str, line: int) -> object:
+    def _alias(self, anchor: str, depth: int, line: int) -> object:
         if anchor not in self._anchors:
             raise Refusal(f'YAML takes a leading "*" for an alias; {_QUOTE_IT}', line=line)
-        node, size = self._anchors[anchor]
-        self._size += size
+        node, size, levels = self._anchors[anchor]
+        self._grow(size, depth + levels, line)
         if self._size > _MAX_EXPANDED:
             raise Refusal("the aliases expand beyond the limit of 20 MB", line=line)
         return node
@@ -145,8 +172,10 @@ class _Builder:
                 raise Refusal(f"a key must be text; {_QUOTE_IT}", line=event.start_mark.line + 1)
             if key in own:
                 first = next(other for other in own if other == key)
-                raise Refusal(f'key "{key}" is repeated from line {getattr(first, "line", "?")}', line=key.line)
-            own[key] = self._node(next(self._events), depth)
+                raise Refusal(f'key "{key[:100]}" is repeated from line {getattr(first, "line", "?")}', line=key.line)
+            own[key] = value = self._node(next(self._events), depth)
+            if value == "" and absent(value) and key.unquoted and ":" in key:
+                raise Refusal('put a space after the ":", or YAML takes the value for a part of the key', line=key.line)
         merged = own.pop("<<", [])
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):

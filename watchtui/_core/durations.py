@@ -18,16 +18,18 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
-_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
+_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:,?\s+and\s+|,?\s*)")
+_MAX_LENGTH = 100
 
 
 def parse_duration(text: str) -> float:
     """The seconds in `90`, `500ms`, `1h30m` or `2 Hours`."""
-    typed = text.strip()[:100]
-    seconds = _seconds(typed.lower().removeprefix("+").removeprefix("-"))
+    if len(typed := text.strip()) > _MAX_LENGTH:
+        raise Refusal("this is too long to be a duration; write it like 90s, 10m, 1h30m or 2d")
+    seconds = _seconds(re.sub("^[-+−]", "", typed.lower()))
     if seconds is None:
         raise Refusal(f'"{typed}" {_why_not(typed)}')
-    if seconds <= 0 or typed.startswith("-"):
+    if seconds <= 0 or typed.startswith(("-", "−")):
         raise Refusal(f'"{typed}" must be more than zero')
     if seconds > _LONGEST:
         raise Refusal(f'"{typed}" is over the limit of 10 years')
@@ -38,7 +40,8 @@ def _seconds(text: str) -> float | None:
     if re.fullmatch(rf"{_NUMBER}(?:e[+-]?[0-9]+)?", text):
         return float(text)
     parts = _PART.findall(text)
-    if not parts or _PART.sub("", text) or any(unit not in _UNITS for _, unit in parts):
+    units = [_UNITS.get(unit) for _, unit in parts]
+    if not parts or _PART.sub("", text) or None in units or len(set(units)) < len(units):
         return None
     return sum(float(number) * _UNITS[unit] for number, unit in parts)
 

@@ -14,12 +14,15 @@ D = TypeVar("D")
 
 _YES = ("true", "yes", "on")
 _NO = ("false", "no", "off")
+# Pasting from a web page or a chat brings these along.
+_INVISIBLE = " \t\u00a0\u200b\u2060\ufeff"
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
 class Scalar(str):
     """Text from a YAML file."""
 
+    __slots__ = ("line", "unquoted")
     line: int
     unquoted: bool
 
@@ -51,7 +54,7 @@ class Fields:
     def __init__(self, node: object, known: Collection[str] | None = None) -> None:
         self._entries: dict[str, tuple[str, object]] = {}
         for key, value in mapping(node).items():
-            name, line = key.strip().lower(), getattr(key, "line", None)
+            name, line = key.strip(_INVISIBLE).lower(), getattr(key, "line", None)
             if known is not None and name not in known:
                 raise Refusal(unknown("key", key, known), line=line)
             if name in self._entries:
@@ -123,16 +126,22 @@ def text(node: object) -> str:
 
 def word(node: object) -> str:
     """Text in which the spaces at either end can only be strays."""
-    if not (value := text(node).strip()):
+    if not (value := text(node).strip().strip(_INVISIBLE)):
         raise Refusal("must not be empty")
     return value
 
 
+def refuse_curly_quotes(node: object) -> None:
+    """Around a path or a regex they would be taken as a part of it, and waited for in vain."""
+    if isinstance(node, Scalar) and node.unquoted and node.startswith(tuple("“„‘")) and node.endswith(tuple("”“’")):
+        raise Refusal("curly quotes don't quote anything in YAML; use straight ones")
+
+
 def whole(node: object, least: int = 1, most: int = 10**9) -> int:
     typed = word(node)
-    if not (digits := re.fullmatch(r"\+?([0-9](?:_?[0-9]){0,19})(?:\.0)?", typed)):
+    if not (digits := re.fullmatch(r"\+?([0-9](?:_?[0-9]){0,19})(?:\.00?)?(?:[eE]\+?0?([0-9]))?", typed)):
         raise Refusal(f'"{typed[:40]}" is not a whole number from {least} up; write digits only')
-    if not least <= (number := int(digits[1])) <= most:
+    if not least <= (number := int(digits[1] + "0" * int(digits[2] or 0))) <= most:
         raise Refusal(f"{number} is not between {least} and {most}")
     return number
 
@@ -153,6 +162,17 @@ def switch(node: object) -> bool:
     if not (is_on(node) or is_off(node)):
         raise Refusal("must be true or false")
     return is_on(node)
+
+
+def data(node: object) -> object:
+    """Like `plain`, where no text is expected, so that `True` and a list's `null` needn't keep their spelling."""
+    if isinstance(node, Mapping):
+        return {str(key): data(value) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [data(item) for item in node]
+    if isinstance(node, Scalar) and node.unquoted and node.lower() in ("true", "false"):
+        return is_on(node)
+    return None if absent(node) else plain(node)
 
 
 def plain(node: object) -> object:

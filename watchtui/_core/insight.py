@@ -6,7 +6,8 @@ from itertools import islice
 from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, Scope
 from watchtui._core.definition import Definition
 from watchtui._core.judging import Judgement
-from watchtui._core.masking import Mask
+from watchtui._core.masking import Mask, unless_credentials
+from watchtui._core.printable import cut as cut
 from watchtui._core.reading import TAIL_LINES, Reading
 from watchtui._core.values import digest, dump_json, spell
 from watchtui._core.watch import Insight, Shown, Trend, Watch, Why
@@ -18,41 +19,35 @@ _NO_VALUE = "unknown"
 _RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers")
 
 
-def cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
-    return tuple((cut(mask.text(name), 80), cut(_show_value(value, mask), 120)) for name, value in values)
+    return tuple((mask.start(name, 80), cut(_show_value(name, value, mask), 120)) for name, value in values)
 
 
-def _show_value(value: object, mask: Mask) -> str:
+def _show_value(name: str, value: object, mask: Mask) -> str:
     if value is UNKNOWN:
         return _NO_VALUE
     if isinstance(value, float):
         value = round(value, 3)
-    return dump_json(_glimpse(value, mask, 3))
+    last_key = name.strip("]\"'").replace('["', ".").rpartition(".")[2]
+    return dump_json(_glimpse(unless_credentials(last_key, value), mask, 3))
 
 
 def _glimpse(value: object, mask: Mask, depth: int) -> object:
     """The start of a value that may be huge."""
     if isinstance(value, Mapping):
-        items = islice(value.items(), 12 if depth else 0)
-        return {mask.text(key): _glimpse(item, mask, depth - 1) for key, item in items} if depth else "{…}"
+        items = ((mask.start(key, 200), unless_credentials(key, item)) for key, item in islice(value.items(), 12))
+        return {key: _glimpse(item, mask, depth - 1) for key, item in items} if depth else "{…}"
     if isinstance(value, list):
-        return [_glimpse(item, mask, depth - 1) for item in value[:40]] if depth else "[…]"
-    return cut(mask.text(value), 200) if isinstance(value, str) else mask.value(value)
+        return [_glimpse(item, mask, depth - 1) for item in value[: 40 if depth == 3 else 12]] if depth else "[…]"
+    return mask.start(value, 200) if isinstance(value, str) else mask.value(value)
 
 
 def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
     """The reading as it is kept. One that was cut is no longer JSON, so it reads back as `{"_raw": …}`."""
-    if len(text) <= _MAX_LAST_BYTES and mask.could_hide_in(text) and scope.is_json:
-        text = dump_json(mask.value(scope.poll))
-    else:
-        text = mask.text(text)
-    if len(text) * 4 <= _MAX_LAST_BYTES or len(text[: _MAX_LAST_BYTES + 1].encode()) <= _MAX_LAST_BYTES:
-        return text
-    return text[:_MAX_LAST_BYTES].encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
+    if len(text[: _MAX_LAST_BYTES + 1].encode(errors="replace")) <= _MAX_LAST_BYTES:
+        return dump_json(mask.value(scope.poll)) if mask.could_hide_in(text) and scope.is_json else mask.text(text)
+    start = mask.start(text, _MAX_LAST_BYTES).removesuffix("…")
+    return start.encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
 
 
 def summary(clauses: Iterable[Why], role: str, *, true: bool) -> str:
@@ -99,7 +94,7 @@ def _warnings(definition: Definition, watch: Watch, found: Judgement, mask: Mask
         return watch.insight.warnings
     own = [stage.until for stage in definition.stages if definition.keys.keys() & {"until", "stages"}]
     own += [definition.fail_when] if definition.fail_when and "fail_when" in definition.keys else []
-    warnings = dict.fromkeys(cut(mask.text(text), 300) for each in own for text in each.warnings(found.scope))
+    warnings = dict.fromkeys(mask.start(text, 300) for each in own for text in each.warnings(found.scope))
     return tuple(text for text in warnings if first or text in watch.insight.warnings)
 
 
@@ -119,5 +114,5 @@ def _tail(
     if not reading.lines or upto is None:
         return before
     latest = [line for line in reading.lines if line[0] <= upto][-TAIL_LINES:]
-    lines = dict(before) | {number: cut(mask.text(text), 300) for number, text in latest}
+    lines = dict(before) | {number: mask.start(text, 300) for number, text in latest}
     return tuple(lines.items())[-TAIL_LINES:]

@@ -7,7 +7,20 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from watchtui._core.errors import Refusal, unknown
-from watchtui._core.fields import Fields, is_off, is_on, listed, mapping, named, plain, text, whole, word
+from watchtui._core.fields import (
+    Fields,
+    data,
+    is_off,
+    is_on,
+    listed,
+    mapping,
+    named,
+    plain,
+    refuse_curly_quotes,
+    text,
+    whole,
+    word,
+)
 from watchtui._core.specs import CommandSpec, FileSpec, HttpSpec, LogSpec, ProcessSpec, Spec, TcpSpec, ToolSpec
 from watchtui._core.templates import TOKEN
 
@@ -39,7 +52,7 @@ def describe(spec: Spec) -> str:
     """The target in a few words, for lists and default names."""
     match spec:
         case HttpSpec(url=url):
-            return re.sub(r"^https?://([^/]*@)?", "", url, flags=re.IGNORECASE).partition("?")[0].rstrip("/")
+            return re.sub(r"^https?://([^/?#]*@)?", "", url, flags=re.IGNORECASE).partition("?")[0].rstrip("/")
         case TcpSpec(host=host, port=port):
             return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         case FileSpec(path=path) | LogSpec(path=path):
@@ -53,12 +66,17 @@ def describe(spec: Spec) -> str:
             return next((f"{name} {args[key]}" for key in telling if args.get(key) not in (None, "")), name)
 
 
+def _literal(node: object) -> str:
+    refuse_curly_quotes(node)
+    return word(node)
+
+
 def _http(fields: Fields) -> HttpSpec:
     return HttpSpec(
         url=fields.need("url", _url),
         method=fields.get("method", _method, "GET"),
         headers=fields.get("headers", _headers, {}),
-        body=fields.get("body", lambda node: plain(node) if isinstance(node, Mapping | list) else text(node)),
+        body=fields.get("body", lambda node: data(node) if isinstance(node, Mapping | list) else text(node)),
         ok_codes=fields.get("ok_codes", _statuses, frozenset(range(200, 300))),
         verify=fields.get("verify", lambda node: is_on(node) or (not is_off(node) and word(node)), True),
         cert=fields.get("cert", _cert, ()),
@@ -66,14 +84,15 @@ def _http(fields: Fields) -> HttpSpec:
 
 
 def _url(node: object) -> str:
-    url = word(node)
+    url = _literal(node)
     if url.startswith(("{env.", "{secret.")):
         return url
     try:
         parts = urlsplit(TOKEN.sub("1", url))
         host, _ = parts.hostname, parts.port
     except ValueError:
-        raise Refusal("the URL's host or port is not valid") from None
+        hint = "; in a password, write / ? # [ ] as %2F %3F %23 %5B %5D" if "@" in url else ""
+        raise Refusal(f"the URL's host or port is not valid{hint}") from None
     if parts.scheme not in ("http", "https"):
         raise Refusal("a URL must start with http:// or https://")
     if not host or re.search(r"\s", host) or not url.isprintable():
@@ -87,8 +106,13 @@ def _method(node: object) -> str:
     return method
 
 
+def _header(node: object) -> str:
+    refuse_curly_quotes(node)
+    return text(node)
+
+
 def _headers(node: object) -> dict[str, str]:
-    headers = {name.strip(): value.strip() for name, value in named(text)(node).items()}
+    headers = {name.strip(): value.strip() for name, value in named(_header)(node).items()}
     for name, value in headers.items():
         if not _HTTP_TOKEN.fullmatch(name):
             raise Refusal("a header's name may hold only letters, digits and dashes")
@@ -147,7 +171,7 @@ def _ssh(node: object) -> str:
 
 def _command(fields: Fields) -> CommandSpec:
     return CommandSpec(
-        run=fields.need("run", lambda node: argv(node) if isinstance(node, list | tuple) else word(node)),
+        run=fields.need("run", lambda node: argv(node) if isinstance(node, list | tuple) else _literal(node)),
         ok_codes=fields.get("ok_codes", exit_codes, frozenset({0})),
         ssh=fields.get("ssh", _ssh),
     )
@@ -173,13 +197,13 @@ KINDS = {
     ),
     "tcp": Kind(lambda fields: fields.need("address", _tcp), keys=("address",), until="reachable"),
     "file": Kind(
-        lambda fields: FileSpec(fields.need("path", word)),
+        lambda fields: FileSpec(fields.need("path", _literal)),
         keys=("path",),
         facts=("exists", "size", "age", "count", "path"),
         until="file.exists",
     ),
     "log": Kind(
-        lambda fields: LogSpec(fields.need("path", word), fields.get("from", _begin)),
+        lambda fields: LogSpec(fields.need("path", _literal), fields.get("from", _begin)),
         keys=("path", "from"),
         facts=("exists", "lines"),
     ),

@@ -6,7 +6,7 @@ from watchtui._core import oscillation
 from watchtui._core.conditions import Seen, restart
 from watchtui._core.definition import Definition
 from watchtui._core.durations import spell_duration
-from watchtui._core.insight import cut, gain_insight, recorded_text, summary
+from watchtui._core.insight import gain_insight, recorded_text, summary
 from watchtui._core.judging import Judgement, Outcome, judge
 from watchtui._core.kinds import describe
 from watchtui._core.masking import Mask
@@ -38,8 +38,8 @@ class Poll:
 
 def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None = None) -> Watch:
     return Watch(
-        name=cut(mask.text(definition.name), 200),
-        target=cut(mask.text(describe(definition.target)), 200),
+        name=mask.start(definition.name, 200),
+        target=mask.start(describe(definition.target), 200),
         created_at=now,
         deadline=None if definition.timeout is None else now + definition.timeout,
         max_polls=definition.max_polls,
@@ -116,7 +116,7 @@ def _after_any_gap(memory: Memory, poll: Poll) -> Memory:
 def _observe(definition: Definition, watch: Watch, reading: Reading, found: Judgement, now: float, mask: Mask) -> Watch:
     last, error, text = watch.last, None, found.scope.text
     if reading.failure:
-        error = cut(mask.text(reading.failure.text), 500)
+        error = mask.start(reading.failure.text, 500)
     elif text is not None or last is None:
         last = recorded_text(found.scope, text or "", mask)
     watch = replace(watch, last=last, error=error)
@@ -137,7 +137,7 @@ def _remember(
 ) -> Memory:
     failure = reading.failure
     not_before = now + min(reading.retry_after, _LONGEST_RETRY_AFTER) if reading.retry_after else None
-    captured = {name: cut(mask.text(value), 4000) for name, value in found.captured.items()}
+    captured = {name: mask.start(value, 4000) for name, value in found.captured.items()}
     memory = replace(
         before,
         ever_read=before.ever_read or not failure,

@@ -1,12 +1,15 @@
 """Keeping secrets out of what is shown, sent or recorded."""
 
 import base64
-import json
 import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import quote, quote_plus, unquote
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import unquote
 
-from watchtui._core.templates import TOKEN, map_text, render
+from watchtui._core.printable import cut
+from watchtui._core.spotting import Span, Spotter, credentials_in, replace_spans
+from watchtui._core.templates import map_text, render, tokens
 from watchtui._core.values import spell
 
 MASKED = "***"
@@ -14,9 +17,11 @@ MASKED = "***"
 _SHORTEST = 6
 _SHORTEST_TYPED = 4
 
-_URL_PASSWORD = re.compile(r"(://[^/\s:\"\\]{0,256}:)([^/\s\"\\]{1,2048})(?=@)")
-_AUTHORIZATION = re.compile(r"(authorization\W{1,6}(?:bearer|basic|token) +)([^\s\"'\\]+)", re.IGNORECASE)
-_SECRET_HEADER = re.compile(r"authorization|cookie|token|secret|password|api-?key", re.IGNORECASE)
+_AUTHORIZATION = re.compile(r"(proxy-)?authorization", re.IGNORECASE)
+_SECRET_HEADER = re.compile(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
+_SCHEME = re.compile(r"[A-Za-z-]{1,20} +(?=\S+\Z)")
+_SHELL_VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_HIDDEN_TOKEN = re.compile(r"(\{hidden\.[0-9]+\})")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -24,92 +29,161 @@ class Mask:
     """The secrets known so far. All text passes through here on its way to the database or the user."""
 
     def __init__(self, typed: Iterable[str] = ()) -> None:
-        self._spellings: tuple[str, ...] = ()
+        self._known = Spotter()
         for value in typed:
-            # A target may echo a header's credentials without their scheme, or a URL's password decoded.
-            for part in (value, unquote(value), value.split(" ", 1)[-1]):
-                self.add(part, _SHORTEST_TYPED)
+            # A target may echo a URL's password decoded, or a header's credentials without their scheme.
+            self.add(value, _SHORTEST_TYPED)
+            self.add(unquote(value), _SHORTEST_TYPED)
+            if scheme := _SCHEME.match(value):
+                self.add(value := value[scheme.end() :])
+            with suppress(ValueError):  # unless it is a Basic login
+                self.add(base64.b64decode(value, validate=True).decode().partition(":")[2])
 
     def add(self, value: str, shortest: int = _SHORTEST) -> None:
         value = _SURROGATE.sub("\ufffd", value.strip())
-        if len(value) < shortest or value in self._spellings:
+        if len(value) < shortest or value in self._known:
             return
-        escaped = json.dumps(value)[1:-1]
-        spellings = {value, escaped, escaped.replace("/", "\\/"), json.dumps(value, ensure_ascii=False)[1:-1]}
-        spellings |= {quote(value), quote(value, safe=""), quote_plus(value), base64.b64encode(value.encode()).decode()}
-        spellings |= {line for line in value.splitlines() if len(line) >= _SHORTEST}
-        self._spellings = tuple(sorted({*self._spellings, *spellings}, key=len, reverse=True))
+        lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _SHORTEST)
+        for spelling in (value, base64.b64encode(value.encode()).decode().rstrip("="), *lines):
+            self._known.add(spelling)
 
     def text(self, text: str) -> str:
         """Masked, and free of the lone surrogates that no database or terminal accepts."""
+        return self._masked(text, len(text))
+
+    def start(self, text: str, length: int) -> str:
+        """Masked and then cut to `length`, at a cost that doesn't grow with the text."""
+        reach = 4096 + 16 * self._known.longest  # no spelling of a secret is longer
+        masked = self._masked(text[: length + 2 * reach], length + reach)
+        return cut(masked + "…" if len(text) > length + reach else masked, length)
+
+    def _masked(self, text: str, upto: int) -> str:
         if not text.isascii():
             text = _SURROGATE.sub("\ufffd", text)
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASKED)
-        if "@" in text:
-            text = _URL_PASSWORD.sub(rf"\1{MASKED}", text)
-        if "uthorization" in text or "UTHORIZATION" in text:
-            text = _AUTHORIZATION.sub(rf"\1{MASKED}", text)
-        return text
+        spans = [*self._known.spans(text), *credentials_in(text)]
+        return replace_spans(text, spans, lambda _: MASKED, upto) if spans else text[:upto]
 
     def value(self, value: object) -> object:
         """JSON data, masked in its keys, texts and numbers."""
         if isinstance(value, Mapping):
-            return {self.text(key): self.value(item) for key, item in value.items()}
+            return {self.text(key): self.value(unless_credentials(key, item)) for key, item in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
         spelled = spell(value)
         return value if (masked := self.text(spelled)) == spelled else masked
 
     def could_hide_in(self, json_text: str) -> bool:
         """Whether JSON needs masking value by value: its escapes can spell a secret in any number of ways."""
-        return (bool(self._spellings) and "\\u" in json_text) or self.text(json_text) != json_text
+        escaped = ("\\u" in json_text and self._known.longest > 0) or ("\\/" in json_text and "@" in json_text)
+        return escaped or self.text(json_text) != json_text
+
+
+def unless_credentials(key: str, value: object) -> object:
+    """The value of a JSON field, or stars if that is an Authorization header that a target has echoed."""
+    first = value[0] if isinstance(value, list) and value else value
+    echoed = _AUTHORIZATION.fullmatch(key) and isinstance(first, str) and any(credentials_in(f"{key}: {first}"))
+    return MASKED if echoed else value
 
 
 class Hidden:
     """Secrets that were typed into definitions. Each is swapped for a `{hidden.N}` before a definition is stored."""
 
-    def __init__(self, values: Mapping[str, str] | None = None) -> None:
+    def __init__(self, values: Mapping[str, str] | None = None, env: Mapping[str, str] | None = None) -> None:
+        """The variables of `env` that a definition names are kept too, so that a new runner masks them at once."""
         self.values = dict(values or {})
-        self._tokens = {value: token for token, value in self.values.items()}
+        self._env = env or {}
+
+    def notice(self, data: object) -> None:
+        """Note the secrets in the data: URL passwords, credentials in headers, and variables."""
+        if isinstance(data, Mapping):
+            for key, value in data.items():
+                for name, header in value.items() if key.lower() == "headers" and isinstance(value, Mapping) else ():
+                    self._notice_header(name.strip(), spell(header).strip())
+                self.notice(value)
+        elif isinstance(data, list | tuple):
+            for item in data:
+                self.notice(item)
+        elif isinstance(data, str):
+            for start, end in self._typed_in(data):
+                self._token_for(data[start:end])
+            for name in self._variables_in(data):
+                if len(self._env.get(name, "")) >= _SHORTEST:
+                    self._token_for(self._env[name])
 
     def conceal(self, data: object, known: Iterable[str] = ()) -> object:
-        """Swap out URL passwords, credentials in headers, and the `known` secrets, wherever they stand in the data."""
-        found = set(known)
-
-        def swap(secret: str) -> str:
-            if any(token.startswith(("env.", "secret.", "hidden.")) for token in TOKEN.findall(secret)):
-                return secret
-            found.add(secret)
-            token = self._tokens.setdefault(secret, f"hidden.{len(self._tokens) + 1}")
-            self.values[token] = secret
-            return f"{{{token}}}"
-
-        def in_place(node: object, in_headers: bool = False) -> object:
-            if isinstance(node, Mapping):
-                return {
-                    key: swap(spell(value))
-                    if in_headers and value and _SECRET_HEADER.search(key)
-                    else in_place(value, key.lower() == "headers")
-                    for key, value in node.items()
-                }
-            if isinstance(node, list):
-                return [in_place(item) for item in node]
-            if isinstance(node, str):
-                for pattern in (_URL_PASSWORD, _AUTHORIZATION):
-                    node = pattern.sub(lambda match: match[1] + swap(match[2]), str(node))
-            return swap(spell(node)) if node and spell(node) in found else node
-
-        def elsewhere(text: str) -> str:
-            for secret in sorted(found, key=len, reverse=True):
-                if len(secret) >= _SHORTEST and secret in text:
-                    text = "".join(
-                        part if index % 2 else part.replace(secret, swap(secret))
-                        for index, part in enumerate(re.split(r"(\{hidden\.[0-9]+\})", text))
-                    )
-            return text
-
-        return map_text(in_place(data), elsewhere)
+        """Swap out the data's own secrets, those noticed before and the `known` ones, wherever they stand."""
+        known = {secret for secret in known if secret and not _is_reference(secret)}
+        for secret in known:
+            self._token_for(secret)
+        self.notice(data)
+        return self._swapped(data, known) if self.values else data
 
     def reveal(self, data: object) -> object:
         return map_text(data, lambda text: render(text, self.values.get)) if self.values else data
+
+    def _notice_header(self, name: str, value: str) -> None:
+        shortest = 1 if _AUTHORIZATION.fullmatch(name) else _SHORTEST
+        if _SECRET_HEADER.search(name) and len(value) >= shortest and value != "null" and not _is_reference(value):
+            self._token_for(value)
+            if (scheme := _SCHEME.match(value)) and len(credentials := value[scheme.end() :]) >= _SHORTEST:
+                self._spotter.add(credentials)
+
+    def _typed_in(self, text: str) -> Iterable[Span]:
+        for start, end in credentials_in(text):
+            variable = _SHELL_VARIABLE.fullmatch(text, start, end)
+            if not (_is_reference(text[start:end]) or (variable and variable[1] in self._env)):
+                yield start, end
+
+    def _variables_in(self, text: str) -> Iterable[str]:
+        yield from (token.removeprefix("env.") for token in tokens(text) if token.startswith("env."))
+        for start, end in credentials_in(text):
+            yield from _SHELL_VARIABLE.findall(text, start, end)
+
+    def _swapped(self, node: object, known: set[str], headers: bool = False) -> object:
+        if isinstance(node, Mapping):
+            return {
+                key: self._token_for(spell(value).strip())
+                if headers and spell(value).strip() in self._tokens
+                else self._swapped(value, known, key.lower() == "headers")
+                for key, value in node.items()
+            }
+        if isinstance(node, list | tuple):
+            return [self._swapped(item, known) for item in node]
+        if isinstance(node, str):
+            return self._token_for(node) if node in self._tokens else self._swapped_text(node)
+        # A number comes back as text, so it is swapped only where it is surely the secret.
+        return self._token_for(spell(node)) if spell(node) in known and len(spell(node)) >= _SHORTEST_TYPED else node
+
+    def _swapped_text(self, text: str) -> str:
+        parts = _HIDDEN_TOKEN.split(text)
+        parts[::2] = [
+            replace_spans(part, [*self._typed_in(part), *self._spotter.spans(part)], self._token_for, len(part))
+            for part in parts[::2]
+        ]
+        return "".join(parts)
+
+    def _token_for(self, secret: str) -> str:
+        if secret not in self._tokens:
+            self._tokens[secret] = token = f"hidden.{len(self.values) + 1}"
+            self.values[token] = str(secret)
+            if len(secret) >= _SHORTEST:
+                self._spotter.add(secret)
+        return f"{{{self._tokens[secret]}}}"
+
+    @cached_property
+    def _tokens(self) -> dict[str, str]:
+        return {value: token for token, value in self.values.items()}
+
+    @cached_property
+    def _spotter(self) -> Spotter:
+        spotter = Spotter()
+        for value in self.values.values():
+            if len(value) >= _SHORTEST:
+                spotter.add(value)
+        return spotter
+
+
+def _is_reference(text: str) -> bool:
+    return any(token.startswith(("env.", "secret.", "hidden.")) for token in tokens(text))

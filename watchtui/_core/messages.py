@@ -7,10 +7,9 @@ from typing import Any
 from watchtui._core.definition import Definition, Wording
 from watchtui._core.durations import spell_duration
 from watchtui._core.errors import Ambiguous
-from watchtui._core.insight import cut
 from watchtui._core.judging import Judgement
 from watchtui._core.masking import Mask
-from watchtui._core.templates import Lookup, lookup_in, render, tokens
+from watchtui._core.templates import lookup_in, render, tokens
 from watchtui._core.values import poll_of, spell
 from watchtui._core.watch import Reason, State, Watch
 
@@ -18,6 +17,7 @@ ALREADY = "already true on the first poll"
 LATE = "checked late, after the deadline"
 
 _MAX_MESSAGE = 4000
+_MAX_PROGRESS = 300
 _HEADLINES = {
     None: "done",
     Reason.FAIL_CONDITION: "failed",
@@ -42,18 +42,23 @@ def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None
 
 def progress_line(definition: Definition, watch: Watch, found: Judgement, now: float, mask: Mask) -> str | None:
     template = _choose(definition.progress or (), found, now)
-    return template and cut(mask.text(render(template, _lookup(definition, watch, found, now, mask))), 300)
+    return template and _worded(template, _values(definition, watch, found, now), mask, _MAX_PROGRESS)
 
 
 def word_ending(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Watch:
     """Give a watch that has just ended its message, and fix the values for its action."""
-    lookup = _lookup(definition, watch, found, now, mask)
+    known = _values(definition, watch, found, now)
     template = _choose(definition.message if watch.state is State.DONE else definition.fail_message, found, now)
-    message = render(template, lookup) if template else f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}"
+    default = mask.start(f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}", _MAX_MESSAGE)
+    message = _worded(template, known, mask, _MAX_MESSAGE) if template else default
+    lookup = lookup_in(known, lambda value: mask.text(spell(value)))
     values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
-    return replace(
-        watch, message=cut(mask.text(message), _MAX_MESSAGE), memory=replace(watch.memory, action_values=values)
-    )
+    return replace(watch, message=message, memory=replace(watch.memory, action_values=values))
+
+
+def _worded(template: str, values: Mapping[str, object], mask: Mask, length: int) -> str:
+    lookup = lookup_in(values, lambda value: mask.start(spell(value), length))
+    return mask.start(render(template, lookup, enough=length), length)
 
 
 def _choose(wording: Wording, found: Judgement | None, now: float) -> str | None:
@@ -66,7 +71,7 @@ def _choose(wording: Wording, found: Judgement | None, now: float) -> str | None
     return None
 
 
-def _lookup(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Lookup:
+def _values(definition: Definition, watch: Watch, found: Judgement | None, now: float) -> dict[str, object]:
     values: dict[str, object] = {
         "args": definition.supplement.args,
         **definition.supplement.fixed,
@@ -83,4 +88,4 @@ def _lookup(definition: Definition, watch: Watch, found: Judgement | None, now: 
         values["poll"] = found.scope.poll
     elif watch.last is not None:
         values["poll"] = poll_of(watch.last)
-    return lookup_in(values, lambda value: mask.text(spell(value)))
+    return values

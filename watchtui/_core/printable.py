@@ -13,4 +13,11 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return re.sub(r" *\n\s*", " ", printable(text.replace("\r", "\n")).strip("\n")) if not text.isprintable() else text
+    if text.isprintable():
+        return text
+    first, *rest = printable(text.replace("\r", "\n")).strip("\n").split("\n")
+    return " ".join(filter(None, [first.rstrip(" "), *(line.strip() for line in rest)])) if rest else first
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

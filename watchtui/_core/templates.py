@@ -1,5 +1,7 @@
 """Filling `{tokens}` in. A token with no value stays as typed, and what was filled in is never looked at again."""
 
+import functools
+import math
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,12 +10,18 @@ from watchtui._core.values import spell
 
 TOKEN = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*(?:\.[^{}\s]+)?)\}")
 _SHELLS = {"sh", "bash", "dash", "ash", "ksh", "zsh"}
+# A token, or what changes a shell's quoting. `${name}` is the shell's own.
+_SHELL_MARK = re.compile(rf"{TOKEN.pattern}|\$\{{\w+\}}|\\[^{{]|\$\(|(?<!\S)#|['\"()`\n]")
+_CLOSERS = {"'": ("'", "\\'"), '"': ('"',), "`": ("`",), "$(": (")",), "(": (")",), "#": ("\n", "\\\n")}
+# Inside these, less can be opened than elsewhere.
+_OPENERS = {"'": (), "#": (), '"': ("$(", "`")}
 
 # Gives a token's text, or None if it has no value.
 Lookup = Callable[[str], str | None]
 
 
 def lookup_in(values: Mapping[str, object], present: Callable[[object], str] = spell) -> Lookup:
+    @functools.cache
     def lookup(token: str) -> str | None:
         try:
             return present(follow(values, token))
@@ -36,50 +44,73 @@ def follow(value: object, path: str) -> object:
     return value
 
 
-def render(template: str, lookup: Lookup) -> str:
-    return TOKEN.sub(lambda token: token[0] if (value := lookup(token[1])) is None else value, template)
+def render(template: str, lookup: Lookup, enough: float = math.inf) -> str:
+    """Once the values add up to `enough` characters, further tokens are dropped: the caller will cut the text there."""
+
+    def fill(token: re.Match[str]) -> str:
+        nonlocal enough
+        if enough < 0:
+            return ""
+        if (value := lookup(token[1])) is None:
+            return token[0]
+        enough -= len(value)
+        return value
+
+    return TOKEN.sub(fill, template)
 
 
 def render_argv(argv: Sequence[str], lookup: Lookup) -> list[str]:
-    """Each value stays inside its element; in the script of `sh -c`, it is one quoted word."""
-    script = next(
-        (
-            index + 1
-            for index, option in enumerate(argv)
-            if re.fullmatch(r"-[a-z]*c[a-z]*", option)
-            and any(earlier.rpartition("/")[2] in _SHELLS for earlier in argv[:index])
-        ),
-        None,
-    )
-    return [(render_shell if index == script else render)(element, lookup) for index, element in enumerate(argv)]
+    """Each value stays inside its element; in the script of `sh -c`, it is one word."""
+    script = _place_of_script(argv)
+    return [(_render_script if index == script else render)(element, lookup) for index, element in enumerate(argv)]
 
 
-def render_shell(template: str, lookup: Lookup) -> str:
+def _place_of_script(argv: Sequence[str]) -> int | None:
+    shell = option = False
+    for index, element in enumerate(argv):
+        if option and not re.fullmatch(r"[-+][-A-Za-z]*", element):
+            return index
+        option |= shell and "c" in element and bool(re.fullmatch(r"-[A-Za-z]+", element))
+        shell |= element.rpartition("/")[2] in _SHELLS
+    return None
+
+
+def _render_script(template: str, lookup: Lookup) -> str:
+    """A value that needs quoting is set in a variable first. So it is never run, even where quotes don't work as
+    usual, as in a here-document."""
+    variables: dict[str, str] = {}
+
+    def word(value: str) -> str:
+        if shlex.quote(value) == value:
+            return value
+        return '"${' + variables.setdefault(value, f"value_{len(variables) + 1}_") + '}"'
+
+    script = render_shell(template, lookup, word)
+    return "".join(f"{name}={shlex.quote(value)}; " for value, name in variables.items()) + script
+
+
+def render_shell(template: str, lookup: Lookup, word: Callable[[str], str] = shlex.quote) -> str:
     """Each value is one quoted word, also where the template has put quotes around the token."""
+    # What is open at this point, the innermost last: quotes, substitutions, a comment.
+    opened = [""]
 
-    def quoted(token: re.Match[str]) -> str:
-        if (value := lookup(token[1])) is None:
-            return token[0]
-        quote = _open_quote(template[: token.start()])
-        return quote + shlex.quote(value) + quote
+    def fill(mark: re.Match[str]) -> str:
+        if mark[1] is None:
+            _follow_quoting(opened, mark[0])
+        elif (value := lookup(mark[1])) is not None:
+            quote = opened[-1] if opened[-1] in ("'", '"') else ""
+            return quote + word(value) + quote
+        return mark[0]
 
-    return TOKEN.sub(quoted, template)
+    return _SHELL_MARK.sub(fill, template)
 
 
-def _open_quote(script: str) -> str:
-    """The quote that is open at the end of the script. Each `$(…)` starts its quoting afresh."""
-    levels = [""]
-    for mark in re.findall(r"\\.|\$\(|['\"()]", script, re.DOTALL):
-        quote = levels[-1]
-        if quote == "'":
-            levels[-1] = "" if mark.endswith("'") else quote
-        elif mark == "$(" or (mark == "(" and not quote):
-            levels.append("")
-        elif mark == ")" and not quote and len(levels) > 1:
-            levels.pop()
-        elif mark in ("'", '"') and quote in ("", mark):
-            levels[-1] = "" if quote else mark
-    return levels[-1]
+def _follow_quoting(opened: list[str], mark: str) -> None:
+    inside = opened[-1]
+    if mark in _CLOSERS.get(inside, ()):
+        opened.pop()
+    elif mark in _OPENERS.get(inside, _CLOSERS):
+        opened.append(mark)
 
 
 def map_text(node: object, change: Callable[[str], object]) -> object:

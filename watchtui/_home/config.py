@@ -44,7 +44,7 @@ _READERS = {
     "read_only": switch,
     "pollable": listed(word),
     "channels": named(word),
-    "notify": listed(word),
+    "notify": lambda node: _channels(node),
     "secrets": named(lambda node: _secret_source(node)),
     "connectors": named(lambda node: plain(mapping(node))),
     "theme": word,
@@ -85,6 +85,12 @@ class LiveConfig:
                 if self._config is None:
                     raise
         return self._config
+
+
+def _channels(node: object) -> tuple[str, ...]:
+    from watchtui._core.defining import read_channels
+
+    return read_channels(node)
 
 
 def _secret_source(node: object) -> SecretSource:

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+_CONFIG_NAMES = ("config.yaml", "config.yml", "Config.yaml", "Config.yml", "config.YAML", "config.YML", "CONFIG.YAML")
+
 
 class Home(NamedTuple):
     """Plain text paths: `watchtui status` can't afford to import pathlib."""
@@ -21,7 +23,9 @@ class Home(NamedTuple):
 
     @property
     def config_file(self) -> str:
-        return os.path.join(self.config, "config.yaml")
+        """Under whichever of its usual names it was saved: an ignored `read_only` would be worse than an error."""
+        paths = [os.path.join(self.config, name) for name in _CONFIG_NAMES]
+        return next(filter(os.path.lexists, paths), paths[0])
 
     @property
     def connectors(self) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from watchtui._core.errors import MissingSecret, Refusal, unknown
@@ -27,14 +28,16 @@ class Secrets:
         self.mask = Mask(surroundings.hidden.values())
         self._config = config
         self._from_commands: dict[str, tuple[float, str]] = {}
-        self._asking = asyncio.Lock()
+        self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def fill(self, text: str) -> str:
         if "{" not in text:
             return text
-        values = {token: await self._value(token) for token in tokens(text) if token.startswith(("env.", "secret."))}
-        for value in values.values():
-            self.mask.add(value)
+        values = {}
+        for token in dict.fromkeys(tokens(text)):
+            if token.startswith(("env.", "secret.")):
+                values[token] = await self._value(token)
+                self.mask.add(values[token])
         return render(text, values.get)
 
     def hide(self, value: str) -> None:
@@ -72,7 +75,7 @@ class Secrets:
         if source.how == "file":
             return await in_thread(lambda: self._read(source.what))
         if source.how == "command":
-            async with self._asking:
+            async with self._asking[source.what]:
                 asked_at, value = self._from_commands.get(source.what, (None, ""))
                 if asked_at is None or time.monotonic() - asked_at > _COMMAND_CACHE_SECONDS:
                     value = await self._ask(source.what)
@@ -84,7 +87,7 @@ class Secrets:
         if path.startswith("~/") and "HOME" in self.surroundings.env:
             path = self.surroundings.env["HOME"] + path[1:]
         with open(os.path.join(self.surroundings.folder, os.path.expanduser(path)), "rb") as file:
-            return _decode(file.read(_MAX_SECRET_BYTES))
+            return _decode(file.read(_MAX_SECRET_BYTES + 1))
 
     async def _ask(self, command: str) -> str:
         from watchtui._system.child import run
@@ -94,11 +97,13 @@ class Secrets:
                 done = await run(["/bin/sh", "-c", command], folder=self.surroundings.folder, env=self.surroundings.env)
         except TimeoutError:
             raise OSError(f"its command did not finish in {_COMMAND_SECONDS}s") from None
-        if done.exit_code != 0:  # its output is left out, as it may be a part of the secret
+        if done.exit_code != 0 and not done.overflowed:  # its output is left out, as it may be a part of the secret
             raise OSError(f"its command exited with {done.exit_code}")
         # `pass` and its like put notes after the first line.
-        return _decode(done.stdout[:_MAX_SECRET_BYTES]).partition("\n")[0].strip()
+        return _decode(done.stdout).partition("\n")[0].strip()
 
 
 def _decode(data: bytes) -> str:
+    if len(data) > _MAX_SECRET_BYTES:
+        raise OSError("it is over the limit of 64 KB")
     return data.decode(json.detect_encoding(data)).strip()

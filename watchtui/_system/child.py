@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +25,7 @@ class Finished:
     # As a shell gives it: 128 + N after signal N.
     exit_code: int
     stdout: bytes
-    # Its last STDERR_BYTES.
+    # Its last STDERR_BYTES at most.
     stderr: bytes
     # There was more on stdout than the limit, and `stdout` is only the last of it.
     overflowed: bool
@@ -58,7 +59,7 @@ async def run(
             raise
         if not (stdout.ended.done() and stderr.ended.done()):
             await asyncio.wait([stdout.ended, stderr.ended], timeout=_STRAGGLER_SECONDS)
-        return Finished(exit_code, stdout.tail(), stderr.tail(), stdout.overflowed)
+        return Finished(exit_code, stdout.tail(), stderr.whole_words(), stdout.overflowed)
 
 
 class _Output:
@@ -95,6 +96,11 @@ class _Output:
         if not self.ended.done():
             self._collect()
         return bytes(self._kept)
+
+    def whole_words(self) -> bytes:
+        """The tail, less any word that its cut has split: half a secret could no longer be masked."""
+        tail = self.tail()
+        return re.sub(rb"^\S+", b"", tail) if self.overflowed else tail
 
     def close(self) -> None:
         self._loop.remove_reader(self._outlet)
