@@ -1,0 +1,78 @@
+"""What each parser promises for any input: a result that keeps some rules, or our own error.
+
+The fuzzer and the property tests both call these. They only parse: nothing is polled or run.
+"""
+
+import json
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+
+from watchtui._connectors.manifest import read_manifest
+from watchtui._core.conditions import Condition, Scope
+from watchtui._core.defining import define
+from watchtui._core.document import load_document, load_documents
+from watchtui._core.durations import parse_duration, spell_duration
+from watchtui._core.errors import Ambiguous, Refusal
+from watchtui._core.masking import Hidden
+from watchtui._core.options import flatten
+from watchtui._core.templates import TOKEN, lookup_in, render, render_argv, render_shell, tokens
+
+REPLY = '{"a": 1, "b": "1.10", "c": null, "d": [1, "x", {"a": []}], "e": {"a": true, "b.c": 1e400}, "f": "{a} \'$x"}'
+
+
+def conditions(text):
+    with suppress(Refusal, Ambiguous):
+        condition = Condition.parse(text, "http", ("status", "headers"), True)
+        for reply in (REPLY, "[]", "not JSON", None):
+            scope = Scope(reply, reachable=reply is not None, kind="http", facts={"status": 200}, args={"a": 1})
+            trail = condition.remember(scope, {}, 0)
+            assert condition.holds(scope, trail, 1) is condition.evaluate(scope, trail, 1).result
+            condition.warnings(scope)
+
+
+def templates(text):
+    assert render(text, lambda _: None) == render_shell(text, lambda _: None) == text
+    assert render(text, lambda token: f"{{{token}}}") == text
+    assert len(list(tokens(text))) == len(TOKEN.findall(text))
+    lookup = lookup_in({"poll": json.loads(REPLY)})
+    argv = render_argv(["sh", "-c", text, text], lookup)
+    assert len(argv) == 4 and (argv[3] == render(text, lookup) or text.startswith(("-", "+")))
+    if not set(text) & set("$()#`\\<"):  # what `shlex` reads as a shell does
+        with suppress(ValueError):
+            words = shlex.split(render(text, lambda _: "x"))
+            assert len(shlex.split(render_shell(text, lambda _: "a 'b\" c"))) == len(words)
+
+
+def durations(text):
+    with suppress(Refusal):
+        seconds = parse_duration(text)
+        assert 0 < seconds <= 3650 * 86400
+        assert parse_duration(f" {text} ") == seconds
+        if seconds >= 1:
+            assert abs(parse_duration(spell_duration(seconds)) - seconds) <= seconds / 19
+
+
+def definitions(data):
+    with suppress(Refusal):
+        for document in load_documents(data):
+            for node in document if isinstance(document, list) else [document]:
+                reads_back(define(node, default_timeout=60))
+
+
+def manifests(data):
+    with suppress(Refusal):
+        for tool in read_manifest(load_document(data)).tools.values():
+            assert tool.unsupported or tool.exchanges or tool.command or tool.dialogue
+
+
+def reads_back(definition):
+    """What is stored gives the same definition again."""
+    hidden = Hidden()
+    stored = json.loads(json.dumps(hidden.conceal(definition.keys)))
+    try:
+        again = define(hidden.reveal(stored))
+        flatten(stored)
+    except Refusal as refusal:
+        raise AssertionError(f"accepted, but refused when read back: {refusal}") from None
+    assert replace(again, keys={}) == replace(definition, keys={}) or "{hidden." in repr(definition.keys)
