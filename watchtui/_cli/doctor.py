@@ -8,6 +8,7 @@ import click
 
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import emit, json_option, say
+from watchtui._control.following import trouble_of
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._home.config import Config, load_config
 from watchtui._home.lock import lock_holder
@@ -77,7 +78,14 @@ def _database(home: Home) -> Iterator[Finding]:
             yield Finding("database", f"{home.database} (made on first use)")
     except WatchtuiError as error:
         yield Finding("database", str(error), ok=False)
-    if holder := lock_holder(home):
+    try:
+        holder = lock_holder(home)
+    except OSError as error:
+        yield Finding("runner", f"can't read {home.lock}: {error.strerror}", ok=False)
+        return
+    if holder and (trouble := trouble_of(holder)):
+        yield Finding("runner", trouble, ok=False)
+    elif holder:
         yield Finding("runner", f"pid {holder.pid}" + (", in a dashboard" if holder.dashboard else ""))
     elif counts.work:
         yield Finding(

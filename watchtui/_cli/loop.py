@@ -7,6 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, TypeVar
 
+from watchtui._cli.output import complain
 from watchtui._home.paths import Home
 
 if TYPE_CHECKING:
@@ -47,6 +48,18 @@ def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:
 
     async def opened() -> T:
         async with open_database(Home.find()) as database:
-            return await work(database)
+            teller = asyncio.create_task(_tell_troubles(database))
+            try:
+                return await work(database)
+            finally:
+                teller.cancel()
 
     return run_async(opened())
+
+
+async def _tell_troubles(database: "Database") -> None:
+    """A command that waits must not do so in silence while the runner can't work."""
+    from watchtui._control.following import troubles
+
+    async for trouble in troubles(database):
+        complain(trouble or "the trouble is over")

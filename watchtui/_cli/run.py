@@ -41,7 +41,9 @@ def run(until_idle: bool) -> int:
         received.append(number)
         runner.stop(hand_over=number is signal.SIGHUP)
         if runner.running_actions:
-            note("waiting for running actions to finish")
+            note("waiting for running actions to finish; a second signal ends it at once")
+        elif runner.trouble.current:
+            note("waiting until any verdict has been stored; a second signal ends it at once")
         return True
 
     try:
@@ -74,15 +76,30 @@ def stop() -> int:
     if holder.dashboard:
         say(f"the runner is inside a dashboard (pid {holder.pid}), which was left alone; quit that first")
         return 0
-    with suppress(ProcessLookupError):
-        os.kill(holder.pid, signal.SIGTERM)
-    give_up = time.monotonic() + _STOP_SECONDS
-    while runner_pid(home) == holder.pid:
+    _ask_to_stop(holder.pid, home)
+    give_up, told = time.monotonic() + _STOP_SECONDS, ""
+    while (now := lock_holder(home)) and now.pid == holder.pid:
         if time.monotonic() > give_up:
             raise WatchtuiError(f"the runner (pid {holder.pid}) has not stopped yet; {home.log} may say why")
+        if now.trouble and now.trouble != told:
+            complain(f"the runner will stop once it has stored what it knows: {(told := now.trouble)}")
         time.sleep(0.02)
     say(f"stopped the runner (pid {holder.pid})")
     with suppress(WatchtuiError):
         if (active := read_counts(home).active) and runner_pid(home) is None:
             note(f"{active} active {'watch waits' if active == 1 else 'watches wait'} for the next runner")
     return 0
+
+
+def _ask_to_stop(pid: int, home: Home) -> None:
+    """A runner on another host or in a container wrote a pid that, here, is some other program's or nobody's."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if os.path.realpath(home.lock) in (file.path for file in process.open_files()):
+            process.terminate()
+            process.resume()  # a suspended one would never hear of it
+            return
+    if runner_pid(home) == pid:
+        raise WatchtuiError(f"the runner (pid {pid}) is on another host or in a container; stop it there")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from watchtui._control.watches import wake_runner
 from watchtui._core.watch import State, Watch
-from watchtui._home.lock import runner_pid
+from watchtui._home.lock import Holder, lock_holder, runner_pid
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
@@ -17,6 +17,8 @@ from watchtui._store.glance import Counters, Pulse
 
 _PULSE_SECONDS = 0.02
 _RUNNER_CHECK_SECONDS = 1
+# A runner that has been missing for this many checks is not just being replaced.
+_CHECKS_FOR_MISSING = 8
 
 
 async def changes(database: Database, interval: float = _PULSE_SECONDS) -> AsyncGenerator[Counters, None]:
@@ -48,6 +50,30 @@ async def keep_runner(database: Database) -> None:
         except (StoreError, OSError):
             pass
         await asyncio.sleep(_RUNNER_CHECK_SECONDS)
+
+
+async def troubles(database: Database) -> AsyncIterator[str | None]:
+    """Whatever keeps verdicts from coming, as it begins, and None when it is over."""
+    said, missed = None, 0
+    while True:
+        await asyncio.sleep(_RUNNER_CHECK_SECONDS)
+        with suppress(StoreError, OSError):
+            holder = lock_holder(database.home)
+            missed = missed + 1 if not holder and (await queries.counts(database)).work else 0
+            trouble = holder and trouble_of(holder)
+            if missed >= _CHECKS_FOR_MISSING:
+                trouble = "there is work, but no runner has started; `watchtui run` starts one, or says why it can't"
+            if trouble != said:
+                yield (said := trouble)
+
+
+def trouble_of(holder: Holder) -> str | None:
+    import psutil
+
+    with suppress(psutil.Error):
+        if psutil.Process(holder.pid).status() == psutil.STATUS_STOPPED:
+            return f"the runner (pid {holder.pid}) is suspended; resume it with `fg` or `kill -CONT {holder.pid}`"
+    return f"the runner (pid {holder.pid}) is waiting: {holder.trouble}" if holder.trouble else None
 
 
 async def verdicts(

@@ -73,6 +73,8 @@ def _standing(watch: Watch) -> Iterator[_Field]:
 
 
 def _defined(history: History) -> Iterator[_Field]:
+    if not history.keys:  # its record is damaged
+        return
     keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
     yield kind, spell(keys[kind])
     yield "args", spell(keys["args"]) if keys.get("args") else None
