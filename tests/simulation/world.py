@@ -136,7 +136,7 @@ class World:
     def come_to_rest(self):
         """Every fault ends, and the user comes back and starts a runner."""
         self.writes_to_crash, self.full_until, self.channels_down_until = None, 0, 0
-        self.targets = {name: "ok" for name in self.targets}
+        self.targets = dict.fromkeys(self.targets, "ok")
         for process in self.runners():
             if process.runner._dashboard:
                 process.runner.stop(hand_over=True)

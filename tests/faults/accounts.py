@@ -1,0 +1,80 @@
+"""Comparing what the customers were told with the database, the channel's receiver and the actions' own log."""
+
+import json
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from itertools import pairwise
+
+MUST_BE_ZERO = (
+    *("watches lost", "watches doubled", "watches stranded", "wrong verdicts", "fired after a cancel"),
+    *("messages lost", "messages stranded", "messages doubled without a crash"),
+    *("actions lost", "actions doubled", "actions stranded", "events lost or doubled"),
+    *("private files left", "integrity faults"),
+)
+
+
+def told(folder):
+    return [json.loads(line) for line in (folder / "told").read_text().splitlines()]
+
+
+def finish_jobs(folder):
+    """Those of customers that were killed."""
+    for entry in told(folder):
+        if "job" in entry:
+            (folder / entry["job"]).write_text(entry["ending"])
+
+
+def count_up(program, web, records, events, crashes):
+    """`crashes` are the times of the kills that hit a runner."""
+    entries = told(program.folder)
+    endings = {entry["job"]: entry["ending"] for entry in entries if "job" in entry}
+    states = {record["name"]: record["state"] for record in records}
+    judged = {name: state for name, state in states.items() if state not in ("active", "cancelled")}
+    arrivals = {}
+    for request in web.requests("/messages"):
+        if request.body.endswith(b"}"):  # or its sender was killed half-way
+            arrivals.setdefault(tuple(request.json()["title"].split(": ")), []).append(request.at)
+    ran = Counter(tuple(line.split()) for line in (program.folder / "actions").read_text().splitlines())
+    with closing(sqlite3.connect(program.home / "watchtui.db")) as database:
+        rows = database.execute(
+            "SELECT name, channel, status FROM outbox JOIN watches ON watches.id = watch_id"
+        ).fetchall()
+        integrity = database.execute("PRAGMA integrity_check").fetchall()
+    fates = {name: status for name, channel, status in rows if not channel}
+    unsettled = [channel for _, channel, status in rows if status in ("pending", "running")]
+    repeats = [(first, second) for times in arrivals.values() for first, second in pairwise(times)]
+    followed = [json.loads(line)["id"] for line in events.splitlines()]
+    ended = sorted((record for record in records if record["seq"]), key=lambda record: record["seq"])
+    fired = [*arrivals, *ran]
+    return {
+        "watches": len(records),
+        "verdicts": len(judged),
+        "cancelled": Counter(states.values())["cancelled"],
+        "watches lost": sum(entry["added"] not in states for entry in entries if "added" in entry),
+        "watches doubled": len(records) - len(states),
+        "watches stranded": Counter(states.values())["active"],
+        "wrong verdicts": sum(state != endings[name] for name, state in judged.items())
+        + sum(states.get(entry["cancelled"]) != entry["state"] for entry in entries if "cancelled" in entry)
+        + sum(name in judged and judged[name] != state for name, state in fired),
+        "fired after a cancel": sum(name not in judged for name, _ in fired),
+        "messages lost": sum(verdict not in arrivals for verdict in judged.items()),
+        "messages stranded": sum(map(bool, unsettled)),
+        # The receiver may note an arrival a moment after its sender has died.
+        "messages doubled without a crash": sum(
+            not any(first - 1 < crash < second for crash in crashes) for first, second in repeats
+        ),
+        "messages repeated after a crash": len(repeats),
+        "actions lost": sum(
+            (name, state) not in ran and fates.get(name) != "outcome unknown" for name, state in judged.items()
+        ),
+        "actions doubled": sum(ran.values()) - len({name for name, _ in ran}),
+        "actions stranded": unsettled.count(None),
+        'actions marked "outcome unknown"': Counter(fates.values())["outcome unknown"],
+        "of those, never started": sum(
+            (name, state) not in ran and fates.get(name) == "outcome unknown" for name, state in judged.items()
+        ),
+        "events lost or doubled": int(followed != [record["id"] for record in ended]),
+        "private files left": len(list((program.home / "surroundings").iterdir())),
+        "integrity faults": int(integrity != [("ok",)]),
+    }

@@ -1,0 +1,169 @@
+"""Real runners and dashboards, killed with SIGKILL at random moments while other processes add and cancel.
+
+    python -m tests.faults.crashes --rounds 200
+
+Each round kills the lock's holder, and now and then also the other dashboard or a process that adds.
+Nothing here starts a runner after a kill: that is left to a dashboard, an `add` or `events --follow`, as it is in use.
+"""
+
+import argparse
+import fcntl
+import os
+import pty
+import random
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.faults.accounts import MUST_BE_ZERO, count_up, finish_jobs
+from tests.support.program import COMMAND, Program
+from tests.support.waiting import alive, eventually
+from tests.support.web import Reply, Web
+from watchtui._home.lock import lock_holder
+from watchtui._home.paths import Home
+from watchtui._store.glance import read_counts
+
+_ROUNDS_PER_PHASE = 10
+_CUSTOMERS = 2
+
+
+class Dashboard:
+    """The real dashboard, on a terminal whose output is read and thrown away."""
+
+    def __init__(self, program):
+        self._terminal, inside = pty.openpty()
+        fcntl.ioctl(inside, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), inside)
+        self.process = subprocess.Popen(COMMAND, env=program.env | {"TERM": "xterm"}, process_group=0, **streams)
+        os.close(inside)
+        threading.Thread(target=self._drain, daemon=True).start()
+
+    def _drain(self):
+        with suppress(OSError):
+            while os.read(self._terminal, 65536):
+                pass
+        os.close(self._terminal)
+
+
+class Trial:
+    def __init__(self, program, web, seed):
+        self.program, self.web = program, web
+        self.home = Home(str(program.home), str(program.home))
+        self.random = random.Random(seed)
+        self.kills, self.dismissed = Counter(), set()
+        self.dashboards, self.customers, self.crashes = [], [], []
+        # A slow answer leaves time for a kill between a message's arrival and its being marked as sent.
+        web.script("/messages", Reply(delay=0.03))
+        (program.folder / "actions").touch()
+        program.config(channels={"ops": f"json://{web.address}/messages"})
+
+    def play(self, rounds, per_phase):
+        follower = self.program.start("events", "--follow", "--json")
+        try:
+            for number in range(rounds):
+                self._staff(dashboards=2 if number // per_phase % 2 else 0)
+                self._kill_one()
+            self._staff(dashboards=0)
+            self._end(self.customers, signal.SIGTERM)
+            finish_jobs(self.program.folder)
+            with suppress(AssertionError):  # what is left over is counted as stranded
+                eventually(lambda: not read_counts(self.home).work and not lock_holder(self.home), 90)
+            records = self.program.records("list")
+            with suppress(AssertionError):
+                eventually(lambda: len(follower.out.splitlines()) >= len(records))
+            return count_up(self.program, self.web, records, follower.out, self.crashes) | self.kills
+        finally:
+            self._end([*self.customers, *(dashboard.process for dashboard in self.dashboards)], signal.SIGKILL)
+
+    def _staff(self, dashboards):
+        self.customers = [customer for customer in self.customers if customer.poll() is None]
+        while len(self.customers) < _CUSTOMERS:
+            argv = [sys.executable, "-m", "tests.faults.customer", self.program.folder, self.random.getrandbits(32)]
+            root = Path(__file__).parents[2]
+            self.customers.append(subprocess.Popen(list(map(str, argv)), env=self.program.env, cwd=root))
+        self.dashboards = [dashboard for dashboard in self.dashboards if dashboard.process.poll() is None]
+        self._end([dashboard.process for dashboard in self.dashboards[dashboards:]], signal.SIGHUP)
+        self.dashboards += [Dashboard(self.program) for _ in range(dashboards - len(self.dashboards))]
+        if dashboards:
+            eventually(self._dashboard_has_lock, 60)
+
+    def _dashboard_has_lock(self):
+        """An `add` may have been quicker with a detached runner, which is then asked to make way."""
+        if (holder := lock_holder(self.home)) and not holder.dashboard and holder.pid not in self.dismissed:
+            self.dismissed.add(holder.pid)
+            self._signal_holder(holder, signal.SIGTERM)
+        return holder and holder.dashboard
+
+    def _kill_one(self):
+        holder = eventually(lambda: lock_holder(self.home), 60)
+        self._wait_for_a_moment()
+        viewers = [each.process for each in self.dashboards if each.process.pid != holder.pid]
+        if self.random.random() < 0.1:
+            self._end([self.random.choice(self.customers)], signal.SIGKILL)
+            self.kills["kills of adders, besides"] += 1
+        if viewers and self.random.random() < 0.1:
+            self._end([viewers[0]], signal.SIGKILL)
+            self.kills["kills of viewers, besides"] += 1
+        holder = eventually(self._kill_holder, 60)
+        eventually(lambda: not alive(holder.pid))
+        self.kills["kills of dashboards" if holder.dashboard else "kills of runners"] += 1
+
+    def _wait_for_a_moment(self):
+        """Any moment, or one just after a message or an action has begun, which chance alone would seldom hit."""
+        actions = self.program.folder / "actions"
+        sign = self.random.choice([None, lambda: len(self.web.requests()), lambda: actions.stat().st_size])
+        if sign is None:
+            return time.sleep(self.random.uniform(0, 0.8))
+        before, give_up = sign(), time.monotonic() + 3
+        while sign() == before and time.monotonic() < give_up:
+            time.sleep(0.005)
+        return time.sleep(self.random.uniform(0, 0.06))
+
+    def _kill_holder(self):
+        self.crashes.append(time.monotonic())
+        return (holder := lock_holder(self.home)) and self._signal_holder(holder, signal.SIGKILL) and holder
+
+    def _signal_holder(self, holder, number):
+        with suppress(psutil.Error):
+            process = psutil.Process(holder.pid)
+            if process.environ().get("WATCHTUI_HOME") == self.home.state:  # the pid has not been reused
+                process.send_signal(number)
+                return True
+        return False
+
+    def _end(self, processes, number):
+        for process in processes:
+            process.send_signal(number)
+        for process in processes:
+            process.wait(60)
+
+
+def crash(rounds, seed=1, per_phase=_ROUNDS_PER_PHASE):
+    """Phases with detached runners only alternate with phases that have two dashboards. Returns the counts."""
+    with tempfile.TemporaryDirectory() as top, Web() as web, Program(Path(top, "home"), Path(top, "work")) as program:
+        return Trial(program, web, seed).play(rounds, per_phase)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    counts = crash(given.rounds, given.seed)
+    for name, count in counts.items():
+        print(f"{count:>7}  {name}")
+    sys.exit(any(counts[name] for name in MUST_BE_ZERO))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""A process that adds watches, finishes their jobs and cancels some, and writes down what it was told."""
+
+import asyncio
+import itertools
+import json
+import os
+import random
+import signal
+import sys
+from pathlib import Path
+
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit
+from watchtui._home.config import load_config
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import Surroundings
+from watchtui._store.database import open_database
+
+ACTION = ["sh", "-c", 'echo "$0 $1" >> actions; sleep 0.1', "{label}"]
+
+
+async def serve(folder, seed):
+    home, chance, stopped = Home.find(), random.Random(seed), asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+
+    def write_down(**entry):
+        with open(folder / "told", "a") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    async def one_watch(name):
+        job, ending = folder / name, chance.choice(["done", "done", "failed"])
+        keys = {"name": name, "file": name, "until": 'text == "done"', "fail_when": 'text == "failed"'}
+        keys |= {"every": 0.1, "timeout": "1h", "notify": "ops"}
+        keys |= {"on_done": {"run": [*ACTION, "done"]}, "on_fail": {"run": [*ACTION, "failed"]}}
+        batch = admit([Request(keys)], home, config, Surroundings(str(folder), dict(os.environ)), origin="trial")
+        write_down(job=name, ending=ending)
+        [watch] = await watches.add(database, batch, start=False)
+        write_down(added=name)
+        await watches.wake_runner(database)
+        await asyncio.sleep(chance.uniform(0, 0.4))
+        job.write_text(ending)
+        if chance.random() < 0.3:  # in a race with the verdict
+            await asyncio.sleep(chance.uniform(0, 0.15))
+            [watch] = await watches.cancel(database, [watch.id])
+            write_down(cancelled=name, state=watch.state)
+
+    config = load_config(home)
+    async with open_database(home) as database:
+        for number in itertools.takewhile(lambda _: not stopped.is_set(), itertools.count()):
+            await one_watch(f"job-{seed}-{number}")
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(Path(sys.argv[1]), int(sys.argv[2])))

@@ -1,0 +1,41 @@
+"""Working with the store in the test's own process."""
+
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit
+from watchtui._core.outbox import Delivery
+from watchtui._core.watch import State
+from watchtui._home.config import load_config
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import Surroundings
+from watchtui._store import results
+
+
+async def add(database, **keys):
+    """Store a watch, with no runner. Unless the keys say otherwise, it waits for a file that never comes."""
+    keys = {"file": f"{database.home.state}/never", "timeout": "1h", "every": 0.1} | keys
+    place = Surroundings(database.home.state, {"PATH": "/usr/bin:/bin"})
+    batch = admit([Request(keys)], database.home, load_config(database.home), place, origin="test")
+    return (await watches.add(database, batch, start=False))[0]
+
+
+async def end(database, watch, state=State.DONE, channels=(), at=None):
+    """Write a verdict as a runner would, with a delivery for each channel; None stands for an action."""
+    now = at or time.time()
+    due = [Delivery(channel, {}, now, now) for channel in channels]
+    return await results.save_verdict(database, replace(watch, state=state, message="ended", ended_at=now), due)
+
+
+def sql(statement, *values):
+    """Go behind the product's back."""
+    with closing(sqlite3.connect(Home.find().database, isolation_level=None, timeout=30)) as connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def private_files():
+    return list(Path(Home.find().surroundings).iterdir())
