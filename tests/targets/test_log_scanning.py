@@ -11,10 +11,10 @@ from watchtui._core.patterns import search
 from watchtui._core.reading import TAIL_LINES
 from watchtui._targets.log import lines, sieve
 from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.shortcuts import Literal, required
+from watchtui._targets.log.shortcuts import LOWERED, Literal, required
 from watchtui._targets.log.sieve import Sieve
 
-WORDS = ["a", "b", "ab", "K", "k", "\u212a", "s", "\u017f", "i", "\u0130", "é", "É", "1", " ", "]", "\ufffd"]
+WORDS = ["a", "b", "ab", "K", "k", "\u212a", "s", "\u017f", "i", "\u0130", "é", "É", "1", "\u0661", " ", "]", "\ufffd"]
 ATOMS = [
     *WORDS,
     ".",
@@ -31,6 +31,9 @@ ATOMS = [
     "[[:alpha:]]",
     r"\p{L}",
     r"\n",
+    r"\d{2}",
+    "[a-k1]{2}",
+    "[sé]{2,}",
 ]
 WRAPPERS = ["(%s)", "(?:%s)?", "(?:%s)+", "(?:%s)*", "(?:%s){2}", "(?:%s){,2}", "(?i:%s)", "(?-i:%s)", "(?:%s){e<=1}"]
 WRAPPERS += ["(?=%s)", "(?!%s)", "(?<=%s)", "(?<!%s)", "(?>%s)", "(?-m:%s)", "^%s", "%s$"]
@@ -103,7 +106,22 @@ def test_only_the_matches_and_the_tail_are_handed_on(tmp_path):
 def test_usual_patterns_have_a_literal_to_look_for():
     assert required(r"Started .* in \d+") == {Literal(b"Started ")}
     assert required(r"\b(ERROR|FATAL)\b") == {Literal(b"ERROR"), Literal(b"FATAL")}
-    assert required("(?i)Error") == {Literal(b"error", lowered=True)}
+    assert required("(?i)Error") == {Literal(b"error", LOWERED)}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [(r"\d{3}", "1\u06612"), ("(?i)[j-l]{3}", "Jk\u212a"), ("(?i)[\u212a-]{2}", "kk"), ("[^a]{2}", "bb")],
+)
+def test_a_run_of_a_sets_characters_is_kept_however_they_are_spelled(pattern, line):
+    assert Sieve([pattern]).sift(f"a\n{line}\n".encode(), 1) == [(2, line)]
+
+
+def test_a_long_run_is_looked_for_only_where_there_is_no_better_text():
+    [run] = required("(?<![0-9])[0-9a-f]{12}-")
+    assert run.text in b"0123456789ab".translate(run.table)
+    assert run.text not in b"0123456789a g".translate(run.table)
+    assert required("[0-9]{12} done") == {Literal(b" done")}
 
 
 def test_a_regex_that_backtracks_is_left_to_the_judge():

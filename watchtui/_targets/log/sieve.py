@@ -75,12 +75,12 @@ def _matching(pattern: str, lines: list[Line]) -> list[Line]:
 
 def _holding(literals: Iterable[Literal], block: bytes, first: int) -> list[Line] | None:
     """The lines that hold one of the literals, or None if they are many."""
-    lowered = block.lower() if any(literal.lowered for literal in literals) else block
+    texts = {table: block.translate(table) if table else block for table in {literal.table for literal in literals}}
     ends: dict[int, int] = {}
     for literal in literals:
         if not literal.text.isascii() and block.isascii():
             continue
-        text, end = lowered if literal.lowered else block, 0
+        text, end = texts[literal.table], 0
         while (at := text.find(literal.text, end)) >= 0:
             end = ends[block.rfind(b"\n", 0, at) + 1] = block.find(b"\n", at) + 1
             if len(ends) > _FEW_LINES:
