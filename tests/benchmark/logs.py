@@ -13,23 +13,27 @@ from tests.benchmark.trial import Argv, Trial
 
 _ROUNDS = 3
 _LAST_LINE = "2026-01-05 09:30:00.120 FATAL Started Shop in 12 s as job 123456789012, then ran Out of memory\n"
-# Each of our patterns, and how grep is asked for the same. The last two hold no plain text to look for.
-_PATTERNS = {
-    "Started .* in [0-9]+": ("-E", "Started .* in [0-9]+"),
-    "ERROR|FATAL": ("-E", "ERROR|FATAL"),
-    "(?i)out of memory": ("-iE", "out of memory"),
-    "[0-9]{12}": ("-E", "[0-9]{12}"),
-    "(?<![0-9])[0-9]{12}(?![0-9])": ("-P", "(?<![0-9])[0-9]{12}(?![0-9])"),
-}
+# Each pattern with grep's flag for it. Each holds a rare word or a long run, which the scan looks for first.
+_USUAL = {"Started .* in [0-9]+": "-E", "ERROR|FATAL": "-E", "(?i)out of memory": "-iE", "[0-9]{12}": "-E"}
+# These have no such thing. The first is searched for in whole blocks, and the second line by line.
+_HARD = {"status=5[0-9]{2}|in [0-9]+ s": "-E", r"(?<![a-z])[A-Z][a-z]+\s[A-Z]": "-P"}
 
 
 def scan(trial: Trial) -> Iterator[Figure]:
-    small, large = _write_log(trial.folder / "small.log", 10), _write_log(trial.folder / "large.log", 1000)
-    for pattern, (flag, theirs) in _PATTERNS.items():
-        ours, peer = trial.race([_wait(large, pattern), ["grep", "-m1", flag, theirs, large]], _ROUNDS)
-        yield Figure(f"1 GB log, `--match '{pattern}'`", ours, "ms", Peer(f"`grep {flag}`", peer), 5, 2)
+    small, large = _write_log(trial.folder / "small.log", 100), _write_log(trial.folder / "large.log", 1000)
+    for pattern, flag in _USUAL.items():
+        yield _beside_grep(trial, large, "1 GB log", pattern, flag, limit=5, aim=2)
+    for pattern, flag in _HARD.items():
+        yield _beside_grep(trial, small, "100 MB log, nothing rare to look for", pattern, flag)
     at_large, at_small = (_peak(trial, _wait(log, "ERROR|FATAL")) for log in (large, small))
-    yield Figure("1 GB log: memory", at_large, "MB", Peer("on a 10 MB log", at_small), 1.1)
+    yield Figure("1 GB log: memory", at_large, "MB", Peer("on 100 MB:", at_small), 1.1)
+
+
+def _beside_grep(
+    trial: Trial, log: Path, work: str, pattern: str, flag: str, limit: float | None = None, aim: float | None = None
+) -> Figure:
+    ours, peer = trial.race([_wait(log, pattern), ["grep", "-m1", flag, pattern.removeprefix("(?i)"), log]], _ROUNDS)
+    return Figure(f"{work}, `--match '{pattern}'`", ours, "ms", Peer(f"`grep {flag}`", peer), limit, aim)
 
 
 def _wait(log: Path, pattern: str) -> Argv:

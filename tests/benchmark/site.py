@@ -26,7 +26,7 @@ class Site:
         self.ports: list[int] = []
         self.raised: set[str] = set()
         # For each path, on the monotonic clock: its requests, and its first answer after it was raised.
-        self.arrivals: dict[str, array[float]] = defaultdict(partial(array, "d"))
+        self.arrivals: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.decided: dict[str, float] = {}
         self.connections: set[asyncio.Transport] = set()
 
@@ -80,7 +80,9 @@ def site() -> Iterator[Site]:
     finally:
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
-        for each in [*servers, *served.connections]:
-            each.close()
+        for server in servers:
+            server.close()
+        for connection in served.connections:
+            connection.close()
         loop.run_until_complete(asyncio.sleep(0))
         loop.close()

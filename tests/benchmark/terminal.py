@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import psutil
 
 from tests.benchmark.meters import cpu_seconds
-from tests.benchmark.trial import PATIENCE, Argv, Trial
+from tests.benchmark.trial import Argv, Trial
 
 _ROWS, _COLUMNS = 36, 120
+_SHOW_SECONDS = 30
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
@@ -46,15 +47,15 @@ class Terminal:
 
     def shows(self, pattern: str, since: float) -> tuple[float, re.Match[str]]:
         """When what was written after `since` first matched."""
-        output, read = b"", 0
+        output, read, give_up = b"", 0, time.monotonic() + _SHOW_SECONDS
         while True:
             with self._news:
-                if read == len(self._pieces) and not self._news.wait(PATIENCE):
-                    raise TimeoutError(f"{pattern} is not in {output[-2000:]!r}")
+                if read == len(self._pieces) and not self._news.wait(give_up - time.monotonic()):
+                    raise TimeoutError(f"{pattern} is not in {_plain(output)[-2000:]}")
             (at, piece), read = self._pieces[read], read + 1
             if at >= since:
                 output += piece
-                if found := re.search(pattern, _ESCAPES.sub("", output.decode(errors="replace"))):
+                if found := re.search(pattern, _plain(output)):
                     return at, found
 
     def upkeep(self, seconds: float) -> Upkeep:
@@ -74,3 +75,7 @@ class Terminal:
                 with self._news:
                     self._pieces.append((time.monotonic(), piece))
                     self._news.notify()
+
+
+def _plain(output: bytes) -> str:
+    return _ESCAPES.sub("", output.decode(errors="replace"))

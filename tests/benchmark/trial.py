@@ -35,7 +35,7 @@ class Trial(ExitStack):
         self.env = clean_environment() | {"WATCHTUI_HOME": str(self.home)}
 
     def start(self, argv: Argv, **options: Any) -> psutil.Popen:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
         process = psutil.Popen(argv, env=self.env, cwd=self.folder, start_new_session=True, **streams | options)
         self.callback(stop, process)
         return process

@@ -49,7 +49,7 @@ def delays(trial: Trial) -> Iterator[Figure]:
 
 def _add(trial: Trial, server: Site) -> tuple[str, int]:
     path = f"/down/{len(server.decided)}"
-    [watch_id] = trial.add([{"http": server.url(path), "every": 0.1, "message": f"verdict on {path}."}])
+    [watch_id] = trial.add([{"name": f"job {path}", "http": server.url(path), "every": 0.1}])
     return path, watch_id
 
 
@@ -66,7 +66,7 @@ def _toast(trial: Trial, server: Site, terminal: Terminal, pause: float) -> floa
     since = time.monotonic()
     server.raised.add(path)
     # The message also goes in the list's digest; only a toast has its left border before it.
-    shown, _ = terminal.shows(f"│ verdict on {path}\\.", since)
+    shown, _ = terminal.shows(f"│ job {path}: done", since)
     return (shown - server.decided[path]) * 1000
 
 
