@@ -1,11 +1,14 @@
 """The rows, the chips, and getting about in them."""
 
+import os
+
 import pytest
 
 from tests.support.dashboard import BUSY_NOW, busy_day, ended, many_ended, opened, waiting
 from tests.support.story import DOWN, START
 from tests.support.waiting import soon
 from watchtui._control import watches
+from watchtui._home.lock import RunnerLock
 from watchtui._store import outbox
 from watchtui._ui.main import table
 
@@ -135,6 +138,18 @@ async def test_a_failed_delivery_shows_on_its_row(database):
         [message] = await outbox.pending(database)
         await outbox.postpone(database, message, "connection refused", START)
         await dashboard.shows("deploy", "delivery failed")
+
+
+async def test_the_header_names_another_runner_and_its_trouble_while_that_lasts(database):
+    lock = RunnerLock(database.home)
+    async with opened(database) as dashboard:
+        await dashboard.shows("runner: none")
+        await soon(lock.acquire)
+        lock.note("the disk is full")
+        await dashboard.shows(f"runner: pid {os.getpid()}")
+        await dashboard.shows("! the disk is full")
+        lock.release()
+        await dashboard.hides("the disk is full")
 
 
 async def test_outside_text_stays_text(database):

@@ -34,6 +34,14 @@ async def test_at_40_by_10_the_state_the_name_and_the_reason_all_show(database):
         await dashboard.shows('✗ version == "4.2.0"')
 
 
+async def test_at_40_by_10_a_long_toast_leaves_the_list_in_view(database):
+    await busy_day(database)
+    async with opened(database, (40, 10), BUSY_NOW) as dashboard:
+        await ended(database, "talker", message="word " * 60)
+        await dashboard.shows("word word")
+        await dashboard.shows("active", "backup", "8m")
+
+
 async def test_it_follows_the_terminal_to_any_size_and_back(database):
     await busy_day(database)
     async with opened(database, now=BUSY_NOW) as dashboard:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from rich.terminal_theme import DEFAULT_TERMINAL_THEME
 from textual.app import App
 from textual.events import Resize
 from textual.filter import LineFilter
@@ -25,6 +26,7 @@ from watchtui._ui.terminal.filters import filters_for
 from watchtui._ui.themes import install_themes
 
 _TOAST_SECONDS = {"information": 4, "warning": 6, "error": 12}
+# With fewer lines than this there is room for one toast, and none for its frame.
 _SHORT = 16
 
 
@@ -57,6 +59,8 @@ class Dashboard(App[None]):
         self._toasts: dict[str, Notification] = {}
         # A screenshot has every colour, whichever terminal it is made from.
         colours = self.console.color_system if runner else None
+        if colours == "standard":  # what is behind a dialog goes through this palette, whose blue must stay blue
+            self.ansi_theme_dark = self.ansi_theme_light = DEFAULT_TERMINAL_THEME
         self._own_filters = filters_for(ascii=config.ascii, no_color=self.no_color, colours=colours)
 
     @property
@@ -67,8 +71,9 @@ class Dashboard(App[None]):
         self, text: str, severity: SeverityLevel = "information", *, title: str = "", topic: str = "reply"
     ) -> None:
         """Never read as markup. It takes the place of the last toast on its topic, so toasts don't bury the screen."""
-        if previous := self._toasts.get(topic):
-            previous.timeout = 0
+        for earlier_topic, earlier in self._toasts.items():
+            if earlier_topic == topic or self.size.height < _SHORT:
+                earlier.timeout = 0
         seconds = bursts.SECONDS if topic == "verdicts" else _TOAST_SECONDS[severity]
         self._toasts[topic] = Notification(printable(text), title, severity, seconds, markup=False)
         self.post_message(Notify(self._toasts[topic]))

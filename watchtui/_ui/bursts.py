@@ -38,7 +38,7 @@ class Burst:
     def text(self) -> str:
         longest = _LONGEST_QUOTED if len(self.states) > 1 else _LONGEST_ALONE
         # The message is cut before its caveats are added, so that they always show.
-        return "\n".join(verdict_of(_shortened(watch, longest)) for watch in self.latest)
+        return "\n".join(verdict_of(_shortened(watch, longest)) for watch in reversed(self.latest))
 
     @property
     def severity(self) -> SeverityLevel:

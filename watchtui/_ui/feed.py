@@ -1,15 +1,16 @@
 """Keeps the board in step with the database."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
 from watchtui._core.watch import State
-from watchtui._home.lock import runner_pid
+from watchtui._home.lock import lock_holder
 from watchtui._store import queries
 from watchtui._store.database import Database
-from watchtui._store.format import StoreError
+from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.glance import Counters, Pulse
 from watchtui._store.rows import Summary
 from watchtui._ui.board import Board
@@ -32,11 +33,12 @@ class Feed:
         self._counters = Counters(-1, 0, 0, 0)
         self._announced = 0
         self._store_trouble: str | None = None
+        self._others_trouble: str | None = None
         self._woken = asyncio.Event()
 
     @property
     def trouble(self) -> str | None:
-        return self._store_trouble or (self._link.trouble if self._link else None)
+        return self._store_trouble or self._others_trouble or (self._link.trouble if self._link else None)
 
     def wake(self) -> None:
         self._woken.set()
@@ -80,7 +82,9 @@ class Feed:
             # Without counters something is wrong, and a real query will say what.
             verdicts = await self._catch_up(counters or self._counters) if counters != self._counters else []
         except StoreError as error:
-            self._store_trouble = str(error)
+            self._store_trouble = (
+                f"{error}; quit and open watchtui again" if isinstance(error, UnusableStore) else str(error)
+            )
             return []
         self._store_trouble = None
         return verdicts
@@ -98,13 +102,14 @@ class Feed:
         return [ended[seq] for seq in sorted(ended) if ended[seq].state is not State.CANCELLED]
 
     def _find_runner(self) -> None:
-        if self._link and self._link.running:
+        link, holder = self._link, None
+        if not (link and link.running):
+            with suppress(OSError):  # the runner meets the same trouble with the lock, and reports it
+                holder = lock_holder(self._database.home)
+        self._others_trouble = holder.trouble if holder else None
+        if link and link.running:
             self.runner = "here"
-            return
-        pid = None
-        with suppress(OSError):  # the runner meets the same trouble with the lock, and reports it
-            pid = runner_pid(self._database.home)
-        if pid and not (self._link and pid == self._link.pid):
-            self.runner = f"pid {pid}"
+        elif holder and not (link and holder.pid == os.getpid()):
+            self.runner = f"pid {holder.pid}"
         else:
-            self.runner = "starting" if self._link and not self._link.trouble else "none"
+            self.runner = "starting" if link and not link.trouble else "none"

@@ -1,6 +1,5 @@
 """The dashboard's hold on its embedded runner, which is loaded only after the first frame."""
 
-import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
 
 class RunnerLink:
     def __init__(self, home: Home, *, hand_over: bool) -> None:
-        self.pid = os.getpid()
         self.trouble: str | None = None
         # Called from the runner's thread at each verdict and trouble. It must not block.
         self.on_news: Callable[[], None] = lambda: None

@@ -35,7 +35,7 @@ class Commands:
         try:
             if opening := getattr(self, name)():
                 await opening
-        except WatchtuiError as error:
+        except (WatchtuiError, OSError) as error:
             self._app.toast(str(error), "error")
         self._screen.show(reveal_cursor=True)
 

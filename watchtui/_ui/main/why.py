@@ -77,7 +77,7 @@ class Explanation:
     def _clauses(self, clauses: list[Why]) -> Iterator[Content]:
         glyphs = self._glyphs
         texts = [safe(why.text if why.role == "until" else f"fails if {why.text}") for why in clauses]
-        column = min(max((text.cell_length for text in texts), default=0), self._width * 9 // 20)
+        column = min(max((text.cell_length for text in texts), default=0), max(self._width * 9 // 20, 22))
         for why, text in zip(clauses, texts, strict=True):
             mark = {True: glyphs.true, False: glyphs.false, None: glyphs.unknown}[why.result]
             if why.role == "until":
@@ -85,6 +85,8 @@ class Explanation:
             else:
                 tone = tones.BAD if why.result else tones.QUIET
             values = safe(", ".join(f"{name} = {value}" for name, value in why.values))
+            if len(why.values) == 1 and column + values.cell_length + 5 > self._width:
+                values = safe(f"is {why.values[0][1]}")
             still = self._now - why.since
             lasted = f", unchanged for {roughly(still)}" if self._watch.active and values and still >= 5 else ""
             room = self._width - column - 6
@@ -98,10 +100,9 @@ class Explanation:
             course = f" {_number(trend.samples[-1][1])} {self._glyphs.arrow} {_number(trend.goal)}  "
             bars = sparkline(trend, self._glyphs.bars, min(_SPARKLINE, max(self._width // 8, 2)))
             forecast = self._forecast(ahead)
-            name = safe(f" {trend.name}")
-            if len(bars) + name.cell_length + len(course) + forecast.cell_length >= self._width:
-                name = BLANK
-            yield Content.assemble((bars, tones.BUSY), name, course, forecast)
+            spare = self._width - 1 - len(bars) - forecast.cell_length
+            middle = next((text for text in (f" {trend.name}{course}", course) if len(text) <= spare), " ")
+            yield Content.assemble((bars, tones.BUSY), safe(middle), forecast)
 
     def _forecast(self, ahead: Outlook) -> Content:
         mark = self._glyphs.warning
@@ -111,7 +112,8 @@ class Explanation:
             return Content.styled("moving away from its goal" if ahead.receding else "", tones.WARNING)
         estimate = f"estimate: {roughly(ahead.estimate)} more" if ahead.estimate >= 1 else "estimate: any moment"
         if ahead.too_late:
-            return Content.styled(f"{mark} {estimate}, past the deadline; {self._extend_key} extends", tones.WARNING)
+            advice = f"past the deadline; {self._extend_key} extends" if self._width >= 70 else "too late"
+            return Content.styled(f"{mark} {estimate}, {advice}", tones.WARNING)
         return Content(estimate)
 
     def _standing(self) -> Content:

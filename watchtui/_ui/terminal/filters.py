@@ -69,7 +69,7 @@ class _Restyle(LineFilter):
 
 def _without_colour(style: Style, background: Color) -> Style:
     """What stood out by its background, as a cursor does, is reversed instead."""
-    stands_out = style.bgcolor and abs(Color.from_rich_color(style.bgcolor).brightness - background.brightness) > 0.15
+    stands_out = style.bgcolor and _stands_out(Color.from_rich_color(style.bgcolor), background)
     return style.without_color + Style(color="default", bgcolor="default", reverse=bool(stands_out) or None)
 
 
@@ -82,13 +82,18 @@ def _in_sixteen_colours(style: Style, background: Color) -> Style:
     plain_paper = _WHITE + _BRIGHT if light else _BLACK
     if abs(ink.brightness - paper.brightness) < 0.04:  # a border's blank half
         numbers = plain_paper, plain_paper
-    elif abs(paper.brightness - background.brightness) > 0.15 and (hue := _hue(paper)) is not None:
-        numbers = _BLACK if light else _WHITE + _BRIGHT, hue
+    elif _stands_out(paper, background):
+        hue = _hue(paper)
+        numbers = _BLACK if light else _WHITE + _BRIGHT, (_WHITE if light else _BLACK + _BRIGHT) if hue is None else hue
     elif (hue := _hue(ink)) is not None:
         numbers = hue if light else hue + _BRIGHT, plain_paper
     else:
         numbers = _BLACK if light else _WHITE, plain_paper
     return style + Style.from_color(*map(TerminalColor.from_ansi, numbers))
+
+
+def _stands_out(paper: Color, background: Color) -> bool:
+    return abs(paper.brightness - background.brightness) > 0.15
 
 
 def _hue(colour: Color) -> int | None:
