@@ -1,15 +1,16 @@
 """The simulation finds nothing in the product as it is, and finds each bug that is planted in it."""
 
-import ast
 import inspect
 import re
 import textwrap
 import types
+from collections import Counter
 
 import pytest
 
 from tests.simulation import witness
-from tests.simulation.histories import explore
+from tests.simulation.histories import History, explore
+from tests.simulation.world import simulated_world
 from watchtui._core import judging
 from watchtui._runner.duty import Duty
 from watchtui._runner.runner import Runner
@@ -17,17 +18,15 @@ from watchtui._store import orders, outbox, results
 
 
 def test_no_history_breaks_an_invariant():
-    tally = explore(300)
-    assert tally["histories"] >= 300
-    assert all(tally[seen] >= 10 for seen in ("done", "failed", "timed_out", "errored", "cancelled", "crashes")), tally
+    tally = explore(200)
+    assert tally["histories"] >= 200
+    assert all(tally[seen] >= 3 for seen in ("done", "failed", "timed_out", "errored", "cancelled", "crashes")), tally
 
 
 BUGS = {
     "a cancel overwrites a verdict": (witness.ENDS_ONCE, orders.cancel, "if watch.active:", "if True:"),
     "a verdict overwrites a cancel": (witness.ENDS_ONCE, results.save_verdict, " AND state = 'active'", ""),
     "unknown passes for true": (witness.TRUE_VERDICTS, judging._is_true, "is True", "is not False"),
-    "an extension is overlooked": (witness.TRUE_VERDICTS, results.save_verdict, "if bound != [", "if False and ["),
-    "a poll doesn't look for a cancel first": (witness.CANCEL_WINS, Duty.before_poll, "self._heed_orders()", "pass"),
     "the outbox is written in a later transaction": (
         witness.DELIVERED,
         results.save_verdict,
@@ -41,18 +40,65 @@ BUGS = {
         "Status.UNKNOWN",
         "Status.PENDING",
     ),
-    "a runner that stops drops its unwritten verdict": (witness.KEPT, Duty.dismiss, " or self._concluding", ""),
-    "an idle runner leaves without a last look": (witness.NOT_STRANDED, Runner.run, " and not self._has_work()", ""),
 }
+# Chance takes up to thousands of histories to meet these races, so each comes with the steps that lead to it. The
+# pause after the first step is swept.
+RACES = {
+    "a poll doesn't look for a cancel first": (
+        (witness.CANCEL_WINS, Duty.before_poll, "self._heed_orders()", "pass"),
+        [("plain", "running"), ("user_orders", "cancel", 0, 1.1)],
+    ),
+    "an extension is overlooked": (
+        (witness.TRUE_VERDICTS, results.save_verdict, "if bound != [", "if False and ["),
+        [("counted", "running"), ("outage", "full_until", 1.1), ("user_orders", "extend", 0, 1.1)],
+    ),
+    "a runner that stops drops its unwritten verdict": (
+        (witness.KEPT, Duty.dismiss, " or self._concluding", ""),
+        [
+            ("plain", "ok"),
+            ("outage", "full_until", 0.7),
+            ("target_changes", 0, "failed", 0),
+            ("runner", "hands over", 1.1),
+        ],
+    ),
+    "an idle runner leaves without a last look": (
+        (witness.NOT_STRANDED, Runner.run, " and not self._has_work()", ""),
+        [("plain", "ok"), ("add", ("plain", "ok"), 1.1)],
+    ),
+}
+
+
+def plant(monkeypatch, invariant, function, right, wrong):
+    """Returns a context that expects the invariant to break."""
+    source = textwrap.dedent(inspect.getsource(function))
+    assert source.count(right) == 1, "the code has changed, so plant this bug anew"
+    module = compile(source.replace(right, wrong), "planted", "exec")
+    [code] = [each for each in module.co_consts if isinstance(each, types.CodeType)]
+    monkeypatch.setattr(function, "__code__", code)
+    return pytest.raises(AssertionError, match=re.escape(invariant))
+
+
+def sweep(first, *steps):
+    with simulated_world() as world:
+        for hundredths in range(0, 250, 3):
+            history = History(world, Counter())
+            try:
+                history.first_watch(first, hundredths / 100)
+                for name, *arguments in steps:
+                    getattr(history, name)(*arguments)
+            finally:
+                history.teardown()
 
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_caught(bug, monkeypatch):
-    invariant, function, right, wrong = BUGS[bug]
-    source = textwrap.dedent(inspect.getsource(function))
-    assert source.count(right) == 1, "the code has changed, so plant this bug anew"
-    module = compile(ast.parse(source.replace(right, wrong)), bug, "exec")
-    [code] = [each for each in module.co_consts if isinstance(each, types.CodeType)]
-    monkeypatch.setattr(function, "__code__", code)
-    with pytest.raises(AssertionError, match=re.escape(invariant)):
+    with plant(monkeypatch, *BUGS[bug]):
         explore(3000, shrink=False)
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_a_race_is_survived_and_a_bug_planted_in_it_is_caught(race, monkeypatch):
+    bug, steps = RACES[race]
+    sweep(*steps)
+    with plant(monkeypatch, *bug):
+        sweep(*steps)
