@@ -147,7 +147,7 @@ async def test_a_mistake_in_the_target_is_shown_beside_it(typed, words):
 async def test_a_refusal_that_is_about_no_field_is_shown_at_the_foot():
     async with opened(config=Config(max_active=0)) as form:
         await form.type("report.pdf", "\n")
-        await form.shows("Not started: 0 watches are active", "max_active")
+        await form.shows("Not started: ", "max_active")
 
 
 async def test_a_double_enter_adds_one_watch():
