@@ -4,8 +4,10 @@ import threading
 
 import pytest
 
+from tests.support.waiting import soon
 from watchtui._system import sockets
 from watchtui._system.lane import Lane
+from watchtui._system.threads import in_thread
 
 
 def resolving_to(*ports):
@@ -25,6 +27,19 @@ async def test_a_hung_call_gets_no_thread_piled_on_it_and_its_result_is_not_reus
             await asyncio.wait_for(lane.run(work), 0.01)
     release.set()
     assert await lane.run(work) == 2
+
+
+async def test_no_call_waits_for_a_thread_and_only_a_few_threads_outlast_their_calls():
+    together = threading.Barrier(30)
+
+    def work():
+        together.wait(20)
+        return threading.current_thread()
+
+    first = await asyncio.gather(*(in_thread(work) for _ in range(30)))
+    await soon(lambda: sum(thread.is_alive() for thread in first) < 10)
+    second = await asyncio.gather(*(in_thread(work) for _ in range(30)))
+    assert set(first) & set(second)
 
 
 async def test_hung_lookups_share_a_thread_and_hold_up_no_other_name(monkeypatch):
