@@ -59,8 +59,8 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         watch, found, end = _take_in(definition, watch, poll, reading, now, mask)
     unfinished = reading is not None and reading.more and end is None
     watch = replace(watch, polls=watch.polls + (not unfinished))
-    if found:
-        watch = replace(watch, progress=progress_line(definition, watch, found, now, mask))
+    if found and (progress := progress_line(definition, watch, found, now, mask)) != watch.progress:
+        watch = replace(watch, progress=progress)
     if end is None and not unfinished:
         end = _bound(definition, watch, poll, now)
     if end is None:
@@ -119,7 +119,8 @@ def _observe(definition: Definition, watch: Watch, reading: Reading, found: Judg
         error = mask.start(reading.failure.text, 500)
     elif text is not None or last is None:
         last = recorded_text(found.scope, text or "", mask)
-    watch = replace(watch, last=last, error=error)
+    if (last, error) != (watch.last, watch.error):  # copying a watch is the dearest part of a quiet poll
+        watch = replace(watch, last=last, error=error)
     insight = gain_insight(definition, watch, reading, found, now, mask)
     if error or (reading.lines is not None and not insight.tail):
         sees = error or "no lines yet"
