@@ -21,7 +21,17 @@ from watchtui._core.fields import (
     whole,
     word,
 )
-from watchtui._core.specs import CommandSpec, FileSpec, HttpSpec, LogSpec, ProcessSpec, Spec, TcpSpec, ToolSpec
+from watchtui._core.specs import (
+    SUCCESS_CODES,
+    CommandSpec,
+    FileSpec,
+    HttpSpec,
+    LogSpec,
+    ProcessSpec,
+    Spec,
+    TcpSpec,
+    ToolSpec,
+)
 from watchtui._core.templates import TOKEN
 
 _HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -77,7 +87,7 @@ def _http(fields: Fields) -> HttpSpec:
         method=fields.get("method", _method, "GET"),
         headers=fields.get("headers", _headers, {}),
         body=fields.get("body", lambda node: data(node) if isinstance(node, Mapping | list) else text(node)),
-        ok_codes=fields.get("ok_codes", _statuses, frozenset(range(200, 300))),
+        ok_codes=fields.get("ok_codes", _statuses, SUCCESS_CODES),
         verify=fields.get("verify", lambda node: is_on(node) or (not is_off(node) and word(node)), True),
         cert=fields.get("cert", _cert, ()),
     )

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+# Shared by all watches: a copy for each would be a third of its memory.
+SUCCESS_CODES = frozenset(range(200, 300))
+
 
 @dataclass(frozen=True, slots=True)
 class HttpSpec:
@@ -11,7 +14,7 @@ class HttpSpec:
     headers: Mapping[str, str] = field(default_factory=dict)
     # Text is sent as it is; a mapping or a list is sent as JSON.
     body: object = None
-    ok_codes: frozenset[int] = frozenset(range(200, 300))
+    ok_codes: frozenset[int] = SUCCESS_CODES
     # True, False or the path of a CA file.
     verify: bool | str = True
     # A client certificate: one file that holds the key too, or the certificate's file and the key's.
