@@ -98,3 +98,16 @@ async def test_a_link_needs_no_configuration(bench, web):
 def test_an_assistant_can_not_choose_the_server(bench, web):
     with pytest.raises(Refusal, match="leave out base_url"):
         bench.admit({"poll": "github.run", "poll_args": RUN | {"base_url": web.base}, "done_path": "id"})
+
+
+@pytest.mark.parametrize(
+    ("connector", "url"),
+    [("jenkins", f"{CI}/job/app/18/"), ("gitlab", "https://git.example.com/lab/a/b/-/pipelines/5")],
+)
+def test_a_link_whose_connector_was_replaced_is_refused_with_the_file_s_name(linked, bench, connector, url):
+    bench.install({"id": connector, "tools": {"get_build": {"command": ["true"]}}}, "mine.yaml")
+    with pytest.raises(Refusal, match=rf'link needs the bundled connector "{connector}", which .*mine\.yaml replaces'):
+        bench.admit(linked(url) | {"timeout": 1})
+    bench.install(f"id: {connector}\ntools: 3", "mine.yaml")
+    with pytest.raises(Refusal, match=r"mine\.yaml must be mended"):
+        bench.admit(linked(url) | {"timeout": 1})

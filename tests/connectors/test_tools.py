@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from tests.support.bench import outcome
+from tests.support.web import Reply
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.tool import FACTS
 from watchtui._core.defining import define
@@ -258,3 +259,53 @@ async def test_a_manifest_for_forge_works_with_instances_fallbacks_and_injected_
     ]
     with pytest.raises(Refusal, match='did you mean "south"'):
         await bench.call("farm.feed", instance="suoth")
+
+
+def test_a_replaced_tool_is_refused_with_the_file_that_replaces_it(bench):
+    bench.install("id: gitlab\ntools: {own: {command: [id]}}", "mine.yaml")
+    with pytest.raises(Refusal, match=r"gitlab\.pipeline needs the bundled .*mine\.yaml replaces"):
+        load_catalog(bench.home).find("gitlab.pipeline")
+
+
+async def test_a_file_s_path_keeps_its_slashes_and_nothing_else(bench, web, lab):
+    lab({"url": "{settings.base_url}/files/{args.file}"}, parameters={"file": {"url_encoding": "path_segments"}})
+    await bench.call("lab.look", file="out/run #2/100%25?.txt")
+    assert [request.target for request in web.requests()] == ["/files/out/run%20%232/100%2525%3F.txt"]
+    with pytest.raises(Refusal, match="must be a path without"):
+        await bench.call("lab.look", file="out/../../admin")
+
+
+async def test_a_number_may_be_a_word_that_its_description_quotes(bench, web, lab):
+    number = {"type": "number", "description": 'The edition, or "newest"'}
+    lab({"url": "{settings.base_url}/{args.edition}"}, parameters={"edition": number})
+    await bench.call("lab.look", edition="newest")
+    assert [request.target for request in web.requests()] == ["/newest"]
+    with pytest.raises(Refusal, match="must be a number"):
+        await bench.call("lab.look", edition="edition")
+
+
+async def test_captured_headers_join_the_result(bench, web, lab):
+    lab({"capture_response_headers": ["X-Ticket", "x-absent"]})
+    web.script("/", Reply({"ok": True}, headers={"x-ticket": "t-41"}))
+    assert (await bench.call("lab.look")).result == {"ok": True, "X-Ticket": "t-41"}
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("{args.url}", True),
+        ("{args.scheme}://localhost/", True),
+        ("http://{args.host}/", True),
+        ("http://localhost:{args.port}/", True),
+        ("http://{settings.host}{args.path}", True),
+        ("{settings.scheme}://{args.host}/", True),
+        ("{settings.base_url}:{args.port}/", True),
+        ("{settings.base_url}{args.path}", False),
+        ("{settings.base_url}/devices/{args.host}", False),
+        ("{settings.base_url}?probe=http://{args.host}", False),
+        ("http://localhost/{args.path}", False),
+    ],
+)
+def test_a_tool_knows_whether_an_argument_names_its_server(bench, lab, url, expected):
+    lab(requests=[{"url": "{settings.base_url}/"}, {"url": url}])
+    assert load_catalog(bench.home).find("lab.look").takes_server_from_arguments is expected

@@ -15,6 +15,8 @@ from watchtui._home.paths import Home
 from watchtui._home.yaml_files import reading_file
 
 _PRESETS = os.path.join(os.path.dirname(__file__), "presets")
+# The tool that a link stands for when the connector that knew such links has been replaced.
+LOST_LINK = "pasted-link"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +53,23 @@ class Catalog:
             broken = "".join(f"; {path} could not be loaded: {why}" for path, why in self.broken.items())
             raise Refusal(f"{problem} (`watchtui tools` lists the tools){broken}")
         tools = self._manifest(connector).tools
-        if bare not in tools:
-            raise Refusal(unknown("tool", name, [tool.name for tool in tools.values()]))
-        return tools[bare]
+        if bare in tools:
+            return tools[bare]
+        problem = unknown("tool", name, [tool.name for tool in tools.values()])
+        if connector in self._replaced_ids() and (bare == LOST_LINK or bare in _bundled(connector).tools):
+            lost = "this link" if bare == LOST_LINK else name
+            problem = (
+                f'{lost} needs the bundled connector "{connector}", which {self._paths[connector]} replaces; '
+                "to have both, give that manifest another id, there and in config.yaml"
+            )
+        raise Refusal(problem)
+
+    def replaced_tools(self) -> list[Tool]:
+        """The bundled tools that a user's manifest has put out of use."""
+        return [tool for connector in self._replaced_ids() for tool in _bundled(connector).tools.values()]
+
+    def _replaced_ids(self) -> list[str]:
+        return sorted(self._paths.keys() & _bundled_ids())
 
     def _ids(self) -> list[str]:
         return sorted({*self._paths, *_bundled_ids()})

@@ -57,11 +57,14 @@ def _url(tool: Tool, exchange: Exchange, inputs: Inputs) -> str:
         url, at = url + template[at : token.start()], token.end()
         place, _, name = token[1].partition(".")
         before_slash = template.startswith("/", at)
+        parameter = tool.parameters.get(name) if place == "args" else None
         if (value := inputs.text(token[1])) is None:
             url += token[0]
         elif place not in ("args", "poll"):
             url += value.rstrip("/") if before_slash else value
-        elif place == "args" and name in tool.parameters and tool.parameters[name].keeps_slashes:
+        elif parameter and parameter.has_segments:
+            url += "/".join(_encoded(segment, in_host=False) for segment in value.split("/"))
+        elif parameter and parameter.keeps_slashes:
             path = re.sub(r"%(?![0-9a-fA-F]{2})", "%25", quote(value, safe="/%:"))
             url += path.lstrip("/") if url.endswith("/") else path
             url = url.rstrip("/") if before_slash else url

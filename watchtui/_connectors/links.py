@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
-from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.catalog import LOST_LINK, load_catalog
 from watchtui._connectors.settings import BASE_URL, defaults_of, instances_of, origin_of
 from watchtui._connectors.tool import Link, Tool
 from watchtui._core.patterns import search
@@ -25,10 +25,15 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
     """The keys `tool` and `args`, or None if no tool knows the link."""
     if len(url := url.strip()) > _LONGEST_URL or origin_of(url) is None:
         return None
-    for tool in load_catalog(home).tools.values():
+    catalog = load_catalog(home)
+    for tool in catalog.tools.values():
         for link in () if tool.unsupported or tool.destructive else tool.links:
             if (args := _arguments(tool, link, url, config)) is not None:
                 return {"tool": tool.name, "args": args}
+    # Taken for a mere page, it would hold as soon as it loads. This watch is refused, with the reason.
+    for tool in catalog.replaced_tools():
+        if any(_arguments(tool, link, url, config) is not None for link in tool.links):
+            return {"tool": f"{tool.connector.id}.{LOST_LINK}", "args": {}}
     return None
 
 

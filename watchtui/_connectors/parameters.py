@@ -17,6 +17,8 @@ SECRET_NAME = re.compile(
 )
 _LONGEST_SHOWN, _LONGEST_REWRITTEN = 200, 2000
 _NUMBERS = {"number": re.compile(r"-?[0-9]{1,99}(\.[0-9]{1,99})?"), "integer": re.compile(r"-?[0-9]{1,99}")}
+# Forge's manifests have no way to declare a word that may stand for a number, and quote it in the description.
+_QUOTED_WORD = re.compile(r'"([A-Za-z]\w*)"')
 _SHAPES: dict[str, tuple[type, str]] = {
     "json": (object, 'JSON, such as {"key": "value"}'),
     "object": (dict, 'keys and values, such as {"key": "value"}'),
@@ -31,7 +33,10 @@ class Parameter:
     default: object = None
     description: str = ""
     secret: bool = False
+    # Part of a URL's path, which may be encoded already.
     keeps_slashes: bool = False
+    # A file's path: all of it but the slashes is encoded.
+    has_segments: bool = False
     # (regex, replacement): other ways of typing the value, turned into the one that the service takes.
     rewrite: tuple[tuple[str, str], ...] = ()
     pattern: str | None = None
@@ -40,13 +45,15 @@ class Parameter:
 def read_parameter(name: str, node: object) -> Parameter:
     fields = Fields(node) if isinstance(node, Mapping) else Fields({"type": node})
     kind = fields.get("type", word, "string").lower()
+    encoding = fields.get("url_encoding", word, "").lower()
     return Parameter(
         type=kind,
         required=fields.get("required", switch, False),
         default=fields.get("default", plain),
         description=fields.get("description", text, "").strip(),
         secret=is_secret(name, kind, fields),
-        keeps_slashes=fields.get("url_encoding", word, "").lower() == "none",
+        keeps_slashes=encoding == "none",
+        has_segments=encoding == "path_segments",
         rewrite=fields.get("rewrite", listed(_rewrite), ()),
         pattern=fields.get("pattern", regex),
     )
@@ -113,11 +120,13 @@ def _checked(parameter: Parameter, value: object) -> object:
     typed = _rewritten(parameter, typed)
     if parameter.keeps_slashes and (re.search(r"[?#]", typed) or ".." in re.split(r"[/\\;]", unquote(typed))):
         raise Refusal('must be a path without "..", "?" or "#"')
+    if parameter.has_segments and ".." in re.split(r"[/\\;]", typed):
+        raise Refusal('must be a path without ".."')
     if parameter.type == "boolean":
         if not (is_on(typed) or is_off(typed)):
             raise Refusal("must be true or false")
         return is_on(typed)
-    if parameter.type in _NUMBERS:
+    if parameter.type in _NUMBERS and typed not in _QUOTED_WORD.findall(parameter.description):
         if not _NUMBERS[parameter.type].fullmatch(typed := typed.strip()):
             raise Refusal("must be a number" if parameter.type == "number" else "must be a whole number")
         number = float(typed) if "." in typed else int(typed)

@@ -66,6 +66,7 @@ def _exchange(auth: _Auth, node: object) -> Exchange:
     shared = {key: value for key, value in fields.given().items() if key in ("headers", "ok_codes")}
     spec = read_target("http", {"url": "http://host", **shared})
     assert isinstance(spec, HttpSpec)
+    captured = {name: (name.lower(), ".+") for name in fields.get("capture_response_headers", listed(word), ())}
     return Exchange(
         method=fields.get("method", word, "GET"),
         url=fields.need("url", word),
@@ -79,7 +80,7 @@ def _exchange(auth: _Auth, node: object) -> Exchange:
         when=fields.get("when", condition_for("http")),
         pick=fields.get("pick", _pick),
         into=fields.get("into", word),
-        from_headers=fields.get("from_headers", named(_from_header), {}),
+        from_headers=captured | fields.get("from_headers", named(_from_header), {}),
     )
 
 

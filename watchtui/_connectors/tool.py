@@ -1,5 +1,6 @@
 """What a manifest declares: a connector and its tools."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,8 @@ from watchtui._home.config import Config
 
 # The kind of target whose facts a protocol's readings have.
 FACTS = {"http": "http", "shell": "command"}
+# An argument before the URL's path. One straight after base_url doesn't count: it is refused if it changes the server.
+_ARGUMENT_IN_SERVER = re.compile(r"(?!\{settings\.base_url\}\{args\.)(?:[^/?#]*://)?[^/?#]*\{args\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,8 +128,12 @@ class Tool:
     def starts_watch(self) -> bool:
         return self.block is not None
 
+    @property
+    def takes_server_from_arguments(self) -> bool:
+        return any(_ARGUMENT_IN_SERVER.match(each.url) for each in self.exchanges)
+
     def is_safe(self, config: Config) -> bool:
-        """Whether it only looks, so that assistants may poll it and `read_only` allows it."""
+        """Whether it only looks, as `read_only` and assistants' watches require."""
         if self.destructive or self.unsupported:
             return False
         only_reads = bool(self.exchanges) and all(each.method.upper() in ("GET", "HEAD") for each in self.exchanges)
