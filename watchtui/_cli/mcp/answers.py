@@ -1,7 +1,6 @@
 """What each of the assistant's tools does."""
 
 import asyncio
-import re
 from collections import deque
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
@@ -9,7 +8,6 @@ from contextlib import aclosing, suppress
 from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, STATES, TOOLS
 from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
-from watchtui._connectors.settings import is_secret_setting
 from watchtui._connectors.tool import Tool
 from watchtui._control import following, watches
 from watchtui._control.admission import Batch, Request, admit
@@ -27,8 +25,6 @@ from watchtui._store.database import Database
 from watchtui._system.threads import in_thread
 
 Answer = dict[str, object]
-
-_HOST_FROM_ARGUMENT = re.compile(r"(?:[^/]*://)?[^/?#]*\{args\.")
 
 
 class Answers:
@@ -114,18 +110,9 @@ def _objection(tool: Tool, config: Config) -> str | None:
     remedy = "so assistants may poll it only if the user lists it under pollable in config.yaml"
     if not tool.is_safe(config):
         return f"may change something, {remedy}"
-    if tool.name not in config.pollable and _sends_secrets_where_told(tool):
-        return f"sends credentials to the host that its arguments name, {remedy}"
+    if tool.name not in config.pollable and tool.takes_server_from_arguments:
+        return f"sends credentials, if it has any, to whichever server its arguments name, {remedy}"
     return None
-
-
-def _sends_secrets_where_told(tool: Tool) -> bool:
-    places = (token.split(".") for token in tool.tokens)
-    has_secrets = any(
-        place in ("env", "secret") or (place == "settings" and path and is_secret_setting(tool.connector, path[0]))
-        for place, *path in places
-    )
-    return has_secrets and any(_HOST_FROM_ARGUMENT.match(exchange.url) for exchange in tool.exchanges)
 
 
 def _state(node: object) -> State:
