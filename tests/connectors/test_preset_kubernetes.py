@@ -48,11 +48,30 @@ def pod(phase, ready="False", metadata=None, **status):
         ([deployment(**FULL, conditions=EXCEEDED)], "fail-condition"),
         ([deployment(observed=1, conditions=EXCEEDED)], "active"),
         ([deployment(observed=1, conditions=EXCEEDED), deployment(conditions=EXCEEDED), deployment(**FULL)], "done"),
+        ([deployment(conditions=EXCEEDED), deployment(), deployment(conditions=EXCEEDED)], "active"),
         ([{}], "active"),
     ],
 )
 async def test_a_rollout_is_judged_by_its_own_generation_and_counts(kubectl, replies, expected):
     assert outcome(await kubectl("rollout", *replies)) == expected
+
+
+@pytest.mark.parametrize(
+    ("current", "status", "expected", "said"),
+    [
+        ("10", FULL, "done", "rolled out"),
+        ("10", {"conditions": EXCEEDED}, "fail-condition", "progress deadline"),
+        ("9", FULL, "active", "waiting for revision 10"),
+        ("9", {"conditions": EXCEEDED}, "active", "waiting for revision 10"),
+        ("11", FULL, "fail-condition", "replaced revision 10"),
+    ],
+)
+async def test_a_pinned_rollout_takes_no_verdict_from_another_revision(kubectl, current, status, expected, said):
+    reply = deployment(**status)
+    reply["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": current}
+    watch = await kubectl("rollout", reply, revision=10)
+    assert outcome(watch) == expected
+    assert said in (watch.progress if watch.active else watch.message)
 
 
 @pytest.mark.parametrize(

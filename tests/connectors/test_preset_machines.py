@@ -47,6 +47,8 @@ CRASH_LOOP = [each for n in (1, 2, 3, 4) for each in (unit("activating", "auto-r
         ([oneshot("activating", "start"), oneshot("active", "exited")], "done"),
         ([oneshot("activating", "condition"), oneshot("inactive", Result="exec-condition")], "fail-condition"),
         ([oneshot("activating", "start"), unit("inactive", LoadState="not-found", Type="")], "active"),
+        ([oneshot("activating", "start"), oneshot("inactive", ExecMainStatus=0)], "done"),
+        ([oneshot("activating", "start"), oneshot("inactive", ExecMainStatus=15)], "active"),
         ([unit("inactive", LoadState="masked")], "unreadable"),
     ],
 )
@@ -72,6 +74,7 @@ def container(status, health=None):
         ([container("created"), container("running", "starting"), container("running", "healthy")], "done"),
         ([container("running", "unhealthy")], "fail-condition"),
         ([container("running", "unhealthy"), container("running", "healthy")], "done"),
+        ([container("running", health) for health in ("unhealthy", "starting", "unhealthy")], "active"),
         ([container("exited", "healthy")], "fail-condition"),
         ([container("dead")], "fail-condition"),
         ([container("paused", "unhealthy")], "active"),

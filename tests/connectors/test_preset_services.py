@@ -92,6 +92,13 @@ async def test_being_degraded_before_the_sync_is_no_failure(argocd):
     assert outcome(await argocd(app(health="Degraded"), app(health="Progressing"), app())) == "done"
 
 
+@pytest.mark.parametrize(
+    "before", [app(health="Degraded", at=OLD, synced=OLD), app(health="Degraded", phase="Running") | {"operation": {}}]
+)
+async def test_being_degraded_before_the_sync_does_not_count_towards_twice(argocd, before):
+    assert outcome(await argocd(before, app(health="Degraded"), app(), revision=NEW)) == "done"
+
+
 @pytest.mark.parametrize("reply", [app(health="Suspended"), app("OutOfSync")])
 async def test_an_application_says_when_it_waits_for_a_person(argocd, reply):
     assert "waiting for a person" in (await argocd(reply)).progress
@@ -169,6 +176,8 @@ def vector(*values, **more):
         (answer("matrix", [{"values": [[1, "1"], [2, "3"]]}]), "done"),
         *[(vector("1", value), "active") for value in ("0", "-0", "NaN")],
         (vector(), "active"),
+        (vector("1", warnings=["PromQL info: this may be no counter"]), "done"),
+        (vector("1", warnings=["PromQL info: this may be no counter", "a store did not answer"]), "active"),
         (vector("1", warnings=["a store did not answer"]), "active"),
         (answer("scalar", [1.5, "NaN"]), "active"),
         (answer("string", [1.5, "text"]), "active"),

@@ -31,7 +31,7 @@ tools:
             or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
               for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
             or unchanged([status.sync, status.operationState.finishedAt]) >= 60)))
-      # A sync of another revision that failed says nothing of this one, and Degraded has to be seen twice.
+      # A sync of another revision that failed says nothing of this one, and Degraded has to be seen twice after it.
       fail_when: |-
         not has(operation) and (
           (status.operationState.phase in ["Failed", "Error"] and (args.revision == ""
@@ -44,7 +44,7 @@ tools:
             and (args.revision == ""
               or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
                 for r in default(status.sync.revisions, [status.sync.revision])))
-            and unchanged([status.sync.status, status.health.status]) > 0))
+            and unchanged([status.sync, status.health.status, has(operation), default(status.operationState, "")]) > 0))
       every: 10s
       max_cycles: off
       progress:

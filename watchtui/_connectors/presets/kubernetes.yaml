@@ -12,6 +12,7 @@ tools:
         pattern: &no_option '[^-].*'
       namespace: &namespace {description: "By default, that of the context", pattern: *no_option}
       context: &context {description: "A context of the kubeconfig; by default, the current one", pattern: *no_option}
+      revision: {type: integer, description: "A number in `kubectl rollout history`; by default, whichever is current"}
     command: [kubectl, get, deployment, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     unreadable: &kubectl_errors
       - {when: 'not reachable and "(NotFound)" in command.stderr', as: missing}
@@ -23,26 +24,34 @@ tools:
       # Until the controller has observed the generation, the whole status is that of the previous rollout.
       until: &rolled_out >-
         status.observedGeneration >= metadata.generation
+        and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and not any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))
         and default(status.updatedReplicas, 0) >= spec.replicas
         and default(status.replicas, 0) <= default(status.updatedReplicas, 0)
         and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0)
       # On two polls in a row: the previous rollout's failure can linger for a moment.
-      fail_when: &stalled >-
-        status.observedGeneration >= metadata.generation and not default(spec.paused, false)
+      fail_when: &ended_badly >-
+        (args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] > args.revision)
+        or (status.observedGeneration >= metadata.generation and not default(spec.paused, false)
+        and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and any(c.reason == "ProgressDeadlineExceeded" for c in status.conditions)
         and unchanged([status.observedGeneration,
-        any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))]) > 0
+        any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))]) > 0)
       every: 5s
       max_cycles: off
       progress:
         - {when: spec.paused, text: waiting for a person to resume the rollout}
+        - when: args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] < args.revision
+          text: waiting for revision {args.revision} to be applied
         - {when: "default(status.observedGeneration, 0) < metadata.generation", text: waiting for the controller}
         - when: has(status.updatedReplicas) and has(status.availableReplicas)
           text: "{poll.status.updatedReplicas} of {poll.spec.replicas} updated, {poll.status.availableReplicas} available"
         - {when: has(spec.replicas), text: "rolling out {poll.spec.replicas} replicas"}
       message: [{when: *rolled_out, text: "{label}: rolled out, replicas: {poll.spec.replicas}"}]
-      fail_message: [{when: *stalled, text: "{label}: failed: the rollout passed its progress deadline"}]
+      fail_message:
+        - when: args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] > args.revision
+          text: "{label}: failed: a later rollout has replaced revision {args.revision}"
+        - {when: *ended_badly, text: "{label}: failed: the rollout passed its progress deadline"}
 
   job:
     description: Wait until a Job is complete. A failed pod is no failure while retries remain.

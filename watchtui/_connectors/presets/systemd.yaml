@@ -30,15 +30,18 @@ tools:
         type: (?m)^Type=(\S+)
         job: (?m)^Job=([1-9]\S*)
         invocation: (?m)^InvocationID=(\S*)
+        status: (?m)^ExecMainStatus=(\S+)
         restarts: (?m)^NRestarts=(\S+)
       # While a job is queued, the state is the old one. A service in a crash loop is active for moments at a time.
       # A oneshot that never ran looks like one that succeeded, so the watch has to see it move: to another state,
       # there and back (it has been inactive for less long than it has been watched), or to a new invocation.
+      # One that was stopped by hand may say "success" too, but its status is that of SIGTERM.
       until: |-
         not has(captured.job) and (
           (captured.active == "active" and (default(captured.restarts, 0) == 0
             or unchanged([captured.active, captured.restarts]) >= 10))
           or (captured.active == "inactive" and captured.result == "success" and captured.type == "oneshot"
+            and default(captured.status, 0) != 15
             and (changed(captured.active) or unchanged(captured.active) < unchanged(has(captured.active))
               or (captured.invocation != "" and changed(captured.invocation)))))
       fail_when: not has(captured.job) and (captured.active == "failed" or captured.result == "exec-condition")
@@ -46,6 +49,7 @@ tools:
       max_cycles: off
       progress:
         - {when: has(captured.job), text: a start or stop is queued or under way}
+        - {when: captured.active == "inactive" and captured.status == 15, text: "stopped: waiting for it to be started again"}
         - {when: captured.active == "inactive", text: "inactive: waiting for it to be started"}
         - {when: has(captured.sub), text: "{captured.active} ({captured.sub})"}
       message:
