@@ -15,14 +15,18 @@ MUST_BE_ZERO = (
 
 
 def told(folder):
-    return [json.loads(line) for line in (folder / "told").read_text().splitlines()]
+    return [json.loads(line) for line in (folder / "told").read_text().split("\n")[:-1]]
 
 
 def finish_jobs(folder):
     """Those of customers that were killed."""
     for entry in told(folder):
-        if "job" in entry:
+        if "job" in entry and not _finished(folder / entry["job"]):
             (folder / entry["job"]).write_text(entry["ending"])
+
+
+def _finished(job):
+    return job.exists() and job.stat().st_size
 
 
 def count_up(program, web, records, events, crashes):

@@ -8,6 +8,7 @@ Nothing here starts a runner after a kill: that is left to a dashboard, an `add`
 
 import argparse
 import fcntl
+import math
 import os
 import pty
 import random
@@ -21,6 +22,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import psutil
@@ -44,7 +46,7 @@ class Dashboard:
         self._terminal, inside = pty.openpty()
         fcntl.ioctl(inside, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), inside)
-        self.process = subprocess.Popen(COMMAND, env=program.env | {"TERM": "xterm"}, process_group=0, **streams)
+        self.process = subprocess.Popen(COMMAND, env=program.env | {"TERM": "xterm"}, start_new_session=True, **streams)
         os.close(inside)
         threading.Thread(target=self._drain, daemon=True).start()
 
@@ -65,12 +67,14 @@ class Trial:
         # A slow answer leaves time for a kill between a message's arrival and its being marked as sent.
         web.script("/messages", Reply(delay=0.03))
         (program.folder / "actions").touch()
+        (program.folder / "told").touch()
         program.config(channels={"ops": f"json://{web.address}/messages"})
 
-    def play(self, rounds, per_phase):
+    def play(self, rounds, per_phase, minutes):
         follower = self.program.start("events", "--follow", "--json")
+        give_up = time.monotonic() + minutes * 60
         try:
-            for number in range(rounds):
+            for number in takewhile(lambda _: time.monotonic() < give_up, range(rounds)):
                 self._staff(dashboards=2 if number // per_phase % 2 else 0)
                 self._kill_one()
             self._staff(dashboards=0)
@@ -108,15 +112,17 @@ class Trial:
         holder = eventually(lambda: lock_holder(self.home), 60)
         self._wait_for_a_moment()
         viewers = [each.process for each in self.dashboards if each.process.pid != holder.pid]
-        if self.random.random() < 0.1:
-            self._end([self.random.choice(self.customers)], signal.SIGKILL)
-            self.kills["kills of adders, besides"] += 1
-        if viewers and self.random.random() < 0.1:
-            self._end([viewers[0]], signal.SIGKILL)
-            self.kills["kills of viewers, besides"] += 1
         holder = eventually(self._kill_holder, 60)
         eventually(lambda: not alive(holder.pid))
         self.kills["kills of dashboards" if holder.dashboard else "kills of runners"] += 1
+        if self.random.random() < 0.1:
+            self._end([self.random.choice(self.customers)], signal.SIGKILL)
+            self.kills["kills of adders, besides"] += 1
+            finish_jobs(self.program.folder)
+        if viewers and self.random.random() < 0.1:
+            self._end([viewers[0]], signal.SIGKILL)
+            self.kills["kills of second dashboards, besides"] += 1
+        print(".", end="", file=sys.stderr, flush=True)
 
     def _wait_for_a_moment(self):
         """Any moment, or one just after a message or an action has begun, which chance alone would seldom hit."""
@@ -124,7 +130,7 @@ class Trial:
         sign = self.random.choice([None, lambda: len(self.web.requests()), lambda: actions.stat().st_size])
         if sign is None:
             return time.sleep(self.random.uniform(0, 0.8))
-        before, give_up = sign(), time.monotonic() + 3
+        before, give_up = sign(), time.monotonic() + 5
         while sign() == before and time.monotonic() < give_up:
             time.sleep(0.005)
         return time.sleep(self.random.uniform(0, 0.06))
@@ -148,18 +154,19 @@ class Trial:
             process.wait(60)
 
 
-def crash(rounds, seed=1, per_phase=_ROUNDS_PER_PHASE):
+def crash(rounds, seed=1, per_phase=_ROUNDS_PER_PHASE, minutes=math.inf):
     """Phases with detached runners only alternate with phases that have two dashboards. Returns the counts."""
     with tempfile.TemporaryDirectory() as top, Web() as web, Program(Path(top, "home"), Path(top, "work")) as program:
-        return Trial(program, web, seed).play(rounds, per_phase)
+        return Trial(program, web, seed).play(rounds, per_phase, minutes)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="begin no round after this long")
     given = parser.parse_args()
-    counts = crash(given.rounds, given.seed)
+    counts = crash(given.rounds, given.seed, minutes=given.minutes)
     for name, count in counts.items():
         print(f"{count:>7}  {name}")
     sys.exit(any(counts[name] for name in MUST_BE_ZERO))

@@ -14,8 +14,11 @@ from watchtui._control.admission import Request, admit
 from watchtui._home.config import load_config
 from watchtui._home.paths import Home
 from watchtui._home.surroundings import Surroundings
+from watchtui._store import queries
 from watchtui._store.database import open_database
 
+# On a slow machine, runners that are killed again and again would never catch up.
+BACKLOG = 40
 ACTION = ["sh", "-c", 'echo "$0 $1" >> actions; sleep 0.1', "{label}"]
 
 
@@ -47,6 +50,10 @@ async def serve(folder, seed):
     config = load_config(home)
     async with open_database(home) as database:
         for number in itertools.takewhile(lambda _: not stopped.is_set(), itertools.count()):
+            counts = await queries.counts(database)
+            if counts.active + counts.undelivered > BACKLOG:
+                await asyncio.sleep(0.1)
+                continue
             await one_watch(f"job-{seed}-{number}")
 
 
