@@ -83,3 +83,10 @@ def test_digests_are_equal_only_for_the_same_value(first, second, same):
 )
 def test_a_value_survives_being_read_and_written(value):
     assert json.loads(dump_json(parse_json(json.dumps(value)))) == value
+
+
+def test_a_long_list_is_read_and_digested_like_a_short_one():
+    item = '["é\\n", 1.10, -7, true, null, []]'
+    short, long = parse_json(f"[{item}]"), parse_json("[" + ",".join([item] * 40_000) + "]")
+    assert dump_json(long[-1:]) == dump_json(short) and len(long) == 40_000
+    assert digest(long) == digest(short * 40_000) != digest([*long[:-1], []])

@@ -54,8 +54,8 @@ async def test_a_flood_is_killed(sh):
 
 
 async def test_a_talkative_action_is_left_to_finish(sh):
-    finished = await sh("seq 100000; seq 100000 >&2", limit=7, keep_tail=True)
-    assert (finished.exit_code, finished.stdout) == (0, b"100000\n")
+    finished = await sh("seq 100000; seq 100000 >&2", limit=10, keep_tail=True)
+    assert (finished.exit_code, finished.stdout) == (0, b"\n100000\n")
     assert finished.stderr.split() == [b"%d" % number for number in range(89_079, 100_001)]
     assert len(finished.stderr) <= child.STDERR_BYTES
 

@@ -1,6 +1,7 @@
 """Choosing the command, and turning whatever goes wrong into a message and an exit code."""
 
 import io
+import re
 import sys
 import time
 from importlib import import_module
@@ -88,7 +89,9 @@ def main(arguments: list[str]) -> int:
         return _INTERRUPTED
     except click.ClickException as error:
         path = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "watchtui"
-        return _refuse(Refusal(f"{error.format_message()} (see `{path} --help`)"), arguments)
+        # What is left over from an unquoted header is its credentials.
+        problem = re.sub(r"(?s)(extra arguments?) \(.*", r"\1; quote a value that has spaces", error.format_message())
+        return _refuse(Refusal(f"{problem} (see `{path} --help`)"), arguments)
     except WatchtuiError as error:
         return _refuse(error, arguments)
     except OSError as error:

@@ -25,7 +25,9 @@ _LINE_END = re.compile("[\n\x85\u2028\u2029]")
 _CUT_SHORT = re.compile(r"[ \t]+#+[^\s#]")
 # The indentation, any dashes of lists, and a first key with the gap after it.
 _MARGIN = re.compile(r"(?:[ \xa0]|-[ \t\xa0])*+(?:[\w-]++[ \xa0]*+:(?:[ \xa0]++|\Z))?")
-_ESCAPE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\.", re.IGNORECASE)
+_JSON_ONLY = re.compile(
+    r"(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|([\x7f-\x9f\u2028\u2029\ufffe\uffff])|\\.", re.IGNORECASE
+)
 
 
 def load_documents(data: bytes | str) -> list[object]:
@@ -35,7 +37,7 @@ def load_documents(data: bytes | str) -> list[object]:
     text = _decode(data) if isinstance(data, bytes) else data
     text = "\n".join(map(_without_strays, re.split("\r\n|[\r\n]", text)))
     if text.lstrip().startswith(("{", "[")):
-        text = _ESCAPE.sub(_join_surrogates, text)
+        text = _JSON_ONLY.sub(_as_yaml, text)
     lines = _LINE_END.split(text)
     try:
         return _Builder(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), lines).documents()
@@ -74,9 +76,11 @@ def _without_strays(line: str) -> str:
     return (re.sub(r"\s", " ", line[:end]) + line[end:]).rstrip(" \xa0")
 
 
-def _join_surrogates(escape: re.Match[str]) -> str:
-    """JSON spells an emoji as two escapes, which YAML doesn't know."""
-    return str(json.loads(f'"{escape[0].lower()}"')) if len(escape[0]) > 2 else escape[0]
+def _as_yaml(found: re.Match[str]) -> str:
+    """JSON spells an emoji as two escapes, which YAML doesn't know, and takes some characters that YAML must escape."""
+    if found[1]:
+        return str(json.loads(f'"{found[1].lower()}"'))
+    return f"\\u{ord(found[2]):04x}" if found[2] else found[0]
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
@@ -88,6 +92,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
     hint = ""
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "; indent with spaces, not tabs"
+    elif line.startswith("```"):
+        hint = "; remove the ``` lines that were copied with it"
     elif "\xa0" in line:
         hint = "; this line has a non-breaking space, so type its spaces again"
     elif re.match(r"[\s-]*+\w+:[^\s/]", line):
@@ -176,7 +182,7 @@ class _Builder:
             own[key] = value = self._node(next(self._events), depth)
             if value == "" and absent(value) and key.unquoted and ":" in key:
                 raise Refusal('put a space after the ":", or YAML takes the value for a part of the key', line=key.line)
-        merged = own.pop("<<", [])
+        merged = own.pop("<<") if any(key == "<<" and getattr(key, "unquoted", False) for key in own) else []
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
                 raise Refusal('"<<" merges mappings only', line=getattr(other, "line", None))

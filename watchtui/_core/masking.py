@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
 
+from watchtui._core.errors import Refusal
 from watchtui._core.printable import cut
 from watchtui._core.spotting import Span, Spotter, credentials_in, replace_spans
 from watchtui._core.templates import map_text, render, tokens
@@ -16,6 +17,7 @@ MASKED = "***"
 # Shorter values would blot out ordinary text.
 _SHORTEST = 6
 _SHORTEST_TYPED = 4
+_MAX_IN_ONE_TEXT = 100
 
 _AUTHORIZATION = re.compile(r"(proxy-)?authorization", re.IGNORECASE)
 _SECRET_HEADER = re.compile(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
@@ -44,7 +46,9 @@ class Mask:
         if len(value) < shortest or value in self._known:
             return
         lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _SHORTEST)
-        for spelling in (value, base64.b64encode(value.encode()).decode().rstrip("="), *lines):
+        # Many servers read a header's bytes as Latin-1.
+        octets = value.encode()
+        for spelling in (value, octets.decode("latin-1"), base64.b64encode(octets).decode().rstrip("="), *lines):
             self._known.add(spelling)
 
     def text(self, text: str) -> str:
@@ -106,8 +110,11 @@ class Hidden:
             for item in data:
                 self.notice(item)
         elif isinstance(data, str):
-            for start, end in self._typed_in(data):
-                self._token_for(data[start:end])
+            typed = dict.fromkeys(data[start:end] for start, end in self._typed_in(data))
+            if len(typed) > _MAX_IN_ONE_TEXT:  # each one costs a search of the text
+                raise Refusal(f"one value holds more passwords than the limit of {_MAX_IN_ONE_TEXT}")
+            for secret in typed:
+                self._token_for(secret)
             for name in self._variables_in(data):
                 if len(self._env.get(name, "")) >= _SHORTEST:
                     self._token_for(self._env[name])

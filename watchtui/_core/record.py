@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.masking import Mask
-from watchtui._core.values import poll_of
+from watchtui._core.values import poll_of, portable
 from watchtui._core.watch import Reason, State, Watch
 
 
@@ -19,7 +19,7 @@ def record(watch: Watch) -> dict[str, object]:
         "detail": watch.detail,
         "polls": watch.polls,
         "max_polls": watch.max_polls,
-        "last": None if watch.last is None else poll_of(watch.last),
+        "last": None if watch.last is None else portable(poll_of(watch.last)),
         "error": watch.error,
         "cycles": watch.cycles,
         "late": watch.late,

@@ -1,6 +1,5 @@
 """Finding secrets in text: known ones however they are escaped, and others by where they stand."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -23,7 +22,18 @@ _IN_AUTHORIZATION = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LETTERS = re.compile("[A-Za-z0-9]+")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;", " ": "+"}
+_BACKSLASHES = r"(?:\\|%(?:25)?5[Cc]){0,32}"
+_OTHER_SPELLINGS = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "'": "&apos;",
+    " ": r"\+|%2b",
+    "\n": "n",
+    "\r": "r",
+    "\t": "t",
+}
 _CLUE_LENGTH = 4
 # With more clues than this, it is quicker to take the text apart than to search it for each.
 _FEW_CLUES = 200
@@ -68,8 +78,7 @@ class Spotter:
 
     def add(self, value: str) -> None:
         if value not in self._known:
-            clues = (clue for letters in _LETTERS.findall(value[-200:]) for clue in _clues(letters))
-            rarest = min(clues, key=lambda clue: len(self._by_clue.get(clue, ())), default="")
+            rarest = min(_clues(value[-200:]), key=lambda clue: len(self._by_clue.get(clue, ())), default="")
             self._by_clue.setdefault(rarest, []).append(_Secret(value))
             self._known.add(value)
             self.longest = max(self.longest, len(value))
@@ -85,7 +94,8 @@ class Spotter:
 
 
 def _clues(text: str) -> Iterator[str]:
-    return (text[start : start + _CLUE_LENGTH] for start in range(len(text) - _CLUE_LENGTH + 1))
+    runs = dict.fromkeys(_LETTERS.findall(text))
+    return (run[start : start + _CLUE_LENGTH] for run in runs for start in range(len(run) - _CLUE_LENGTH + 1))
 
 
 class _Secret:
@@ -98,20 +108,19 @@ class _Secret:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        return re.compile(re.sub("[^A-Za-z0-9]", lambda found: _any_spelling(found[0]), self._value))
+        escaped = re.sub("[^A-Za-z0-9]", lambda found: _any_spelling(found[0]), self._value)
+        return re.compile(f"{escaped}|{re.escape(self._value)}")
 
 
 def _any_spelling(character: str) -> str:
-    """A regex for the character: as it is, or as JSON, a shell, a URL or HTML has it, even when escaped twice."""
-    if character == "\\":
-        return r"(?:\\{0,8}+(?i:u005c|%5c|%255c)?+)"
-    code, octets = ord(character), character.encode(errors="replace")
-    units = re.findall("....", character.encode("utf-16-be", "replace").hex())
+    """A regex for the character: as it is, or as JSON, a shell, a URL or HTML has it, or several of them in turn."""
+    if character == "\\":  # it takes all the backslashes in a row, which is why the escapes below need none
+        return rf"{_BACKSLASHES}+(?i:u005c)?"
+    code = ord(character)
     escapes = [
-        "".join(rf"\\{{1,4}}+u{unit}" for unit in units),
-        "".join(f"%(?:25)?{octet:02x}" for octet in octets),
-        f"&#0?{code};|&#x0?{code:x};",
-        *([re.escape(_ENTITIES[character])] if character in _ENTITIES else []),
-        *([rf"\\{{1,4}}+{json.dumps(character)[2]}"] if character in "\n\r\t" else []),
+        _BACKSLASHES.join(f"u{unit}" for unit in re.findall("....", character.encode("utf-16-be", "replace").hex())),
+        "".join(f"%(?:25)?{octet:02x}" for octet in character.encode(errors="replace")),
+        f"&#0?{code};|&#x0?{code:x};|x{code:02x}",
     ]
-    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,4}}+{re.escape(character)})"
+    escapes += [_OTHER_SPELLINGS[character]] if character in _OTHER_SPELLINGS else []
+    return rf"{_BACKSLASHES}(?:(?i:{'|'.join(escapes)})|{re.escape(character)})"

@@ -11,7 +11,7 @@ from watchtui._core.values import spell
 TOKEN = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*(?:\.[^{}\s]+)?)\}")
 _SHELLS = {"sh", "bash", "dash", "ash", "ksh", "zsh"}
 # A token, or what changes a shell's quoting. `${name}` is the shell's own.
-_SHELL_MARK = re.compile(rf"{TOKEN.pattern}|\$\{{\w+\}}|\\[^{{]|\$\(|(?<!\S)#|['\"()`\n]")
+_SHELL_MARK = re.compile(rf"{TOKEN.pattern}|\$\{{\w+\}}|\\.|\$\(|(?<!\S)#|['\"()`\n]", re.DOTALL)
 _CLOSERS = {"'": ("'", "\\'"), '"': ('"',), "`": ("`",), "$(": (")",), "(": (")",), "#": ("\n", "\\\n")}
 # Inside these, less can be opened than elsewhere.
 _OPENERS = {"'": (), "#": (), '"': ("$(", "`")}

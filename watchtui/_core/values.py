@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from enum import Enum
@@ -12,6 +13,9 @@ from typing import Any, Final
 MAX_DEPTH = 200
 # `int` takes quadratic time over long digits, and Python refuses to convert them; `Decimal` has neither fault.
 MAX_INT_DIGITS = 600
+_PYTHONS_DIGITS = 4300
+# Normalizing takes quadratic time over a run of accents.
+_MAX_NORMALIZED = 300
 
 _OPENERS = frozenset('{["-0123456789tfn')
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -59,6 +63,11 @@ def _integer(digits: str) -> int | Decimal:
 _SMALL = json.JSONDecoder(parse_float=exact_number)
 # The C scanner keeps the GIL until it calls back into Python, so the idle hook lets other threads run.
 _LARGE = json.JSONDecoder(parse_float=exact_number, parse_int=_integer, object_hook=lambda mapping: mapping)
+# A long list of texts or of lists makes no such call. The scanner that is written in Python is slower, but lets go.
+_LONG_LIST = json.JSONDecoder(parse_float=exact_number, parse_int=_integer)
+_LONG_LIST.scan_once = json.scanner.py_make_scanner(_LONG_LIST)  # type: ignore[attr-defined]
+_STRETCH = 2**20
+_MANY_VALUES = 20_000
 
 
 def parse_json(text: str) -> object:
@@ -67,12 +76,21 @@ def parse_json(text: str) -> object:
     if text[:1] not in _OPENERS:
         raise ValueError("not JSON")
     try:
-        value = (_SMALL if len(text) <= MAX_INT_DIGITS else _LARGE).decode(text)
+        value = _decoder_for(text).decode(text)
         if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
             return value
     except RecursionError:
         pass
     raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
+
+
+def _decoder_for(text: str) -> json.JSONDecoder:
+    if len(text) <= MAX_INT_DIGITS:
+        return _SMALL
+    for start in range(0, len(text) - _STRETCH, _STRETCH):
+        if text.find('":', start, start + _STRETCH) < 0 and text.count(",", start, start + _STRETCH) > _MANY_VALUES:
+            return _LONG_LIST
+    return _LARGE
 
 
 def _is_shallow(value: object) -> bool:
@@ -95,6 +113,16 @@ def poll_of(text: str) -> object:
         return parse_json(text)
     except ValueError:
         return {"_raw": text}
+
+
+def portable(value: object) -> object:
+    """With the whole numbers that Python's `json` would refuse to read turned into text."""
+    if isinstance(value, dict):
+        return {key: portable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [portable(item) for item in value]
+    too_long = isinstance(value, Decimal) and len(str(value)) > _PYTHONS_DIGITS and str(value)[1:].isdigit()
+    return str(value) if too_long else value
 
 
 def dump_json(value: object, indent: int | None = None) -> str:
@@ -135,13 +163,34 @@ def spell(value: object) -> str:
     return value if isinstance(value, str) else dump_json(value)
 
 
+def accent_forms(text: str) -> tuple[str, ...]:
+    """The text, also with its accents joined to their letters, and apart from them as macOS may write them."""
+    if text.isascii() or len(text) > _MAX_NORMALIZED:
+        return (text,)
+    return tuple(dict.fromkeys((text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text))))
+
+
 def digest(value: object) -> str:
     """A short, stable stand-in for a value. The order of keys doesn't matter, and 7, 7.0 and "7" are the same."""
     from hashlib import blake2b
 
     if isinstance(value, int | float | Decimal):
         value = spell(value if isinstance(value, int) else _plain(Decimal(str(value))))
-    return blake2b(json.dumps(value, sort_keys=True, default=_plain).encode(), digest_size=12).hexdigest()
+    encoder, hashed = json.JSONEncoder(sort_keys=True, default=_plain), blake2b(digest_size=12)
+    # Encoding at one go is quicker, but keeps the GIL.
+    for piece in encoder.iterencode(value) if _is_large(value) else [encoder.encode(value)]:
+        hashed.update(piece.encode())
+    return hashed.hexdigest()
+
+
+def _is_large(value: object) -> bool:
+    found = [value]
+    for each in found:
+        if isinstance(each, dict | list | tuple):
+            if len(found) + len(each) > _MANY_VALUES:
+                return True
+            found += each.values() if isinstance(each, dict) else each
+    return False
 
 
 def _plain(value: object) -> object:

@@ -59,7 +59,8 @@ async def run(
             raise
         if not (stdout.ended.done() and stderr.ended.done()):
             await asyncio.wait([stdout.ended, stderr.ended], timeout=_STRAGGLER_SECONDS)
-        return Finished(exit_code, stdout.tail(), stderr.whole_words(), stdout.overflowed)
+        output = stdout.whole_words() if keep_tail else stdout.tail()
+        return Finished(exit_code, output, stderr.whole_words(), stdout.overflowed)
 
 
 class _Output:

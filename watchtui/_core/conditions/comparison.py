@@ -10,7 +10,7 @@ from typing import Any
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Headers
 from watchtui._core.conditions.versions import Version, parse_version
-from watchtui._core.values import UNKNOWN, exact_number, spell
+from watchtui._core.values import UNKNOWN, accent_forms, exact_number, spell
 
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -81,7 +81,7 @@ def as_version(value: object, run: Run) -> Version | None:
 
 def equal(left: object, right: object, run: Run) -> bool | None:
     if type(left) is str and type(right) is str:
-        return left == right
+        return left == right or (not left.isascii() and left in accent_forms(right))
     if is_void(left) or is_void(right):
         return None
     if is_container(left) or is_container(right):
@@ -142,8 +142,9 @@ def contains(whole: object, part: object, run: Run) -> bool | None:
     if (wanted := as_text(part, run)) is None:
         return None
     if isinstance(whole, Mapping):
-        return (wanted.lower() if isinstance(whole, Headers) else wanted) in whole
-    return wanted in (as_text(whole, run) or "")
+        return any(form in whole for form in accent_forms(wanted.lower() if isinstance(whole, Headers) else wanted))
+    text = as_text(whole, run) or ""
+    return any(form in text for form in accent_forms(wanted))
 
 
 def _has_item(items: list[object] | tuple[object, ...], wanted: object, run: Run) -> bool | None:

@@ -17,6 +17,7 @@ from watchtui._core.conditions.trail import Trail, after_seeing
 from watchtui._core.conditions.whitelist import Compiler
 from watchtui._core.errors import Ambiguous
 from watchtui._core.patterns import compile_pattern
+from watchtui._core.values import accent_forms
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,7 @@ def _patterns(node: Node) -> tuple[str, ...] | None:
         case Matches(children=(Path(root="text", steps=()), Literal(constant=str(pattern)))):
             return (pattern,)
         case Comparison(symbols=("in",), children=(Literal(constant=str(part)), Path(root="text", steps=()))):
-            return (re.escape(part),)
+            return tuple(map(re.escape, accent_forms(part)))
         case Junction(decisive=True):
             branches = [_patterns(child) for child in node.children]
             return tuple(pattern for branch in branches for pattern in branch or ()) if all(branches) else None
