@@ -1,0 +1,72 @@
+"""What any release has stored opens whole in this one, and goes on from where it was."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.store.sample import PLACE, SAMPLES
+from tests.support.stored import private_files, sql
+from watchtui._control.admission import redefine
+from watchtui._core.masking import Hidden
+from watchtui._home.paths import Home
+from watchtui._home.surroundings import load_surroundings
+from watchtui._store import queries
+from watchtui._store.database import open_database
+from watchtui._store.schema import MIGRATIONS
+
+
+@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+def expected(request, program):
+    """Installs the sample of one format, with the test's folder as the watches' own. Gives its records."""
+    shutil.copytree(SAMPLES / f"format-{request.param}", program.home, dirs_exist_ok=True)
+    for file in private_files():
+        file.write_text(file.read_text().replace(PLACE.folder, str(program.folder)))
+    return [json.loads(line) for line in (program.home / "records.jsonl").read_text().splitlines()]
+
+
+def test_it_opens_whole(program, expected):
+    assert {each["state"] for each in expected} == {"active", "done", "failed", "timed_out", "errored", "cancelled"}
+    records = program.records("list")
+    assert [{key: now[key] for key in then} for now, then in zip(records, expected, strict=True)] == expected
+    assert program.record("status") == {"active": 2, "unseen": 4, "runner": None}
+    receipts = [program.run("show", each["id"]) for each in expected]
+    assert {receipt.code for receipt in receipts} == {0}
+    assert "connection refused" in receipts[3].out and "sample-password" not in receipts[3].out
+
+
+async def test_its_definitions_are_still_accepted_and_mean_the_same(expected):
+    async with open_database(Home.find()) as database:
+        stored = [await queries.definition(database, each["id"]) for each in expected]
+    hidden = Hidden(load_surroundings(Home.find(), stored[0].surroundings).hidden)
+    definitions = [redefine(each.keys, each.supplement, hidden) for each in stored]
+    assert [definition.name for definition in definitions] == [each["name"] for each in expected]
+    assert definitions[3].target.url == "https://me:sample-password@app.example/job"
+
+
+async def test_its_schema_is_the_one_that_a_new_database_gets(expected, tmp_path, monkeypatch):
+    """So an edit to a released step, in place of a new step, fails here."""
+    schemas = []
+    for folder in (Home.find().state, str(tmp_path / "new")):
+        monkeypatch.setenv("WATCHTUI_HOME", folder)
+        async with open_database(Home.find()):
+            schemas.append(sql("SELECT name, sql FROM sqlite_master ORDER BY name"))
+    assert schemas[0] == schemas[1]
+
+
+def test_it_resumes(program, web, expected):
+    web.script("/ops", "")
+    program.config(channels={"ops": f"json://{web.address}/ops"}, keep="forever")
+    # This passes only for a watch that remembers its stage and the first build that it saw.
+    (program.folder / "device.json").write_text('{"phase": "up", "build": 2, "left": 0}')
+    (program.folder / "app.log").write_text("starting\nready\n")
+    assert program.run("run", "--until-idle").code == 0
+    staged, overdue, *_ = program.records("list")
+    assert (staged["state"], staged["polls"], overdue["state"], overdue["late"]) == ("done", 4, "done", True)
+    titles = sorted(request.json()["title"] for request in web.requests())
+    assert titles == ["retried: failed", "staged: done", "undelivered: done"]
+    actions = sorted((program.folder / "actions").read_text().splitlines())
+    assert actions == ["pending undelivered 4.2", "resumed staged 4.2"]
+    assert "outcome unknown" in program.run("show", 4).out
+    assert private_files() == []
+    assert program.add("--no-start", file="x", timeout=60) == len(expected) + 1
