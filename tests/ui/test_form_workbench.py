@@ -170,7 +170,7 @@ async def test_an_old_line_that_would_end_a_log_watch_is_pointed_out(tmp_path, f
         await form.fill("match", "ready")
         await form.shows("true already on line 2")
         await form.type("!")
-        await form.shows(f"true on none of the {filler + 3:,} lines")
+        await form.shows(f"not true in the {filler + 3:,} lines")
 
 
 async def test_a_huge_reply_is_shown_a_page_at_a_time(web):

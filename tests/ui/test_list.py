@@ -21,6 +21,13 @@ async def test_an_empty_list_says_what_to_press(database):
         await dashboard.hides("Press n")
 
 
+async def test_a_watch_named_after_its_target_shows_that_once_and_whole(database):
+    target = "ci.example.com/api/builders/nightly/builds/18"
+    await waiting(database, target, http=f"https://{target}")
+    async with opened(database, size=(120, 36)) as dashboard:
+        await dashboard.shows("active", target, "done is false")
+
+
 async def test_a_row_and_its_chip_update_in_place_and_the_chip_goes_at_the_end(database):
     story = await waiting(database, "deploy", {"done": False, "n": 1}, max_polls=40, timeout=90, progress="at {poll.n}")
     async with opened(database) as dashboard:

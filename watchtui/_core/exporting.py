@@ -6,7 +6,6 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import yaml
 
@@ -35,9 +34,11 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def as_yaml(keys: Mapping[str, object]) -> str:
     """A file for `-f`."""
-    dump = partial(yaml.dump, _in_order(keys), Dumper=_Dumper, sort_keys=False, width=sys.maxsize)
-    readable: str = dump(allow_unicode=True)
-    return readable if readable.replace("\n", "").isprintable() else dump(allow_unicode=False)
+
+    def dump(unicode: bool) -> str:
+        return yaml.dump(_in_order(keys), Dumper=_Dumper, sort_keys=False, width=sys.maxsize, allow_unicode=unicode)
+
+    return readable if (readable := dump(True)).replace("\n", "").isprintable() else dump(False)
 
 
 def as_command_line(keys: Mapping[str, object]) -> str:

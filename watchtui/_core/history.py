@@ -11,6 +11,7 @@ from watchtui._core.differences import changed_fields
 from watchtui._core.durations import spell_duration
 from watchtui._core.masking import MASKED
 from watchtui._core.outbox import Delivery, Status
+from watchtui._core.plurals import counted
 from watchtui._core.templates import map_text, render_argv
 from watchtui._core.watch import Watch
 
@@ -51,10 +52,6 @@ class History:
 def starred(data: object) -> Any:
     """Stored data, with stars where a typed secret stood."""
     return map_text(data, lambda text: _HIDDEN.sub(MASKED, text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def local_time(moment: float, form: str = "%Y-%m-%d %H:%M:%S %z") -> str:

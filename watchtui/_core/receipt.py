@@ -6,7 +6,6 @@ from watchtui._core.durations import spell_duration
 from watchtui._core.history import (
     History,
     clock_form,
-    counted,
     errand,
     fate,
     local_time,
@@ -17,6 +16,7 @@ from watchtui._core.history import (
 from watchtui._core.insight import cut
 from watchtui._core.kinds import KINDS
 from watchtui._core.messages import announcement
+from watchtui._core.plurals import counted
 from watchtui._core.printable import one_line, printable
 from watchtui._core.values import spell
 from watchtui._core.watch import Watch

@@ -130,7 +130,7 @@ class Dashboard(App[None]):
         board = self.feed.board
         title = f"watchtui: {len(board.active)} active, {len(board.unseen)} unseen"
         if title != self.title:
-            self.title = title
+            self.set_reactive(App.title, title)  # assigning to it would redraw the whole screen
             if isinstance(self._driver, TerminalDriver):
                 self._driver.set_title(title)
 

@@ -1,15 +1,22 @@
 """The docs' page of keys: `python -m watchtui._ui.key_reference > docs/keys.md`."""
 
+from collections.abc import Iterable
+
+from textual.binding import Binding, BindingType
+
 from watchtui._ui.actions import GROUPS
-from watchtui._ui.keymap import Keymap
+from watchtui._ui.details.screen import OWN_BINDINGS
+from watchtui._ui.form.screen import FormScreen
+from watchtui._ui.keymap import Keymap, spell_key
 
 _INTRODUCTION = """\
 <!-- Made by `python -m watchtui._ui.key_reference > docs/keys.md`. -->
 # Keys
 
-These are the keys of the [dashboard](dashboard.md)'s list; `?` shows them as they are bound now. The form and the
-details show their own keys on their bottom line. `ctrl+q` quits from any screen.
+In the [dashboard](dashboard.md)'s list, `?` shows the keys as they are bound now. `ctrl+q` quits from any screen.
 """
+_FORM = "## The form\n\nThese are fixed. `enter` starts the watch from any field, and `right` accepts a completion.\n"
+_HISTORY = "## The history\n\nThe list's keys for moving, the receipt, the theme and quitting work here too. Besides:\n"
 _REBINDING = """\
 ## Other keys
 
@@ -35,7 +42,14 @@ def key_reference() -> str:
             for action in actions
         )
         sections.append(f"## {title}\n\n| Keys | What it does | Name |\n|---|---|---|\n{''.join(rows)}")
-    return "\n".join([*sections, _REBINDING])
+    return "\n".join([*sections, _REBINDING, _FORM, _table(FormScreen.BINDINGS), _HISTORY, _table(OWN_BINDINGS)])
+
+
+def _table(bindings: Iterable[BindingType]) -> str:
+    keys: dict[str, list[str]] = {}
+    for binding in Binding.make_bindings(bindings):
+        keys.setdefault(binding.description.capitalize(), []).append(f"`{spell_key(binding.key)}`")
+    return "| Keys | What it does |\n|---|---|\n" + "".join(f"| {' '.join(keys[does])} | {does} |\n" for does in keys)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ class Keymap:
 
     def spelled(self, name: str) -> list[str]:
         """The action's keys as a person reads them."""
-        return [_SPELLINGS.get(key, key) for key in self._keys[name]]
+        return [spell_key(key) for key in self._keys[name]]
 
     def first(self, name: str) -> str:
         return next(iter(self.spelled(name)), "")
@@ -42,6 +42,10 @@ class Keymap:
         for name, keys in self._keys.items():
             for key in keys:
                 yield Binding("comma" if key == "," else key, f"perform('{name}')", show=False, priority=True)
+
+
+def spell_key(key: str) -> str:
+    return _SPELLINGS.get(key, key)
 
 
 def _key(typed: str, action: str) -> str:

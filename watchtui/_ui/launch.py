@@ -8,12 +8,12 @@ import sys
 from contextlib import suppress
 
 from watchtui._core.errors import Refusal
+from watchtui._core.plurals import counted
 from watchtui._home.config import load_config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._store.format import StoreError
 from watchtui._store.glance import read_counts
-from watchtui._ui.phrases import counted
 from watchtui._ui.runner_link import RunnerLink
 from watchtui._ui.terminal.dismissal import Dismissal
 

@@ -9,11 +9,6 @@ from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 
 
-def counted(count: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("ch") else "s")
-    return f"{count:,} {noun if count == 1 else plural}"
-
-
 def roughly(seconds: float) -> str:
     """At most five characters. Seconds show only in the last minute: a screen that ticks costs bytes."""
     if seconds < 60:

@@ -33,6 +33,15 @@ def install_themes(app: App[Any], home: Home, config: Config) -> list[str]:
     return problems
 
 
+def theme_problems(home: Home, config: Config) -> list[str]:
+    """What is wrong with the user's files and the config's choice. Nothing is changed."""
+    app: App[None] = App()
+    problems = _register(app, BUNDLED) + _register(app, Path(home.themes))
+    if config.theme and theme_name(config.theme) not in app.available_themes:
+        problems.append(unknown("theme", config.theme, sorted(app.available_themes)))
+    return problems
+
+
 def _register(app: App[Any], folder: Path) -> list[str]:
     try:
         paths = sorted(folder.iterdir())

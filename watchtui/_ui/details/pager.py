@@ -17,6 +17,8 @@ class Pager(ScrollView, can_focus=False):
         self._lines: Sequence[Content] = ()
         self._rows: list[Content] = []
         self._width = 0
+        # The line that was last brought into view, and where that left the page.
+        self._point, self._placed_at = 0, 0.0
 
     def show(self, page: Page, *, fresh: bool) -> None:
         """Unless the page is `fresh`, the reader keeps their place, or goes on following its end."""
@@ -26,19 +28,23 @@ class Pager(ScrollView, can_focus=False):
             self._lines = page.lines
             self._fold()
         if fresh or (changed and following):
-            self.call_after_refresh(self._bring_into_view, page.point)
+            self._point = page.point
+            self.call_after_refresh(self._bring_into_view)
 
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
             self._fold()
+        if self.scroll_y == self._placed_at:  # the reader has not moved since, so the line must stay in view
+            self.call_after_refresh(self._bring_into_view)
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
         return strip_of(self, self._rows[index] if index < len(self._rows) else BLANK)
 
-    def _bring_into_view(self, point: int) -> None:
-        row = sum(len(_folded(line, self._width)) for line in self._lines[:point])
+    def _bring_into_view(self) -> None:
+        row = sum(len(_folded(line, self._width)) for line in self._lines[: self._point])
         self.scroll_to(y=row if row > self.size.height // 2 else 0, animate=False, immediate=True)
+        self._placed_at = self.scroll_y
 
     def _fold(self) -> None:
         width = self._width = max(self.scrollable_content_region.width, 10)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-import yaml
 from textual.content import Content
 
 from watchtui._core.differences import DiffLine, diff, reading_lines
-from watchtui._core.history import History, Sighting, counted, errand, fate, local_time
+from watchtui._core.exporting import as_yaml
+from watchtui._core.history import History, Sighting, errand, fate, local_time
 from watchtui._core.outbox import Delivery, Status
+from watchtui._core.plurals import counted
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.receipt import receipt
 from watchtui._store.results import MAX_CHANGES
@@ -157,7 +158,7 @@ def _definition(history: History) -> Iterator[Content]:
 
 
 def _as_yaml(keys: Mapping[str, Any]) -> list[Content]:
-    return _labelled(yaml.safe_dump(dict(keys), sort_keys=False, allow_unicode=True, width=2**31))
+    return _labelled(as_yaml(keys))
 
 
 def _labelled(text: str) -> list[Content]:

@@ -43,12 +43,12 @@ _SHARED = {
     "perform('theme')": "app.search_themes",
     "perform('quit')": "app.quit",
 }
-_OWN = (
-    Binding("escape", "back", priority=True),
-    Binding("tab,right,l", "turn(1)", priority=True),
-    Binding("shift+tab,left,h", "turn(-1)", priority=True),
-    Binding("space", "scroll_text(1)", priority=True),
-    Binding("b", "scroll_text(-1)", priority=True),
+OWN_BINDINGS = (
+    Binding("escape", "back", "go back", priority=True),
+    Binding("tab,right,l", "turn(1)", "next tab", priority=True),
+    Binding("shift+tab,left,h", "turn(-1)", "previous tab", priority=True),
+    Binding("space", "scroll_text(1)", "a page down", priority=True),
+    Binding("b", "scroll_text(-1)", "a page up", priority=True),
 )
 
 
@@ -64,7 +64,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         shared = [
             replace(each, action=_SHARED[each.action]) for each in self.app.keymap.bindings() if each.action in _SHARED
         ]
-        self._bindings = BindingsMap([*shared, *_OWN])
+        self._bindings = BindingsMap([*shared, *OWN_BINDINGS])
         self._history: History | None = None
         self._deleted = False
         # The list's row when the history was read. The list gets a new one whenever the watch is written.

@@ -7,6 +7,7 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from watchtui._connectors.tool import Tool
+from watchtui._core.plurals import counted
 from watchtui._ui.form import prompts
 from watchtui._ui.form.aiming import Aim
 from watchtui._ui.form.caption import Caption
@@ -86,10 +87,8 @@ class Reply(Vertical):
 def _gist(look: Look) -> str:
     facts, text = look.reading.facts, look.reading.text
     parts = [f"{word} {facts[key]}" for key, word in (("status", "HTTP"), ("exit_code", "exit code")) if key in facts]
-    if "lines" in facts:
-        parts.append(
-            f"{'the first ' * look.reading.more}{facts['lines']:,} lines" + ", newest first" * bool(look.lines)
-        )
+    if isinstance(lines := facts.get("lines"), int):
+        parts.append("the first " * look.reading.more + counted(lines, "line") + ", newest first" * bool(look.lines))
     elif text:
         parts.append("JSON" if look.scope.is_json else "text" if look.lines else "no text")
     return ", ".join(parts)

@@ -40,14 +40,14 @@ class FormScreen(ModalScreen[int | None]):
     # With priority, a key that moves the cursor acts before the text that is typed right after it.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "move(1)", "next field", priority=True),
-        Binding("shift+tab", "move(-1)", "previous field", priority=True),
         Binding("down", "move(1)", "next field"),
+        Binding("shift+tab", "move(-1)", "previous field", priority=True),
         Binding("up", "move(-1)", "previous field"),
-        Binding("escape", "back", "close"),
+        Binding("ctrl+t", "next_kind", "change the target's kind", priority=True),
+        Binding("ctrl+r", "read", "read the target now", priority=True),
         Binding("ctrl+f", "browse", "pick a field of the reply", priority=True),
-        Binding("ctrl+o", "fold", "more keys", priority=True),
-        Binding("ctrl+r", "read", "read the target", priority=True),
-        Binding("ctrl+t", "next_kind", "change the kind", priority=True),
+        Binding("ctrl+o", "fold", "show or fold the rarer keys", priority=True),
+        Binding("escape", "back", "leave the reply, or close the form"),
     ]
 
     if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from watchtui._core.definition import Definition
 from watchtui._core.insight import cut, show
 from watchtui._core.judging import Judgement, Outcome, judge
+from watchtui._core.plurals import counted
 from watchtui._core.reading import Reading
 from watchtui._core.watch import Memory
 from watchtui._home.paths import Home
@@ -50,7 +51,8 @@ def _findings(look: Look, definition: Definition, reading: Reading, failing: boo
         where = f" on line {found.line}" if found.line else ""
         yield Finding(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")
     elif found.line or reading.more:
-        yield Finding(Tone.FALSE, f"true on none of the {'first ' * reading.more}{reading.facts['lines']:,} lines")
+        read = counted(reading.lines[-1][0] if reading.lines else 0, "line")
+        yield Finding(Tone.FALSE, f"not true in the {'first ' * reading.more}{read}")
     elif reading.failure and not (found.until and found.until.result is False):
         yield Finding(Tone.UNKNOWN, "unknown while the target is unreadable")
     elif definition.kind == "log" and not reading.failure:

@@ -4,13 +4,13 @@ from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.plurals import counted
 from watchtui._core.watch import State
 from watchtui._store import queries
 from watchtui._store.rows import Summary
 from watchtui._ui.actions import ACTIONS, Action, Need
 from watchtui._ui.board import ORDERS
 from watchtui._ui.main.errands import Errands
-from watchtui._ui.phrases import counted
 
 if TYPE_CHECKING:
     from watchtui._ui.main.screen import MainScreen

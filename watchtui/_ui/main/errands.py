@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from watchtui._core.durations import spell_duration
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.plurals import counted
 from watchtui._core.watch import State
 from watchtui._store import queries
 from watchtui._store.rows import StoredDefinition, Summary
-from watchtui._ui.phrases import counted
 
 if TYPE_CHECKING:
     from watchtui._ui.main.screen import MainScreen

@@ -98,6 +98,8 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
     if watch.troubled:
         cells["left"] = safe(glyphs.warning, f"bold {tones.BAD}")
         cells["now"] = safe(f"delivery failed {glyphs.separator} ", tones.BAD) + cells["now"]
+    if watch.name == watch.target:
+        columns = _name_over_target(columns)
     line = Content.assemble(
         (glyphs.cursor, tones.KEY) if row.cursor else " ",
         (glyphs.marked, tones.KEY) if row.marked else " ",
@@ -105,6 +107,13 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
         *(_cell(column, cells[column.name]) for column in columns),
     )
     return line.stylize_before("bold on $primary-muted") if row.cursor else line
+
+
+def _name_over_target(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """A watch that was given no name has its target for one, which reads better once in full than twice cut short."""
+    more = sum(column.width for column in columns if column.name == "target")
+    kept = (column for column in columns if column.name != "target")
+    return tuple(column._replace(width=column.width + more) if column.name == "name" else column for column in kept)
 
 
 def _now(watch: Summary) -> str:

@@ -9,11 +9,12 @@ from textual.content import Content
 from watchtui._core.durations import spell_duration
 from watchtui._core.messages import announcement
 from watchtui._core.outlook import Outlook, outlook, sparkline, time_left
+from watchtui._core.plurals import counted
 from watchtui._core.watch import Watch, Why
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.main.lines import BLANK, fit
-from watchtui._ui.phrases import counted, roughly
+from watchtui._ui.phrases import roughly
 from watchtui._ui.text import safe
 
 _SPARKLINE = 16
