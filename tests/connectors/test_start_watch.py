@@ -71,6 +71,13 @@ def test_equals_compares_as_text(reply, equals, expected):
     assert holds(reply, done_match={"path": "x", "equals": equals}) is expected
 
 
+def test_a_list_or_mapping_is_matched_as_its_json_and_blocks_nothing():
+    assert holds({"x": ["a", "Done"]}, done_match={"path": "x", "contains": "done"})
+    assert not holds({"x": []}, done_match={"path": "x", "equals": "done"})
+    assert not holds({"x": [{"b": 1}]}, done_match={"path": "x.b", "equals": 1})
+    assert not holds({"x": 1.0}, done_match={"path": "x", "equals": "1"})
+
+
 @pytest.mark.parametrize("path", ["a.0.in.build-id.text", "a[0].in.build-id.text"])
 def test_a_path_may_hold_any_key(path):
     assert holds({"a": [{"in": {"build-id": {"text": "yes"}}}]}, done_path=path)

@@ -23,7 +23,7 @@ def test_every_clause_is_explained_even_after_the_deciding_one():
 
 
 def test_a_generator_is_explained_by_a_count_and_the_item_that_decided():
-    assert evaluate("all(p.ok for p in pods)").clauses[0].values == (("pods", "1 of 2"), ("pods[1].ok", 0))
+    assert evaluate("all(p.ok for p in pods)").clauses[0].values == (("pods", "true for 1 of 2"), ("pods[1].ok", 0))
 
 
 @pytest.mark.parametrize(

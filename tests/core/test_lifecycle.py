@@ -129,10 +129,14 @@ def test_max_errors_counts_exactly_and_only_in_a_row():
     assert Story(max_errors="off", every=60, **BUILD).poll(RUNNING, *[DOWN] * 50).ending == "active"
 
 
-def test_a_rate_limit_and_trouble_on_this_machine_use_up_no_errors():
-    limit = Reading(failure=Failure(Cause.THROTTLED, "HTTP 429"), retry_after=1)
-    local = Reading.failed(Cause.LOCAL, "too many open files")
-    assert Story(max_errors=1, **BUILD).poll(limit, local, PASSED).ending == "done"
+def test_trouble_on_this_machine_uses_up_no_errors():
+    assert Story(max_errors=1, **BUILD).poll(Reading.failed(Cause.LOCAL, "too many open files")).ending == "active"
+
+
+def test_a_rate_limit_is_a_wait_unless_errors_are_counted_exactly():
+    limit = Reading(failure=Failure(Cause.THROTTLED, "HTTP 429"), retry_after=60)
+    assert Story(every=60, **BUILD).poll(RUNNING, *[limit] * 30).ending == "active"
+    assert Story(max_errors=2, **BUILD).poll(limit, limit).ending == "unreadable"
 
 
 def test_retry_after_is_heeded_for_an_hour_at_most():

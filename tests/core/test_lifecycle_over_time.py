@@ -72,7 +72,10 @@ def test_an_unreadable_poll_a_true_until_or_a_new_stage_clears_the_history():
     assert Story(stages=stages).poll(*phases("ab" * 4)).ending == "active"
 
 
-@pytest.mark.parametrize("keys", [{"until": "n < 1"}, {"until": "n == 0"}, {"until": "n == 9", "max_cycles": "off"}])
+@pytest.mark.parametrize(
+    "keys",
+    [{"until": "n < 1"}, {"until": "n == 0"}, {"until": "unchanged(n) >= 5"}, {"until": "n == 9", "max_cycles": "off"}],
+)
 def test_a_wobbling_count_is_not_oscillation(keys):
     assert Story(**keys).poll(*[{"n": 1}, {"n": 2}] * 9).ending == "active"
 
@@ -121,3 +124,8 @@ def test_why_not_yet_tells_how_long_each_value_has_stood_still():
 def test_only_a_new_reading_or_error_is_a_change():
     throttled = Reading(failure=Failure(Cause.THROTTLED, "HTTP 429"))
     assert Story(until="up").poll(NOT_UP, NOT_UP, DOWN, DOWN, throttled, NOT_UP).watch.insight.changes == 4
+
+
+def test_a_generator_says_how_many_items_passed_and_which_one_did_not():
+    story = Story(until="all(p.ok for p in pods)").poll({"pods": [{"ok": True}, {"ok": False}]})
+    assert story.watch.sees == "pods is true for 1 of 2, pods[1].ok is false"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.libraries import require
 from watchtui._connectors.parameters import bind, check_names, is_set
 from watchtui._connectors.references import references
 from watchtui._connectors.settings import BASE_URL, origin_of, settings_for, with_fallbacks
@@ -56,6 +57,8 @@ def usable_tool(name: str, home: Home, config: Config) -> Tool:
     tool = load_catalog(home).find(name)
     if tool.unsupported:
         raise Refusal(f"{tool.name} is unsupported: {tool.unsupported}")
+    if tool.protocol == "ssh":
+        require("asyncssh", "an ssh tool")
     if config.read_only and not tool.is_safe(config):
         remedy = "" if tool.destructive else "; if it changes nothing, list it under pollable there"
         raise Refusal(f"read_only in config.yaml allows only safe tools, and {tool.name} is not one{remedy}")

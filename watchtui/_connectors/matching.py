@@ -9,9 +9,6 @@ from watchtui._core.templates import Lookup, render, tokens
 
 _INDEX = re.compile(r"0|-?[1-9][0-9]{0,8}")
 _UNQUOTABLE = re.compile(r'["\\]')
-# `==` would let these equal other spellings too: 1.10 and 1.1, 007 and 7, TRUE and true.
-_LOOSELY_EQUAL = re.compile(r"\s*[-+]?[0-9.][0-9.eE+-]*\s*|true|false", re.IGNORECASE)
-_ONE_SPELLING = re.compile(r"0|-?[1-9][0-9]*|true|false")
 
 
 def path_condition(lookup: Lookup, node: object) -> str:
@@ -31,13 +28,12 @@ def match_condition(lookup: Lookup, node: object) -> str:
     if "contains" in fields:
         if not value:
             raise fields.refusal("is empty, so it would match anything", "contains")
-        return f'matches({path}, "(?i){_as_regex(value)}")'
+        return f'matches(spelled({path}), "(?i){_as_regex(value)}")'
     if value == "null":
         return f'{path} in [null, "null"]'
-    loose = _LOOSELY_EQUAL.fullmatch(value) and not _ONE_SPELLING.fullmatch(value)
-    if loose or _UNQUOTABLE.search(value) or not value.isprintable():
-        return f'matches({path}, "\\A{_as_regex(value)}\\Z")'
-    return f'{path} == "{value}"'
+    if _UNQUOTABLE.search(value) or not value.isprintable():
+        return f'matches(spelled({path}), "\\A{_as_regex(value)}\\Z")'
+    return f'spelled({path}) == "{value}"'
 
 
 def _filled(template: str, lookup: Lookup) -> str:

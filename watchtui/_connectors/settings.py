@@ -12,7 +12,7 @@ from watchtui._home.config import Config
 # As an argument of a tool that has links, it names another server than the configured one.
 BASE_URL = "base_url"
 VERIFY_TLS = "verify_tls"
-_OF_SSH = ("host", "port", "username", "password")
+_OF_SSH = ("host", "port", "username", "password", "known_hosts")
 
 
 def settings_for(tool: Tool, given: Mapping[str, object], config: Config) -> dict[str, object]:

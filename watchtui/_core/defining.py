@@ -121,7 +121,8 @@ class _ConditionReader:
         condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args)
         for name in condition.names:
             if name.startswith("captured.") and name.split(".")[1] not in self.capture:
-                raise Refusal(unknown("capture", name.split(".")[1], self.capture))
+                hint = "" if self.capture else f"; add it under capture, or write poll.{name} for a field of the reply"
+                raise Refusal(unknown("capture", name.split(".")[1], self.capture) + hint)
         return condition
 
     def either(self, fields: Fields, long: str, short: str) -> Condition | None:
@@ -185,7 +186,7 @@ def _captures(node: object) -> dict[str, str]:
 
 
 def read_channels(node: object) -> tuple[str, ...]:
-    if is_off(node):
+    if is_off(node[0] if isinstance(node, list) and len(node) == 1 else node):  # a flag gives a list
         return ()
     return tuple(dict.fromkeys(name for item in listed(word)(node) for name in re.split(r"\s*,\s*", item)))
 

@@ -135,6 +135,8 @@ class _Builder:
         else:
             node = self._mapping(depth + 1)
         if event.anchor:
+            if absent(node):
+                raise Refusal(f'YAML takes a leading "&" for an anchor; {_QUOTE_IT}', line=line)
             self._anchors[event.anchor] = (node, self._size - size_before, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         return node

@@ -16,6 +16,8 @@ _YES = ("true", "yes", "on")
 _NO = ("false", "no", "off")
 # Pasting from a web page or a chat brings these along.
 _INVISIBLE = " \t\u00a0\u200b\u2060\ufeff"
+# Under these, `null` and `~` may well be what is searched for, and dropping them would drop the condition.
+_REGEX_KEYS = ("match", "fail_match")
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
@@ -59,6 +61,9 @@ class Fields:
                 raise Refusal(unknown("key", key, known), line=line)
             if name in self._entries:
                 raise Refusal(f'key "{name}" is repeated', line=line)
+            if name in _REGEX_KEYS and value and absent(value) and getattr(key, "unquoted", False):
+                problem = f"YAML reads {value} as no value; quote it to search for it, or leave the value out"
+                raise Refusal(problem, key=name, line=line)
             if not absent(value):
                 self._entries[name] = (Scalar.at(name, line, True) if line else name, value)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, Scope
+from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, Scope, Tally
 from watchtui._core.definition import Definition
 from watchtui._core.judging import Judgement
 from watchtui._core.masking import Mask, unless_credentials
@@ -26,6 +26,8 @@ def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
 def _show_value(name: str, value: object, mask: Mask) -> str:
     if value is UNKNOWN:
         return _NO_VALUE
+    if isinstance(value, Tally):
+        return str(value)
     if isinstance(value, float):
         value = round(value, 3)
     last_key = name.strip("]\"'").replace('["', ".").rpartition(".")[2]

@@ -81,6 +81,19 @@ def _literal(node: object) -> str:
     return word(node)
 
 
+def _path(node: object) -> str:
+    # Taken as typed, it would name a file that is never there, and `not file.exists` would hold at once.
+    if re.search(r"\{(env|secret)\.", path := _literal(node)):
+        raise Refusal("{env.NAME} and {secret.NAME} are not filled in in a path; write the path itself")
+    return path
+
+
+def _log_path(node: object) -> str:
+    if "*" in (path := _path(node)):
+        raise Refusal("a log is one file, not a glob; name the current one, and its rotation is followed")
+    return path
+
+
 def _http(fields: Fields) -> HttpSpec:
     return HttpSpec(
         url=fields.need("url", _url),
@@ -207,13 +220,13 @@ KINDS = {
     ),
     "tcp": Kind(lambda fields: fields.need("address", _tcp), keys=("address",), until="reachable"),
     "file": Kind(
-        lambda fields: FileSpec(fields.need("path", _literal)),
+        lambda fields: FileSpec(fields.need("path", _path)),
         keys=("path",),
         facts=("exists", "size", "age", "count", "path"),
         until="file.exists",
     ),
     "log": Kind(
-        lambda fields: LogSpec(fields.need("path", _literal), fields.get("from", _begin)),
+        lambda fields: LogSpec(fields.need("path", _log_path), fields.get("from", _begin)),
         keys=("path", "from"),
         facts=("exists", "lines"),
     ),

@@ -11,6 +11,7 @@ from watchtui._core.judging import Judgement, Outcome, judge
 from watchtui._core.kinds import describe
 from watchtui._core.masking import Mask
 from watchtui._core.messages import progress_line, word_ending
+from watchtui._core.plurals import counted
 from watchtui._core.reading import Cause, Cursor, Reading
 from watchtui._core.watch import STATE_FOR, Memory, Reason, State, Watch
 
@@ -164,10 +165,11 @@ def _remember(
 
 
 def _counts_as_error(definition: Definition, reading: Reading) -> bool:
-    """Trouble on this machine is not the target's, and a rate limit that says when to come back is a wait."""
+    """Trouble on this machine is not the target's. A rate limit that says when to come back is a wait, unless the
+    watch has asked for an exact count."""
     cause = reading.failure and reading.failure.cause
-    excused = cause is Cause.LOCAL or (cause is Cause.THROTTLED and reading.retry_after is not None)
-    return not (excused or definition.waits_out_errors)
+    a_wait = cause is Cause.THROTTLED and reading.retry_after is not None and definition.max_errors is None
+    return not (cause is Cause.LOCAL or a_wait or definition.waits_out_errors)
 
 
 def _beyond_mending(watch: Watch, reading: Reading, before: Memory) -> _End | None:
@@ -216,7 +218,7 @@ def _bound(definition: Definition, watch: Watch, poll: Poll, now: float) -> _End
     if watch.deadline is not None and _was_last(poll, watch.deadline, now):
         reason, bound = Reason.DEADLINE, spell_duration(watch.deadline - watch.created_at)
     elif watch.max_polls is not None and watch.polls >= watch.max_polls:
-        reason, bound = Reason.MAX_POLLS, f"{watch.polls} poll{'s' * (watch.polls != 1)}"
+        reason, bound = Reason.MAX_POLLS, counted(watch.polls, "poll")
     else:
         return None
     sees = watch.sees or "no answer in time"

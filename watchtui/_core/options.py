@@ -142,8 +142,8 @@ def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
     given = Fields(keys).given()
     for kind in KINDS.keys() & given.keys():
         if isinstance(given[kind], Mapping):
-            given |= Fields(given[kind]).given()
-            given[kind] = given[KINDS[kind].keys[0]]
+            long_form = Fields(given[kind]).given()
+            given |= {kind: long_form.pop(KINDS[kind].keys[0]), **long_form}
     if isinstance(run := given.get("command"), list):
         given["command"] = shlex.join(listed(text)(run))
     if isinstance(given.get("body"), Mapping | list):

@@ -2,6 +2,7 @@
 
 from watchtui._core.conditions.condition import Condition
 from watchtui._core.conditions.explanation import Clause, Evaluation, Gauge
+from watchtui._core.conditions.functions import Tally
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.spelling import path_source, quote
 from watchtui._core.conditions.trail import Seen, Trail, restart
@@ -15,6 +16,7 @@ __all__ = [
     "Gauge",
     "Scope",
     "Seen",
+    "Tally",
     "Trail",
     "path_source",
     "quote",

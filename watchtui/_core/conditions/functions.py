@@ -10,7 +10,11 @@ from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.trail import Seen, after_seeing
 from watchtui._core.conditions.versions import Version
 from watchtui._core.errors import Ambiguous, Refusal
-from watchtui._core.values import UNKNOWN, digest
+from watchtui._core.values import UNKNOWN, digest, spell
+
+
+class Tally(str):
+    """How all() or any() came out, in words. It is shown without the quotes of a text that was read."""
 
 
 def _text_of(node: Node, run: Run) -> str | None:
@@ -36,6 +40,19 @@ class Lower(Node):
     def value(self, run: Run) -> object:
         text = _text_of(self.children[0], run)
         return UNKNOWN if text is None else text.lower()
+
+
+class Spelled(Node):
+    """Any value as text, so there is nothing ambiguous about a list, or about a field that a list can't have."""
+
+    def value(self, run: Run) -> object:
+        try:
+            value = self.children[0].value(run)
+        except Ambiguous:
+            if not isinstance(self.children[0], Path):
+                raise
+            return UNKNOWN
+        return UNKNOWN if value is None or value is UNKNOWN or isinstance(value, Version) else spell(value)
 
 
 class VersionOf(Node):
@@ -170,7 +187,7 @@ class Quantifier(Node):
             if len(items) * 2 < aside.steps:
                 judged = [self._judge(item, aside) for item in items]
                 outcomes = [counts and outcome for counts, outcome in judged if counts is not False]
-                shown[name] = f"{outcomes.count(True)} of {len(outcomes)}"
+                shown[name] = Tally(f"true for {outcomes.count(True)} of {len(outcomes)}")
             else:
                 shown[f"len({name})"] = len(items)
             read: dict[str, object] = {}

@@ -13,6 +13,7 @@ FUNCTIONS = {
     "any": "any(x.failed for x in items)",
     "matches": 'matches(text, "regex")',
     "lower": "lower(status)",
+    "spelled": 'spelled(build) == "007"',
     "has": "has(field)",
     "default": "default(field, 0)",
     "changed": "changed(field)",

@@ -27,6 +27,13 @@ _SYMBOLS: dict[type[ast.cmpop], str] = {
     ast.NotIn: "not in",
 }
 _LIKE_A_VERSION = re.compile(r"[0-9]+\.[0-9]+0")
+_PLAIN_FUNCTIONS = {
+    "lower": functions.Lower,
+    "spelled": functions.Spelled,
+    "version": functions.VersionOf,
+    "has": functions.Has,
+    "default": functions.Default,
+}
 
 
 class Compiler:
@@ -160,7 +167,8 @@ class Compiler:
             raise self._source.refusal(tree, f"{name}() is written as {usage}")
         if name in ("all", "any"):
             return self._quantifier(tree.args[0], text, name)
-        passed_on = {"len": Role.SILENT, "lower": role, "default": role, "version": role}
+        passed_on = {"len": Role.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
+        passed_on["unchanged"] = role  # waiting for a value to settle means that it may wobble until then
         children = tuple(self.compile(argument, passed_on.get(name, Role.STATE)) for argument in tree.args)
         per_item = any(
             isinstance(node, Path) and node.per_item and node.root in self._variables for node in children[0].walk()
@@ -176,8 +184,7 @@ class Compiler:
         if name == "matches":
             self._check_pattern(tree.args[1], children[1])
             return functions.Matches(text, children)
-        plain = {"lower": functions.Lower, "version": functions.VersionOf, "has": functions.Has}
-        return plain.get(name, functions.Default)(text, children)
+        return _PLAIN_FUNCTIONS[name](text, children)
 
     def _check_pattern(self, tree: ast.expr, node: Node) -> None:
         if isinstance(node, Literal) and isinstance(node.constant, str):

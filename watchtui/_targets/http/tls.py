@@ -79,7 +79,7 @@ def failure_of(error: ssl.SSLError) -> Failure:
     if "ALERT" in reason and any(alert in reason for alert in _CLIENT_CERTIFICATE_ALERTS):
         return Failure(Cause.DENIED, "the server wants a client certificate that it trusts; give one as `cert`")
     if reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
-        return Failure(Cause.DOWN, "the server doesn't speak TLS; is it http:// rather than https://?")
+        return Failure(Cause.DENIED, "the server doesn't speak TLS; is it http:// rather than https://?")
     return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}")
 
 
