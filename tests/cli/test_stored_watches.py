@@ -119,3 +119,32 @@ def test_help_lists_every_command_and_each_has_an_example(program):
     assert {"wait", "add", "check", "list", "show", "cancel", "delete", "extend", "status", "events"} < set(commands)
     assert [name for name in commands if "Example" not in program.run(name, "--help").out] == []
     assert 'did you mean "list"' in program.run("lsit").err
+
+
+def test_a_change_of_runner_does_not_hurry_the_next_poll(program, web):
+    watch = program.add(http=web.script("/slow", {}), until="done", every="1h", max_polls=2)
+    eventually(lambda: program.show(watch)["polls"])
+    program.run("stop")
+    assert program.run("add", "--wait", "--http", web.script("/other", {}), "--max-polls", 1).code == 0
+    assert (program.show(watch)["state"], len(web.requests("/slow"))) == ("active", 1)
+
+
+def test_stop_returns_once_a_running_action_has_finished(program):
+    raise_flag(program)
+    program.add(on_done={"run": ["sh", "-c", "touch began; sleep 3; touch ended"]}, **FLAG)
+    eventually((program.folder / "began").exists)
+    assert program.run("stop").code == 0
+    assert (program.folder / "ended").exists()
+
+
+def test_a_runner_with_no_work_still_prunes(program):
+    program.run("cancel", program.add("--no-start", **FLAG))
+    program.config(keep="1ms")
+    program.run("run", "--until-idle")
+    assert program.records("list") == []
+
+
+def test_doctor_names_a_bad_key_and_a_bad_theme(program):
+    program.config(keys={"delet": "z"}, theme="nrod")
+    result = program.run("doctor")
+    assert result.code == 1 and 'did you mean "delete"' in result.out and 'did you mean "nord"' in result.out

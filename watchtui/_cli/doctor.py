@@ -43,7 +43,8 @@ def command(as_json: bool) -> int:
         findings.append(Finding("config", str(error), ok=False))
     else:
         absent = "" if os.path.exists(home.config_file) else " (absent, so the defaults apply)"
-        findings += [Finding("config", home.config_file + absent), *run_async(_secrets_and_channels(config))]
+        findings += [Finding("config", home.config_file + absent), *_dashboard(home, config)]
+        findings += run_async(_secrets_and_channels(config))
     for finding in findings:
         if as_json:
             emit(finding._asdict())
@@ -102,6 +103,17 @@ def _connectors(home: Home) -> Iterator[Finding]:
     yield Finding("connectors", f"{len(catalog.tools)} tools; your own go in {home.connectors}")
     for file, problem in catalog.broken.items():
         yield Finding("connectors", problem if file in problem else f"{file}: {problem}", ok=False)
+
+
+def _dashboard(home: Home, config: Config) -> Iterator[Finding]:
+    from watchtui._ui.keymap import Keymap
+    from watchtui._ui.themes import theme_problems
+
+    yield from (Finding("themes", problem, ok=False) for problem in theme_problems(home, config))
+    try:
+        Keymap(config.keys)
+    except WatchtuiError as error:
+        yield Finding("config", str(error), ok=False)
 
 
 async def _secrets_and_channels(config: Config) -> list[Finding]:

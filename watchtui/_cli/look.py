@@ -51,13 +51,14 @@ def list_watches(state: str | None, as_json: bool) -> None:
 
 
 def _row(watch: Watch) -> tuple[str, ...]:
+    now = watch.detail or watch.error or watch.progress or watch.sees
     return (
         f"{watch.id}{'*' * watch.unseen}",
         watch.state,
         cut(one_line(watch.name), 40),
         f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls),
         spell_duration(watch.deadline - time.time()) if watch.active and watch.deadline else "-",
-        cut(one_line(watch.detail or watch.error or watch.progress or watch.sees), 80),
+        announcement(cut(one_line(now), 80), already=watch.already, late=watch.late),
     )
 
 

@@ -63,7 +63,7 @@ def run(until_idle: bool) -> int:
 def stop() -> int:
     """Stop the detached runner.
 
-    It lets running actions finish. Active watches are kept, and go on when a runner next starts.
+    Running actions finish first. Active watches are kept, and go on when a runner next starts.
 
     \b
     Example:
@@ -84,11 +84,25 @@ def stop() -> int:
         if now.trouble and now.trouble != told:
             complain(f"the runner will stop once it has stored what it knows: {(told := now.trouble)}")
         time.sleep(0.02)
-    say(f"stopped the runner (pid {holder.pid})")
+    ended = _ends_within(holder.pid, give_up - time.monotonic())
+    say(f"stopped the runner (pid {holder.pid})" + ("" if ended else "; it stays until its running actions finish"))
     with suppress(WatchtuiError):
         if (active := read_counts(home).active) and runner_pid(home) is None:
             note(f"{active} active {'watch waits' if active == 1 else 'watches wait'} for the next runner")
     return 0
+
+
+def _ends_within(pid: int, seconds: float) -> bool:
+    import psutil
+
+    give_up = time.monotonic() + seconds
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > give_up:
+                return False
+            time.sleep(0.02)
+    return True
 
 
 def _ask_to_stop(pid: int, home: Home) -> None:

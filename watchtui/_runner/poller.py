@@ -15,6 +15,8 @@ from watchtui._system.threads import in_thread
 
 # A poll that starts this long after the deadline was kept from being made at it.
 _LATE_AFTER = 1
+# The time that a runner takes to start is no downtime, even if a very short timeout runs out in it.
+_RUNNER_START = 3
 # Judging more than this could hold up other watches, so it is done in a thread.
 _SMALL_READING = 32 * 1024
 _FEW_LINES = 30
@@ -41,7 +43,7 @@ class Poller:
         self._clock = clock
         self._loop = asyncio.get_running_loop()
         self._deadline, self._max_polls = watch.deadline, watch.max_polls
-        self._due = self._loop.time() + max(place * _STAGGER % watch.every, self._held_back())
+        self._due = self._loop.time() + max(place * _STAGGER % watch.every, self._rest_of_pause(), self._held_back())
         self._alarm: asyncio.Future[None] | None = None
         self._cut_off: asyncio.Timeout | None = None
         self._late_since: float | None = None
@@ -58,7 +60,8 @@ class Poller:
     async def run(self, ledger: Ledger) -> Watch:
         self._clock.sleepers.add(self._wake)
         try:
-            late_after = 0.0  # a deadline that passed before this poller was there is late by any margin
+            # A deadline that passed before this poller was there has been missed, by however little.
+            late_after = 0 if self._until_deadline() < 0 else _LATE_AFTER
             while self.watch.active:
                 await self._wait()
                 ledger.before_poll()
@@ -88,6 +91,7 @@ class Poller:
         started, interruptions = time.time(), self._clock.interruptions()
         late = -self._until_deadline() > late_after
         self._late_since = self._loop.time() if late else None
+        only_just_added = not self.watch.polls and started - self.watch.created_at < _RUNNER_START
         # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
         on_time = 0 <= self._loop.time() - self._due < 0.02
         self._due = (self._due if on_time else self._loop.time()) + self.watch.every
@@ -97,7 +101,7 @@ class Poller:
             if interrupted and not late and (reading is None or reading.failure):
                 self._due = -math.inf  # the time-out may have been our absence, not the target's
                 return
-            await self._take(ledger, Poll(started, reading, interrupted, late))
+            await self._take(ledger, Poll(started, reading, interrupted, late and not only_just_added))
             if not (self.watch.active and reading and reading.more):
                 break
         if held_back := self._held_back():
@@ -148,6 +152,11 @@ class Poller:
             return cut_off
         # A late poll has its whole time; the margin lets its own time limit be the one that ends it.
         return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
+
+    def _rest_of_pause(self) -> float:
+        """A change of runner must not hurry the next poll, which would use up `max_polls` early."""
+        since_last = time.time() - (self.watch.memory.polled_at or -math.inf)
+        return self.watch.every - since_last if 0 <= since_last < self.watch.every else 0
 
     def _held_back(self) -> float:
         """What is left of a Retry-After."""

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from watchtui._core.errors import Refusal
 from watchtui._home.detach import start_runner
-from watchtui._home.lock import RunnerLock, runner_pid
+from watchtui._home.lock import RunnerLock, is_attended, lock_holder
 from watchtui._home.paths import Home
 from watchtui._runner.courier import Courier
 from watchtui._runner.roster import Roster
@@ -80,6 +80,8 @@ class Runner:
                 if self._lock.acquire():
                     self._lock.note(self.trouble.current or "")
                     return True
+                if (holder := lock_holder(self._home)) and holder.leaving:
+                    give_up = time.monotonic() + _TRY_FOR_LOCK
             except OSError as error:
                 raise store_error(self._home.lock, error) from None
             await asyncio.sleep(0.25 if self._dashboard else 0.05)
@@ -107,12 +109,14 @@ class Runner:
             self._on_verdict()
 
         roster = Roster(shift, on_verdict)
-        chores = [asyncio.create_task(chore) for chore in (shift.journal.run(), courier.run(), self._prune(shift))]
+        chores = [asyncio.create_task(chore) for chore in (shift.journal.run(), courier.run(), _prune_hourly(shift))]
         self.running = True
         with closing(shift):
             try:
                 await self._stay(shift, roster, chores, until_idle)
             finally:
+                if self._stopping:
+                    self._lock.give_notice()
                 await courier.finish_messages()
                 await roster.stop()
                 for chore in chores:
@@ -124,8 +128,7 @@ class Runner:
                 if courier.running_actions:  # the watches need not wait for them
                     self._leave()
                     await courier.finish_actions()
-                with suppress(StoreError):
-                    await orders.tidy(database)
+                await _prune(shift)
 
     async def _stay(self, shift: Shift, roster: Roster, chores: list[asyncio.Task[None]], until_idle: bool) -> None:
         while not self._stopping and self._lock.held:
@@ -150,14 +153,21 @@ class Runner:
     def _leave(self) -> None:
         self._lock.release()
         try:
-            if self._hand_over and self._has_work() and runner_pid(self._home) is None:
+            if self._hand_over and self._has_work() and not is_attended(self._home):
                 start_runner(self._home)
         except OSError as error:
             self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")
 
-    async def _prune(self, shift: Shift) -> None:
-        while True:
-            with suppress(StoreError, Refusal):  # a broken config may have meant "forever"
-                keep = shift.config().keep
-                await orders.prune(shift.database, keep and time.time() - keep)
-            await asyncio.sleep(_PRUNE_SECONDS)
+
+async def _prune(shift: Shift) -> None:
+    keep = None
+    with suppress(Refusal):  # a broken config may have meant "forever"
+        keep = shift.config().keep
+    with suppress(StoreError):
+        await orders.prune(shift.database, keep and time.time() - keep)
+
+
+async def _prune_hourly(shift: Shift) -> None:
+    while True:
+        await _prune(shift)
+        await asyncio.sleep(_PRUNE_SECONDS)
