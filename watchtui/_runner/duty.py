@@ -65,8 +65,7 @@ class Duty:
     async def _run(self, watch_id: int, place: int) -> None:
         database, persist = self._shift.database, self._shift.trouble.persist
         with suppress(queries.UnknownWatch):
-            watch = await persist(lambda: queries.watch(database, watch_id))
-            stored = await persist(lambda: queries.definition(database, watch_id))
+            watch, stored = await persist(lambda: self._shift.intake.load(watch_id))
             self._keys = {**stored.supplement.preset, **stored.keys}
             if watch.active and (problem := await self._poll(watch, stored, place)):
                 # From what is stored: what is in memory may be the very thing that can't be written.

@@ -11,6 +11,7 @@ from watchtui._runner.trouble import Trouble
 from watchtui._store.database import Database
 from watchtui._store.format import store_error
 from watchtui._store.glance import Pulse
+from watchtui._store.intake import Intake
 
 LOST_SURROUNDINGS = "the private file with its folder and environment is lost"
 
@@ -21,6 +22,7 @@ class Shift:
         self.home = database.home
         self.trouble = trouble
         self.config = LiveConfig(self.home)
+        self.intake = Intake(database)
         self.journal = Journal(database, trouble)
         self.pulse = Pulse(self.home, strict=True)
         self.clock = Clock()

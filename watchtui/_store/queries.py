@@ -8,6 +8,7 @@ from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database
 from watchtui._store.glance import BOUNDS, PENDING_COUNTS, Bound, Counts
 from watchtui._store.rows import (
+    DEFINITION_COLUMNS,
     DELIVERY_COLUMNS,
     WATCH_COLUMNS,
     Change,
@@ -38,8 +39,7 @@ async def watch(database: Database, watch_id: int) -> Watch:
 
 async def definition(database: Database, watch_id: int) -> StoredDefinition:
     """Raises UnknownWatch."""
-    select = """SELECT keys, supplement, folder, surroundings, assistant
-                FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"""
+    select = f"SELECT {', '.join(DEFINITION_COLUMNS)} FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"
     if not (rows := await database.read(select, watch_id)):
         raise UnknownWatch(watch_id)
     return definition_from(*rows[0])

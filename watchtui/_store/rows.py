@@ -19,6 +19,7 @@ DAMAGED = "its record in the database is damaged"
 _GARBLED = (ValueError, TypeError, KeyError, AttributeError)
 
 WATCH_COLUMNS = tuple(field.name for field in fields(Watch))
+DEFINITION_COLUMNS = ("keys", "supplement", "folder", "surroundings", "assistant")
 DELIVERY_COLUMNS = tuple(field.name for field in fields(Delivery))
 
 
