@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import sqlite3
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -19,6 +20,8 @@ from tests.support.outcomes import DONE, ending, verdict_of
 from tests.support.stored import sql
 from tests.support.waiting import alive, eventually
 from tests.support.web import Reply
+from watchtui._home.lock import lock_holder
+from watchtui._home.paths import Home
 
 LOCK_SECONDS = float(os.environ.get("WATCHTUI_LOCK_SECONDS", 0))
 COUNTED_ACTION = {"run": ["sh", "-c", "echo ran >> ran"]}
@@ -121,6 +124,20 @@ def test_a_runner_that_is_stopped_says_that_it_waits_to_write_its_verdict(progra
         stop = program.start("stop")
         eventually(lambda: "will stop once it has stored" in stop.err)
     assert (stop.finish().code, program.show(watch_id)["state"]) == (0, "done")
+
+
+def test_a_watch_that_is_added_while_a_runner_is_slow_to_stop_is_not_stranded(program, web):
+    held = threading.Event()
+    web.script("/ops", lambda _: held.wait(60))
+    program.config(channels={"ops": f"json://{web.address}/ops?rto=30"})
+    program.add(file=".", timeout="10m", notify="ops")
+    eventually(web.requests)
+    stop = program.start("stop")
+    eventually(lambda: lock_holder(Home.find()).leaving)
+    watch_id = program.add(file=".", timeout="10m")
+    held.set()
+    assert stop.finish().code == 0
+    eventually(lambda: program.show(watch_id)["state"] == "done")
 
 
 def test_a_dashboard_that_quits_says_that_it_waits_to_write_its_verdict(program, pane):

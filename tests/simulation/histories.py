@@ -86,6 +86,8 @@ class History(RuleBasedStateMachine):
         else:
             world.deserted |= event == "is stopped"
             world.runners()[0].runner.stop(hand_over=event == "hands over")
+            # Until the runner has noticed, the stop comes after whatever else is done.
+            world.pass_time(0.5 if event == "is stopped" else 0)
         self._then(pause)
 
     def teardown(self):

@@ -61,6 +61,10 @@ RACES = {
             ("runner", "hands over", 1.1),
         ],
     ),
+    "a runner that is slow to stop is counted on": (
+        (witness.DELIVERED, Runner._work, "self._lock.give_notice()", "pass"),
+        [("plain", "ok"), ("outage", "full_until", 0.3), ("runner", "is stopped", 0), ("runner", "dashboard", 0.3)],
+    ),
     "an idle runner leaves without a last look": (
         (witness.NOT_STRANDED, Runner.run, " and not self._has_work()", ""),
         [("plain", "ok"), ("add", ("plain", "ok"), 1.1)],

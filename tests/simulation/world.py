@@ -20,7 +20,7 @@ from watchtui._control.admission import Request, admit, redefine
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
-from watchtui._home.lock import runner_pid
+from watchtui._home.lock import is_attended
 from watchtui._home.paths import Home
 from watchtui._home.surroundings import Surroundings
 from watchtui._runner.runner import Runner
@@ -181,7 +181,7 @@ class World:
         yield Database(home, Connection(self))
 
     def ensure_runner(self, home):
-        if runner_pid(home) is None:
+        if not is_attended(home):
             self.hand_over(home)
 
     def hand_over(self, home):

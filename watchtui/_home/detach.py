@@ -4,18 +4,18 @@ import os
 import sys
 import time
 
-from watchtui._home.lock import runner_pid
+from watchtui._home.lock import is_attended, runner_pid
 from watchtui._home.paths import Home
 
 _START_SECONDS = 3
 
 
 def ensure_runner(home: Home) -> None:
-    """Start a detached runner unless one holds the lock. Call it after the work has been committed.
+    """Start a detached runner unless one is there to stay. Call it after the work has been committed.
 
     It returns when the runner is there, so that the next command neither reports none nor starts another.
     """
-    if runner_pid(home) is not None:
+    if is_attended(home):
         return
     taken_at, give_up = _last_taken(home), time.monotonic() + _START_SECONDS
     start_runner(home)

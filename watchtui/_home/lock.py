@@ -9,7 +9,8 @@ from typing import NamedTuple
 from watchtui._home.paths import Home, private
 
 # The file holds the pid and the role, and then room for a note, so that even a full disk can be told of.
-_NAME_BYTES, _NOTE_BYTES = 24, 1000
+_NAME_BYTES, _NOTE_BYTES = 32, 992
+_LEAVING = b" leaving"
 
 
 class Holder(NamedTuple):
@@ -17,6 +18,8 @@ class Holder(NamedTuple):
     dashboard: bool
     # What keeps it from its work just now.
     trouble: str = ""
+    # It was asked to stop, and takes on nothing new.
+    leaving: bool = False
 
 
 class RunnerLock:
@@ -31,7 +34,7 @@ class RunnerLock:
         descriptor = private(self._home.lock, os.O_RDWR | os.O_CREAT)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.pwrite(descriptor, b"%-12d%-12s" % (os.getpid(), self._role) + b" " * _NOTE_BYTES, 0)
+            os.pwrite(descriptor, b"%-12d%-20s" % (os.getpid(), self._role) + b" " * _NOTE_BYTES, 0)
         except OSError as error:
             os.close(descriptor)
             if isinstance(error, BlockingIOError):
@@ -42,10 +45,16 @@ class RunnerLock:
 
     def note(self, trouble: str) -> None:
         """Leave word for other processes, which can't be told through a database that can't be written."""
+        self._write(trouble.encode(errors="replace")[:_NOTE_BYTES].ljust(_NOTE_BYTES), _NAME_BYTES)
+
+    def give_notice(self) -> None:
+        """Stopping can take a while, and whoever brings work meanwhile must not count on this holder."""
+        self._write(_LEAVING, _NAME_BYTES - len(_LEAVING))
+
+    def _write(self, data: bytes, offset: int) -> None:
         if self._descriptor is not None:
             with suppress(OSError):
-                note = trouble.encode(errors="replace")[:_NOTE_BYTES]
-                os.pwrite(self._descriptor, note.ljust(_NOTE_BYTES), _NAME_BYTES)
+                os.pwrite(self._descriptor, data, offset)
 
     def release(self) -> None:
         if self._descriptor is not None:
@@ -69,6 +78,11 @@ def runner_pid(home: Home) -> int | None:
     return holder.pid if (holder := lock_holder(home)) else None
 
 
+def is_attended(home: Home) -> bool:
+    """Whether there is a runner that will see to new work."""
+    return bool((holder := lock_holder(home)) and not holder.leaving)
+
+
 def lock_holder(home: Home) -> Holder | None:
     try:
         descriptor = os.open(home.lock, os.O_RDONLY)
@@ -82,7 +96,7 @@ def lock_holder(home: Home) -> Holder | None:
             written = os.pread(descriptor, _NAME_BYTES + _NOTE_BYTES, 0)
             name, note = written[:_NAME_BYTES].split(), written[_NAME_BYTES:].decode(errors="replace")
             if name and name[0].isdigit():
-                holder = Holder(int(name[0]), b"dashboard" in name, note.strip())
+                holder = Holder(int(name[0]), b"dashboard" in name, note.strip(), _LEAVING.strip() in name)
                 if _exists(holder.pid):
                     break
             time.sleep(0.01)  # a new holder has yet to write its pid
