@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.program import COMMAND
 from tests.support.waiting import alive, eventually
+from tests.support.web import HANG
 
 
 class Terminal:
@@ -95,6 +96,18 @@ def test_quitting_waits_for_a_running_action_and_says_so(program, terminal):
     (program.folder / "go").touch()
     assert terminal.process.wait(20) == 0
     assert (program.folder / "finished").exists()
+
+
+def test_ctrl_c_while_a_message_holds_up_quitting_still_hands_over(program, terminal, web, flag):
+    web.script("/hook", HANG)
+    program.config(channels={"ops": f"json://{web.address}/hook?rto=25"})
+    program.add("--no-start", file=program.folder, timeout="1m", notify="ops")
+    terminal.start()
+    eventually(lambda: web.requests("/hook"))
+    os.write(terminal.master, b"q")
+    terminal.shows("Waiting for the last results")
+    eventually(lambda: terminal.process.send_signal(signal.SIGINT) or terminal.process.poll() is not None)
+    eventually(lambda: program.runner() not in (None, terminal.process.pid))
 
 
 def test_a_viewer_names_the_runner_and_takes_over_when_it_goes(program, pane, flag):

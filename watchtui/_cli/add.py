@@ -13,7 +13,9 @@ from watchtui._control import watches
 from watchtui._control.cautions import cautions
 from watchtui._core.printable import one_line
 from watchtui._core.record import record
+from watchtui._home.lock import runner_pid
 from watchtui._home.paths import Home
+from watchtui._store import queries
 from watchtui._store.database import Database
 
 
@@ -38,6 +40,8 @@ def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
 
     async def add(database: Database) -> int:
         added = await watches.add(database, batch, start=not no_start)
+        if not no_start and runner_pid(database.home) is None and (await queries.counts(database)).work:
+            complain("the watch is stored, but no runner has started yet; `watchtui run` shows why")
         for caution in cautions(batch):
             complain(caution)
         for watch in added:

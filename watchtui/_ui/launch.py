@@ -10,6 +10,7 @@ from contextlib import suppress
 from watchtui._core.errors import Refusal
 from watchtui._core.plurals import counted
 from watchtui._home.config import load_config
+from watchtui._home.detach import start_runner
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._store.format import StoreError
@@ -35,7 +36,7 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
         if dismissal.signal:
             runner.join()
             return 128 + dismissal.signal
-        _wait_for(runner)
+        _wait_for(runner, home if hand_over else None)
     if hand_over:
         _say_what_goes_on(home)
     if crash:
@@ -65,14 +66,21 @@ async def _show(home: Home, runner: RunnerLink, dismissal: Dismissal) -> Excepti
         return app.crash
 
 
-def _wait_for(runner: RunnerLink) -> None:
+def _wait_for(runner: RunnerLink, successors_home: Home | None) -> None:
     if runner.join(1):
         return
     if runner.running_actions:
         _say(f"Waiting for {counted(runner.running_actions, 'running action')} to finish. Ctrl+C leaves at once.")
     else:
         _say("Waiting for the last results to be sent and stored." + (f" {runner.trouble}" if runner.trouble else ""))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def leave_at_once(*_: object) -> None:
+        if successors_home and runner.running:  # it has not handed the watches over yet
+            with suppress(OSError):
+                start_runner(successors_home)
+        os._exit(128 + signal.SIGINT)
+
+    signal.signal(signal.SIGINT, leave_at_once)
     runner.join()
 
 
