@@ -8,7 +8,7 @@ import sys
 def _main() -> None:
     # Looking for cycles finds next to nothing here, yet it stalls the polls of many watches, and on the way out it
     # takes a fifth of a short command's time.
-    gc.set_threshold(10_000)
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     # A tmux status bar runs this every few seconds, so it doesn't wait for the other commands' libraries to load.

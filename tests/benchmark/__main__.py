@@ -1,6 +1,7 @@
 """Runs watchtui beside its peers on the same work, and prints the ratios. See docs/performance.md."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterable
@@ -33,6 +34,7 @@ def main() -> int:
     if unknown := [name for name in names if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is ended
+    gc.disable()  # a pause in this process, which is the web server too, would count as late polls
     require_peers()
     install_watchtui()
     print(describe_machine(), HEADING, sep="\n\n", flush=True)

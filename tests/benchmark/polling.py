@@ -40,7 +40,7 @@ def some_hanging(_: Trial) -> Iterator[Figure]:
     work = "1,000 URLs every 5 s, 100 hanging, dashboard open"
     yield Figure(f"{work}: p99 late", ours.p99_ms_late, "ms", Peer("wait-on", peer.p99_ms_late), 50, absolute=True)
     yield Figure(f"{work}: memory", ours.megabytes, "MB", Peer("wait-on", peer.megabytes), 90, absolute=True)
-    ours = cost_of(dashboard, replace(load, count=10_000, settling=5))
+    ours = cost_of(dashboard, replace(load, count=10_000, settling=10))
     work = "10,000 URLs every 5 s, 1,000 hanging, dashboard open"
     yield Figure(f"{work}: p99 late", ours.p99_ms_late, "ms", aim=50)
     yield Figure(f"{work}: memory", ours.megabytes, "MB")

@@ -1,7 +1,6 @@
 """Opening the dashboard, and leaving it so that no watch is stranded, however it ends."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -45,8 +44,6 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
 
 
 async def _show(home: Home, runner: RunnerLink, dismissal: Dismissal) -> Exception | None:
-    # Starting up makes a great many objects and no garbage; at the usual threshold, collecting is a tenth of its time.
-    gc.set_threshold(20_000)
     from watchtui._ui.app import Dashboard
 
     config = load_config(home)
