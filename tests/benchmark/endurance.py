@@ -40,7 +40,7 @@ def million_polls(trial: Trial) -> Iterator[Figure | Series]:
 
 def _watches(server: Site) -> Iterator[Keys]:
     """Most see something new on every poll, which is the most that a watch ever has to record."""
-    for number in range(250):
+    for number in range(300):
         yield {"http": server.url(f"/counting/{number}", number), "until": "steps.done > 1000000"}
     for number in range(20):
         yield {"http": server.url(f"/down/{number}", number)}

@@ -21,6 +21,8 @@ _RUNNER_START = 3
 _SMALL_READING = 32 * 1024
 _FEW_LINES = 30
 _STAGGER = 0.002
+# In a long line, polls start this many at a time: waking up for each one costs a good part of a poll.
+_TOGETHER = 10
 
 
 class Ledger(Protocol):
@@ -43,7 +45,7 @@ class Poller:
         self._clock = clock
         self._loop = asyncio.get_running_loop()
         self._deadline, self._max_polls = watch.deadline, watch.max_polls
-        self._due = self._loop.time() + max(place * _STAGGER % watch.every, self._rest_of_pause(), self._held_back())
+        self._due = max(self._turn(place), self._loop.time() + max(self._rest_of_pause(), self._held_back()))
         self._alarm: asyncio.Future[None] | None = None
         self._cut_off: asyncio.Timeout | None = None
         self._late_since: float | None = None
@@ -152,6 +154,10 @@ class Poller:
             return cut_off
         # A late poll has its whole time; the margin lets its own time limit be the one that ends it.
         return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
+
+    def _turn(self, place: int) -> float:
+        turn, beat = self._loop.time() + place * _STAGGER % self.watch.every, _TOGETHER * _STAGGER
+        return turn if place < _TOGETHER else math.ceil(turn / beat) * beat
 
     def _rest_of_pause(self) -> float:
         """A change of runner must not hurry the next poll, which would use up `max_polls` early."""
