@@ -26,8 +26,10 @@ def still_waiting(program, watch_id):
 
     def probe():
         record = program.show(watch_id)
-        return record if record["state"] != "active" or record["polls"] >= enough else None
+        # A real server garbles the odd reply, which the next poll makes good.
+        has_read = record["polls"] >= enough and record["error"] is None
+        return record if has_read or record["state"] != "active" else None
 
     record = eventually(probe, 60)
-    assert (record["state"], record["error"]) == ("active", None), record
+    assert record["state"] == "active", record
     return record

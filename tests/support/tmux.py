@@ -95,7 +95,13 @@ class Pane:
 
     def exit_code(self, seconds=20):
         """Wait for the command to end."""
-        return int(eventually(lambda: self.variable("pane_dead_status"), seconds))
+
+        def status():
+            # tmux 3.3 can miss the signal of a pane's end. The end of any other child makes it look again.
+            self.tmux("run-shell", "true")
+            return self.variable("pane_dead_status")
+
+        return int(eventually(status, seconds))
 
     def hang_up(self):
         """Take the terminal away, as a lost SSH connection does."""
