@@ -77,3 +77,17 @@ def test_a_missing_name_gets_a_warning_with_a_hint(source, warnings):
 def test_a_field_of_plain_text_gets_a_warning_but_one_of_an_unreadable_poll_does_not():
     assert "not JSON" in Condition.parse("done").warnings(Scope("<html>", reachable=True))[0]
     assert Condition.parse("done").warnings(Scope(None, reachable=False)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"done": true,\n}', "it breaks at line 2, column 1"),
+        ("[{'done': True}]", "it breaks at line 1, column 3"),
+        ('{"a":' * 100_000, "it nests more than"),
+    ],
+    ids=["trailing comma", "single quotes", "too deep"],
+)
+def test_the_warning_says_where_nearly_json_breaks(text, cause):
+    (warning,) = Condition.parse("done").warnings(Scope(text, reachable=True))
+    assert cause in warning

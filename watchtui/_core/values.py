@@ -84,6 +84,18 @@ def parse_json(text: str) -> object:
     raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
 
 
+def json_fault(text: str) -> str | None:
+    """What is wrong with text that begins as a JSON object does."""
+    if re.match(r'[\s\[]*\{\s*["\'/]', text):
+        try:
+            parse_json(text)
+        except json.JSONDecodeError as error:
+            return f"it breaks at line {error.lineno}, column {error.colno}"
+        except ValueError:
+            return f"it nests more than {MAX_DEPTH} levels deep"
+    return None
+
+
 def _decoder_for(text: str) -> json.JSONDecoder:
     if len(text) <= MAX_INT_DIGITS:
         return _SMALL
