@@ -1,0 +1,67 @@
+"""The examples of the README and the docs are accepted, and their links lead somewhere. Nothing is polled."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TARGETS = {"http", "tcp", "file", "log", "command", "process", "tool", "poll"}
+
+
+def blocks(*languages):
+    fenced = re.compile(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [block for page in PAGES for block in fenced.findall(page.read_text())]
+
+
+def having(*keys):
+    return [block for block in blocks("yaml", "json") if yaml.safe_load(block).keys() & keys]
+
+
+@pytest.fixture
+def reader(program):
+    """Someone who has saved the docs' manifests, and configured what the examples use."""
+    for manifest in having("id"):
+        name = yaml.safe_load(manifest)["id"]
+        program.connector(name, manifest)
+    program.config(
+        channels={"ops": "json://localhost/ops"},
+        connectors={name: {"base_url": "http://localhost"} for name in ("jenkins", "printer")},
+    )
+    program.env["CI_TOKEN"] = "a-token"
+    return program
+
+
+def test_every_command_that_defines_a_watch_is_accepted(reader):
+    lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
+    commands = [shlex.split(line, comments=True) for line in lines if re.match("watchtui (add|wait) ", line)]
+    results = [reader.run("add", "--no-start", *words[2:]) for words in commands]
+    assert len(results) >= 10 and [result.err for result in results if result.code] == []
+
+
+def test_every_definition_is_accepted(reader):
+    definitions = [block for block in having(*TARGETS) if yaml.safe_load(block).keys() & {"timeout", "timeout_sec"}]
+    results = [reader.run("add", "--no-start", "-f", "-", stdin=block) for block in definitions]
+    assert len(results) >= 7 and [result.err for result in results if result.code] == []
+
+
+def test_every_config_is_accepted(reader):
+    configs = having("channels", "connectors", "theme")
+    assert len(configs) >= 6
+    for config in configs:
+        reader.config(config)
+        result = reader.run("add", "--no-start", "--file", "flag", "--timeout", "1m")
+        assert result.code == 0, result.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
