@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from watchtui._core.defining import define, target_of
 from watchtui._core.definition import Definition
@@ -25,12 +25,11 @@ from watchtui._targets.kinds import anchor
 _ACTIONS = ("on_done", "on_fail")
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     """A definition's mapping, or a `start_watch` object, with whatever its sender supplies besides."""
 
     keys: object
-    supplement: Supplement = Supplement()  # noqa: RUF009
+    supplement: Supplement = Supplement()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +40,7 @@ class Admitted:
     supplement: Supplement
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(NamedTuple):
     """Definitions that were admitted together, and are added together or not at all."""
 
     watches: tuple[Admitted, ...]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from watchtui._core.conditions import Condition
 from watchtui._core.specs import Spec
@@ -14,15 +14,13 @@ from watchtui._core.templates import tokens
 _WAITED_OUT = {"reachable", "http.status", "command.exit_code", "file.exists", "log.exists"}
 
 
-@dataclass(frozen=True, slots=True)
-class Stage:
+class Stage(NamedTuple):
     until: Condition
     stable_for: float = 0
     name: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     """A template, and the condition under which it is used."""
 
     text: str

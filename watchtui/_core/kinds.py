@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from watchtui._core.errors import Refusal, unknown
@@ -37,8 +37,7 @@ from watchtui._core.templates import TOKEN
 _HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(NamedTuple):
     read: Callable[[Fields], Spec]
     # The keys of the long form. The first is the one that the short form gives.
     keys: tuple[str, ...]

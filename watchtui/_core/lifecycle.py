@@ -1,6 +1,7 @@
 """The rules that take a watch from poll to poll and to its verdict. `step` applies them, in order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from watchtui._core import oscillation
 from watchtui._core.conditions import Seen, restart
@@ -26,8 +27,7 @@ _REBOOT_ERRORS, _REBOOT_SECONDS = 10, 300
 _End = tuple[Reason | None, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Poll:
+class Poll(NamedTuple):
     started: float
     # None if the deadline cut the poll short.
     reading: Reading | None

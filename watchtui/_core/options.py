@@ -6,8 +6,8 @@ Flags and the form give flat text, which `nest` turns into the mapping that a fi
 import json
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
 from watchtui._core.fields import Fields, listed, named, text, under
@@ -23,8 +23,7 @@ class Shape(Enum):
     YAML = auto()  # a list or mapping, written on one line
 
 
-@dataclass(frozen=True, slots=True)
-class Option:
+class Option(NamedTuple):
     key: str
     metavar: str
     help: str

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 MAX_READING_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 1024 * 1024
@@ -26,8 +26,7 @@ class Cause(Enum):
     UNPREPARED = auto()  # the poll could not be made at all: a missing secret, CA file, folder or connector
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(NamedTuple):
     cause: Cause
     text: str
 

@@ -2,8 +2,8 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from watchtui._core.conditions.comparison import ORDERINGS, as_number
 from watchtui._core.conditions.functions import Unchanged
@@ -14,8 +14,7 @@ from watchtui._core.errors import Ambiguous
 Values = tuple[tuple[str, object], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Clause:
+class Clause(NamedTuple):
     text: str
     result: bool | None
     values: Values
@@ -23,8 +22,7 @@ class Clause:
     skipped: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Gauge:
+class Gauge(NamedTuple):
     """A number on its way to a goal."""
 
     name: str
@@ -33,8 +31,7 @@ class Gauge:
     rising: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     result: bool | None
     clauses: tuple[Clause, ...]
     # The values that may oscillate. One that is read inside a generator is a list, with an entry for each item.
