@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from watchtui._core.conditions import Condition
@@ -88,7 +87,7 @@ def target_of(fields: Fields) -> tuple[str, Spec]:
         raise fields.refusal(f"a watch has one target, but this gives {' and '.join(kinds)}", kinds[-1])
     target = fields.need(kinds[0], lambda node: read_target(kinds[0], node))
     if isinstance(target, ToolSpec):
-        target = replace(target, args=fields.get("args", tool_args, {}))
+        target = target._replace(args=fields.get("args", tool_args, {}))
     elif "args" in fields:
         raise fields.refusal("goes only with tool", "args")
     return kinds[0], target

@@ -1,17 +1,17 @@
 """What a definition says about its target: one value type per kind."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 # Shared by all watches: a copy for each would be a third of its memory.
 SUCCESS_CODES = frozenset(range(200, 300))
 
 
-@dataclass(frozen=True, slots=True)
-class HttpSpec:
+class HttpSpec(NamedTuple):
     url: str
     method: str = "GET"
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = MappingProxyType({})
     # Text is sent as it is; a mapping or a list is sent as JSON.
     body: object = None
     ok_codes: frozenset[int] = SUCCESS_CODES
@@ -21,41 +21,35 @@ class HttpSpec:
     cert: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class TcpSpec:
+class TcpSpec(NamedTuple):
     host: str
     port: int
 
 
-@dataclass(frozen=True, slots=True)
-class FileSpec:
+class FileSpec(NamedTuple):
     path: str
 
 
-@dataclass(frozen=True, slots=True)
-class LogSpec:
+class LogSpec(NamedTuple):
     path: str
     # "start", "end", or None if the definition didn't say, which means the start.
     begin: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class CommandSpec:
+class CommandSpec(NamedTuple):
     # Shell text, or argv.
     run: str | tuple[str, ...]
     ok_codes: frozenset[int] = frozenset({0})
     ssh: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ProcessSpec:
+class ProcessSpec(NamedTuple):
     pid: int
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSpec:
+class ToolSpec(NamedTuple):
     name: str
-    args: Mapping[str, object] = field(default_factory=dict)
+    args: Mapping[str, object] = MappingProxyType({})
 
 
 Spec = HttpSpec | TcpSpec | FileSpec | LogSpec | CommandSpec | ProcessSpec | ToolSpec

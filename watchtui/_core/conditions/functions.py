@@ -87,7 +87,7 @@ class Default(Node):
         return value if present else fallback.value(run)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Tracker(Noted):
     """A function of the trail, in which `key` is its argument's entry."""
 
@@ -123,7 +123,7 @@ class Unchanged(Tracker):
         return self.note(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Quantifier(Node):
     """all() or any(). The children are the list, the test of an item, and the `if` when there is one."""
 

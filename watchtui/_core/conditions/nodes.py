@@ -29,11 +29,11 @@ class Role(Enum):
     SILENT = auto()  # the function around it speaks for it
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """A subclass gives `value` or `test`, and gets the other.
 
-    Only those that add fields are decorated again: making a dataclass is slow, and every command's start pays for it.
+    Only those that add fields are decorated again, and only for `__init__`: each generated method slows every start.
     """
 
     text: str
@@ -53,7 +53,7 @@ class Node:
         yield self
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Literal(Node):
     constant: object
 
@@ -66,7 +66,7 @@ class ListOf(Node):
         return [child.value(run) for child in self.children]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Noted(Node):
     """A node whose value is kept for the explanation."""
 
@@ -85,7 +85,7 @@ class Noted(Node):
         return value
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Path(Noted):
     """`root` is a generator's variable or a name that the scope knows; a bare field starts from `poll`."""
 
@@ -134,7 +134,7 @@ class Not(Node):
         return negate(self.children[0].test(run))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Junction(Node):
     # The result that ends it: true for `or`, false for `and`.
     decisive: bool
@@ -149,7 +149,7 @@ class Junction(Node):
         return result
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Comparison(Node):
     symbols: tuple[str, ...]
 

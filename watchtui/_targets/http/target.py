@@ -1,7 +1,6 @@
 """The `http` kind of target."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from watchtui._core.reading import Reading
 from watchtui._core.specs import HttpSpec
@@ -19,8 +18,7 @@ class HttpTarget:
     async def read(self) -> Reading:
         spec = self._spec
         if self._may_hold_secrets:
-            spec = replace(
-                spec,
+            spec = spec._replace(
                 url=await self._fill(spec.url),
                 headers={name: await self._fill(value) for name, value in spec.headers.items()},
                 body=await self._filled(spec.body),
