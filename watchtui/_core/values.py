@@ -84,16 +84,13 @@ def parse_json(text: str) -> object:
     raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
 
 
-def json_fault(text: str) -> str | None:
-    """What is wrong with text that begins as a JSON object does."""
-    if re.match(r'[\s\[]*\{\s*["\'/]', text):
-        try:
-            parse_json(text)
-        except json.JSONDecodeError as error:
-            return f"it breaks at line {error.lineno}, column {error.colno}"
-        except ValueError:
-            return f"it nests more than {MAX_DEPTH} levels deep"
-    return None
+def json_fault(text: str, error: ValueError) -> str | None:
+    """The error of `parse_json` in words, if the text begins as a JSON object does."""
+    if not re.match(r'[\s\[]*\{\s*["\'/]', text):
+        return None
+    if isinstance(error, json.JSONDecodeError):
+        return f"it breaks at line {error.lineno}, column {error.colno}"
+    return f"it nests more than {MAX_DEPTH} levels deep"
 
 
 def _decoder_for(text: str) -> json.JSONDecoder:

@@ -8,7 +8,7 @@ from watchtui._core.conditions.nodes import Comparison, ListOf, Node, Path, Step
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS, Scope
 from watchtui._core.conditions.spelling import path_source, steps_source
 from watchtui._core.errors import Refusal, nearest
-from watchtui._core.values import UNKNOWN, json_fault
+from watchtui._core.values import UNKNOWN
 
 # How many items of a list, and keys of a mapping, are looked at.
 _SAMPLE = 500
@@ -81,8 +81,8 @@ def _warning(path: Path, scope: Scope, samples: _Samples, *, guarded: bool, mayb
     if is_bare and maybe_text:
         hints.insert(0, f'if it is text, quote it: "{path.text}"')
     if in_poll and not scope.is_json:
-        if fault := json_fault(scope.text or ""):
-            return f"{path.text} is missing, because the reading is not JSON: {fault}"
+        if scope.fault:
+            return f"{path.text} is missing, because the reading is not JSON: {scope.fault}"
         hints = hints or ['search it with match, or with "…" in text']
         return "; ".join([f"{path.text} is missing, because the reading is not JSON", *hints])
     if guarded and not close:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from watchtui._core.values import UNKNOWN, parse_json
+from watchtui._core.values import UNKNOWN, json_fault, parse_json
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 BUILT_IN = frozenset({"text", "poll", "reachable", "captured"})
@@ -20,7 +20,7 @@ class Headers(dict[str, object]):
 class Scope:
     """One reading, or one line of a log. `text` is None if the target was unreadable or its content was not read."""
 
-    __slots__ = ("_is_json", "_poll", "args", "captured", "digests", "facts", "kind", "reachable", "text")
+    __slots__ = ("_fault", "_is_json", "_poll", "args", "captured", "digests", "facts", "kind", "reachable", "text")
 
     def __init__(
         self,
@@ -44,19 +44,25 @@ class Scope:
         self.digests: dict[str, str] = {}
         self._poll: object = UNKNOWN
         self._is_json = False
+        self._fault: str | None = None
 
     @property
     def poll(self) -> object:
         if self._poll is UNKNOWN and self.text is not None:
             try:
                 self._poll, self._is_json = parse_json(self.text), True
-            except ValueError:
-                self._poll = {"_raw": self.text}
+            except ValueError as error:
+                self._poll, self._fault = {"_raw": self.text}, json_fault(self.text, error)
         return self._poll
 
     @property
     def is_json(self) -> bool:
         return self.poll is not UNKNOWN and self._is_json
+
+    @property
+    def fault(self) -> str | None:
+        """What is wrong with a reading that is nearly JSON."""
+        return None if self.is_json else self._fault
 
     def root(self, name: str) -> object:
         """The value that a path starts from: one of `BUILT_IN`, `args`, or the prefix of the facts."""
