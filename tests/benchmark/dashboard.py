@@ -75,7 +75,7 @@ def over_busy_watches(trial: Trial) -> Iterator[Figure]:
     terminal, presses = _open(trial), list[float]()
     cost = measure(terminal.process, load, server, lambda seconds: presses.extend(_press_down(terminal, seconds)))
     work = "200 URLs each second, dashboard in use"
-    yield Figure(f"{work}: p99 late", cost.p99_ms_late, "ms", aim=50)
+    yield Figure(f"{work}: p99 late", cost.p99_ms_late, "ms", limit=50)
     yield Figure(f"{work}: polls missed", cost.missed, "", limit=0)
     yield Figure(f"{work}: memory", cost.megabytes, "MB", limit=100)
     yield from _keys(f"{work}: key press", presses)

@@ -26,7 +26,7 @@ def start_to_exit(trial: Trial) -> Iterator[Figure]:
     yield Figure("start to exit, port already open", ours, "ms", Peer("wait-on", peer), 0.5, 0.25)
     yield Figure("start to exit, port already open", ours, "ms", Peer("wait-for-it", script))
 
-    # Left to itself, wait-on also sees the file's size stand still for 750 ms. The limit is held against its quickest.
+    # Left to itself, wait-on also sees the file's size stand still for 750 ms.
     at_once: Argv = ["--window", "0", "--interval", "1"]
     commands = [[*wait, "--file", "report"], [*wait_on, *at_once, "file:report"], [*wait_on, "file:report"]]
     ours, peer, usual = trial.race(commands, _ROUNDS)
