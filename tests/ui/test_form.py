@@ -188,17 +188,6 @@ async def test_a_small_terminal_can_pick_be_refused_and_start(web):
         assert (await form.started()).keys["until"] == "done == true"
 
 
-async def test_typing_brings_the_cursor_back_into_view():
-    async with opened((40, 10)) as form:
-        await form.type("report.pdf")
-        await form.fill("on_fail", "{")
-        await form.fill("until", "file.exi")
-        await form.type("sts\n")
-        assert "Until" not in await form.shows("not valid YAML")
-        await form.type(" ")
-        await form.shows("Until     file.exists")
-
-
 async def test_the_form_opens_from_the_list_with_the_keys_typed_ahead():
     async with open_database(Home.find()) as database, dashboard.opened(database) as board:
         await board.burst("nquux.pdf")

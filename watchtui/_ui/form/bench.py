@@ -112,7 +112,6 @@ class Bench:
                 if self._changed.is_set():
                     break
                 self._sheet.fields[key].remark(Content("\n").join(map(self._render, findings)))
-            self._sheet.follow_cursor(past_mistakes=False)
 
     async def _try(self, key: str) -> list[Finding]:
         fields, (tried_as, failing) = self._sheet.fields, _TRIED[key]

@@ -77,11 +77,6 @@ class Field(Widget):
         self.set_class(self.mistaken, "-mistaken")
         self._note.show(self._mistake[0] if self._mistake else self._remark)
 
-    def on_resize(self) -> None:
-        """A note that has just appeared may lie below the edge. A mistake comes first."""
-        if self.mistaken or (self.has_focus_within and not self.screen.query(".-mistaken")):
-            self.scroll_visible(animate=False)
-
     def on_descendant_focus(self) -> None:
         self.add_class("-current")
 

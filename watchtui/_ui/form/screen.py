@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Input, Static
 from textual.widgets.input import Selection
 
@@ -20,7 +21,6 @@ from watchtui._ui.form.bench import Bench
 from watchtui._ui.form.clauses import write
 from watchtui._ui.form.completing import complete_tool
 from watchtui._ui.form.entry import Entry
-from watchtui._ui.form.field import Field
 from watchtui._ui.form.guide import Guide
 from watchtui._ui.form.reply import Reply
 from watchtui._ui.form.sheet import CONDITIONS, Sheet
@@ -86,6 +86,10 @@ class FormScreen(ModalScreen[int | None]):
         self._aim()
         self.run_worker(self.bench.keep_trying())
 
+    def set_focus(self, widget: Widget | None, scroll_visible: bool = True, from_app_focus: bool = False) -> None:
+        """The sheet does its own scrolling."""
+        super().set_focus(widget, scroll_visible=False, from_app_focus=from_app_focus)
+
     def _complete_tool(self, typed: str) -> tuple[Sequence[str], int]:
         return complete_tool(typed, self._aimer.pollable if self._chosen_kind in (None, "tool") else ())
 
@@ -100,7 +104,7 @@ class FormScreen(ModalScreen[int | None]):
             self._chosen_kind = None
         self._aim()
         self._guide.follow(self.focused)
-        self.sheet.follow_cursor(past_mistakes=True)
+        self.sheet.follow()
 
     def on_input_blurred(self) -> None:
         # With nothing focused, it is the terminal that was left, perhaps with a URL half typed.
@@ -189,10 +193,7 @@ class FormScreen(ModalScreen[int | None]):
         problem = (self.bench.look.mask if self.bench.look else self.sheet.mask()).text(self.sheet.mask().text(problem))
         if field:
             field.blame(safe(f"{self.app.glyphs.false} {problem}", "$text-error"))
-            self.call_after_refresh(self._bring_into_view, field)
+            self.sheet.show_mistake(field)
         self._guide.say(f"Not started: see {field.label}." if field else f"Not started: {problem}", "$text-error")
         if isinstance(entry := self.focused, Entry):
             entry.selection = Selection.cursor(entry.cursor_position)
-
-    def _bring_into_view(self, field: Field) -> None:
-        self.sheet.scroll_to_widget(field, animate=False, immediate=True)

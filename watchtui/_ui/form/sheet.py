@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.widgets import Static
 
 from watchtui._connectors.parameters import Parameter
@@ -19,6 +19,7 @@ from watchtui._ui.form.draft import Texts, keys_of, texts_of
 from watchtui._ui.form.entry import Completer
 from watchtui._ui.form.field import Field
 from watchtui._ui.form.looking import typed_secrets
+from watchtui._ui.form.viewport import Viewport
 from watchtui._ui.text import safe
 
 _OPTIONS = sorted((each for each in OPTIONS if each.key not in (*KINDS, "args")), key=prompts.place)
@@ -27,7 +28,7 @@ _ABOUT_A_TOKEN = re.compile(r"\{hidden\.[0-9]+\}")
 CONDITIONS = ("until", "fail_when")
 
 
-class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
+class Sheet(Viewport):
     def __init__(self, original: Mapping[str, object], *, tools: Completer, names: Completer) -> None:
         super().__init__()
         self._original = original
@@ -132,15 +133,6 @@ class Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._more.update(
             prompts.folded([field.label for field in folded], [each.label for each in folded if each.texts])
         )
-
-    def follow_cursor(self, *, past_mistakes: bool) -> None:
-        """Notes come and go above the cursor, and a mistake may have been scrolled to."""
-        if past_mistakes or not any(field.mistaken for field in self._all()):
-            self.call_after_refresh(self._scroll_to_cursor)
-
-    def _scroll_to_cursor(self) -> None:
-        if self.has_focus_within and (focused := self.screen.focused):
-            self.scroll_to_widget(focused, animate=False)
 
     async def caught_up(self) -> None:
         """Each line has a queue of its own, so what was typed before Enter may not have arrived yet."""
