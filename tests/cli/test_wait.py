@@ -129,3 +129,21 @@ def test_check_exits_3_if_the_target_cannot_be_read_and_runs_no_action(program, 
     result = program.run("check", "--json", "--http", web.url("/no"), "--on-fail", "{run: [touch, ran]}", *FAST)
     assert (result.code, result.record["readable"]) == (3, False)
     assert not (program.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("path", ["/job/app/", "/owner/repo/actions", "/group/app/-/pipelines", "/group/app/-/jobs/7"])
+def test_a_page_that_names_no_build_needs_a_condition(program, web, path):
+    url = web.script(path, "<h1>failed</h1>")
+    result = program.run("wait", url, *FAST)
+    assert result.code == 2 and "not the link of one build" in result.err
+    assert program.run("wait", url, "--until", "reachable", *FAST).code == 0
+
+
+def test_only_the_path_of_a_url_makes_it_a_page_of_builds(program, web):
+    assert program.run("wait", web.script("/health", "ok") + "?next=/job/app", *FAST).code == 0
+
+
+@pytest.mark.parametrize("spelling", [("--id", "7"), ("--id=7",)])
+def test_an_unknown_id_is_not_reported_as_a_refused_definition(program, spelling):
+    result = program.run("wait", *spelling, "--json")
+    assert (result.code, result.out) == (2, "") and "no watch 7" in result.err

@@ -109,3 +109,13 @@ async def test_a_link_can_be_watched_as_a_plain_url(web):
         await form.type(url := web.url("/job/app/18/"))
         await form.press("ctrl+t", "enter")
         assert (await form.started()).keys == {"http": url, "timeout": "30m"}
+
+
+async def test_a_page_that_names_no_build_needs_a_condition(web):
+    async with opened() as form:
+        await form.type(web.script("/job/app/", "<h1>app</h1>"), "\n")
+        await form.shows("Not started: see Target")
+        assert "not the link of one build" in form.below("Target")
+        assert await form.watches() == []
+        await form.type("\t", "reachable", "\n")
+        assert (await form.started()).keys["until"] == "reachable"

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import click
 
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.options import OPTIONS, nest
 from watchtui._home.config import Config, load_config
@@ -19,8 +18,6 @@ F = TypeVar("F", bound=Callable[..., object])
 
 # What click collected for `definition_options`.
 Given = Mapping[str, Any]
-
-_CI_PAGE = re.compile(r"/job/[^/]|/actions\b|/-/(pipelines|jobs)\b")
 
 
 def definition_options(command: F) -> F:
@@ -62,7 +59,7 @@ def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
 
 
 def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> dict[str, object]:
-    from watchtui._connectors.links import watch_from_link
+    from watchtui._connectors.links import check_page, watch_from_link
 
     if not re.match(r"https?://", url := url.strip(), re.IGNORECASE) or flags.keys() & KINDS.keys():
         raise click.UsageError("a bare argument must be a URL, and the only target; quote a value that has spaces")
@@ -70,9 +67,5 @@ def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> di
     if linked:
         keys: dict[str, Any] = nest(flags)
         return {**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}}
-    if _CI_PAGE.search(url) and not flags.keys() & {"until", "match", "stages"}:
-        raise Refusal(
-            "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
-            "give the link with the number in it, or use --http to wait for the page itself"
-        )
+    check_page(url, flags)
     return nest({"http": url, **flags})

@@ -104,7 +104,8 @@ def main(arguments: list[str]) -> int:
 
 def _refuse(error: WatchtuiError, arguments: list[str]) -> int:
     complain(str(error))
-    about_a_definition = arguments[:1] and arguments[0] in _TAKE_DEFINITIONS and "--id" not in arguments
+    by_id = any(argument.partition("=")[0] == "--id" for argument in arguments)
+    about_a_definition = arguments[:1] and arguments[0] in _TAKE_DEFINITIONS and not by_id
     if isinstance(error, Refusal) and about_a_definition and "--json" in arguments:
         from watchtui._core.record import refusal_record
 

@@ -1,12 +1,14 @@
 """From the address of a page in the browser to a watch on the tool whose manifest knows such addresses."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
 from watchtui._connectors.catalog import LOST_LINK, load_catalog
 from watchtui._connectors.settings import BASE_URL, defaults_of, instances_of, origin_of
 from watchtui._connectors.tool import Link, Tool
+from watchtui._core.errors import Refusal
+from watchtui._core.options import SUCCESS_KEYS
 from watchtui._core.patterns import search
 from watchtui._core.templates import render
 from watchtui._core.values import spell
@@ -16,6 +18,7 @@ from watchtui._home.paths import Home
 _LONGEST_URL = 2000
 # A server may be mounted under a path. Unless config.yaml says which, it is the shortest that fits.
 _ANY_MOUNT = "(?:/[^/]+)*?"
+_PAGE_OF_BUILDS = re.compile(r"[^/]*+//[^/?#]*+[^?#]*?(/job/[^/]|/actions\b|/-/(pipelines|jobs)\b)")
 
 # A configured base URL, and the arguments that pick it.
 _Server = tuple[str, dict[str, str]]
@@ -35,6 +38,15 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
         if any(_arguments(tool, link, url, config) is not None for link in tool.links):
             return {"tool": f"{tool.connector.id}.{LOST_LINK}", "args": {}}
     return None
+
+
+def check_page(url: str, keys: Collection[str]) -> None:
+    """For a URL that no tool knows, and that was only guessed to be an `http` target. Raises Refusal."""
+    if _PAGE_OF_BUILDS.match(url) and not any(key in keys for key in SUCCESS_KEYS):
+        raise Refusal(
+            "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
+            'give the link with the number in it, or the condition "reachable" to wait for the page itself'
+        )
 
 
 def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, object] | None:

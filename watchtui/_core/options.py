@@ -85,6 +85,9 @@ OPTIONS = (
     Option("origin", "TEXT", "Who asked for the watch."),
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)
+# Each group holds the ways of saying one thing.
+SUCCESS_KEYS = ("until", "match", "stages")
+FAILURE_KEYS = ("fail_when", "fail_match")
 
 
 def nest(flat: Flat) -> dict[str, object]:

@@ -8,8 +8,10 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
+from watchtui._connectors.links import check_page
 from watchtui._connectors.parameters import Parameter
 from watchtui._core.errors import Refusal
+from watchtui._core.fields import under
 from watchtui._core.kinds import KINDS
 from watchtui._core.masking import Mask
 from watchtui._core.options import OPTIONS, Option, pairs
@@ -149,7 +151,11 @@ class Sheet(Viewport):
 
     def keys(self) -> dict[str, object]:
         """Raises Refusal."""
-        return keys_of(self._texts(), self._original)
+        keys = keys_of(self._texts(), self._original)
+        if self.aim.kind == "http" and self.aim.guessed and keys["http"] != self._original.get("http"):
+            with under("http"):
+                check_page(self.aim.target, keys)
+        return keys
 
     def target_keys(self) -> dict[str, object]:
         """The keys that say how the target is read. Raises Refusal, but only for a mistake in one of them."""
