@@ -123,6 +123,25 @@ async def test_a_long_reading_scrolls_and_long_lines_are_folded_not_cut(database
         await dashboard.shows("finis")
 
 
+async def test_each_key_of_a_burst_scrolls(database):
+    story = await waiting(database, "big", "\n".join(f"line {number}." for number in range(1, 200)))
+    async with details(database, story, size=(80, 24)) as dashboard:
+        await dashboard.press("tab")
+        top = await dashboard.shows("line 1.")
+        height = sum(line.strip().startswith("line ") for line in dashboard.lines())
+        await dashboard.burst("   ")
+        assert await dashboard.shows(f"line {1 + 3 * (height - 1)}.") == top
+
+
+async def test_a_scroll_that_is_typed_ahead_of_its_tab_is_kept(database):
+    story = await waiting(database, "big", message="\n".join(f"line {number}." for number in range(1, 200)))
+    async with details(database, story, size=(80, 24)) as dashboard:
+        await dashboard.burst("hhG")
+        await dashboard.shows("line 199.")
+        await dashboard.pilot.pause()
+        assert "line 199." in dashboard.screen()
+
+
 @pytest.mark.parametrize("line", [" " * 200, "-" * 200, "漢" * 200, "+ " * 100, "\t" * 50 + "x"], ids=range(5))
 async def test_any_long_line_can_be_folded(database, line):
     story = await waiting(database, "odd", f"top\n{line}\nbottom")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.dashboard import opened, waiting
+from tests.support.waiting import soon
 from watchtui._core.errors import Refusal
 from watchtui._ui.actions import ACTIONS
 from watchtui._ui.key_reference import key_reference
@@ -54,6 +55,14 @@ async def test_help_lists_every_action_at_80_by_24(database):
         await dashboard.press("?")
         for action in ACTIONS.values():
             await dashboard.shows(action.summary)
+
+
+async def test_each_key_of_a_burst_scrolls_the_help(database):
+    async with opened(database, (40, 10)) as dashboard:
+        await dashboard.press("?")
+        top = await dashboard.shows(ACTIONS["new"].summary)
+        await dashboard.burst("jjjj")
+        await soon(lambda: ACTIONS["poll_now"].summary in dashboard.lines()[top])
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 120])

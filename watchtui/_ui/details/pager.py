@@ -29,21 +29,29 @@ class Pager(ScrollView, can_focus=False):
             self._fold()
         if fresh or (changed and following):
             self._point = page.point
-            self.call_after_refresh(self._bring_into_view)
+            self._bring_into_view()
+            self.call_after_refresh(self._keep_in_view)
+
+    def move(self, rows: int) -> None:
+        """At once, and even before a layout has given a new page its scrollbar: keys may come in a burst."""
+        self.scroll_relative(y=rows, animate=False, immediate=True, force=True)
 
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
             self._fold()
-        if self.scroll_y == self._placed_at:  # the reader has not moved since, so the line must stay in view
-            self.call_after_refresh(self._bring_into_view)
+        self.call_after_refresh(self._keep_in_view)
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
         return strip_of(self, self._rows[index] if index < len(self._rows) else BLANK)
 
+    def _keep_in_view(self) -> None:
+        if self.scroll_y == self._placed_at:  # or else the reader has moved since
+            self._bring_into_view()
+
     def _bring_into_view(self) -> None:
         row = sum(len(_folded(line, self._width)) for line in self._lines[: self._point])
-        self.scroll_to(y=row if row > self.size.height // 2 else 0, animate=False, immediate=True)
+        self.scroll_to(y=row if row > self.size.height // 2 else 0, animate=False, immediate=True, force=True)
         self._placed_at = self.scroll_y
 
     def _fold(self) -> None:

@@ -108,11 +108,11 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         if self._tab in OF_A_CHANGE:
             self.query_one(Timeline).move(rows)
         else:
-            self.query_one(Pager).scroll_relative(y=rows, animate=False)
+            self.query_one(Pager).move(rows)
 
     def action_scroll_text(self, pages: int) -> None:
         pager = self.query_one(Pager)
-        pager.scroll_relative(y=pages * max(pager.size.height - 1, 1), animate=False)
+        pager.move(pages * max(pager.size.height - 1, 1))
 
     def action_turn(self, step: int) -> None:
         if self._history:

@@ -45,7 +45,7 @@ class HelpScreen(ModalScreen[None]):
                 yield Static(Content("\n\n").join(sections))
 
     def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines)
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False, immediate=True)
 
     def action_leave(self) -> None:
         self.dismiss()
