@@ -8,6 +8,7 @@ from watchtui._cli.loop import with_database
 from watchtui._cli.output import emit, json_option, say
 from watchtui._control import watches
 from watchtui._core.durations import parse_duration, spell_duration
+from watchtui._core.plurals import counted
 from watchtui._core.printable import one_line
 from watchtui._core.record import record
 from watchtui._core.watch import State
@@ -73,6 +74,6 @@ def extend(watch_id: int, duration: str, as_json: bool) -> None:
     else:
         left = [
             watch.deadline and spell_duration(watch.deadline - time.time()),
-            watch.max_polls and f"{watch.max_polls - watch.polls} polls",
+            watch.max_polls and counted(watch.max_polls - watch.polls, "poll"),
         ]
         say(one_line(f"watch {watch.id} ({watch.name}) has {' or '.join(part for part in left if part)} left"))

@@ -10,11 +10,10 @@ from watchtui._core.masking import Mask, unless_credentials
 from watchtui._core.printable import cut as cut
 from watchtui._core.reading import TAIL_LINES, Reading
 from watchtui._core.values import digest, dump_json, spell
-from watchtui._core.watch import Insight, Shown, Trend, Watch, Why
+from watchtui._core.watch import NO_VALUE, Insight, Shown, Trend, Watch, Why
 
 _MAX_LAST_BYTES = 64 * 1024
 _MAX_SAMPLES = 60
-_NO_VALUE = "unknown"
 # These move on every poll, so they are no change of the target's.
 _RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers")
 
@@ -25,7 +24,7 @@ def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
 
 def _show_value(name: str, value: object, mask: Mask) -> str:
     if value is UNKNOWN:
-        return _NO_VALUE
+        return NO_VALUE
     if isinstance(value, Tally):
         return str(value)
     if isinstance(value, float):

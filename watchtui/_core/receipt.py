@@ -103,7 +103,7 @@ def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
         yield f"stage {memory.stage + 1} of {len(insight.stages)}: {insight.stages[memory.stage]}"
     for why in insight.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in why.values)
-        read = f"  ({values}, unchanged for {spell_duration(now - why.since)})" if values else ""
+        read = f"  ({values}, {why.stood_for(spell_duration(now - why.since))})" if values else ""
         yield f"{_RESULTS[why.result]:<10}{why.role}: {why.text}{read}"
     if memory.holding_since is not None:
         yield f"has held for {spell_duration(now - memory.holding_since)} of {spell_duration(insight.stable_for)}"

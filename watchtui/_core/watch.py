@@ -47,6 +47,7 @@ STATE_FOR = {reason: state for state, ending in ENDINGS.items() for reason in en
 
 # Names with the values that they had, spelled for a person.
 Shown = tuple[tuple[str, str], ...]
+NO_VALUE = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,9 @@ class Why(NamedTuple):
     values: Shown
     # Since when its values have stood still.
     since: float
+
+    def stood_for(self, duration: str) -> str:
+        return f"for {duration}" if all(value == NO_VALUE for _, value in self.values) else f"unchanged for {duration}"
 
 
 class Trend(NamedTuple):

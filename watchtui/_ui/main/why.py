@@ -89,7 +89,7 @@ class Explanation:
             if len(why.values) == 1 and column + values.cell_length + 5 > self._width:
                 values = safe(f"is {why.values[0][1]}")
             still = self._now - why.since
-            lasted = f", unchanged for {roughly(still)}" if self._watch.active and values and still >= 5 else ""
+            lasted = f", {why.stood_for(roughly(still))}" if self._watch.active and values and still >= 5 else ""
             room = self._width - column - 6
             if values.cell_length > room - len(lasted) >= 20:
                 values = fit(values, room - len(lasted))
