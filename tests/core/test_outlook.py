@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.story import Story
-from watchtui._core.outlook import outlook, sparkline, time_left
+from watchtui._core.outlook import outlook, seconds_left, sparkline
 from watchtui._core.watch import Trend
 
 
@@ -70,9 +70,9 @@ def test_time_without_polls_is_no_stall():
     assert outlook(story.watch, story.now + 3600).stalled_for is None
 
 
-def test_time_left_is_never_negative():
+def test_seconds_left_is_never_negative():
     story = Story(until="n >= 100", timeout=60)
-    assert time_left(story.watch, story.now + 100) == 0
+    assert seconds_left(story.watch, story.now + 100) == 0
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import click
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import complain, emit, json_option, note, say
 from watchtui._connectors.admitting import check_arguments, usable_tool
-from watchtui._connectors.references import references
 from watchtui._connectors.tool import Tool
 from watchtui._control.calls import Called, call_tool
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.masking import MASKED, Mask
 from watchtui._core.printable import one_line
+from watchtui._core.templates import references
 from watchtui._core.values import dump_json
 from watchtui._home.config import load_config
 from watchtui._home.paths import Home

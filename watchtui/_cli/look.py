@@ -14,16 +14,14 @@ from watchtui._core.insight import cut
 from watchtui._core.messages import announcement
 from watchtui._core.printable import one_line
 from watchtui._core.record import record
-from watchtui._core.watch import State, Watch
+from watchtui._core.watch import STORED_STATES, State, Watch
 from watchtui._home.lock import runner_pid
 from watchtui._store import queries
 from watchtui._store.database import Database
 
-_STORED_STATES = [state.value for state in State if state is not State.REFUSED]
-
 
 @click.command("list")
-@click.option("--state", type=click.Choice(_STORED_STATES, case_sensitive=False), help="Only watches in this state.")
+@click.option("--state", type=click.Choice(STORED_STATES, case_sensitive=False), help="Only watches in this state.")
 @json_option
 def list_watches(state: str | None, as_json: bool) -> None:
     """List the stored watches. A * marks a verdict that is unseen.

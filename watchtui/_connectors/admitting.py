@@ -6,13 +6,12 @@ from dataclasses import replace
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.libraries import require
 from watchtui._connectors.parameters import bind, check_names, is_set
-from watchtui._connectors.references import references
 from watchtui._connectors.settings import BASE_URL, origin_of, settings_for, with_fallbacks
 from watchtui._connectors.tool import FACTS, Tool
 from watchtui._core.errors import Refusal
 from watchtui._core.specs import ToolSpec
 from watchtui._core.supplement import Supplement
-from watchtui._core.templates import lookup_in, tokens
+from watchtui._core.templates import lookup_in, references, tokens
 from watchtui._core.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from watchtui._connectors.parameters import is_set
-from watchtui._connectors.references import fill_arguments, references
+from watchtui._connectors.references import fill_arguments
 from watchtui._connectors.settings import is_secret_setting
 from watchtui._connectors.start_watch import WITHHELD, name_for, shared_keys
 from watchtui._connectors.tool import Tool
@@ -17,7 +17,7 @@ from watchtui._core.fields import Fields, mapping, plain, switch, text, word
 from watchtui._core.kinds import tool_args
 from watchtui._core.masking import Mask
 from watchtui._core.supplement import Supplement
-from watchtui._core.templates import follow, lookup_in, map_text, render, tokens
+from watchtui._core.templates import follow, lookup_in, map_text, references, render, tokens
 from watchtui._core.values import UNKNOWN, spell
 
 _TIMEOUT = 1200

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from watchtui._connectors.admitting import typed_secrets
 from watchtui._connectors.parameters import bind, is_set
-from watchtui._connectors.references import references
 from watchtui._connectors.settings import (
     BASE_URL,
     VERIFY_TLS,
@@ -16,7 +15,7 @@ from watchtui._connectors.settings import (
     with_fallbacks,
 )
 from watchtui._connectors.tool import Tool
-from watchtui._core.templates import follow, tokens
+from watchtui._core.templates import follow, references, tokens
 from watchtui._core.values import spell
 from watchtui._home.config import Config
 from watchtui._targets.target import Secrets

@@ -15,7 +15,7 @@ from watchtui._core.defining import define
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.fields import Fields, absent, listed, mapping, named, plain, switch, text, under, whole, word
 from watchtui._core.kinds import KINDS
-from watchtui._core.options import KEYS
+from watchtui._core.options import KEYS, SUCCESS_KEYS
 from watchtui._core.reading import Cause
 from watchtui._core.supplement import Supplement
 from watchtui._core.templates import tokens
@@ -146,7 +146,7 @@ def _names_a_secret(tool: Tool, token: str) -> bool:
 def _preset(tool: Tool, node: object) -> dict[str, Any]:
     keys = Fields(node, _PRESET_KEYS).given()
     if not tool.connector.bundled:  # the tests check those, which saves parsing each condition twice at start-up
-        filler = {} if keys.keys() & {"until", "match", "stages"} else {"until": "reachable"}
+        filler = {} if keys.keys() & set(SUCCESS_KEYS) else {"until": "reachable"}
         define({"tool": "connector.tool", "timeout": 1, **filler, **keys}, Supplement(facts=FACTS.get(tool.protocol)))
     return {str(key): plain(value) for key, value in keys.items()}
 

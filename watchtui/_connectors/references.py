@@ -2,12 +2,7 @@
 
 from collections.abc import Mapping
 
-from watchtui._core.templates import Lookup, map_text, render, tokens
-
-
-def references(node: object) -> list[str]:
-    """The tokens that stand for secrets."""
-    return [token for token in tokens(node) if token.startswith(("env.", "secret.", "hidden."))]
+from watchtui._core.templates import Lookup, map_text, references, render
 
 
 def fill_arguments(

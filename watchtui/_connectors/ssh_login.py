@@ -11,6 +11,7 @@ import asyncssh
 
 from watchtui._core.reading import Cause
 from watchtui._system import sockets
+from watchtui._system.paths import locate
 from watchtui._system.threads import in_thread
 from watchtui._targets.failures import Unreadable, is_missing
 from watchtui._targets.target import Context
@@ -107,9 +108,7 @@ def _jump(hop: str, login: Login) -> Login:
 
 
 def _path(name: str, context: Context) -> str:
-    if name.startswith("~/") and "HOME" in context.env:
-        name = context.env["HOME"] + name[1:]
-    return os.path.join(context.folder, os.path.expanduser(name))
+    return locate(name, context.folder, context.env)
 
 
 async def _agent_keys(

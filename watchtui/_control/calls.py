@@ -9,7 +9,7 @@ from typing import Any
 from watchtui._connectors.admitting import check_arguments, usable_tool
 from watchtui._connectors.blocks import Call, from_block
 from watchtui._connectors.inputs import gather_inputs
-from watchtui._connectors.references import fill_arguments, references
+from watchtui._connectors.references import fill_arguments
 from watchtui._connectors.running import Runs
 from watchtui._connectors.settings import settings_for
 from watchtui._control import watches
@@ -21,7 +21,7 @@ from watchtui._core.masking import Hidden
 from watchtui._core.outbox import Status
 from watchtui._core.reading import Reading
 from watchtui._core.supplement import Supplement
-from watchtui._core.templates import lookup_in
+from watchtui._core.templates import lookup_in, references
 from watchtui._core.values import poll_of
 from watchtui._home.config import Config
 from watchtui._home.paths import Home

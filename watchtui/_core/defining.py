@@ -22,13 +22,11 @@ from watchtui._core.fields import (
     word,
 )
 from watchtui._core.kinds import KINDS, argv, describe, read_target, tool_args, tool_name
-from watchtui._core.options import KEYS
+from watchtui._core.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
 from watchtui._core.patterns import compile_pattern
 from watchtui._core.specs import HttpSpec, LogSpec, Spec, ToolSpec
 from watchtui._core.supplement import Supplement
 
-_SUCCESS = ("until", "match", "stages")
-_FAILURE = ("fail_when", "fail_match")
 _BOUND = ("timeout", "max_polls")
 _NO_SUPPLEMENT = Supplement()
 
@@ -52,8 +50,8 @@ def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeou
         kind=kind,
         target=target,
         stages=_stages(fields, kind, read),
-        fail_when=read.either(own if _gives(own, _SUCCESS) else fields, *_FAILURE),
-        preset_fail_when=read.either(preset, *_FAILURE) if _gives(own, _SUCCESS) else None,
+        fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, *FAILURE_KEYS),
+        preset_fail_when=read.either(preset, *FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
         every=fields.get("every", _every, KINDS[kind].every),
         timeout=timeout,
         max_polls=fields.get("max_polls", whole),
@@ -99,7 +97,7 @@ def _gives(fields: Fields, keys: tuple[str, ...]) -> bool:
 
 def _with_preset(own: Fields, preset: Fields) -> Fields:
     """Keys that say the same thing in different ways are taken from one side only."""
-    replaced = {key for group in (_SUCCESS, _FAILURE) if _gives(own, group) for key in group}
+    replaced = {key for group in (SUCCESS_KEYS, FAILURE_KEYS) if _gives(own, group) for key in group}
     if "stages" in own:
         replaced.add("stable_for")
     kept = {key: value for key, value in preset.given().items() if key not in replaced and key not in own}
@@ -154,7 +152,7 @@ def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, .
             raise fields.refusal("needs at least one stage", "stages")
         return stages
     until = read.either(fields, "until", "match")
-    if until is None and _gives(fields, _FAILURE):
+    if until is None and _gives(fields, FAILURE_KEYS):
         raise fields.refusal(
             "is needed beside a failure condition, or a job that still runs would pass for done", "until"
         )

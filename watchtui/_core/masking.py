@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from watchtui._core.errors import Refusal
 from watchtui._core.printable import cut
 from watchtui._core.spotting import Span, Spotter, credentials_in, replace_spans
-from watchtui._core.templates import map_text, render, tokens
+from watchtui._core.templates import map_text, references, render, tokens
 from watchtui._core.values import spell
 
 MASKED = "***"
@@ -121,7 +121,7 @@ class Hidden:
 
     def conceal(self, data: object, known: Iterable[str] = ()) -> object:
         """Swap out the data's own secrets, those noticed before and the `known` ones, wherever they stand."""
-        known = {secret for secret in known if secret and not _is_reference(secret)}
+        known = {secret for secret in known if secret and not references(secret)}
         for secret in known:
             self._token_for(secret)
         self.notice(data)
@@ -132,7 +132,7 @@ class Hidden:
 
     def _notice_header(self, name: str, value: str) -> None:
         shortest = 1 if _AUTHORIZATION.fullmatch(name) else _SHORTEST
-        if _SECRET_HEADER.search(name) and len(value) >= shortest and value != "null" and not _is_reference(value):
+        if _SECRET_HEADER.search(name) and len(value) >= shortest and value != "null" and not references(value):
             self._token_for(value)
             if (scheme := _SCHEME.match(value)) and len(credentials := value[scheme.end() :]) >= _SHORTEST:
                 self._spotter.add(credentials)
@@ -140,7 +140,7 @@ class Hidden:
     def _typed_in(self, text: str) -> Iterable[Span]:
         for start, end in credentials_in(text):
             variable = _SHELL_VARIABLE.fullmatch(text, start, end)
-            if not (_is_reference(text[start:end]) or (variable and variable[1] in self._env)):
+            if not (references(text[start:end]) or (variable and variable[1] in self._env)):
                 yield start, end
 
     def _variables_in(self, text: str) -> Iterable[str]:
@@ -190,7 +190,3 @@ class Hidden:
             if len(value) >= _SHORTEST:
                 spotter.add(value)
         return spotter
-
-
-def _is_reference(text: str) -> bool:
-    return any(token.startswith(("env.", "secret.", "hidden.")) for token in tokens(text))

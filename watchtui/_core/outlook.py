@@ -53,10 +53,10 @@ def outlook(watch: Watch, now: float) -> Outlook | None:
     estimate = to_go / gained * (last_at - first_at) - (now - last_at)
     if not math.isfinite(estimate):
         return Outlook(trend)
-    return Outlook(trend, max(estimate, 0), too_late=estimate > time_left(watch, now))
+    return Outlook(trend, max(estimate, 0), too_late=estimate > seconds_left(watch, now))
 
 
-def time_left(watch: Watch, now: float) -> float:
+def seconds_left(watch: Watch, now: float) -> float:
     """Seconds until the deadline or the last poll, whichever comes first."""
     by_clock = math.inf if watch.deadline is None else watch.deadline - now
     by_polls = math.inf if watch.max_polls is None else (watch.max_polls - watch.polls) * watch.every

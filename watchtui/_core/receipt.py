@@ -16,6 +16,7 @@ from watchtui._core.history import (
 from watchtui._core.insight import cut
 from watchtui._core.kinds import KINDS
 from watchtui._core.messages import announcement
+from watchtui._core.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.plurals import counted
 from watchtui._core.printable import one_line, printable
 from watchtui._core.values import spell
@@ -26,8 +27,7 @@ _LOG_LINES = 10
 _LONGEST_VALUE = 4000
 _LONGEST_ROW = 300
 
-_SUCCESS = ("until", "match", "stages")
-_CONDITION_KEYS = (*_SUCCESS, "stable_for", "fail_when", "fail_match")
+_CONDITION_KEYS = (*SUCCESS_KEYS, "stable_for", *FAILURE_KEYS)
 _RESULTS = {True: "[true]", False: "[false]", None: "[unknown]"}
 
 _Field = tuple[str, str | None]
@@ -78,13 +78,13 @@ def _defined(history: History) -> Iterator[_Field]:
     keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
     yield kind, spell(keys[kind])
     yield "args", spell(keys["args"]) if keys.get("args") else None
-    has_own_success = bool(keys.keys() & set(_SUCCESS))
-    if not (has_own_success or history.preset.keys() & set(_SUCCESS)):
+    has_own_success = bool(keys.keys() & set(SUCCESS_KEYS))
+    if not (has_own_success or history.preset.keys() & set(SUCCESS_KEYS)):
         yield "until", f"{KINDS[kind].until} (the default)"
     for key in _CONDITION_KEYS:
         if key in keys:
             yield key, "\n".join(map(spell, keys[key])) if isinstance(keys[key], list) else spell(keys[key])
-        elif key in history.preset and not (key in _SUCCESS and has_own_success):
+        elif key in history.preset and not (key in SUCCESS_KEYS and has_own_success):
             yield key, f"{spell(history.preset[key]).strip()} (from the preset)"
 
 

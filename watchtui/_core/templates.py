@@ -129,3 +129,8 @@ def tokens(node: object) -> Iterator[str]:
     elif isinstance(node, Mapping | list | tuple):
         for item in node.values() if isinstance(node, Mapping) else node:
             yield from tokens(item)
+
+
+def references(node: object) -> list[str]:
+    """The tokens that stand for secrets."""
+    return [token for token in tokens(node) if token.startswith(("env.", "secret.", "hidden."))]

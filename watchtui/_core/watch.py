@@ -18,6 +18,9 @@ class State(StrEnum):
     REFUSED = "refused"
 
 
+STORED_STATES = [state.value for state in State if state is not State.REFUSED]
+
+
 class Reason(StrEnum):
     FAIL_CONDITION = "fail-condition"
     OSCILLATION = "oscillation"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from watchtui._home.paths import Home, private
+from watchtui._system.pids import pid_exists
 
 # The file holds the pid and the role, and then room for a note, so that even a full disk can be told of.
 _NAME_BYTES, _NOTE_BYTES = 32, 992
@@ -97,7 +98,7 @@ def lock_holder(home: Home) -> Holder | None:
             name, note = written[:_NAME_BYTES].split(), written[_NAME_BYTES:].decode(errors="replace")
             if name and name[0].isdigit():
                 holder = Holder(int(name[0]), b"dashboard" in name, note.strip(), _LEAVING.strip() in name)
-                if _exists(holder.pid):
+                if pid_exists(holder.pid):
                     break
             time.sleep(0.01)  # a new holder has yet to write its pid
         return holder
@@ -112,13 +113,3 @@ def _is_locked(descriptor: int) -> bool:
         return True
     fcntl.flock(descriptor, fcntl.LOCK_UN)
     return False
-
-
-def _exists(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True

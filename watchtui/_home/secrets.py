@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from watchtui._core.masking import Mask
 from watchtui._core.templates import render, tokens
 from watchtui._home.config import Config, SecretSource
 from watchtui._home.surroundings import Surroundings
+from watchtui._system.paths import locate
 from watchtui._system.threads import in_thread
 
 # A password manager is too slow to ask on every poll.
@@ -84,9 +84,7 @@ class Secrets:
         return self._variable(source.what) if source.how == "env" else source.what
 
     def _read(self, path: str) -> str:
-        if path.startswith("~/") and "HOME" in self.surroundings.env:
-            path = self.surroundings.env["HOME"] + path[1:]
-        with open(os.path.join(self.surroundings.folder, os.path.expanduser(path)), "rb") as file:
+        with open(locate(path, self.surroundings.folder, self.surroundings.env), "rb") as file:
             return _decode(file.read(_MAX_SECRET_BYTES + 1))
 
     async def _ask(self, command: str) -> str:

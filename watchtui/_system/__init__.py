@@ -1,1 +1,1 @@
-"""Child processes and threads that can be given up on."""
+"""The operating system: paths and pids, and child processes, threads and sockets that can be given up on."""

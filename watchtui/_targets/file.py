@@ -7,8 +7,9 @@ import time
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Reading
 from watchtui._core.specs import FileSpec
 from watchtui._system.lane import Lane
+from watchtui._system.paths import split_root
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
-from watchtui._targets.paths import open_plain, split_root
+from watchtui._targets.plain_files import open_plain
 from watchtui._targets.target import Context
 from watchtui._targets.text import as_text
 

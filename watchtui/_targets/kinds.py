@@ -45,8 +45,8 @@ def anchor(spec: Spec, folder: str, env: Mapping[str, str]) -> Cursor | None:
     """What has to be noted at the moment when a watch is added, because its first poll may come much later."""
     match spec:
         case LogSpec(begin="end"):
+            from watchtui._system.paths import locate
             from watchtui._targets.log.trail import end_of
-            from watchtui._targets.paths import locate
 
             return end_of(locate(spec.path, folder, env))
         case ProcessSpec():

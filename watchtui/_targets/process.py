@@ -1,11 +1,11 @@
 """A process, told from a later one under the same pid by when it started."""
 
-import os
 import sys
 from dataclasses import dataclass
 
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
 from watchtui._core.specs import ProcessSpec
+from watchtui._system.pids import pid_exists
 from watchtui._targets.failures import in_words, shortage, unreadable
 from watchtui._targets.target import Context
 
@@ -51,20 +51,10 @@ class ProcessTarget:
 
 
 def _look(pid: int) -> _Sighting | None:
-    if not _exists(pid):
+    if not pid_exists(pid):
         return None
     seen = _look_in_proc(pid) if sys.platform == "linux" else _ask_psutil(pid)
-    return seen or (_Sighting(started=None) if _exists(pid) else None)
-
-
-def _exists(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except (ProcessLookupError, OverflowError):
-        return False
-    except PermissionError:
-        pass
-    return True
+    return seen or (_Sighting(started=None) if pid_exists(pid) else None)
 
 
 def _look_in_proc(pid: int) -> _Sighting | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from textual.notifications import SeverityLevel
 
-from watchtui._core.printable import one_line
+from watchtui._core.printable import cut, one_line
 from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 from watchtui._ui.phrases import tally, verdict_of
@@ -47,5 +47,4 @@ class Burst:
 
 
 def _shortened(watch: Summary, longest: int) -> Summary:
-    message = one_line(watch.message or "")
-    return watch._replace(message=message if len(message) <= longest else message[: longest - 1] + "…")
+    return watch._replace(message=cut(one_line(watch.message or ""), longest))

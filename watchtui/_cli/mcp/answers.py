@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
 
-from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, STATES, TOOLS
+from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
 from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.tool import Tool
@@ -17,7 +17,7 @@ from watchtui._core.fields import Fields, duration, text, whole, word
 from watchtui._core.kinds import tool_name
 from watchtui._core.masking import Mask
 from watchtui._core.record import record
-from watchtui._core.watch import State, Watch
+from watchtui._core.watch import STORED_STATES, State, Watch
 from watchtui._home.config import Config, load_config
 from watchtui._home.surroundings import Surroundings
 from watchtui._store import queries
@@ -116,8 +116,8 @@ def _objection(tool: Tool, config: Config) -> str | None:
 
 
 def _state(node: object) -> State:
-    if (name := word(node).lower()) not in STATES:
-        raise Refusal(unknown("state", name, STATES))
+    if (name := word(node).lower()) not in STORED_STATES:
+        raise Refusal(unknown("state", name, STORED_STATES))
     return State(name)
 
 

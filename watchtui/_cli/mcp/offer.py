@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from watchtui._core.watch import State
+from watchtui._core.watch import STORED_STATES
 
 DEFAULT_WAIT, LONGEST_WAIT = 45, 600  # many clients give up on a call after 60 s
 DEFAULT_LISTED, MOST_LISTED = 50, 200
-STATES = [state.value for state in State if state is not State.REFUSED]
 
 INSTRUCTIONS = (
     "watchtui waits for long jobs (builds, rollouts, upgrades) so that you don't have to. Whenever you would check "
@@ -86,7 +85,7 @@ TOOLS: dict[str, dict[str, Any]] = {
             "watched or what became of something, or to avoid starting the same watch twice. Don't call it in a loop."
         ),
         "inputSchema": _takes(
-            state=_a("string", "Only watches in this state.", enum=STATES),
+            state=_a("string", "Only watches in this state.", enum=STORED_STATES),
             origin=_a("string", "Only watches with this origin."),
             limit=_a("integer", f"How many to list. Default {DEFAULT_LISTED}, at most {MOST_LISTED}."),
         ),

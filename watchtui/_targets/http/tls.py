@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from watchtui._core.reading import Cause, Failure
+from watchtui._system.paths import locate
 from watchtui._targets.failures import Unreadable, in_words, shortage
-from watchtui._targets.paths import locate
 
 _CLIENT_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "ACCESS_DENIED")
 

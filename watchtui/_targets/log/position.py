@@ -6,7 +6,7 @@ import weakref
 import zlib
 from dataclasses import dataclass, replace
 
-from watchtui._targets.paths import open_plain
+from watchtui._targets.plain_files import open_plain
 
 _SAMPLE_BYTES = 1024
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}

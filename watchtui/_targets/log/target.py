@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
 from watchtui._core.specs import LogSpec
 from watchtui._system.lane import Lane
+from watchtui._system.paths import locate
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.log.lines import LineReader, Part
 from watchtui._targets.log.position import LogFile, Position
 from watchtui._targets.log.sieve import Line, Sieve
 from watchtui._targets.log.trail import Followed, cursor_of, end_of, positions_of, retrace
-from watchtui._targets.paths import locate
 from watchtui._targets.target import Context
 
 _STILL_SECONDS = 2.0

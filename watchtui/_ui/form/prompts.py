@@ -8,7 +8,7 @@ from watchtui._connectors.parameters import Parameter
 from watchtui._connectors.tool import Tool
 from watchtui._core.durations import spell_duration
 from watchtui._core.kinds import KINDS
-from watchtui._core.options import Option
+from watchtui._core.options import FAILURE_KEYS, SUCCESS_KEYS, Option
 from watchtui._core.values import spell
 from watchtui._ui.form.draft import texts_of
 from watchtui._ui.text import safe
@@ -108,7 +108,7 @@ def table(rows: Sequence[tuple[str, str]]) -> Content:
 def about(tool: Tool) -> Content:
     """Its description and its preset, in full."""
     preset = texts_of(tool.preset)
-    keys = [key for key in ("until", "match", "stages", "fail_when", "fail_match") if key in preset]
+    keys = [key for key in (*SUCCESS_KEYS, *FAILURE_KEYS) if key in preset]
     lines = [safe(f"{key}: ", "$text-primary") + safe(preset[key][0]) for key in keys]
     return Content("\n").join([safe(tool.description or tool.name, "bold"), *lines])
 

@@ -15,7 +15,9 @@ from textual.widgets.tree import TreeNode
 from watchtui._core.conditions import path_source
 from watchtui._core.conditions.spelling import steps_source
 from watchtui._core.errors import Refusal
-from watchtui._core.insight import cut, show
+from watchtui._core.insight import show
+from watchtui._core.plurals import counted
+from watchtui._core.printable import cut
 from watchtui._ui.form.clauses import Pick, pick_field, pick_line
 from watchtui._ui.form.looking import Look
 from watchtui._ui.glyphs import ASCII, Glyphs
@@ -125,7 +127,7 @@ class ReplyTree(Tree[_Row]):
         name = f"[{step}]" if isinstance(step, int) and row.root != "text" else self._look.mask.text(str(step))
         if row.size:
             noun = "line" if row.root == "text" else "item" if isinstance(row.value, list) else "field"
-            value = Text(f"{row.size:,} {noun}{'s' * (row.size > 1)}", "italic")
+            value = Text(counted(row.size, noun), "italic")
         else:
             shown = str(row.value) if row.root == "text" else show([("", row.value)], self._look.mask)[0][1]
             value = Text(safe(cut(shown, 300)).plain)

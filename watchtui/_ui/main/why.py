@@ -8,7 +8,7 @@ from textual.content import Content
 
 from watchtui._core.durations import spell_duration
 from watchtui._core.messages import announcement
-from watchtui._core.outlook import Outlook, outlook, sparkline, time_left
+from watchtui._core.outlook import Outlook, outlook, seconds_left, sparkline
 from watchtui._core.plurals import counted
 from watchtui._core.watch import Watch, Why
 from watchtui._ui import tones
@@ -127,7 +127,7 @@ class Explanation:
             parts.append(
                 f"true for {roughly(now - memory.holding_since)} of {spell_duration(watch.insight.stable_for)}"
             )
-        parts.append(f"{roughly(time_left(watch, now))} left")
+        parts.append(f"{roughly(seconds_left(watch, now))} left")
         if memory.not_before and memory.not_before > now:
             parts.append(f"told to wait {roughly(memory.not_before - now)}")
         parts += [f"every {spell_duration(watch.every)}", watch.progress or ""]
