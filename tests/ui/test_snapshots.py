@@ -27,8 +27,12 @@ def matches(snap_compare, monkeypatch):
             runner.run(fill(database))
 
         async def prepare(pilot):
+            dashboard = Opened(pilot, None)
+            # A dialog keeps the screen behind it from being laid out.
+            await dashboard.shows("q quit")
+            await pilot.pause()
             await pilot.press(*keys)
-            await Opened(pilot, None).shows(ready)
+            await dashboard.shows(ready)
 
         return snap_compare(Dashboard(database, Config(**config), now=Clock(BUSY_NOW)), (), size, prepare)
 

@@ -7,6 +7,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+from textual.messages import Prune
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -85,6 +86,11 @@ class FormScreen(ModalScreen[int | None]):
         self.set_focus(self.sheet.target.entry)
         self._aim()
         self.run_worker(self.bench.keep_trying())
+
+    async def on_prune(self, event: Prune) -> None:
+        """Textual cancels a widget's workers only after its children have gone, and ours write to those."""
+        for owner in (self, self.reply):
+            self.workers.cancel_node(owner)
 
     def set_focus(self, widget: Widget | None, scroll_visible: bool = True, from_app_focus: bool = False) -> None:
         """The sheet does its own scrolling."""
