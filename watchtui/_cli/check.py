@@ -9,8 +9,7 @@ from watchtui._cli.definitions import admit_given, definition_options
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import emit, json_option, say
 from watchtui._control.admission import Batch
-from watchtui._core.insight import cut
-from watchtui._core.printable import one_line
+from watchtui._core.printable import cut, one_line
 from watchtui._core.record import record
 from watchtui._core.watch import Watch
 from watchtui._home.paths import Home

@@ -10,9 +10,8 @@ from watchtui._cli.output import emit, json_option, note, say
 from watchtui._cli.status_line import report_status
 from watchtui._control import following, watches
 from watchtui._core.durations import spell_duration
-from watchtui._core.insight import cut
 from watchtui._core.messages import announcement
-from watchtui._core.printable import one_line
+from watchtui._core.printable import cut, one_line
 from watchtui._core.record import record
 from watchtui._core.watch import STORED_STATES, State, Watch
 from watchtui._home.lock import runner_pid

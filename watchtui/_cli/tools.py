@@ -10,9 +10,8 @@ from watchtui._connectors.catalog import Catalog, load_catalog
 from watchtui._connectors.parameters import Parameter, is_set
 from watchtui._connectors.tool import Tool
 from watchtui._core.fields import plain
-from watchtui._core.insight import cut
 from watchtui._core.masking import MASKED
-from watchtui._core.printable import one_line
+from watchtui._core.printable import cut, one_line
 from watchtui._core.values import spell
 from watchtui._home.config import Config, load_config
 from watchtui._home.paths import Home

@@ -4,8 +4,8 @@ import re
 
 from watchtui._connectors.ssh_dialogue import Dialogue
 from watchtui._connectors.ssh_transcript import Transcript
-from watchtui._core.insight import cut
 from watchtui._core.patterns import search
+from watchtui._core.printable import cut
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
 

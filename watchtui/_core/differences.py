@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
-from watchtui._core.insight import cut
+from watchtui._core.printable import cut
 from watchtui._core.values import UNKNOWN, dump_json, parse_json
 
 _CONTEXT_LINES = 3

@@ -13,12 +13,11 @@ from watchtui._core.history import (
     time_left,
     what_was_new,
 )
-from watchtui._core.insight import cut
 from watchtui._core.kinds import KINDS
 from watchtui._core.messages import announcement
 from watchtui._core.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.plurals import counted
-from watchtui._core.printable import one_line, printable
+from watchtui._core.printable import cut, one_line, printable
 from watchtui._core.values import spell
 from watchtui._core.watch import Watch
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._core.errors import Refusal, WatchtuiError
-from watchtui._core.insight import cut
 from watchtui._core.masking import Hidden
 from watchtui._core.outbox import Delivery, Status
+from watchtui._core.printable import cut
 from watchtui._core.templates import render_argv
 from watchtui._home.secrets import Secrets
 from watchtui._runner.shift import Shift

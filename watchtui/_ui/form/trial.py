@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from watchtui._core.definition import Definition
-from watchtui._core.insight import cut, show
+from watchtui._core.insight import show
 from watchtui._core.judging import Judgement, Outcome, judge
 from watchtui._core.plurals import counted
+from watchtui._core.printable import cut
 from watchtui._core.reading import Reading
 from watchtui._core.watch import Memory
 from watchtui._home.paths import Home
