@@ -252,7 +252,7 @@ def simulated_world():
             "_control.watches.ensure_runner": world.ensure_runner,
             "_control.watches.in_thread": _at_once,
             "_runner.duty.redefine": _redefined_once,
-            "_runner.probe.open_target": lambda spec, context: _Target(world, spec.path),
+            "_control.probe.open_target": lambda spec, context: _Target(world, spec.path),
             "_runner.runner.open_database": world.open_database,
             "_runner.runner.start_runner": world.hand_over,
             "_runner.shift.LiveConfig": lambda home: lambda: CONFIG,

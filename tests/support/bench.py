@@ -10,13 +10,13 @@ import yaml
 
 from watchtui._control.admission import Request, admit, redefine
 from watchtui._control.calls import call_tool
+from watchtui._control.probe import Probe
 from watchtui._core.lifecycle import Poll, begin, step
 from watchtui._core.masking import Hidden
 from watchtui._home.config import load_config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._home.surroundings import Surroundings
-from watchtui._runner.probe import Probe
 
 # Only the shell's own commands: the real programs of these names must be out of reach.
 _FAKE = """#!/bin/sh

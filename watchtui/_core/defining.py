@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from watchtui._core.charsets import charset
 from watchtui._core.conditions import Condition
 from watchtui._core.definition import Case, Definition, Stage, Wording
 from watchtui._core.errors import Refusal, unknown
@@ -68,6 +69,7 @@ def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeou
         on_done=fields.get("on_done", read_action),
         on_fail=fields.get("on_fail", read_action),
         origin=fields.get("origin", word),
+        encoding=fields.get("encoding", _encoding),
     )
     if not _gives(fields, _BOUND) and not timeout:
         raise own.refusal("a watch needs a bound: give timeout (such as 30m) or max_polls", "timeout")
@@ -165,6 +167,12 @@ def _every(node: object) -> float:
     if (seconds := duration(node)) < 0.1:
         raise Refusal("must be at least 0.1s")
     return seconds
+
+
+def _encoding(node: object) -> str:
+    if (name := charset(typed := word(node))) is None:
+        raise Refusal(f'unknown encoding "{typed[:40]}"; give one of Python\'s names, such as utf-8, cp1252 or utf-16')
+    return name
 
 
 def _pattern(node: object) -> str:

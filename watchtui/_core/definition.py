@@ -60,6 +60,7 @@ class Definition:
     on_done: Mapping[str, Any] | None
     on_fail: Mapping[str, Any] | None
     origin: str | None
+    encoding: str | None
 
     @property
     def facts(self) -> str | None:
@@ -69,6 +70,10 @@ class Definition:
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
         return (*self._deciding(), *(case.when for case in self._cases() if case.when))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(name for condition in self.conditions for name in condition.names)
 
     @cached_property
     def waits_out_errors(self) -> bool:

@@ -217,11 +217,11 @@ KINDS = {
         until="reachable",
         every=5,
     ),
-    "tcp": Kind(lambda fields: fields.need("address", _tcp), keys=("address",), until="reachable"),
+    "tcp": Kind(lambda fields: fields.need("address", _tcp), keys=("address",), facts=("closed",), until="reachable"),
     "file": Kind(
         lambda fields: FileSpec(fields.need("path", _path)),
         keys=("path",),
-        facts=("exists", "size", "age", "count", "path"),
+        facts=("exists", "size", "age", "count", "path", "modified", "fresh", "quiet"),
         until="file.exists",
     ),
     "log": Kind(

@@ -74,6 +74,7 @@ OPTIONS = (
     Option("stable_for", "DURATION", "The condition must hold for this long."),
     Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
     Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    Option("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
     Option("max_errors", "N|off", "Give up after this many unreadable polls in a row."),
     Option("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3)."),
     Option("message", "TEMPLATE", "What to say on success."),

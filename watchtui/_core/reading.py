@@ -21,6 +21,7 @@ class Cause(Enum):
     MISSING = auto()  # 404, 410, no such file
     DENIED = auto()  # 401, 403, a bad certificate, command not found: waiting won't mend it
     THROTTLED = auto()  # a rate limit
+    HELD_BACK = auto()  # nothing was sent, because of a rate limit that another poll met
     UNRESOLVED = auto()  # the name lookup failed
     LOCAL = auto()  # this machine is in trouble (no file descriptors, no memory), which says nothing of the target
     UNPREPARED = auto()  # the poll could not be made at all: a missing secret, CA file, folder or connector
@@ -31,8 +32,19 @@ class Failure(NamedTuple):
     text: str
 
 
+class Decoding(NamedTuple):
+    """What is doubtful about the way that a target's bytes became text."""
+
+    # Some bytes were not valid in the encoding, and became U+FFFD.
+    replaced: bool = False
+    # The name of a UTF-16 or UTF-32 encoding that was chosen without a byte-order mark.
+    guessed: str | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The result of one poll, before any condition is tried on it."""
+
     # None if the target is unreadable, or its content was not needed.
     text: str | None = None
     # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
@@ -47,6 +59,21 @@ class Reading:
     more: bool = False
     # Set when the cursor has moved.
     cursor: Cursor | None = None
+    # What was seen, in the words of this kind of target: "HTTP 200", "port open", "exited 0".
+    summary: str | None = None
+    # The target says that it is not there, as a refused port or an ended process does. Cause.MISSING says so too.
+    absent: bool = False
+    # Reasons why this reading may not mean what the user expects. Each says what to type instead.
+    warnings: tuple[str, ...] = ()
+    decoding: Decoding = Decoding()  # noqa: RUF009 - a named tuple is immutable
+    # The end of a failed command's stdout and stderr.
+    output: str | None = None
+    # The file is blank and was modified a moment ago, as while `>` rewrites it.
+    rewriting: bool = False
+    # A digest that changes with any write to any match of a file's path. `file.quiet` counts from its last change.
+    fingerprint: str | None = None
+    # How many bytes of a log are still to be read.
+    unread_bytes: int = 0
 
     @classmethod
     def failed(cls, cause: Cause, text: str, **facts: object) -> "Reading":

@@ -23,3 +23,5 @@ class Supplement:
     outside: tuple[str, ...] = ()
     # Keys that this watch doesn't take from its tool's preset.
     withheld: tuple[str, ...] = ()
+    # Warnings that were found when the watch was added, and that the definition alone doesn't show.
+    warnings: tuple[str, ...] = ()

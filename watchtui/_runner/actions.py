@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from watchtui._control.shortage import check_spare_descriptors, shortage_behind
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.masking import Hidden
 from watchtui._core.outbox import Delivery, Status
@@ -11,7 +12,6 @@ from watchtui._core.printable import cut
 from watchtui._core.templates import render_argv
 from watchtui._home.secrets import Secrets
 from watchtui._runner.shift import Shift
-from watchtui._runner.shortage import check_spare_descriptors, shortage_behind
 from watchtui._store.format import StoreError
 from watchtui._system import child
 from watchtui._targets.command import start_failure

@@ -7,13 +7,13 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from functools import partial
 
+from watchtui._control.shortage import shortage_behind
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._core.outbox import Delivery, Status, is_due
 from watchtui._home.secrets import Secrets
 from watchtui._home.surroundings import Surroundings
 from watchtui._runner.actions import perform
 from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
-from watchtui._runner.shortage import shortage_behind
 from watchtui._store import orders, outbox
 from watchtui._store.format import StoreError
 from watchtui._store.rows import DAMAGED

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from watchtui._control.admission import redefine
+from watchtui._control.probe import Probe
 from watchtui._core.defining import read_channels
 from watchtui._core.definition import Definition
 from watchtui._core.errors import Refusal
@@ -20,7 +21,6 @@ from watchtui._core.outbox import Delivery, deliveries, messages
 from watchtui._core.watch import Watch
 from watchtui._home.secrets import Secrets
 from watchtui._runner.poller import Poller
-from watchtui._runner.probe import Probe
 from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
 from watchtui._runner.trouble import RETRY_SECONDS, passing
 from watchtui._store import queries, results

@@ -4,11 +4,11 @@ import asyncio
 import threading
 from collections.abc import Callable
 
+from watchtui._control.shortage import shortage_behind
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.masking import Mask
 from watchtui._home.paths import Home
 from watchtui._runner.runner import Runner
-from watchtui._runner.shortage import shortage_behind
 
 _RESTART_SECONDS = 2
 

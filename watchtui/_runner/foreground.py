@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from watchtui._control.admission import Admitted, Batch, begin_now
+from watchtui._control.probe import Probe
 from watchtui._core.lifecycle import Poll, abandon, step
 from watchtui._core.masking import Mask
 from watchtui._core.reading import Reading
@@ -16,7 +17,6 @@ from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._runner.clock import Clock
 from watchtui._runner.poller import Poller
-from watchtui._runner.probe import Probe
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 

@@ -6,11 +6,11 @@ import time
 from dataclasses import replace
 from typing import Protocol
 
+from watchtui._control.probe import Probe
 from watchtui._core.lifecycle import GRACE, Poll, step
 from watchtui._core.reading import Reading
 from watchtui._core.watch import Watch
 from watchtui._runner.clock import Clock
-from watchtui._runner.probe import Probe
 from watchtui._system.threads import in_thread
 
 # A poll that starts this long after the deadline was kept from being made at it.

@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from watchtui._control.shortage import shortage_behind
 from watchtui._core.masking import Mask
 from watchtui._core.printable import printable
 from watchtui._core.record import timestamp
 from watchtui._home.paths import Home, private
-from watchtui._runner.shortage import shortage_behind
 from watchtui._store.format import StoreError, UnusableStore
 
 T = TypeVar("T")

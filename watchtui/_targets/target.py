@@ -28,6 +28,12 @@ class Context:
     needs_content: bool = True
     # If given, only a line in which one of these regexes is found can matter, so a log may leave the others out.
     patterns: tuple[str, ...] | None = None
+    # What the conditions name besides fields, such as "text" and "tcp.closed". A costly fact is found only if named.
+    names: frozenset[str] = frozenset()
+    # The definition's `encoding`.
+    encoding: str | None = None
+    # Each poll must connect anew, since a kept connection would show only one backend of a balancer.
+    reconnect: bool = False
 
 
 class Target(Protocol):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from watchtui._control.shortage import shortage_behind
 from watchtui._core.definition import Definition
 from watchtui._core.durations import spell_duration
 from watchtui._core.errors import WatchtuiError
@@ -11,7 +12,6 @@ from watchtui._core.specs import ToolSpec
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._runner.shortage import shortage_behind
 from watchtui._targets.failures import in_words
 from watchtui._targets.kinds import open_target
 from watchtui._targets.target import Context, Target
@@ -39,6 +39,9 @@ class Probe:
             cursor=cursor,
             needs_content=everything or definition.needs_content,
             patterns=None if everything else definition.patterns,
+            names=definition.names,
+            encoding=definition.encoding,
+            reconnect=any(stage.stable_for for stage in definition.stages),
         )
         self._target: Target
         if isinstance(definition.target, ToolSpec):
