@@ -41,9 +41,16 @@ def open_target(spec: Spec, context: Context) -> Target:
     raise TypeError("a tool is opened by its connector")
 
 
-def anchor(spec: Spec, folder: str, env: Mapping[str, str]) -> Cursor | None:
-    """What has to be noted at the moment when a watch is added, because its first poll may come much later."""
+def anchor(spec: Spec, folder: str, env: Mapping[str, str], names: frozenset[str] | None = None) -> Cursor | None:
+    """What has to be noted at the moment when a watch is added, because its first poll may come much later.
+
+    `names` is what the conditions name, as in `Context`. Given that, files are scanned only for `file.fresh`.
+    """
     match spec:
+        case FileSpec() if names is None or "file.fresh" in names:
+            from watchtui._targets.file import baseline_of
+
+            return baseline_of(spec.path, folder, env)
         case LogSpec(begin="end"):
             from watchtui._system.paths import locate
             from watchtui._targets.log.trail import end_of

@@ -1,10 +1,20 @@
-"""Opening a file only if it is a plain one."""
+"""What files and logs share: opening only a plain file, and saying why a path may name none."""
 
 import os
+import re
 import stat
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
+
+_SHELL_SYNTAX = re.compile(r"\$[A-Za-z_{(]|\{[^{}]*(?:,|\.\.)[^{}]*\}")
+
+
+def shell_syntax_warnings(path: str) -> tuple[str, ...]:
+    """For a path that is missing."""
+    if not _SHELL_SYNTAX.search(path):
+        return ()
+    return (f"no shell reads the path {path}, so $NAME and {{a,b}} are taken as typed; write the path itself",)
 
 
 def open_plain(path: str) -> int:
