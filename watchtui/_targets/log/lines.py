@@ -27,26 +27,31 @@ class Part:
 
 
 class LineReader:
-    def __init__(self, file: LogFile, sieve: Sieve | None) -> None:
+    """Reads one file from a given position, and notes what is doubtful about the bytes that it meets."""
+
+    def __init__(self, file: LogFile, sieve: Sieve | None, encoding: str | None = None) -> None:
         self._file = file
         self._sieve = sieve
-        self._encoding, self._text_begins = file.encoding()
-        self._newline = "\n".encode(self._encoding)
+        self._encoding = file.encoding(encoding)
+        self._newline = "\n".encode(self._encoding.name)
+        self._return = "\r".encode(self._encoding.name)
+        self.doubts: set[str] = set()
 
     def whole_lines(self, position: Position, count: int, goal: int) -> Part:
         """Read on from `position`, in the direction of the offset `goal`."""
         kept: dict[int, str] = {}
         recent: deque[tuple[bytes, int]] = deque(maxlen=TAIL_LINES)
         characters, stop = 0, time.monotonic() + _PART_SECONDS
-        position = replace(position, offset=max(position.offset, self._text_begins))
+        # `from: end` may have found the file in the middle of a character.
+        aligned = position.offset - position.offset % len(self._newline)
+        position = replace(position, offset=max(aligned, self._encoding.text_begins))
         more = False
         while not more and position.offset < goal:
             block, after = self._next_block(position)
             if after == position:
                 break
             if block:
-                # A line that was judged before its newline came keeps its number.
-                first = count + (not position.judged)
+                first = count + (not position.numbered)
                 lines = self._sieve.sift(block, first) if self._sieve else numbered(block, first)
                 count = first - 1 + _count_lines(block)
                 kept.update(lines)
@@ -57,67 +62,80 @@ class LineReader:
             position = after
             held = characters + sum(len(block) for block, _ in recent)
             full = len(kept) >= _PART_LINES or held >= _PART_CHARACTERS or time.monotonic() > stop
-            more = full and position.offset < goal
+            # The rest of a continued line has the same number, so it belongs in a part of its own.
+            more = (full or position.continued) and position.offset < goal
         for block, last in recent:
             tail = block.rsplit(b"\n", TAIL_LINES + 1)[-TAIL_LINES - 1 :]
             kept.update(numbered(b"\n".join(tail), last - len(tail) + 2))
         return Part(sorted(kept.items()), position, count, more)
 
-    def unfinished_line(self, position: Position, count: int) -> Part:
-        """The last line, which has no newline."""
+    def unfinished_line(self, position: Position, count: int, *, still: bool) -> Part:
+        """The last line, which has no newline. Unless it is `still`, only what stands before a carriage return."""
         raw = self._file.read(position.offset, MAX_LINE_BYTES)
-        raw = raw[: len(raw) - len(raw) % len(self._newline)]
-        if position.cut or len(raw) <= position.judged or self._past_last_newline(raw):
+        if position.cut or _past_last(self._newline, raw):
             return Part([], position, count)
-        count += not position.judged
+        raw = raw[: len(raw) - len(raw) % len(self._newline) if still else _past_last(self._return, raw)]
+        if len(raw) <= position.judged:
+            return Part([], position, count)
+        block = self._as_block(raw + self._newline)
+        if not still and block.isspace():  # a bar that begins with a carriage return has said nothing yet
+            return Part([], position, count)
+        count += not position.numbered
         after = replace(position, judged=len(raw), latest=position.offset)
-        return Part(numbered(self._as_block(raw + self._newline), count), after, count)
+        return Part(numbered(block, count), after, count)
 
     def latest_line(self, position: Position) -> str | None:
         if position.latest is None:
             return None
         raw = self._file.read(position.latest, min(position.end - position.latest, MAX_LINE_BYTES))
-        return numbered(self._as_block(raw) + b"\n", 0)[0][1]
+        return numbered(self._as_block(raw + self._newline), 0)[0][1]
 
     def _next_block(self, position: Position) -> tuple[bytes, Position]:
         """Whole lines, and the position after them. The block is empty where bytes were only passed over."""
         offset, width = position.offset, len(self._newline)
         raw = self._file.read(offset, _SIFTED_BLOCK_BYTES if self._sieve else _BLOCK_BYTES)
         if position.cut:
-            end = self._past_first_newline(raw)
+            end = _past_first(self._newline, raw)
             return b"", replace(position, offset=offset + (end or len(raw) // width * width), cut=not end)
-        if width == 1 and raw.startswith(b"\0") and not position.judged:
+        if raw.startswith(bytes(width)) and not position.judged:
             # A writer that keeps its place in a truncated file leaves a hole of any size before its next line.
-            return b"", replace(position, offset=offset + len(raw) - len(raw.lstrip(b"\0")))
-        if not (end := self._past_last_newline(raw)):
+            return b"", replace(position, offset=offset + (len(raw) - len(raw.lstrip(b"\0"))) // width * width)
+        if not (end := _past_last(self._newline, raw)):
             raw = self._file.read(offset, MAX_LINE_BYTES + width)
-            end = self._past_first_newline(raw)
+            end = _past_first(self._newline, raw)
+        after = replace(position, judged=0, continued=False, latest=offset)
         if end:
-            latest = offset + self._past_last_newline(raw, end - width)
-            return self._as_block(raw[:end]), replace(position, offset=offset + end, judged=0, latest=latest)
+            latest = offset + _past_last(self._newline, raw, end - width)
+            return self._as_block(raw[:end]), replace(after, offset=offset + end, latest=latest)
         if len(raw) < MAX_LINE_BYTES + width:
             return b"", position
-        after = replace(position, offset=offset + MAX_LINE_BYTES, judged=0, cut=True, latest=offset)
+        # A progress bar outgrows the limit within an hour, and it is the end of it that matters.
+        if end := _past_last(self._return, raw, MAX_LINE_BYTES):
+            return self._as_block(raw[:end] + self._newline), replace(after, offset=offset + end, continued=True)
+        after = replace(after, offset=offset + MAX_LINE_BYTES, cut=True)
         return self._as_block(raw[:MAX_LINE_BYTES] + self._newline), after
 
     def _as_block(self, raw: bytes) -> bytes:
-        if self._encoding != "utf-8":
-            raw = raw.decode(self._encoding, "replace").encode()
-        return without_escapes(raw)
+        block = self._encoding.as_utf8(raw)
+        self.doubts |= self._encoding.doubts(block, seeks_non_ascii=bool(self._sieve and self._sieve.seeks_non_ascii))
+        return without_escapes(block)
 
-    # In UTF-16 a newline's two bytes can also be the halves of two other characters.
 
-    def _past_first_newline(self, raw: bytes) -> int:
-        at = raw.find(self._newline)
-        while at > 0 and at % len(self._newline):
-            at = raw.find(self._newline, at + 1)
-        return at + len(self._newline) if at >= 0 else 0
+# In UTF-16 and UTF-32 a character's bytes can also be the halves of two others.
 
-    def _past_last_newline(self, raw: bytes, end: int | None = None) -> int:
-        at = raw.rfind(self._newline, 0, end)
-        while at > 0 and at % len(self._newline):
-            at = raw.rfind(self._newline, 0, at + 1)
-        return at + len(self._newline) if at >= 0 else 0
+
+def _past_first(character: bytes, raw: bytes) -> int:
+    at = raw.find(character)
+    while at > 0 and at % len(character):
+        at = raw.find(character, at + 1)
+    return at + len(character) if at >= 0 else 0
+
+
+def _past_last(character: bytes, raw: bytes, end: int | None = None) -> int:
+    at = raw.rfind(character, 0, end)
+    while at > 0 and at % len(character):
+        at = raw.rfind(character, 0, at + len(character) - 1)
+    return at + len(character) if at >= 0 else 0
 
 
 def _count_lines(block: bytes) -> int:

@@ -1,15 +1,14 @@
 """An open log file, and a place in it that can be recognised again."""
 
-import codecs
 import os
 import weakref
 import zlib
 from dataclasses import dataclass, replace
 
+from watchtui._targets.log.encodings import LogEncoding
 from watchtui._targets.plain_files import open_plain
 
 _SAMPLE_BYTES = 1024
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +28,13 @@ class Position:
     modified_ns: int = 0
     # Where the log's latest line begins, if that is in this file.
     latest: int | None = None
+    # `offset` is inside a progress bar that outgrew the limit, and whose earlier part has been judged.
+    continued: bool = False
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the line at `offset` has been counted. It keeps its number when it is judged again."""
+        return bool(self.judged) or self.continued
 
     @property
     def end(self) -> int:
@@ -50,10 +56,8 @@ class LogFile:
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, offset)
 
-    def encoding(self) -> tuple[str, int]:
-        """And where the text begins."""
-        head = self.read(0, 3)
-        return next(((name, len(mark)) for mark, name in _MARKS.items() if head.startswith(mark)), ("utf-8", 0))
+    def encoding(self, given: str | None) -> LogEncoding:
+        return LogEncoding.of(self.read(0, 4), given)
 
     def stamp(self, position: Position) -> Position:
         return replace(position, fingerprint=self._fingerprint(position.end), modified_ns=self.status().st_mtime_ns)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.patterns import search
+from watchtui._targets.log.encodings import seeks_non_ascii
 from watchtui._targets.log.shortcuts import Literal, ignores_surroundings, required
 
 # Colours and other cursor controls, titles and links, and the `ESC ( B` of `tput sgr0`. None spans a newline.
@@ -35,6 +36,7 @@ class Sieve:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._literals = {pattern: required(pattern) for pattern in patterns}
         self._blockwise = set(filter(ignores_surroundings, patterns))
+        self.seeks_non_ascii = seeks_non_ascii(patterns)
 
     def sift(self, block: bytes, first: int) -> list[Line]:
         """At least those lines in which a pattern is found."""

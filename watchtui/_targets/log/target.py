@@ -4,15 +4,17 @@ import functools
 import time
 from dataclasses import dataclass, field, replace
 
-from watchtui._core.reading import Cause, Cursor, Failure, Reading
+from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
 from watchtui._core.specs import LogSpec
 from watchtui._system.lane import Lane
 from watchtui._system.paths import locate
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
+from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
 from watchtui._targets.log.lines import LineReader, Part
 from watchtui._targets.log.position import LogFile, Position
 from watchtui._targets.log.sieve import Line, Sieve
 from watchtui._targets.log.trail import Followed, cursor_of, end_of, positions_of, retrace
+from watchtui._targets.plain_files import shell_syntax_warnings
 from watchtui._targets.target import Context
 
 _STILL_SECONDS = 2.0
@@ -37,16 +39,21 @@ class _Progress:
     unfinished: tuple[int, int, float] | None = None
     # When the log was last looked at, on the wall clock.
     looked: float = float("inf")
+    # What was doubtful about the bytes read so far. It is kept, because it may explain a time-out much later.
+    doubts: frozenset[str] = frozenset()
 
     @classmethod
     def at(cls, cursor: Cursor) -> "_Progress":
-        return cls(stored=positions_of(cursor), count=cursor["lines"])
+        return cls(stored=positions_of(cursor), count=cursor["lines"], doubts=frozenset(cursor.get("doubts", ())))
 
     def cursor(self) -> Cursor:
-        return cursor_of(self.stored or [followed.position for followed in self.trail], self.count)
+        cursor = cursor_of(self.stored or [followed.position for followed in self.trail], self.count)
+        return {**cursor, "doubts": sorted(self.doubts)} if self.doubts else cursor
 
 
 class LogTarget:
+    """Gives a log's new lines at each poll, across rotations."""
+
     def __init__(self, spec: LogSpec, context: Context) -> None:
         self._typed = spec.path
         self._context = context
@@ -91,10 +98,25 @@ class LogTarget:
                 raise Unreadable(Cause.LOCAL, f"can't find the end of {self._typed}")
             trail = retrace(progress.stored or progress.trail, path, current)
             progress, lines = self._advance(replace(progress, trail=trail, stored=()), current)
+            return self._reading(progress, lines, absence), progress
         except (OSError, Unreadable) as error:
             failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
             return unreadable(failure), progress and replace(progress, goals={})
-        return _reading(progress, lines, absence), progress
+
+    def _reading(self, progress: _Progress, lines: list[Line], absence: Failure | None) -> Reading:
+        facts = {"exists": absence is None, "lines": progress.count}
+        if absence and not lines and not progress.goals:
+            return replace(unreadable(absence, **facts), warnings=shell_syntax_warnings(self._typed))
+        again = [progress.latest] if progress.latest and not progress.goals else []
+        return Reading(
+            facts=facts,
+            lines=lines or again,
+            more=bool(progress.goals),
+            summary=None if absence else "log exists",
+            warnings=(WIDE_WARNING,) if WIDE in progress.doubts else (),
+            decoding=Decoding(replaced=REPLACED in progress.doubts),
+            unread_bytes=_unread_bytes(progress),
+        )
 
     def _advance(self, progress: _Progress, current: LogFile | None) -> tuple[_Progress, list[Line]]:
         """Read a part of the oldest file that has something new."""
@@ -117,29 +139,27 @@ class LogTarget:
             latest = part.lines[-1] if part.lines else progress.latest
             progress = replace(progress, trail=tuple(trail), count=part.count, latest=latest, looked=looked)
             return replace(progress, goals=goals if more else {}), part.lines
-        latest = progress.latest or _recall_latest(progress)
+        latest = progress.latest or _recall_latest(progress, self._context.encoding)
         trail = [each for each in progress.trail if each is progress.trail[-1] or _may_grow(each)]
         return replace(progress, trail=tuple(trail), latest=latest, goals={}, looked=looked), []
 
     def _part(self, progress: _Progress, followed: Followed, goal: int, *, superseded: bool) -> tuple[Part, _Progress]:
         """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
-        reader = LineReader(followed.file, self._sieve)
+        reader = LineReader(followed.file, self._sieve, self._context.encoding)
         part = reader.whole_lines(followed.position, progress.count, goal)
-        if part.more or part.position.end >= goal:
-            return part, progress
-        since = _unchanged_since(progress, followed)
-        if superseded or time.monotonic() - since[2] >= _STILL_SECONDS:
-            last = reader.unfinished_line(part.position, part.count)
-            part = replace(last, lines=part.lines + last.lines)
-        return part, replace(progress, unfinished=since)
+        if not part.more and part.position.end < goal:
+            since = _unchanged_since(progress, followed)
+            still = superseded or time.monotonic() - since[2] >= _STILL_SECONDS
+            last = reader.unfinished_line(part.position, part.count, still=still)
+            part, progress = replace(last, lines=part.lines + last.lines), replace(progress, unfinished=since)
+        return part, replace(progress, doubts=progress.doubts | reader.doubts)
 
 
-def _reading(progress: _Progress, lines: list[Line], absence: Failure | None) -> Reading:
-    facts = {"exists": absence is None, "lines": progress.count}
-    if absence and not lines and not progress.goals:
-        return unreadable(absence, **facts)
-    again = [progress.latest] if progress.latest and not progress.goals else []
-    return Reading(facts=facts, lines=lines or again, more=bool(progress.goals))
+def _unread_bytes(progress: _Progress) -> int:
+    """A poll that has reached its goal is not behind, whatever was written meanwhile."""
+    if not progress.goals:
+        return 0
+    return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.trail)
 
 
 def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int, float]:
@@ -152,10 +172,10 @@ def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int,
     return status.st_ino, status.st_size, time.monotonic() - (max(age, 0) if credible else 0)
 
 
-def _recall_latest(progress: _Progress) -> Line | None:
+def _recall_latest(progress: _Progress, encoding: str | None) -> Line | None:
     """After a restart."""
     for followed in progress.trail:
-        if (text := LineReader(followed.file, None).latest_line(followed.position)) is not None:
+        if (text := LineReader(followed.file, None, encoding).latest_line(followed.position)) is not None:
             return progress.count, text
     return None
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from watchtui._core.reading import Cursor
@@ -34,13 +35,8 @@ def end_of(path: str) -> Cursor | None:
     except OSError as error:
         return cursor_of((), 0) if is_missing(error) else None
     position = Position(status.st_ino, offset=status.st_size)
-    try:
-        file = LogFile(path)
-        if file.encoding()[0] != "utf-8":
-            position = replace(position, offset=position.offset // 2 * 2)
-        position = file.stamp(position)
-    except (OSError, Unreadable):
-        pass  # the first poll will say what is wrong
+    with suppress(OSError, Unreadable):  # the first poll will say what is wrong
+        position = LogFile(path).stamp(position)
     return cursor_of([position], 0)
 
 
