@@ -17,7 +17,7 @@ def open_target(spec: Spec, context: Context) -> Target:
         case TcpSpec():
             from watchtui._targets.tcp import TcpTarget
 
-            return TcpTarget(spec)
+            return TcpTarget(spec, context)
         case FileSpec():
             from watchtui._targets.file import FileTarget
 
