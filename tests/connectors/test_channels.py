@@ -99,7 +99,7 @@ async def test_a_failure_names_its_cause_and_logs_nothing(web, secure_web, caplo
 
 
 async def test_apprises_own_words_lose_every_part_of_the_url(web):
-    web.script("/hook", Reply(status=302, headers={"location": "/hook"}))
+    web.script("/hook", Reply(status=307, headers={"location": "/hook"}))
     assert (
         await failure(f"json://{web.address}/hook") == "A Connection error occurred sending JSON notification to ***."
     )
@@ -122,3 +122,37 @@ async def test_many_hung_channels_hold_up_no_other(web):
     assert not hung.done()
     release.set()
     await hung
+
+
+@pytest.mark.parametrize("status", [301, 302, 303])
+async def test_a_redirect_that_drops_the_message_is_a_failure_that_names_the_address(web, status):
+    web.script("/old", Reply(status=status, headers={"Location": "/v2/moved/"}))
+    web.script("/v2/moved/", "ok")
+    assert f"HTTP {status}, a redirect to {web.base}/v2/moved/," in await failure(f"json://{web.address}/old")
+    assert web.requests("/v2/moved/") == []
+
+
+async def test_the_new_address_shows_no_token_old_or_new(web):
+    location = f"https://me:pw@{web.address}/hooks/mytopic/{TOKEN}/Zx81newtoken?key=querysecret"
+    web.script(f"/mytopic/{TOKEN}", Reply(status=301, headers={"Location": location}))
+    assert f" https://{web.address}/hooks/***/***/***, " in await failure(f"json://{web.address}/mytopic/{TOKEN}")
+
+
+@pytest.mark.parametrize(
+    ("status", "query", "method"), [(307, "", "POST"), (308, "", "POST"), (302, "?redirect=yes", "GET")]
+)
+async def test_a_redirect_is_followed_if_it_keeps_the_message_or_the_url_says_so(web, status, query, method):
+    web.script("/old", Reply(status=status, headers={"Location": "/new"}))
+    web.script("/new", "ok")
+    await send(f"json://{web.address}/old{query}", title="t", body="b", success=True)
+    assert [request.method for request in web.requests("/new")] == [method]
+
+
+@pytest.mark.parametrize(("query", "whole"), [("", False), ("&overflow=split", True)])
+async def test_a_long_message_is_made_to_fit_the_service(web, query, whole):
+    web.script("/api/v1/statuses", {"id": "1"})
+    url = f"mastodon://{TOKEN}@{web.address}?visibility=public{query}"
+    await send(url, title="deploy: failed", body="word " * 240, success=False)
+    sent = [request.json()["status"] for request in web.requests("/api/v1/statuses")]
+    assert max(map(len, sent)) <= 500 and (" ".join(sent).count("word") == 240) == whole
+    assert sent[0].startswith("deploy: failed")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from watchtui._connectors.libraries import require
 from watchtui._core.errors import Refusal, WatchtuiError
@@ -20,14 +20,20 @@ if TYPE_CHECKING:
     from apprise import Apprise
     from apprise.logger import NotifyLogEntry
 
+    from watchtui._connectors.redirects import Redirect
+
 TIME_LIMIT = 30
 # Apprise's own 4 s would take a slow server for a failed one, and the retry would repeat the message.
 _REPLY_SECONDS = 10
 
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+]{0,31})://", re.IGNORECASE)
+# Apprise's own setting. Some servers take the message first, and then redirect to their answer.
+_FOLLOWING = re.compile(r"[?&]redirect=(yes|true|on|1)\b", re.IGNORECASE)
 # These services call people up even from plain text. An invisible joiner keeps the word and drops the call.
 _PINGING = ("Discord", "Guilded", "Google Chat", "Matrix", "Mattermost", "Rocket.Chat", "Zulip")
 _PING = re.compile(r"(?<!\w)@(?=\S)|<(?=users/)")
+# A step of a path that is a word or an API's version, and so is unlikely to be a token.
+_PLAIN_STEP = re.compile(r"[a-z._-]{0,15}|v[0-9]{1,2}")
 # What the network's errors say, and our words for it. Their own text holds the URL.
 _NETWORK_FAULTS = {
     "Connection refused": "connection refused",
@@ -49,7 +55,7 @@ def check_channel(name: str, url: str) -> None:
 
 
 async def send(url: str, *, title: str, body: str, success: bool) -> None:
-    """Raises WatchtuiError, whose text holds nothing of the URL."""
+    """Raises WatchtuiError, whose text holds nothing of the URL but, after a redirect, the server."""
     require("apprise", "sending messages")
     try:
         async with asyncio.timeout(TIME_LIMIT):
@@ -75,24 +81,30 @@ def _problem_with(url: str) -> str | None:
 
 
 def _deliver(url: str, title: str, body: str, success: bool) -> None:
+    from watchtui._connectors.redirects import stopping_redirects
+
     if (services := _services(url)) is None:
         raise WatchtuiError(_problem_with(url) or "Apprise doesn't accept the channel's URL")
     for service in services:
         if "rto=" not in url:
             service.socket_read_timeout = max(service.socket_read_timeout, _REPLY_SECONDS)
+        # Left whole, a long message would be refused at every retry.
+        if "overflow=" not in url.lower() and service.overflow_mode == _apprise().OverflowMode.UPSTREAM:
+            service.overflow_mode = _apprise().OverflowMode.TRUNCATE
         if service.service_name in _PINGING:
             title, body = (_PING.sub("\\g<0>\u2060", text) for text in (title, body))
     said: list[NotifyLogEntry] = []
-    sent = services.notify(
-        body,
-        title,
-        notify_type="success" if success else "failure",
-        body_format="text",
-        log_callback=lambda entry, _: said.append(entry),
-        log_level=logging.DEBUG,
-    )
+    with stopping_redirects(enabled=not _FOLLOWING.search(url)) as stopped:
+        sent = services.notify(
+            body,
+            title,
+            notify_type="success" if success else "failure",
+            body_format="text",
+            log_callback=lambda entry, _: said.append(entry),
+            log_level=logging.DEBUG,
+        )
     if not sent:
-        raise WatchtuiError(_cause(said, url))
+        raise WatchtuiError(_moved(stopped[0], url) if stopped else _cause(said, url))
 
 
 def _services(url: str) -> "Apprise | None":
@@ -122,6 +134,18 @@ def _cause(said: Sequence["NotifyLogEntry"], url: str) -> str:
     if status := re.search(r"error=([1-5][0-9][0-9])\b", warning):
         return f"the server answered HTTP {status[1]}"
     return one_line(_without_parts_of(url, warning))[:200] or "Apprise could not send it, and gave no cause"
+
+
+def _moved(redirect: "Redirect", url: str) -> str:
+    """The new address has no login and no query, and of its path only the words that are not in the channel's URL."""
+    old, new = urlsplit(redirect.source), urlsplit(redirect.target)
+    private = url.replace(old.netloc.rpartition("@")[2], "")
+    steps = [step if _PLAIN_STEP.fullmatch(step) else MASKED for step in new.path.split("/")]
+    address = _without_parts_of(private, new.netloc.rpartition("@")[2] + "/".join(steps))
+    return (
+        f"the server answered HTTP {redirect.status}, a redirect to {new.scheme}://{one_line(address)[:200]}, "
+        "which would lose the message; give the channel that address"
+    )
 
 
 def _without_parts_of(url: str, text: str) -> str:
