@@ -253,3 +253,39 @@ async def test_a_missing_asyncssh_is_explained(talk, monkeypatch):
 def test_a_bad_block_is_refused_at_its_key(block, words):
     with pytest.raises(Refusal, match=words):
         read_dialogue(VERSION | block)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"ConnectTimeout 10s",
+        b"ConnectTimeout=1m30",
+        b"ConnectTimeout none",
+        b"ConnectTimeout 0",
+        b"ServerAliveInterval 1M",
+        b"Port ssh",
+        b"IdentityFile ~/.ssh/%k",
+        b"CertificateFile ~/.ssh/not-issued-cert.pub\nIdentityFile ~/key",
+        b"RemoteCommand echo ${NOT_SET_HERE}",
+        b"EnableSSHKeysign yes",
+        b"Match sessiontype exec\n User other",
+        b"# caf\xe9",
+    ],
+)
+async def test_what_openssh_accepts_in_its_config_stops_no_dialogue(talk, tmp_path, line):
+    asyncssh.generate_private_key("ssh-ed25519").write_private_key(tmp_path / "key")
+    (tmp_path / ".ssh/config").write_bytes(line + b"\n")
+    assert result(await talk(VERSION))["captured"] == {"build": "6956"}
+
+
+async def test_paths_in_the_ssh_config_take_the_watch_s_home_and_environment(talk, appliance, tmp_path):
+    appliance.authorized_keys.append(key := asyncssh.generate_private_key("ssh-ed25519"))
+    key.write_private_key(tmp_path / "pin-90210")
+    (tmp_path / ".ssh/known_hosts").rename(tmp_path / f"hosts-{appliance.port}")
+    (tmp_path / ".ssh/config").write_text("IdentityFile %d/${PIN}\nUserKnownHostsFile ~/hosts-%p\n")
+    assert result(await talk(VERSION, password=None))["captured"] == {"build": "6956"}
+
+
+async def test_a_time_that_openssh_refuses_too_is_named_with_its_line(talk, tmp_path):
+    (tmp_path / ".ssh/config").write_text("\nConnectTimeout soon\n")
+    assert "line 2: Invalid ConnectTimeout" in failure(await talk(VERSION), Cause.UNPREPARED)

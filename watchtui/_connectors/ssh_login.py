@@ -9,6 +9,7 @@ from typing import Any
 
 import asyncssh
 
+from watchtui._connectors.ssh_config import use_openssh_config
 from watchtui._core.reading import Cause
 from watchtui._system import sockets
 from watchtui._system.paths import locate
@@ -31,6 +32,8 @@ _NOTHING_ELSE: dict[str, Any] = {
     "command": None,
     "send_env": [],
 }
+
+use_openssh_config()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,14 +64,13 @@ async def log_in(
         for hop in resolved.tunnel.split(","):
             via = await log_in(_jump(hop, login), context, stack, via, jumps + 1)
 
-    key_files = [_path(name, context) for name in config.get("IdentityFile") or _KEY_FILES]
+    key_files = _paths(config.get("IdentityFile") or _KEY_FILES, config, context)
+    # ssh passes over a certificate that has not been issued yet.
+    certificates = list(filter(os.path.exists, _paths(config.get("CertificateFile", ()), config, context)))
     keys = [*await _agent_keys(config, key_files, context, stack), *await in_thread(lambda: _load_keys(key_files))]
-    trust_files = (
-        [login.known_hosts]
-        if login.known_hosts
-        else [*config.get("UserKnownHostsFile", _KNOWN_HOSTS), *config.get("GlobalKnownHostsFile", _GLOBAL_KNOWN_HOSTS)]
-    )
-    known_hosts = await in_thread(lambda: _load_known_hosts([_path(name, context) for name in trust_files]))
+    usual = [*config.get("UserKnownHostsFile", _KNOWN_HOSTS), *config.get("GlobalKnownHostsFile", _GLOBAL_KNOWN_HOSTS)]
+    trust_files = [_path(login.known_hosts, context)] if login.known_hosts else _paths(usual, config, context)
+    known_hosts = await in_thread(lambda: _load_known_hosts(trust_files))
     direct = via is None and not resolved.proxy_command
     sock = stack.enter_context(await sockets.connect(resolved.host, resolved.port)) if direct else None
     try:
@@ -77,6 +79,7 @@ async def log_in(
             sock=sock and sock.dup(),
             tunnel=via,
             client_keys=keys or None,
+            client_certs=certificates,
             password=login.password,
             known_hosts=known_hosts,
             # An appliance may hang up after a few keys that it doesn't know.
@@ -111,16 +114,21 @@ def _path(name: str, context: Context) -> str:
     return locate(name, context.folder, context.env)
 
 
+def _paths(names: Sequence[str], config: Any, context: Context) -> list[str]:
+    """Those that the ssh config names."""
+    return [_path(config.expand_path(name, context.env), context) for name in names]
+
+
 async def _agent_keys(
     config: Any, key_files: Sequence[str], context: Context, stack: AsyncExitStack
 ) -> Sequence[asyncssh.SSHKeyPair]:
     setting = config.get("IdentityAgent", "SSH_AUTH_SOCK")
-    if setting == "SSH_AUTH_SOCK" or str(setting).startswith("$"):
-        setting = context.env.get(setting.removeprefix("$"))
+    if setting == "SSH_AUTH_SOCK" or re.fullmatch(r"\$\w+", str(setting)):
+        setting = "${" + setting.removeprefix("$") + "}"
     if not setting:
         return []
     try:
-        agent = await asyncssh.connect_agent(_path(setting, context))
+        agent = await asyncssh.connect_agent(_paths([setting], config, context)[0])
         stack.callback(agent.close)
         keys = await agent.get_keys()
     except (OSError, ValueError):  # a forwarded agent goes with the login, and a key file may still do
