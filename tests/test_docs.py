@@ -35,17 +35,17 @@ def reader(program):
     return program
 
 
-def test_every_command_that_defines_a_watch_is_accepted(reader):
+def test_every_command_that_defines_a_watch_is_accepted_without_a_warning(reader):
     lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if re.match("watchtui (add|wait) ", line)]
     results = [reader.run("add", "--no-start", *words[2:]) for words in commands]
-    assert len(results) >= 10 and [result.err for result in results if result.code] == []
+    assert len(results) >= 10 and [result.err for result in results if result.code or result.err] == []
 
 
-def test_every_definition_is_accepted(reader):
+def test_every_definition_is_accepted_without_a_warning(reader):
     definitions = [block for block in having(*TARGETS) if yaml.safe_load(block).keys() & {"timeout", "timeout_sec"}]
     results = [reader.run("add", "--no-start", "-f", "-", stdin=block) for block in definitions]
-    assert len(results) >= 7 and [result.err for result in results if result.code] == []
+    assert len(results) >= 7 and [result.err for result in results if result.code or result.err] == []
 
 
 def test_every_config_is_accepted(reader):

@@ -47,6 +47,7 @@ def test_a_verdict_has_the_last_state_the_poll_count_and_the_cause():
         "seq": None,
         "progress": None,
         "origin": None,
+        "output": None,
         "created_at": "2027-01-15T08:00:00.000Z",
         "deadline": "2027-01-16T08:00:00.000Z",
         "ended_at": "2027-01-15T08:00:02.000Z",

@@ -57,7 +57,10 @@ def test_a_pattern_repeated_three_times_is_oscillation(letters):
 
 
 def test_oscillation_gives_its_pattern_and_count():
-    assert Story(until='phase == "z"', max_cycles=2).poll(*phases("abab")).watch.detail == 'phase: "a" → "b", 2 times'
+    assert (
+        Story(until='phase == "z"', max_cycles=2).poll(*phases("abab")).watch.detail
+        == 'phase: "a" → "b", 2 times; if that is normal, give max_cycles: off'
+    )
 
 
 @pytest.mark.parametrize("letters", ["a" * 20, "ababa", "abcdef" * 3, "ababcabab"])
@@ -107,7 +110,7 @@ def test_a_capture_is_known_to_conditions_only_on_the_line_that_has_it():
 
 def test_a_logs_lines_are_skipped_only_if_no_other_could_matter():
     assert Story(log="a", match="x", fail_match="y").definition.patterns == ("x", "y")
-    assert Story(log="a", match="x", stable_for=5).definition.patterns is None
+    assert Story(log="a", until='"x" in text', stable_for=5).definition.patterns is None
     assert Story(log="a", match="x", fail_when="level > 3").definition.patterns is None
 
 

@@ -8,9 +8,9 @@ import click
 from watchtui._cli.definitions import admit_given, definition_options
 from watchtui._cli.loop import with_database
 from watchtui._cli.output import complain, emit, json_option, note, say
+from watchtui._cli.progress import warn
 from watchtui._cli.verdicts import report_stored
 from watchtui._control import watches
-from watchtui._control.cautions import cautions
 from watchtui._core.printable import one_line
 from watchtui._core.record import record
 from watchtui._home.lock import runner_pid
@@ -31,7 +31,7 @@ def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
     Examples:
       watchtui add --name 'deploy 4.2' --http https://app.example.com/version \\
           --until 'version == "4.2.0"' --timeout 30m --notify ops
-      watchtui add --file 'dump-*.tar' --until 'unchanged(file.size) >= 60' --timeout 6h
+      watchtui add --file 'dump-*.tar' --until 'file.quiet >= 60' --timeout 6h
       watchtui add -f watches.yaml --wait
     """
     if wait and no_start:
@@ -42,9 +42,9 @@ def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
         added = await watches.add(database, batch, start=not no_start)
         if not no_start and runner_pid(database.home) is None and (await queries.counts(database)).work:
             complain("the watch is stored, but no runner has started yet; `watchtui run` shows why")
-        for caution in cautions(batch):
-            complain(caution)
         for watch in added:
+            for warning in () if wait else watch.insight.warnings:  # waiting says them too
+                warn(watch.name, warning)
             if as_json and not wait:
                 emit(record(watch))
             elif not as_json:

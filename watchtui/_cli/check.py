@@ -8,6 +8,7 @@ import click
 from watchtui._cli.definitions import admit_given, definition_options
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import emit, json_option, say
+from watchtui._cli.progress import warn
 from watchtui._control.admission import Batch
 from watchtui._core.printable import cut, one_line
 from watchtui._core.record import record
@@ -41,6 +42,8 @@ async def _check(batch: Batch, home: Home, as_json: bool) -> int:
     for admitted in batch.watches:
         watch, _, _ = await look_once(admitted, batch, home)
         code = _UNREADABLE if watch.error else code
+        for warning in watch.insight.warnings:
+            warn(watch.name, warning)
         if as_json:
             clauses = [
                 {"key": why.role, "text": why.text, "result": why.result, "values": dict(why.values)}
@@ -61,6 +64,5 @@ def _explanation(watch: Watch) -> Iterator[str]:
     for why in watch.insight.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in why.values)
         yield f"  {why.role + ':':<10} {_RESULTS[why.result]:<7}  {why.text}" + (f"    ({values})" if values else "")
-    for warning in watch.insight.warnings:
-        yield f"  warning:   {warning}"
-    yield "  A watch would " + ("go on waiting." if watch.active else f"end now, {watch.state}: {watch.detail}")
+    detail = (watch.detail or "").partition("; warning: ")[0]
+    yield "  A watch would " + ("go on waiting." if watch.active else f"end now, {watch.state}: {detail}")

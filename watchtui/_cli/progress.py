@@ -14,6 +14,10 @@ from watchtui._core.watch import Watch
 _REDRAW_SECONDS = 0.25
 
 
+def warn(name: str, warning: str) -> None:
+    complain(one_line(f"{name}: warning: {warning}"))
+
+
 class Progress:
     """One line on a terminal, redrawn in place. What could be a mistake is said once, terminal or not."""
 
@@ -30,7 +34,7 @@ class Progress:
         if watch.active and watch.memory.errors and not watch.memory.ever_read:
             self._say_once(key, "unread", f"{watch.name}: can't be read yet ({watch.error}); waiting for it")
         for warning in watch.insight.warnings:
-            self._say_once(key, warning, f"{watch.name}: {warning}")
+            self._say_once(key, warning, f"{watch.name}: warning: {warning}")
 
     def finish(self, key: object, watch: Watch) -> None:
         self.update(key, watch)

@@ -16,7 +16,7 @@ from watchtui._core.values import spell
 from watchtui._home.config import Config, load_config
 from watchtui._home.paths import Home
 
-_CONDITIONS = ("until", "fail_when", "match", "fail_match", "stages")
+_CONDITIONS = ("until", "fail_when", "match", "fail_match", "contains", "fail_contains", "stages")
 
 
 @click.command("tools")

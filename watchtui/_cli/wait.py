@@ -25,8 +25,8 @@ def command(watch_ids: tuple[int, ...], any_holds: bool, as_json: bool, **given:
 
     \b
     Examples:
-      watchtui wait --tcp localhost:5432 --timeout 1m
-      watchtui wait --log app.log --from end --match 'Started in' --fail-match FATAL --timeout 5m
+      watchtui wait --tcp localhost:8080 --timeout 1m
+      watchtui wait --log app.log --from end --contains 'Started in' --fail-contains FATAL --timeout 5m
       watchtui wait https://github.com/OWNER/REPO/actions/runs/123 --timeout 1h
       watchtui wait -f deploy.yaml
       watchtui wait --id 7

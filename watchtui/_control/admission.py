@@ -16,6 +16,7 @@ from watchtui._core.options import KEYS
 from watchtui._core.specs import HttpSpec, ToolSpec
 from watchtui._core.supplement import Supplement
 from watchtui._core.templates import tokens
+from watchtui._core.warnings import pasted_status_word
 from watchtui._core.watch import Watch
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
@@ -71,13 +72,16 @@ def admit(
     # First, since one watch may repeat another's secret, and a refusal may quote any of them.
     hidden.notice([request.keys for request in requests])
     defaults = {"origin": origin, **({"notify": list(config.notify)} if outbox and config.notify else {})}
+    forwarded = outbox and _has_forwarded_agent(surroundings.env)
     admitted = []
     with _masking_refusals(hidden):
         for request in requests:
             keys, supplement, secrets = _through_connectors(request, home, config)
-            supplement = replace(supplement, preset={**defaults, **supplement.preset})
+            supplement = replace(supplement, preset={**defaults, **supplement.preset}, forwarded_agent=forwarded)
             definition = define(keys, supplement, config.default_timeout)
             fields = Fields(keys)
+            if pasted := pasted_status_word(definition):
+                raise fields.refusal(pasted[1], pasted[0])
             _check_hidden(definition, fields, surroundings.hidden)
             _check_read_only(definition, fields, config)
             _check_outbox(definition, fields, config, outbox)
@@ -131,6 +135,10 @@ def _through_connectors(request: Request, home: Home, config: Config) -> tuple[o
 
     with under(next(key for key in Fields(keys).given() if key == "tool")):
         return keys, *admit_polled_tool(target, supplement, home, config)
+
+
+def _has_forwarded_agent(env: Mapping[str, str]) -> bool:
+    return "SSH_CONNECTION" in env and "SSH_AGENT_PID" not in env and bool(env.get("SSH_AUTH_SOCK"))
 
 
 def _check_hidden(definition: Definition, fields: Fields, kept: Mapping[str, str]) -> None:

@@ -24,10 +24,13 @@ from watchtui._core.fields import (
 )
 from watchtui._core.kinds import KINDS, argv, describe, read_target, tool_args, tool_name
 from watchtui._core.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
+from watchtui._core.pattern_syntax import with_line_anchors
 from watchtui._core.patterns import compile_pattern
 from watchtui._core.specs import HttpSpec, LogSpec, Spec, ToolSpec
 from watchtui._core.supplement import Supplement
 
+_UNTIL_KEYS = ("until", "match", "contains")
+_STAGE_KEYS = (*_UNTIL_KEYS, "stable_for", "count")
 _BOUND = ("timeout", "max_polls")
 _NO_SUPPLEMENT = Supplement()
 
@@ -51,8 +54,8 @@ def define(node: object, supplement: Supplement = _NO_SUPPLEMENT, default_timeou
         kind=kind,
         target=target,
         stages=_stages(fields, kind, read),
-        fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, *FAILURE_KEYS),
-        preset_fail_when=read.either(preset, *FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
+        fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, FAILURE_KEYS),
+        preset_fail_when=read.either(preset, FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
         every=fields.get("every", _every, KINDS[kind].every),
         timeout=timeout,
         max_polls=fields.get("max_polls", whole),
@@ -101,7 +104,7 @@ def _with_preset(own: Fields, preset: Fields) -> Fields:
     """Keys that say the same thing in different ways are taken from one side only."""
     replaced = {key for group in (SUCCESS_KEYS, FAILURE_KEYS) if _gives(own, group) for key in group}
     if "stages" in own:
-        replaced.add("stable_for")
+        replaced |= {"stable_for", "count"}
     kept = {key: value for key, value in preset.given().items() if key not in replaced and key not in own}
     if "capture" in own and "capture" in preset:  # the preset's conditions still need its captures
         both = preset.need("capture", _captures) | own.need("capture", _captures)
@@ -112,6 +115,7 @@ def _with_preset(own: Fields, preset: Fields) -> Fields:
 class _ConditionReader:
     def __init__(self, kind: str, supplement: Supplement, capture: Mapping[str, str]) -> None:
         self.capture = capture
+        self._by_line = KINDS[kind].by_line
         self._has_args = kind == "tool"
         self._prefix = supplement.facts if kind == "tool" else kind
         self._facts = KINDS[self._prefix].facts if self._prefix else ()
@@ -124,17 +128,38 @@ class _ConditionReader:
                 raise Refusal(unknown("capture", name.split(".")[1], self.capture) + hint)
         return condition
 
-    def either(self, fields: Fields, long: str, short: str) -> Condition | None:
-        if long in fields and short in fields:
-            raise fields.refusal(f"give {long} or {short}, not both; {long} can say matches(text, ...)", short)
-        if short in fields:
-            return fields.need(short, lambda node: Condition.matching(_pattern(node), self._prefix, self._facts))
+    def either(self, fields: Fields, keys: tuple[str, ...]) -> Condition | None:
+        """`keys` are those of the full condition, of its regex and of its plain text."""
+        long, regex, plain_text = keys
+        if len(given := [key for key in keys if key in fields]) > 1:
+            hint = f'{long} can join matches(text, ...) and "..." in text'
+            raise fields.refusal(f"give {given[0]} or {given[1]}, not both; {hint}", given[1])
+        if regex in fields:
+            return fields.need(regex, lambda node: self._matching(_pattern(node), at_each_line=long == "fail_when"))
+        if plain_text in fields:
+            return fields.need(plain_text, lambda node: Condition.containing(_sought(node), self._prefix, self._facts))
         return fields.get(long, self.condition)
 
+    def _matching(self, pattern: str, *, at_each_line: bool) -> Condition:
+        if at_each_line and not self._by_line:
+            pattern = with_line_anchors(pattern)
+        return Condition.matching(pattern, self._prefix, self._facts)
+
     def stage(self, node: object) -> Stage:
-        fields = Fields(node, ("name", "until", "match", "stable_for"))
-        until = self.either(fields, "until", "match") or fields.need("until", self.condition)
-        return Stage(until, fields.get("stable_for", duration, 0), fields.get("name", word))
+        fields = Fields(node, ("name", *_STAGE_KEYS))
+        until = self.either(fields, _UNTIL_KEYS) or fields.need("until", self.condition)
+        return self.stage_of(until, fields, fields.get("name", word))
+
+    def stage_of(self, until: Condition, fields: Fields, name: str | None = None) -> Stage:
+        if "count" in fields and not self._by_line:
+            raise fields.refusal("counts a log's lines; for a state that must last, give stable_for", "count")
+        return Stage(
+            until,
+            name=name,
+            stable_for=fields.get("stable_for", duration, 0),
+            count=fields.get("count", whole, 1),
+            is_search=_gives(fields, ("match", "contains")),
+        )
 
     def wording(self, node: object) -> Wording:
         if not isinstance(node, list):
@@ -147,20 +172,20 @@ class _ConditionReader:
 
 def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, ...]:
     if "stages" in fields:
-        for key in ("until", "match", "stable_for"):
+        for key in _STAGE_KEYS:
             if key in fields:
                 raise fields.refusal("can't stand beside stages; put it in a stage", key)
         if not (stages := fields.need("stages", listed(read.stage))):
             raise fields.refusal("needs at least one stage", "stages")
         return stages
-    until = read.either(fields, "until", "match")
+    until = read.either(fields, _UNTIL_KEYS)
     if until is None and _gives(fields, FAILURE_KEYS):
         raise fields.refusal(
             "is needed beside a failure condition, or a job that still runs would pass for done", "until"
         )
     if until is None and KINDS[kind].until is None:
-        raise fields.refusal(f"this {kind} has no default condition; give until or match", "until")
-    return (Stage(until or read.condition(KINDS[kind].until), fields.get("stable_for", duration, 0)),)
+        raise fields.refusal(f"this {kind} has no default condition; give until, contains or match", "until")
+    return (read.stage_of(until or read.condition(KINDS[kind].until), fields),)
 
 
 def _every(node: object) -> float:
@@ -175,14 +200,20 @@ def _encoding(node: object) -> str:
     return name
 
 
-def _pattern(node: object) -> str:
+def _sought(node: object, what: str = "text") -> str:
+    if isinstance(node, list):
+        raise Refusal('expected text; quote a value that starts with "[", and give plain text as contains: "[ERROR]"')
     # A block scalar ends in a line break, which a reading's text never does.
-    if not (pattern := text(node).rstrip("\n")):
-        raise Refusal("an empty regex would match anything")
-    if "\b" in pattern:
-        raise Refusal(r"in double quotes, YAML turns \b into a backspace; use single quotes around a regex")
+    if not (sought := text(node).rstrip("\n")):
+        raise Refusal(f"an empty {what} would match anything")
+    if "\b" in sought:
+        raise Refusal(rf"in double quotes, YAML turns \b into a backspace; use single quotes around a {what}")
     refuse_curly_quotes(node)
-    compile_pattern(pattern)
+    return sought
+
+
+def _pattern(node: object) -> str:
+    compile_pattern(pattern := _sought(node, "regex"))
     return pattern
 
 

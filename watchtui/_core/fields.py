@@ -17,7 +17,7 @@ _NO = ("false", "no", "off")
 # Pasting from a web page or a chat brings these along.
 _INVISIBLE = " \t\u00a0\u200b\u2060\ufeff"
 # Under these, `null` and `~` may well be what is searched for, and dropping them would drop the condition.
-_REGEX_KEYS = ("match", "fail_match")
+_SEARCH_KEYS = ("match", "fail_match", "contains", "fail_contains")
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
@@ -61,7 +61,7 @@ class Fields:
                 raise Refusal(unknown("key", key, known), line=line)
             if name in self._entries:
                 raise Refusal(f'key "{name}" is repeated', line=line)
-            if name in _REGEX_KEYS and value and absent(value) and getattr(key, "unquoted", False):
+            if name in _SEARCH_KEYS and value and absent(value) and getattr(key, "unquoted", False):
                 problem = f"YAML reads {value} as no value; quote it to search for it, or leave the value out"
                 raise Refusal(problem, key=name, line=line)
             if not absent(value):

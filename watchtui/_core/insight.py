@@ -9,13 +9,18 @@ from watchtui._core.judging import Judgement
 from watchtui._core.masking import Mask, unless_credentials
 from watchtui._core.printable import cut as cut
 from watchtui._core.reading import TAIL_LINES, Reading
+from watchtui._core.reading_warnings import reading_warnings
 from watchtui._core.values import digest, dump_json, spell
+from watchtui._core.warnings import definition_warnings
 from watchtui._core.watch import NO_VALUE, Insight, Shown, Trend, Watch, Why
 
 _MAX_LAST_BYTES = 64 * 1024
 _MAX_SAMPLES = 60
 # These move on every poll, so they are no change of the target's.
-_RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers")
+_RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
+# A reading's summary, such as "HTTP 200", says these better.
+_SUMMARISED = ("reachable", "gone()", "http.status", "command.exit_code", "process.running", "file.exists")
+_MAX_WARNINGS = 10
 
 
 def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
@@ -51,11 +56,12 @@ def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
     return start.encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
 
 
-def summary(clauses: Iterable[Why], role: str, *, true: bool) -> str:
-    """The values behind those of the role's clauses that are true, or that aren't."""
+def summary(clauses: Iterable[Why], role: str, seen: str | None, *, true: bool) -> str:
+    """The values behind those of the role's clauses that are true, or that aren't. `seen` is the reading in words."""
     chosen = (why for why in clauses if why.role == role and (why.result is True) == true)
     values = dict(pair for why in chosen for pair in why.values)
-    return cut(", ".join(f"{name} is {value}" for name, value in values.items()), 300)
+    parts = (seen if seen and name in _SUMMARISED else f"{name} is {value}" for name, value in values.items())
+    return cut(", ".join(dict.fromkeys(parts)), 600)
 
 
 def gain_insight(
@@ -66,6 +72,7 @@ def gain_insight(
     facts = {name: value for name, value in reading.facts.items() if name not in _RESTLESS_FACTS}
     seen = digest([watch.last, watch.error, found.stage, facts])
     staged = len(definition.stages) > 1 or definition.stages[0].name
+    from_readings = _from_readings(definition, watch, reading, found, mask)
     return Insight(
         stages=tuple(mask.text(stage.name or stage.until.source) for stage in definition.stages) if staged else (),
         stable_for=definition.stages[found.stage].stable_for,
@@ -73,7 +80,10 @@ def gain_insight(
             *_whys("until", found.until, before, now, mask),
             *_whys("fail_when", found.fail_when, before, now, mask),
         ),
-        warnings=_warnings(definition, watch, found, mask),
+        warnings=_warnings(definition, watch, found, from_readings, mask),
+        from_readings=from_readings,
+        output=_output(reading.output, mask) if reading.output else None,
+        passing_line=before.passing_line if found.passing_line is None else mask.start(found.passing_line, 300),
         trend=_trend(before.trend, found.until.gauge if found.until else None, now, mask),
         tail=_tail(before.tail, reading, found.line, mask),
         changes=before.changes + (seen != before.seen),
@@ -88,15 +98,38 @@ def _whys(role: str, evaluation: Evaluation | None, before: Insight, now: float,
         yield Why(role, text, clause.result, values, since.get((text, values), now))
 
 
-def _warnings(definition: Definition, watch: Watch, found: Judgement, mask: Mask) -> tuple[str, ...]:
-    """Names missing from the first reading. Each warning stays until its name turns up."""
-    first = watch.memory.ever_read is False or not watch.insight.seen
-    if found.scope.text is None or not (first or watch.insight.warnings):
-        return watch.insight.warnings
-    own = [stage.until for stage in definition.stages if definition.keys.keys() & {"until", "stages"}]
-    own += [definition.fail_when] if definition.fail_when and "fail_when" in definition.keys else []
-    warnings = dict.fromkeys(mask.start(text, 300) for each in own for text in each.warnings(found.scope))
-    return tuple(text for text in warnings if first or text in watch.insight.warnings)
+def _output(output: str, mask: Mask) -> str:
+    lines = mask.text(output).strip().splitlines()[-TAIL_LINES:]
+    return "\n".join(cut(line, 1000) for line in lines)
+
+
+def spell_warnings(texts: Iterable[str], mask: Mask) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(mask.start(text, 400) for text in texts))
+
+
+def _from_readings(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, mask: Mask
+) -> tuple[str, ...]:
+    """A whole new reading replaces them. More lines of a log, or a poll without text, can only add to them."""
+    kept = watch.insight.from_readings if reading.failure or reading.rewriting or reading.lines is not None else ()
+    new = reading_warnings(definition, reading, found, ever_read=watch.memory.ever_read)
+    return spell_warnings([*kept, *new], mask)[-_MAX_WARNINGS:] if new else kept
+
+
+def _warnings(
+    definition: Definition, watch: Watch, found: Judgement, from_readings: tuple[str, ...], mask: Mask
+) -> tuple[str, ...]:
+    """A name that the first reading lacks is warned of until it turns up."""
+    before = watch.insight
+    earlier = [text for text in before.warnings if text not in before.from_readings]
+    first = not watch.memory.ever_read or not before.seen
+    if found.scope.text is not None and (first or earlier):
+        missing = spell_warnings(
+            (text for _, each in definition.typed_conditions for text in each.warnings(found.scope)), mask
+        )
+        of_definition = spell_warnings((each.text for each in definition_warnings(definition)), mask)
+        earlier = [*of_definition, *(text for text in missing if first or text in earlier)]
+    return tuple(dict.fromkeys([*earlier, *from_readings]))
 
 
 def _trend(before: Trend | None, gauge: Gauge | None, now: float, mask: Mask) -> Trend | None:

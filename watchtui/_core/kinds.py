@@ -44,6 +44,8 @@ class Kind(NamedTuple):
     facts: tuple[str, ...] = ()
     until: str | None = None
     every: float = 1
+    # Its reading is lines, each judged by itself.
+    by_line: bool = False
 
 
 def read_target(kind: str, node: object) -> Spec:
@@ -228,6 +230,7 @@ KINDS = {
         lambda fields: LogSpec(fields.need("path", _log_path), fields.get("from", _begin)),
         keys=("path", "from"),
         facts=("exists", "lines"),
+        by_line=True,
     ),
     "command": Kind(
         _command,

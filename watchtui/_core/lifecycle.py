@@ -7,14 +7,15 @@ from watchtui._core import oscillation
 from watchtui._core.conditions import Seen, restart
 from watchtui._core.definition import Definition
 from watchtui._core.durations import spell_duration
-from watchtui._core.insight import gain_insight, recorded_text, summary
-from watchtui._core.judging import Judgement, Outcome, judge
+from watchtui._core.insight import gain_insight, recorded_text, spell_warnings, summary
+from watchtui._core.judging import Judgement, Outcome, judge, refusing_status
 from watchtui._core.kinds import describe
 from watchtui._core.masking import Mask
 from watchtui._core.messages import progress_line, word_ending
-from watchtui._core.plurals import counted
+from watchtui._core.plurals import counted, spell_size
 from watchtui._core.reading import Cause, Cursor, Reading
-from watchtui._core.watch import STATE_FOR, Memory, Reason, State, Watch
+from watchtui._core.warnings import definition_warnings
+from watchtui._core.watch import STATE_FOR, Insight, Memory, Reason, State, Watch
 
 # A poll is given up this long after the deadline, so that the verdict comes within 2 s of it.
 GRACE = 1.5
@@ -48,6 +49,7 @@ def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None 
         origin=definition.origin and mask.text(definition.origin),
         chip=definition.progress is not None,
         memory=Memory(cursor=cursor),
+        insight=Insight(warnings=spell_warnings((each.text for each in definition_warnings(definition)), mask)),
     )
 
 
@@ -71,7 +73,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         watch,
         state=STATE_FOR[reason],
         reason=reason,
-        detail=mask.text(detail),
+        detail=mask.text("; warning: ".join([detail, *_explaining(definition, watch, reason, mask)])),
         cycles=definition.max_cycles if reason is Reason.OSCILLATION else None,
         late=poll.late,
         already=reason is None and watch.polls == 1,
@@ -88,16 +90,26 @@ def abandon(watch: Watch, detail: str, now: float) -> Watch:
     return replace(blocked, detail=detail, message=message)
 
 
+def _explaining(definition: Definition, watch: Watch, reason: Reason | None, mask: Mask) -> tuple[str, ...]:
+    """The warnings that may explain the verdict. A missing name can't be why a condition was true."""
+    if reason not in (None, Reason.FAIL_CONDITION) or not watch.insight.warnings:
+        return watch.insight.warnings
+    of_definition = (each.text for each in definition_warnings(definition) if each.explains_decision)
+    return spell_warnings([*of_definition, *watch.insight.from_readings], mask)
+
+
 def _take_in(
     definition: Definition, watch: Watch, poll: Poll, reading: Reading, now: float, mask: Mask
 ) -> tuple[Watch, Judgement, _End | None]:
     before = _after_any_gap(watch.memory, poll)
+    if reading.fingerprint or before.fingerprint:
+        before, reading = _with_quiet_time(before, reading, poll, now)
     found = judge(definition, before, reading, now)
     watch = _observe(definition, watch, reading, found, now, mask)
     memory = _remember(definition, before, poll, reading, found, now, mask)
     end = (
-        _beyond_mending(watch, reading, before)
-        or _decided(definition, watch, found)
+        _beyond_mending(definition, watch, reading, found, before)
+        or _decided(definition, watch, reading, found, mask)
         or _unreadable(definition, watch, reading, memory, now)
         or _oscillating(definition, memory)
     )
@@ -110,8 +122,17 @@ def _after_any_gap(memory: Memory, poll: Poll) -> Memory:
         return memory
     if poll.interrupted or not memory.polled_at <= poll.started <= memory.due_at + _GAP:
         trail = restart({key: Seen(*seen) for key, seen in memory.trail.items()})
-        return replace(memory, holding_since=None, trail=trail, errors_since=None, missing_since=None)
+        return replace(memory, holding_since=None, trail=trail, errors_since=None, missing_since=None, quiet_since=None)
     return memory
+
+
+def _with_quiet_time(memory: Memory, reading: Reading, poll: Poll, now: float) -> tuple[Memory, Reading]:
+    """`file.quiet` runs from the end of the poll that saw a change to the start of this one, however slow they were."""
+    unchanged = reading.fingerprint == memory.fingerprint and memory.quiet_since is not None
+    since = min(memory.quiet_since or now, now) if unchanged else now
+    if reading.fingerprint:
+        reading = replace(reading, facts={**reading.facts, "quiet": round(max(poll.started - since, 0), 3)})
+    return replace(memory, fingerprint=reading.fingerprint, quiet_since=since), reading
 
 
 def _observe(definition: Definition, watch: Watch, reading: Reading, found: Judgement, now: float, mask: Mask) -> Watch:
@@ -123,15 +144,22 @@ def _observe(definition: Definition, watch: Watch, reading: Reading, found: Judg
     if (last, error) != (watch.last, watch.error):  # copying a watch is the dearest part of a quiet poll
         watch = replace(watch, last=last, error=error)
     insight = gain_insight(definition, watch, reading, found, now, mask)
+    seen = _in_words(reading, watch, mask)
     if error or (reading.lines is not None and not insight.tail):
         sees = error or "no lines yet"
     elif reading.lines is not None:
         sees = insight.tail[-1][1]
+    elif reading.rewriting and not found.outcome and definition.decides_on_content:
+        sees = "the file is blank, and may be being rewritten"
     elif found.outcome is Outcome.FAILS:
-        sees = summary(insight.clauses, "fail_when", true=True)
+        sees = summary(insight.clauses, "fail_when", seen, true=True)
     else:
-        sees = summary(insight.clauses, "until", true=found.holding_since is not None)
+        sees = summary(insight.clauses, "until", seen, true=found.holding_since is not None)
     return replace(watch, insight=insight, sees=sees)
+
+
+def _in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
+    return watch.error or (reading.summary and mask.start(reading.summary, 200))
 
 
 def _remember(
@@ -145,8 +173,10 @@ def _remember(
         ever_read=before.ever_read or not failure,
         stage=found.stage,
         holding_since=found.holding_since,
+        lines_passed=found.lines_passed,
+        unread_bytes=reading.unread_bytes,
         trail=found.trail,
-        errors=before.errors + _counts_as_error(definition, reading) if failure else 0,
+        errors=before.errors + _counts_as_error(definition, reading, before) if failure else 0,
         errors_since=(before.errors_since or now) if failure else None,
         missing_since=(before.missing_since or now) if failure and failure.cause is Cause.MISSING else None,
         cursor=reading.cursor or before.cursor,
@@ -159,41 +189,56 @@ def _remember(
     holds = found.holding_since is not None
     if memory.states and (failure or holds or found.stage != before.stage):
         memory = replace(memory, states=(), states_shown=())
-    if definition.max_cycles and found.until and not (failure or holds or definition.kind == "log"):
-        memory = oscillation.note_state(memory, found.until, definition.max_cycles, mask)
+    if definition.max_cycles and found.until and not (failure or holds or definition.by_line or reading.rewriting):
+        memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)
     return memory
 
 
-def _counts_as_error(definition: Definition, reading: Reading) -> bool:
-    """Trouble on this machine is not the target's. A rate limit that says when to come back is a wait, unless the
-    watch has asked for an exact count."""
+def _counts_as_error(definition: Definition, reading: Reading, memory: Memory) -> bool:
+    """Errors on this machine never count. A rate limit with `Retry-After` counts only if `max_errors` is given."""
     cause = reading.failure and reading.failure.cause
+    if not memory.ever_read and (status := refusing_status(reading)):  # it would block, but for the user's word
+        return not any(status in stage.until.statuses for stage in definition.stages)
     a_wait = cause is Cause.THROTTLED and reading.retry_after is not None and definition.max_errors is None
-    return not (cause is Cause.LOCAL or a_wait or definition.waits_out_errors)
+    return not (cause in (Cause.LOCAL, Cause.HELD_BACK) or a_wait or definition.waits_out_errors)
 
 
-def _beyond_mending(watch: Watch, reading: Reading, before: Memory) -> _End | None:
-    if reading.failure and not before.ever_read and reading.failure.cause in (Cause.DENIED, Cause.UNPREPARED):
+def _beyond_mending(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, before: Memory
+) -> _End | None:
+    if not reading.failure or before.ever_read or reading.failure.cause not in (Cause.DENIED, Cause.UNPREPARED):
+        return None
+    if not (status := found.refused_with):
         return Reason.UNREADABLE, watch.error or ""
-    return None
+    passed = definition.stages[: found.stage + (found.holding_since is not None)]
+    if found.outcome or definition.typed_max_errors or any(status in stage.until.statuses for stage in passed):
+        return None
+    advice = (
+        f"if that is expected, wait it out with max_errors, or accept it with until: http.status in [200, {status}]"
+    )
+    return Reason.UNREADABLE, f"{watch.error}; {advice}"
 
 
-def _decided(definition: Definition, watch: Watch, found: Judgement) -> _End | None:
+def _decided(definition: Definition, watch: Watch, reading: Reading, found: Judgement, mask: Mask) -> _End | None:
     if found.outcome is Outcome.AMBIGUOUS:
         return Reason.AMBIGUOUS, found.ambiguity
     if found.outcome is None:
         return None
     role, reason = ("until", None) if found.outcome is Outcome.HOLDS else ("fail_when", Reason.FAIL_CONDITION)
-    cause = summary(watch.insight.clauses, role, true=True) or f"{role} is true"
-    if found.line is not None:
+    cause = summary(watch.insight.clauses, role, _in_words(reading, watch, mask), true=True) or f"{role} is true"
+    stage, line = definition.stages[-1], watch.insight.passing_line
+    if reason is None and line is not None and found.lines_passed.total:
+        cause = f"the log says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
+        cause += f", and nothing failed for {spell_duration(stage.stable_for)}" if stage.stable_for else ""
+    elif found.line is not None:
         cause = f"the log says: {watch.sees}"
-    if reason is None and (stable_for := definition.stages[-1].stable_for):
-        cause += f" for {spell_duration(stable_for)}"
-    return reason, f"{cause} ({watch.error})" if watch.error else cause
+    elif reason is None and stage.stable_for:
+        cause += f" for {spell_duration(stage.stable_for)}"
+    return reason, f"{cause} ({watch.error})" if watch.error and watch.error not in cause else cause
 
 
 def _unreadable(definition: Definition, watch: Watch, reading: Reading, memory: Memory, now: float) -> _End | None:
-    if not reading.failure or not _counts_as_error(definition, reading):
+    if not reading.failure or not _counts_as_error(definition, reading, memory):
         return None
     gone = memory.ever_read and reading.failure.cause is Cause.MISSING
     if gone and definition.kind in ("file", "log") and now - (memory.missing_since or now) >= _MISSING_FOR:
@@ -227,8 +272,12 @@ def _bound(definition: Definition, watch: Watch, poll: Poll, now: float) -> _End
     stages = watch.insight.stages
     if watch.memory.holding_since is not None:
         sees += f", but not yet for {spell_duration(watch.insight.stable_for)}"
-    notes = [stages and f'in stage "{stages[watch.memory.stage]}"', sees, watch.progress, *watch.insight.warnings]
-    return reason, f"not true after {bound}: " + "; ".join(note for note in notes if note)
+    passed, wanted = watch.memory.lines_passed[0], definition.stages[watch.memory.stage].count
+    tally = f"{passed} of {wanted} lines have passed" if passed < wanted > 1 else None
+    notes = [stages and f'in stage "{stages[watch.memory.stage]}"', tally, sees, watch.progress]
+    unread = watch.memory.unread_bytes
+    outcome = f"{spell_size(unread)} of the log still unread" if unread else "not true"
+    return reason, f"{outcome} after {bound}: " + "; ".join(note for note in notes if note)
 
 
 def _was_last(poll: Poll, deadline: float, now: float) -> bool:

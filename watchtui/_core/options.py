@@ -64,6 +64,8 @@ OPTIONS = (
     Option("ssh", "HOST", "Run the command on this host.", inside=("command",)),
     Option("until", "CONDITION", "Succeed when this is true."),
     Option("fail_when", "CONDITION", "Fail when this is true."),
+    Option("contains", "TEXT", "Succeed when this plain text is found."),
+    Option("fail_contains", "TEXT", "Fail when this plain text is found."),
     Option("match", "REGEX", "Succeed when this is found in the text."),
     Option("fail_match", "REGEX", "Fail when this is found in the text."),
     Option("timeout", "DURATION", "Give up after this long."),
@@ -72,6 +74,7 @@ OPTIONS = (
     Option("name", "TEXT", "What to call the watch."),
     Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s)."),
     Option("stable_for", "DURATION", "The condition must hold for this long."),
+    Option("count", "N", "In a log, succeed at the Nth line that passes."),
     Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
     Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
     Option("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
@@ -87,8 +90,8 @@ OPTIONS = (
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)
 # Each group holds the ways of saying one thing.
-SUCCESS_KEYS = ("until", "match", "stages")
-FAILURE_KEYS = ("fail_when", "fail_match")
+SUCCESS_KEYS = ("until", "match", "contains", "stages")
+FAILURE_KEYS = ("fail_when", "fail_match", "fail_contains")
 
 
 def nest(flat: Flat) -> dict[str, object]:

@@ -13,7 +13,8 @@ TIME_LIMIT = 2.0
 MAX_LENGTH = 10_000
 MAX_UNROLLED = 100_000
 
-_PIECE = re.compile(
+# An escape, a character class, a comment, a counted repeat, or any other single character.
+PIECE = re.compile(
     r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]|\(\?\#[^)]*\)|\{(?P<least>[0-9\s]*+)(?:,[0-9\s]*+)?\}|\S", re.DOTALL
 )
 
@@ -43,11 +44,19 @@ def compile_pattern(source: str) -> "Pattern[str]":
         raise Refusal("bad regex: it can't be compiled; check its flags and how deeply it is nested") from None
 
 
+def is_valid(source: str) -> bool:
+    try:
+        compile_pattern(source)
+    except Refusal:
+        return False
+    return True
+
+
 def _unrolled_size(source: str) -> int:
     """Compiling copies a repeat's body once for each repetition that it requires, and has no time limit."""
     groups = [0]
     last = 0
-    for piece in _PIECE.finditer(source):
+    for piece in PIECE.finditer(source):
         if piece[0] == "(":
             groups.append(0)
             last = 0

@@ -27,6 +27,7 @@ def record(watch: Watch) -> dict[str, object]:
         "seq": watch.seq,
         "progress": watch.progress,
         "origin": watch.origin,
+        "output": watch.insight.output or "\n".join(line for _, line in watch.insight.tail) or None,
         "created_at": timestamp(watch.created_at),
         "deadline": timestamp(watch.deadline),
         "ended_at": timestamp(watch.ended_at),

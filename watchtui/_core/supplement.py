@@ -25,3 +25,5 @@ class Supplement:
     withheld: tuple[str, ...] = ()
     # Warnings that were found when the watch was added, and that the definition alone doesn't show.
     warnings: tuple[str, ...] = ()
+    # It was stored from a login whose ssh agent is forwarded, and so will go with that login.
+    forwarded_agent: bool = False

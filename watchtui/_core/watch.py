@@ -53,6 +53,17 @@ Shown = tuple[tuple[str, str], ...]
 NO_VALUE = "unknown"
 
 
+class LinesPassed(NamedTuple):
+    """What a log's lines have been used for, so that none counts twice."""
+
+    # How many have passed the current stage, and the number of the latest.
+    total: int = 0
+    latest: int | None = None
+    # The line that last completed a stage, and the first of the stages that it completed.
+    used: int | None = None
+    used_from: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Memory:
     """What the rules carry from one poll to the next. Times are seconds since the epoch."""
@@ -60,6 +71,11 @@ class Memory:
     ever_read: bool = False
     stage: int = 0
     holding_since: float | None = None
+    lines_passed: LinesPassed = LinesPassed()  # noqa: RUF009 - a named tuple is immutable
+    # For `file.quiet`: the digest of the files, and when it last changed.
+    fingerprint: str | None = None
+    quiet_since: float | None = None
+    unread_bytes: int = 0
     # Unreadable polls in a row.
     errors: int = 0
     errors_since: float | None = None
@@ -69,6 +85,8 @@ class Memory:
     # For oscillation: a digest of each recent state, and the last few as they are shown.
     states: tuple[str, ...] = ()
     states_shown: tuple[Shown, ...] = ()
+    # A digest of the numbers that say how far the job has come.
+    progress_numbers: str | None = None
     cursor: Cursor | None = None
     polled_at: float | None = None
     # When the next poll should start; one that starts much later follows a gap.
@@ -113,7 +131,14 @@ class Insight:
     stages: tuple[str, ...] = ()
     stable_for: float = 0
     clauses: tuple[Why, ...] = ()
+    # All that are shown: the definition's, the readings', and the names that the reading lacks.
     warnings: tuple[str, ...] = ()
+    # Those among them that readings gave.
+    from_readings: tuple[str, ...] = ()
+    # The end of a failed command's output.
+    output: str | None = None
+    # The log line that last passed `until`.
+    passing_line: str | None = None
     trend: Trend | None = None
     # A log's last lines, with their numbers.
     tail: tuple[tuple[int, str], ...] = ()

@@ -1,6 +1,6 @@
 """The condition language: a whitelisted part of Python's expressions, with three truth values."""
 
-from watchtui._core.conditions.condition import Condition
+from watchtui._core.conditions.condition import Condition, Search
 from watchtui._core.conditions.explanation import Clause, Evaluation, Gauge
 from watchtui._core.conditions.functions import Tally
 from watchtui._core.conditions.scope import Scope
@@ -15,6 +15,7 @@ __all__ = [
     "Evaluation",
     "Gauge",
     "Scope",
+    "Search",
     "Seen",
     "Tally",
     "Trail",

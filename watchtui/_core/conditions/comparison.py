@@ -81,7 +81,9 @@ def as_version(value: object, run: Run) -> Version | None:
 
 def equal(left: object, right: object, run: Run) -> bool | None:
     if type(left) is str and type(right) is str:
-        return left == right or (not left.isascii() and left in accent_forms(right))
+        if left.isascii() or right.isascii():
+            return left == right
+        return left in accent_forms(right) or run.scope.not_found_in(left)
     if is_void(left) or is_void(right):
         return None
     if is_container(left) or is_container(right):
@@ -144,7 +146,7 @@ def contains(whole: object, part: object, run: Run) -> bool | None:
     if isinstance(whole, Mapping):
         return any(form in whole for form in accent_forms(wanted.lower() if isinstance(whole, Headers) else wanted))
     text = as_text(whole, run) or ""
-    return any(form in text for form in accent_forms(wanted))
+    return any(form in text for form in accent_forms(wanted)) or (not wanted.isascii() and run.scope.not_found_in(text))
 
 
 def _has_item(items: list[object] | tuple[object, ...], wanted: object, run: Run) -> bool | None:

@@ -4,24 +4,40 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from watchtui._core.conditions.explanation import Evaluation, explain
-from watchtui._core.conditions.functions import Matches, Quantifier, Tracker
+from watchtui._core.conditions.functions import Changed, Matches, Quantifier, Tracker, Unwritten
 from watchtui._core.conditions.missing import missing_names
-from watchtui._core.conditions.nodes import Comparison, Junction, Literal, Node, Path
+from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Path
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.source import Source
-from watchtui._core.conditions.spelling import quote_pattern
+from watchtui._core.conditions.spelling import quote, quote_pattern
 from watchtui._core.conditions.trail import Trail, after_seeing
 from watchtui._core.conditions.whitelist import Compiler
-from watchtui._core.errors import Ambiguous
+from watchtui._core.errors import Ambiguous, Refusal
 from watchtui._core.patterns import compile_pattern
 from watchtui._core.values import accent_forms
 
 
+class Search(NamedTuple):
+    """Something that a condition looks for: a regex, or plain text."""
+
+    sought: str
+    is_regex: bool
+    # It is looked for in the whole `text`, not in a field.
+    in_text: bool = True
+
+    @property
+    def pattern(self) -> str:
+        return self.sought if self.is_regex else re.escape(self.sought)
+
+
 @dataclass(frozen=True, slots=True)
 class Condition:
+    """A parsed condition, and what can be told of it before any poll."""
+
     source: str
     # What it mentions other than fields: "reachable", "text", "poll", "http.status", "captured.x", "args.y".
     names: frozenset[str]
@@ -30,6 +46,9 @@ class Condition:
     patterns: tuple[str, ...] | None
     # It has a regex or a generator, so it may take long.
     costly: bool
+    searches: tuple[Search, ...]
+    # The HTTP statuses that it names with `==` or `in`.
+    statuses: frozenset[object]
     _tree: Node = field(repr=False, compare=False)
     _trackers: tuple[Tracker, ...] = field(repr=False, compare=False)
 
@@ -44,6 +63,20 @@ class Condition:
         # Compiled first, so that a refusal speaks of the pattern as it was typed.
         compile_pattern(pattern)
         return Condition.parse(f"matches(text, {quote_pattern(pattern)})", kind, facts)
+
+    @staticmethod
+    def containing(part: str, kind: str | None = None, facts: Collection[str] = ()) -> "Condition":
+        """The condition that `contains` is short for."""
+        try:
+            literal = quote(part)
+        except Refusal:  # no quoted text ends in a backslash, but a regex can
+            return Condition.matching(re.escape(part), kind, facts)
+        return Condition.parse(f"{literal} in text", kind, facts)
+
+    @property
+    def needs_baseline(self) -> bool:
+        """It compares each poll with the first."""
+        return any(isinstance(tracker, Changed) for tracker in self._trackers)
 
     @property
     def remembers(self) -> bool:
@@ -87,9 +120,12 @@ def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool)
         raise source.refusal(
             source.tree, "the condition reads nothing from the target; name a field, text or reachable"
         )
+    implied = ["file.quiet" for node in nodes if isinstance(node, Unwritten)]
     return Condition(
         source=typed,
-        names=frozenset(filter(None, map(_name, paths))),
+        names=frozenset([*filter(None, map(_name, paths)), *implied]),
+        searches=tuple(filter(None, map(_search, nodes))),
+        statuses=frozenset(status for node in nodes for status in _statuses(node)),
         needs_content=any(path.root in ("text", "poll", "captured") for path in paths),
         patterns=_patterns(tree),
         costly=any(isinstance(node, Matches | Quantifier) for node in nodes),
@@ -102,6 +138,25 @@ def _name(path: Path) -> str | None:
     if path.root == "poll":
         return "poll" if re.match(r"[(\s]*poll\b", path.text) else None
     return f"{path.root}.{path.steps[0]}" if path.steps and path.root not in ("text", "reachable") else path.root
+
+
+def _search(node: Node) -> Search | None:
+    match node:
+        case Matches(children=(subject, Literal(constant=str(pattern)))):
+            return Search(pattern, is_regex=True, in_text=isinstance(subject, Path) and subject.is_text)
+        case Comparison(symbols=("in" | "not in",), children=(Literal(constant=str(part)), Path(is_text=True))):
+            return Search(part, is_regex=False)
+    return None
+
+
+def _statuses(node: Node) -> list[object]:
+    if not (isinstance(node, Comparison) and node.symbols in (("==",), ("in",))):
+        return []
+    if not any(isinstance(child, Path) and child.is_fact("http", "status") for child in node.children):
+        return []
+    items = [item for child in node.children for item in (child.children if isinstance(child, ListOf) else [child])]
+    constants = [item.constant for item in items if isinstance(item, Literal)]
+    return [int(each) if isinstance(each, str) and re.fullmatch("[0-9]{3}", each) else each for each in constants]
 
 
 def _patterns(node: Node) -> tuple[str, ...] | None:

@@ -96,6 +96,7 @@ def _gauge(node: Node, run: Run) -> Gauge | None:
 
 def _is_clock(tree: Node) -> bool:
     return any(
-        isinstance(node, Unchanged) or (isinstance(node, Path) and (node.root, node.steps) == ("file", ("age",)))
+        isinstance(node, Unchanged)
+        or (isinstance(node, Path) and any(node.is_fact("file", name) for name in ("age", "quiet", "modified")))
         for node in tree.walk()
     )

@@ -10,6 +10,7 @@ from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.trail import Seen, after_seeing
 from watchtui._core.conditions.versions import Version
 from watchtui._core.errors import Ambiguous, Refusal
+from watchtui._core.pattern_syntax import seeks_non_ascii
 from watchtui._core.values import UNKNOWN, digest, spell
 
 
@@ -66,7 +67,7 @@ class Matches(Node):
         if text is None or pattern is None:
             return None
         try:
-            return run.finds(pattern, text)
+            return run.finds(pattern, text) or (seeks_non_ascii(pattern) and run.scope.not_found_in(text))
         except Refusal:
             raise Ambiguous(f"{self.children[1].text} is not a valid regex") from None
         except Ambiguous as error:
@@ -93,6 +94,9 @@ class Tracker(Noted):
 
     key: str
 
+    def tracked(self, value: object, run: Run) -> object:
+        return value
+
     def observe(self, run: Run) -> tuple[object, Seen | None]:
         """The argument's value, and its entry with this poll counted in."""
         value = self.children[0].value(run)
@@ -101,7 +105,7 @@ class Tracker(Noted):
         if all(part is None or not is_void(part) for part in parts):
             digests = run.scope.digests
             if self.key not in digests:
-                digests[self.key] = digest(value.key if isinstance(value, Version) else value)
+                digests[self.key] = digest(self.tracked(value.key if isinstance(value, Version) else value, run))
             current = digests[self.key]
         return value, after_seeing(run.trail.get(self.key), current, run.now)
 
@@ -121,6 +125,13 @@ class Unchanged(Tracker):
     def value(self, run: Run) -> object:
         _, seen = self.observe(run)
         return self.note(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
+
+
+class Unwritten(Unchanged):
+    """unchanged(file.size). Any write restarts it, since a copy may reserve its whole size first."""
+
+    def tracked(self, value: object, run: Run) -> object:
+        return [value, run.scope.fingerprint]
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -18,6 +18,7 @@ FUNCTIONS = {
     "default": "default(field, 0)",
     "changed": "changed(field)",
     "unchanged": "unchanged(field) >= 30",
+    "gone": "gone()",
     "version": 'version(field) >= version("1.2")',
 }
 
@@ -33,6 +34,8 @@ _EQUIVALENTS = {
     "length": "len({0})",
     "size": "len({0})",
     "exists": "has({0})",
+    "deleted": "gone()",
+    "removed": "gone()",
     "int": _NEEDLESS,
     "float": _NEEDLESS,
     "str": _NEEDLESS,

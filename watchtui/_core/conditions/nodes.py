@@ -95,6 +95,13 @@ class Path(Noted):
     def value(self, run: Run) -> object:
         return self.note(run, self._follow(run, self.steps))
 
+    @property
+    def is_text(self) -> bool:
+        return self.root == "text" and not self.steps and not self.per_item
+
+    def is_fact(self, kind: str, name: str) -> bool:
+        return (self.root, self.steps) == (kind, (name,)) and not self.per_item
+
     def is_absent(self, run: Run) -> bool:
         """Of a path that has no value: whether that is certain, because the place where it would be was read."""
         parent = self._follow(run, self.steps[:-1]) if self.steps else UNKNOWN
@@ -119,6 +126,13 @@ class Path(Noted):
             else:
                 value = child_of(value, step)
         return value
+
+
+class TextEvenIfBlank(Path):
+    """`text` in a test for emptiness, which sees a file that is being rewritten as it is."""
+
+    def value(self, run: Run) -> object:
+        return self.note(run, "") if run.scope.rewriting else super().value(run)
 
 
 def child_of(value: object, step: Step) -> object:

@@ -8,7 +8,7 @@ from watchtui._core.values import UNKNOWN, json_fault, parse_json
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 BUILT_IN = frozenset({"text", "poll", "reachable", "captured"})
-FACT_PREFIXES = frozenset({"http", "file", "log", "command", "process"})
+FACT_PREFIXES = frozenset({"http", "tcp", "file", "log", "command", "process"})
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -20,7 +20,23 @@ class Headers(dict[str, object]):
 class Scope:
     """One reading, or one line of a log. `text` is None if the target was unreadable or its content was not read."""
 
-    __slots__ = ("_fault", "_is_json", "_poll", "args", "captured", "digests", "facts", "kind", "reachable", "text")
+    __slots__ = (
+        "_fault",
+        "_is_json",
+        "_poll",
+        "args",
+        "captured",
+        "digests",
+        "doubted",
+        "facts",
+        "fingerprint",
+        "gone",
+        "kind",
+        "lossy",
+        "reachable",
+        "rewriting",
+        "text",
+    )
 
     def __init__(
         self,
@@ -31,15 +47,25 @@ class Scope:
         facts: Mapping[str, object] = _NOTHING,
         captured: Mapping[str, str] = _NOTHING,
         args: Mapping[str, object] | None = None,
+        gone: bool | None = None,
+        lossy: bool = False,
+        rewriting: bool = False,
+        fingerprint: str | None = None,
     ) -> None:
         if kind == "http" and isinstance(headers := facts.get("headers"), Mapping):
             facts = {**facts, "headers": Headers(headers)}
-        self.text = None if text is None else text.removeprefix("\ufeff").strip()
+        self.text = None if text is None or rewriting else text.removeprefix("\ufeff").strip()
         self.reachable = reachable
         self.kind = kind
         self.facts = facts
         self.captured = captured
         self.args = args
+        self.gone = gone
+        # Bytes were replaced in making the text. `doubted` is set once that has left a search without an answer.
+        self.lossy, self.doubted = lossy, False
+        # The file is blank while it is rewritten, so it has text only for a condition that asks for emptiness.
+        self.rewriting = rewriting
+        self.fingerprint = fingerprint
         # Of the values that changed() and unchanged() track, so that each is hashed once for a poll.
         self.digests: dict[str, str] = {}
         self._poll: object = UNKNOWN
@@ -64,14 +90,23 @@ class Scope:
         """What is wrong with a reading that is nearly JSON."""
         return None if self.is_json else self._fault
 
+    def not_found_in(self, text: str) -> bool | None:
+        """The result of a search for non-ASCII text that found nothing: unknown if it may be in replaced bytes."""
+        if not self.lossy or text.isascii():
+            return False
+        self.doubted = True
+        return None
+
     def root(self, name: str) -> object:
-        """The value that a path starts from: one of `BUILT_IN`, `args`, or the prefix of the facts."""
+        """The value that a path starts from: one of `BUILT_IN`, `args`, `gone`, or the prefix of the facts."""
         if name == "poll":
             return self.poll
         if name == "text":
             return UNKNOWN if self.text is None else self.text
         if name == "reachable":
             return UNKNOWN if self.reachable is None else self.reachable
+        if name == "gone":
+            return UNKNOWN if self.gone is None else self.gone
         if name == "captured":
             return UNKNOWN if self.text is None else self.captured
         if name == "args":

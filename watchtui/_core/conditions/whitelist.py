@@ -8,7 +8,18 @@ from decimal import Decimal
 from watchtui._core.conditions import functions
 from watchtui._core.conditions.comparison import ORDERINGS
 from watchtui._core.conditions.hints import FUNCTIONS, off_whitelist, unknown_function
-from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Not, Path, Role, Step
+from watchtui._core.conditions.nodes import (
+    Comparison,
+    Junction,
+    ListOf,
+    Literal,
+    Node,
+    Not,
+    Path,
+    Role,
+    Step,
+    TextEvenIfBlank,
+)
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.conditions.source import MAX_LEVELS, TOO_DEEP, Source
 from watchtui._core.conditions.spelling import unescape
@@ -27,6 +38,7 @@ _SYMBOLS: dict[type[ast.cmpop], str] = {
     ast.NotIn: "not in",
 }
 _LIKE_A_VERSION = re.compile(r"[0-9]+\.[0-9]+0")
+_ONLY_BLANK = re.compile(r"(\^|\\A)(\\s\*)?(\$|\\[Zz])")
 _PLAIN_FUNCTIONS = {
     "lower": functions.Lower,
     "spelled": functions.Spelled,
@@ -147,6 +159,8 @@ class Compiler:
             if symbol in ORDERINGS:
                 self._check_orderable(operands[index], nodes[index])
                 self._check_orderable(operands[index + 1], nodes[index + 1])
+        if any(map(_is_blank, nodes)) and {"==", "!="} & set(symbols):
+            nodes = tuple(map(_even_if_blank, nodes))
         return Comparison(text, nodes, symbols)
 
     def _check_orderable(self, tree: ast.expr, node: Node) -> None:
@@ -163,8 +177,13 @@ class Compiler:
         if name not in FUNCTIONS:
             raise self._source.refusal(tree, unknown_function(tree.func, self._source))
         usage = FUNCTIONS[name]
-        if tree.keywords or len(tree.args) != usage.count(",") + 1:
+        if tree.keywords or len(tree.args) != (0 if usage.endswith("()") else usage.count(",") + 1):
             raise self._source.refusal(tree, f"{name}() is written as {usage}")
+        if name == "gone":
+            if self._kind == "command" and "args" not in self._roots:
+                problem = "gone() can't tell what a command's exit code means; write command.exit_code == N"
+                raise self._source.refusal(tree, problem)
+            return Path(text, (), role, False, "gone", ())
         if name in ("all", "any"):
             return self._quantifier(tree.args[0], text, name)
         passed_on = {"len": Role.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
@@ -174,15 +193,16 @@ class Compiler:
             isinstance(node, Path) and node.per_item and node.root in self._variables for node in children[0].walk()
         )
         if name == "len":
-            return functions.Length(text, children, role, per_item)
+            return functions.Length(text, (_even_if_blank(children[0]),), role, per_item)
         if name in ("changed", "unchanged"):
             if per_item:
                 hint = f"track the whole list, or the whole test: {name}(any(…))"
                 raise self._source.refusal(tree, f"{name}() can't follow a generator's variable; {hint}")
-            tracker = functions.Changed if name == "changed" else functions.Unchanged
-            return tracker(text, children, Role.SHOWN, False, digest(children[0].text))
+            return _tracker(name, text, children[0])
         if name == "matches":
             self._check_pattern(tree.args[1], children[1])
+            if isinstance(children[1], Literal) and _ONLY_BLANK.fullmatch(str(children[1].constant)):
+                children = (_even_if_blank(children[0]), children[1])
             return functions.Matches(text, children)
         return _PLAIN_FUNCTIONS[name](text, children)
 
@@ -207,6 +227,28 @@ class Compiler:
         tests = tuple(map(self.test, [tree.elt, *loop.ifs]))
         self._variables.pop()
         return functions.Quantifier(text, (items, *tests), variable, name == "any")
+
+
+def _tracker(name: str, text: str, argument: Node) -> Node:
+    key = argument.text
+    # A file's age moves on every poll, so whoever tracks it means its modification time.
+    for node in argument.children if isinstance(argument, ListOf) else (argument,):
+        if isinstance(node, Path) and node.is_fact("file", "age"):
+            node.steps, node.text, key = ("modified",), "file.modified", f"{key} modified"
+    tracker: type[functions.Tracker] = functions.Changed if name == "changed" else functions.Unchanged
+    if name == "unchanged" and any(isinstance(node, Path) and node.is_fact("file", "size") for node in argument.walk()):
+        tracker, key = functions.Unwritten, f"{key} written"
+    return tracker(text, (argument,), Role.SHOWN, False, digest(key))
+
+
+def _is_blank(node: Node) -> bool:
+    return isinstance(node, Literal) and node.constant == ""
+
+
+def _even_if_blank(node: Node) -> Node:
+    if isinstance(node, Path) and node.is_text:
+        return TextEvenIfBlank(node.text, (), node.role, False, "text", ())
+    return node
 
 
 def _is_zero(tree: ast.expr) -> bool:
