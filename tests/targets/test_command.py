@@ -1,6 +1,8 @@
 import asyncio
 import os
 import signal
+import subprocess
+import uuid
 
 import psutil
 import pytest
@@ -12,12 +14,14 @@ from watchtui._core.specs import CommandSpec
 
 async def test_a_command_runs_in_the_watchs_folder_and_environment(targets, tmp_path):
     reading = await targets.read(CommandSpec("echo $PWD $WORD; echo note >&2"), env={"WORD": "hi"})
-    assert reading == Reading(text=f"{tmp_path} hi\n", facts={"exit_code": 0, "stderr": "note"})
+    assert reading == Reading(text=f"{tmp_path} hi\n", facts={"exit_code": 0, "stderr": "note"}, summary="exited 0")
 
 
 async def test_a_bad_exit_code_is_told_with_the_last_complaint(targets):
     reading = await targets.read(CommandSpec("echo out; printf 'one\\ntwo\\n' >&2; exit 3"))
-    assert reading == Reading.failed(Cause.DOWN, "exit code 3: two", exit_code=3, stderr="one\ntwo")
+    assert reading.failure == Failure(Cause.DOWN, "exit code 3: two")
+    assert reading.facts == {"exit_code": 3, "stderr": "one\ntwo"}
+    assert (reading.summary, reading.output) == ("exited 3", "out\none\ntwo")
 
 
 @pytest.mark.parametrize("run", ["no-such-program", ("no-such-program",), "./plain", ("./plain",)])
@@ -35,6 +39,58 @@ async def test_a_deleted_folder_is_not_a_missing_command(targets, tmp_path):
 async def test_a_flood_is_refused(targets):
     expected = Failure(Cause.DENIED, "the command's output is over the limit of 32 MB")
     assert (await targets.read(CommandSpec("yes"))).failure == expected
+
+
+async def test_an_ok_code_other_than_zero_keeps_the_output_too(targets):
+    reading = await targets.read(CommandSpec("seq 100; echo full >&2; exit 1", frozenset({1})))
+    assert reading.output.split() == [*map(str, range(81, 101)), "full"]
+
+
+async def test_the_output_never_begins_with_part_of_a_word(targets):
+    reading = await targets.read(CommandSpec("printf '%05000d end' 0; exit 1"))
+    assert reading.output.strip() == "end"
+
+
+async def test_the_encoding_is_used_and_replaced_bytes_are_reported(targets):
+    spec = CommandSpec(r"printf 'caf\351'; printf 'th\351' >&2")
+    named, unnamed = await targets.read(spec, encoding="latin-1"), await targets.read(spec)
+    assert (named.text, named.facts["stderr"], named.decoding.replaced) == ("café", "thé", False)
+    assert unnamed.decoding.replaced
+
+
+async def test_the_shells_complaint_is_legible_beside_utf_16(targets):
+    assert "not found" in (await targets.read(CommandSpec("no-such-program"), encoding="utf-16")).failure.text
+
+
+@pytest.mark.parametrize("shell", [None, "sh", "bash"])
+async def test_pgrep_finds_the_job_and_not_the_polls_shell(targets, shell):
+    name = uuid.uuid4().hex
+    script = f"pgrep -f {name} | cat"
+    target = targets.open(CommandSpec((shell, "-c", script) if shell else script))
+    assert (await target.read()).text == ""
+    with subprocess.Popen([name], executable="cat", stdin=subprocess.PIPE) as job:
+        assert (await target.read()).text == f"{job.pid}\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "true\nno-such-program",
+        "cat; read line || echo no input\necho $0 $# $?",
+        "echo 'unclosed",
+        "echo first\nif",
+        "cat <<END\nnever ended",
+        "# only a comment",
+        "set -e; false; echo unreached",
+        "trap 'echo bye' EXIT; exit 9 # why",
+        "echo é &",
+    ],
+)
+async def test_a_script_behaves_as_under_sh_dash_c(targets, script):
+    plain = subprocess.run(["/bin/sh", "-c", script], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    reading = await targets.read(CommandSpec(script, frozenset(range(256))))
+    assert reading.text == plain.stdout
+    assert reading.facts == {"exit_code": plain.returncode, "stderr": plain.stderr.strip()}
 
 
 def masters(target):

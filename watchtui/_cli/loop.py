@@ -7,8 +7,12 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, TypeVar
 
+import click
+
 from watchtui._cli.output import complain
 from watchtui._home.paths import Home
+from watchtui._system.signals import is_ignored, reset_inherited_signals
+from watchtui._system.title import set_title
 
 if TYPE_CHECKING:
     from watchtui._store.database import Database
@@ -20,6 +24,8 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
     """A signal cancels the work and exits with 128 plus its number, unless `on_signal` says that it has handled it."""
     # Libraries log addresses and headers, which may hold secrets.
     logging.getLogger().addHandler(logging.NullHandler())
+    reset_inherited_signals()
+    _hide_arguments()
     received: list[signal.Signals] = []
 
     async def guarded() -> T:
@@ -31,7 +37,7 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
                 task.cancel()
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            if not is_ignored(number):  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(number, handle, number)
         return await work
 
@@ -41,6 +47,13 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
         if not received:
             raise
         sys.exit(128 + received[0])
+
+
+def _hide_arguments() -> None:
+    """Or `pgrep -f job` would find `watchtui wait --command 'pgrep -f job'`, and also `watchtui wait -f job.yaml`."""
+    context = click.get_current_context(silent=True)
+    if context and context.parent and context.info_name != "run":  # a runner's arguments hold no words of the user's
+        set_title(f"watchtui {context.info_name}")
 
 
 def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:

@@ -1,6 +1,5 @@
 """Running a tool once, for `watchtui call` or as an action, and registering the watch of its `async` block."""
 
-import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
@@ -29,6 +28,7 @@ from watchtui._home.secrets import Secrets
 from watchtui._home.surroundings import Surroundings
 from watchtui._store import orders
 from watchtui._store.database import Database, open_database
+from watchtui._system.turns import time_limit
 from watchtui._targets.target import Context
 
 _LONGEST_CHAIN = 3
@@ -122,10 +122,10 @@ class _Caller:
 
     async def _run(self, call: Call, limit: float | None) -> Reading:
         place = self.secrets.surroundings
-        runs = Runs(Context(place.folder, place.env, self.secrets))
+        runs = Runs(Context(place.folder, place.env, self.secrets, umask=place.umask))
         try:
             inputs = await gather_inputs(call.tool, call.args, call.outside, self.config, self.secrets)
-            async with asyncio.timeout(limit):
+            async with time_limit(limit):
                 return await runs.run(call.tool, inputs)
         except WatchtuiError as error:
             raise Refusal(self.secrets.mask.text(str(error))) from None

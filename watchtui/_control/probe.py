@@ -1,6 +1,5 @@
 """A definition's target, opened: each look gives a reading, whatever goes wrong."""
 
-import asyncio
 from collections.abc import Callable
 
 from watchtui._control.shortage import shortage_behind
@@ -12,9 +11,10 @@ from watchtui._core.specs import ToolSpec
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
+from watchtui._system.turns import time_limit
 from watchtui._targets.failures import in_words
 from watchtui._targets.kinds import open_target
-from watchtui._targets.target import Context, Target
+from watchtui._targets.target import Context, ExplainsTimeouts, Target
 
 
 class Probe:
@@ -42,6 +42,7 @@ class Probe:
             names=definition.names,
             encoding=definition.encoding,
             reconnect=any(stage.stable_for for stage in definition.stages),
+            umask=secrets.surroundings.umask,
         )
         self._target: Target
         if isinstance(definition.target, ToolSpec):
@@ -54,12 +55,15 @@ class Probe:
     async def read(self) -> Reading:
         limit = self.definition.poll_timeout
         try:
-            async with asyncio.timeout(limit):
+            async with time_limit(limit):
                 reading = await self._target.read()
         except TimeoutError:
+            text = f"no answer in {spell_duration(limit)}"
+            if isinstance(self._target, ExplainsTimeouts):
+                return self._target.timed_out(text)
             # A disk that hangs says nothing of whether the file is there.
             cause = Cause.LOCAL if self.definition.kind in ("file", "log", "process") else Cause.DOWN
-            return Reading.failed(cause, f"no answer in {spell_duration(limit)}")
+            return Reading.failed(cause, text)
         except Exception as error:
             return _failed(error)
         if reading.failure and reading.failure.cause is Cause.DENIED:

@@ -90,9 +90,10 @@ class Secrets:
     async def _ask(self, command: str) -> str:
         from watchtui._system.child import run
 
+        place = self.surroundings
         try:
             async with asyncio.timeout(_COMMAND_SECONDS):
-                done = await run(["/bin/sh", "-c", command], folder=self.surroundings.folder, env=self.surroundings.env)
+                done = await run(["/bin/sh", "-c", command], folder=place.folder, env=place.env, umask=place.umask)
         except TimeoutError:
             raise OSError(f"its command did not finish in {_COMMAND_SECONDS}s") from None
         if done.exit_code != 0 and not done.overflowed:  # its output is left out, as it may be a part of the secret

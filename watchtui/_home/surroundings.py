@@ -1,4 +1,4 @@
-"""The folder and environment that a watch was added with.
+"""The folder, environment and umask that a watch was added with.
 
 They may hold secrets, so they are kept in a private file outside the database, and only while something needs them.
 """
@@ -19,13 +19,22 @@ class Surroundings:
     env: Mapping[str, str] = field(repr=False)
     # The secrets typed into the definitions, by the token that stands for each.
     hidden: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # None in a file that was written without one. Commands then have the runner's.
+    umask: int | None = None
 
     @classmethod
     def here(cls) -> "Surroundings":
         try:
-            return cls(os.getcwd(), dict(os.environ))
+            return cls(os.getcwd(), dict(os.environ), umask=_umask())
         except FileNotFoundError:
             raise Refusal("the current folder has been deleted; change to another") from None
+
+
+def _umask() -> int:
+    # It can be read only by setting it. A file that another thread makes meanwhile is at worst too private.
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return umask
 
 
 def keep_surroundings(home: Home, surroundings: Surroundings) -> str:
@@ -33,7 +42,8 @@ def keep_surroundings(home: Home, surroundings: Surroundings) -> str:
     name = os.urandom(12).hex()
     os.makedirs(home.surroundings, 0o700, exist_ok=True)
     with open(os.path.join(home.surroundings, name), "x", encoding="ascii", opener=private) as file:
-        json.dump({"folder": surroundings.folder, "env": surroundings.env, "hidden": surroundings.hidden}, file)
+        kept = {"folder": surroundings.folder, "env": surroundings.env, "hidden": surroundings.hidden}
+        json.dump({**kept, "umask": surroundings.umask}, file)
         file.flush()
         os.fsync(file.fileno())
     folder = os.open(home.surroundings, os.O_RDONLY)
@@ -48,8 +58,9 @@ def load_surroundings(home: Home, name: str) -> Surroundings:
     """Raises FileNotFoundError or ValueError if they are lost, and any other OSError if it is worth trying again."""
     with open(os.path.join(home.surroundings, name), encoding="ascii") as file:
         match json.load(file):
-            case {"folder": str(folder), "env": dict(env), "hidden": dict(hidden)}:
-                return Surroundings(folder, env, hidden)
+            case {"folder": str(folder), "env": dict(env), "hidden": dict(hidden), **rest}:
+                umask = rest.get("umask")
+                return Surroundings(folder, env, hidden, umask if isinstance(umask, int) else None)
     raise ValueError("not what was written")
 
 

@@ -49,7 +49,9 @@ async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[S
 async def _run(template: list[str], values: Mapping[str, str], secrets: Secrets) -> tuple[Status, str]:
     argv, place = render_argv(template, values.get), secrets.surroundings
     try:
-        done = await child.run(argv, folder=place.folder, env=place.env, limit=_KEPT_OUTPUT, keep_tail=True)
+        done = await child.run(
+            argv, folder=place.folder, env=place.env, umask=place.umask, limit=_KEPT_OUTPUT, keep_tail=True
+        )
     except OSError as error:
         status = Status.PENDING if shortage_behind(error) else Status.FAILED
         return status, f"not started: {start_failure(error, argv[0], place.folder).text}"

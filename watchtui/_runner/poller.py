@@ -9,6 +9,7 @@ from typing import Protocol
 from watchtui._control.probe import Probe
 from watchtui._core.lifecycle import GRACE, Poll, step
 from watchtui._core.reading import Reading
+from watchtui._core.specs import CommandSpec, ToolSpec
 from watchtui._core.watch import Watch
 from watchtui._runner.clock import Clock
 from watchtui._system.threads import in_thread
@@ -152,6 +153,8 @@ class Poller:
         cut_off = self._loop.time() + self._until_deadline() + GRACE
         if self._late_since is None:
             return cut_off
+        if isinstance(self._probe.definition.target, CommandSpec | ToolSpec):
+            return None  # it may have to wait for its turn first, and then its own time limit ends it
         # A late poll has its whole time; the margin lets its own time limit be the one that ends it.
         return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from watchtui._core.reading import MAX_READING_BYTES
+from watchtui._system.signals import reset_inherited_signals
 from watchtui._system.threads import in_thread
 
 STDERR_BYTES = 64 * 1024
@@ -36,16 +37,20 @@ async def run(
     *,
     folder: str,
     env: Mapping[str, str],
+    umask: int | None = None,
     limit: int = MAX_READING_BYTES,
     stdin: bytes | None = None,
     keep_tail: bool = False,
+    on_cancel: Callable[[bytes, bytes], None] | None = None,
 ) -> Finished:
     """Run `argv` to its end, in a session of its own.
 
     Its process group is killed on a cancel and, unless `keep_tail` is set, once stdout passes `limit`. Raises OSError
-    if it can't start; the error's `filename` is `folder` when that is what is wrong.
+    if it can't start; the error's `filename` is `folder` when that is what is wrong. `on_cancel` is given the stdout
+    and stderr so far. Without a `umask`, it has this process's.
     """
-    child = _Child(argv, folder, env, stdin)
+    reset_inherited_signals()
+    child = _Child(argv, folder, env, umask, stdin)
     with contextlib.ExitStack() as pipes:
         stdout = pipes.enter_context(contextlib.closing(_Output(limit, None if keep_tail else child.kill)))
         stderr = pipes.enter_context(contextlib.closing(_Output(STDERR_BYTES, None)))
@@ -56,6 +61,8 @@ async def run(
             child.kill()
             ended.add_done_callback(lambda done: done.exception())
             await asyncio.wait([ended], timeout=_REAP_SECONDS)
+            if on_cancel:
+                on_cancel(stdout.tail(), stderr.whole_words())
             raise
         if not (stdout.ended.done() and stderr.ended.done()):
             await asyncio.wait([stdout.ended, stderr.ended], timeout=_STRAGGLER_SECONDS)
@@ -112,18 +119,22 @@ class _Output:
 class _Child:
     """Started and waited for in a thread, because starting hangs when the folder or the program is on a dead mount."""
 
-    def __init__(self, argv: Sequence[str], folder: str, env: Mapping[str, str], stdin: bytes | None) -> None:
-        self._argv, self._folder, self._env, self._stdin = argv, folder, env, stdin
+    def __init__(
+        self, argv: Sequence[str], folder: str, env: Mapping[str, str], umask: int | None, stdin: bytes | None
+    ) -> None:
+        self._argv, self._folder, self._env, self._umask, self._stdin = argv, folder, env, umask, stdin
         self._process: subprocess.Popen[bytes] | None = None
         self._doomed = False
 
     def live(self, stdout: _Output, stderr: _Output) -> int:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the command inherits what this thread blocks
         with stdout.inlet, stderr.inlet:
             try:
                 self._process = subprocess.Popen(
                     self._argv,
                     cwd=self._folder,
                     env=self._env,
+                    umask=-1 if self._umask is None else self._umask,
                     stdin=subprocess.DEVNULL if self._stdin is None else subprocess.PIPE,
                     stdout=stdout.inlet,
                     stderr=stderr.inlet,

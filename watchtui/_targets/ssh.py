@@ -3,36 +3,52 @@
 import asyncio
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import tempfile
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.specs import CommandSpec
 from watchtui._system import child
-from watchtui._targets.command import last_line, reading_of, start_failure
+from watchtui._system.turns import command_turn, gate
+from watchtui._targets import scripts
+from watchtui._targets.command import Launcher, last_line, reading_of, start_failure
 from watchtui._targets.failures import unreadable
 from watchtui._targets.target import Context
 from watchtui._targets.text import as_text
 
 _SSH_FAILED = 255
+# These beat ~/.ssh/config, where each could change the exit code, the output, or the words that failures are told by.
 _OPTIONS = (
     "-T",
     "-oBatchMode=yes",
+    "-oLogLevel=ERROR",
     "-oRemoteCommand=none",
+    "-oPermitLocalCommand=no",
     "-oClearAllForwardings=yes",
     # A connection to a machine that has lost power is given up after 15 s.
     "-oServerAliveInterval=5",
     "-oServerAliveCountMax=2",
 )
+# An older ssh refuses these, so they are given only to one that lists them among its settings.
+_NEWER_OPTIONS = {"forkafterauthentication": "no", "sessiontype": "default", "stdinnull": "no"}
 # An unused connection ends by itself, which is all that clears it away after a `kill -9`.
 _SHARING = ("-oControlMaster=auto", "-oControlPersist=20")
 # Not $TMPDIR, which can be too long for the path of a socket.
 _SOCKETS = "/tmp"
 _HANG_UP_SECONDS = 1.0
+_CHECK_SECONDS = 3.0
+# By default sshd begins to drop connections when 10 have yet to log in, and other people need some of those.
+LOGINS_TOGETHER = 4
 
-# ssh has one exit code for all its failures, so they are told apart by its words. Any other means "down".
+# ssh has one exit code for all its failures, so they are told apart by its words. The first that is found counts, and
+# any other means "down".
 _CAUSES = {
+    # The user's connection is at MaxSessions. The login that ssh then tries in its place may well be denied.
+    "Session open refused by peer": Cause.THROTTLED,
     "Permission denied": Cause.DENIED,
     "Host key verification failed": Cause.DENIED,
     "Too many authentication failures": Cause.DENIED,
@@ -45,16 +61,30 @@ _CAUSES = {
     "Too many open files": Cause.LOCAL,
     "Cannot allocate memory": Cause.LOCAL,
     "unix_listener": Cause.LOCAL,
+    # A jump host or a proxy that can't reach the host says so, and then closes the connection as a busy sshd does.
+    "stdio forwarding failed": Cause.DOWN,
+    "Connection refused": Cause.DOWN,
+    "No route to host": Cause.DOWN,
+    "timed out": Cause.DOWN,
+    # Dropped before the login, as by MaxStartups: the host is there, and the command was not tried.
+    "_exchange_identification": Cause.THROTTLED,
+    r"Connection (closed|reset) by \S+ port": Cause.THROTTLED,
 }
 
 
 class SshTarget:
+    """It uses the user's own master connection while that is alive, and otherwise keeps one of its own."""
+
     def __init__(self, spec: CommandSpec, host: str, context: Context) -> None:
         self._host = host
         self._command = spec.run if isinstance(spec.run, str) else shlex.join(spec.run)
         self._ok_codes = spec.ok_codes
         self._context = context
+        self._launcher = Launcher(context)
+        # What `ssh -G` says of the host.
+        self._settings: dict[str, str] = {}
         self._socket_folder: str | None = None
+        self._through_users_master = False
         self._cut_short = False
 
     async def read(self) -> Reading:
@@ -62,27 +92,74 @@ class SshTarget:
             await self.close()  # the connection may be what hung
         self._cut_short = True
         try:
-            finished = await self._ssh(*_OPTIONS, *self._sharing(), "--", self._host, self._command)
+            finished = await self._run()
         except OSError as error:
             return unreadable(start_failure(error, "ssh", self._context.folder))
         self._cut_short = False
         if finished.exit_code != _SSH_FAILED or finished.overflowed:
-            return reading_of(finished, self._ok_codes)
-        stderr = as_text(finished.stderr).strip()
-        cause = next((cause for words, cause in _CAUSES.items() if words in stderr), Cause.DOWN)
-        words = last_line(stderr).removeprefix("ssh: ") or "the connection was lost"
-        return Reading.failed(cause, f"ssh: {words}")
+            return reading_of(finished, self._ok_codes, self._context.encoding)
+        self._settings = {}  # the user may be about to mend the config
+        return _failure(as_text(finished.stderr).strip())
+
+    def timed_out(self, text: str) -> Reading:
+        if self._through_users_master or self._is_connected():
+            return self._launcher.killed(f"{text}, so ssh was killed")
+        return Reading.failed(Cause.DOWN, f"ssh: {text}")
 
     async def close(self) -> None:
+        """Only our own connection is closed, never the user's."""
         folder, self._socket_folder = self._socket_folder, None
         if folder is None:
             return
         try:
-            with contextlib.suppress(OSError):
-                async with asyncio.timeout(_HANG_UP_SECONDS):
-                    await self._ssh(_socket_option(folder), "-O", "exit", "--", self._host)
+            await self._tell_master("exit", _HANG_UP_SECONDS, _socket_option(folder))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+    async def _run(self) -> child.Finished:
+        self._through_users_master = False
+        self._settings = self._settings or await self._read_settings()
+        if self._is_connected():
+            return await self._send(self._sharing())
+        if self._settings.get("controlpath", "none") != "none":
+            async with command_turn():
+                self._through_users_master = await self._tell_master("check", _CHECK_SECONDS)
+        async with self._login_turn():
+            finished = await self._send(("-oControlMaster=no",) if self._through_users_master else self._sharing())
+            has_proxy = "proxyjump" in self._settings or "proxycommand" in self._settings
+            dropped = finished.exit_code == _SSH_FAILED and _cause(as_text(finished.stderr)) is Cause.THROTTLED
+            if dropped and has_proxy and not self._through_users_master:
+                # Under ControlPersist ssh discards the proxy's stderr, which alone tells a dead host from a busy one.
+                return await self._send(("-oControlPath=none",))
+            return finished
+
+    async def _send(self, sharing: Sequence[str]) -> child.Finished:
+        newer = (f"-o{name}={value}" for name, value in _NEWER_OPTIONS.items() if name in self._settings)
+        ssh = ("ssh", *_OPTIONS, *newer, *sharing, "--", self._host)
+        if script := scripts.remote_input(self._command):
+            finished = await self._launcher.run((*ssh, scripts.REMOTE_READER), script)
+            if (own := scripts.unmarked(finished)) or finished.exit_code == _SSH_FAILED:
+                return own or finished
+        return await self._launcher.run((*ssh, self._command))
+
+    async def _read_settings(self) -> dict[str, str]:
+        listed = await self._launcher.run(("ssh", "-G", *_OPTIONS, "--", self._host))
+        lines = (line.partition(" ") for line in as_text(listed.stdout).splitlines())
+        return {name: value for name, _, value in lines}
+
+    def _login_turn(self) -> AbstractAsyncContextManager[None]:
+        """Aliases of one host share their turns, and so do the hosts behind one jump host."""
+        settings = self._settings
+        server = settings.get("proxyjump") or (settings.get("hostname", self._host), settings.get("port"))
+
+        async def logging_in() -> bool:
+            return not (self._through_users_master or self._is_connected())
+
+        return gate(("ssh", server), LOGINS_TOGETHER).turn(logging_in)
+
+    def _is_connected(self) -> bool:
+        """ssh makes the socket once it has logged in, and removes it when the connection ends."""
+        return self._socket_folder is not None and os.path.exists(f"{self._socket_folder}/socket")
 
     def _sharing(self) -> tuple[str, ...]:
         if not (self._socket_folder and os.path.isdir(self._socket_folder)):
@@ -92,8 +169,25 @@ class SshTarget:
                 return ("-oControlPath=none",)  # slower, but the poll is still made
         return (*_SHARING, _socket_option(self._socket_folder))
 
-    async def _ssh(self, *arguments: str) -> child.Finished:
-        return await child.run(("ssh", *arguments), folder=self._context.folder, env=self._context.env)
+    async def _tell_master(self, order: str, seconds: float, *options: str) -> bool:
+        """Whether it answered."""
+        argv = ("ssh", *options, "-O", order, "--", self._host)
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(seconds):
+                return (await child.run(argv, folder=self._context.folder, env=self._context.env)).exit_code == 0
+        return False
+
+
+def _cause(stderr: str) -> Cause:
+    return next((cause for words, cause in _CAUSES.items() if re.search(words, stderr)), Cause.DOWN)
+
+
+def _failure(stderr: str) -> Reading:
+    cause = _cause(stderr)
+    words = last_line(stderr).removeprefix("ssh: ") or "the connection was lost"
+    if cause is Cause.THROTTLED:
+        words = f"the server turned the connection away, as a busy sshd does (MaxStartups, MaxSessions): {words}"
+    return Reading.failed(cause, f"ssh: {words}")
 
 
 def _socket_option(folder: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from watchtui._core.reading import Cursor, Reading
 
@@ -34,6 +34,8 @@ class Context:
     encoding: str | None = None
     # Each poll must connect anew, since a kept connection would show only one backend of a balancer.
     reconnect: bool = False
+    # That of whoever added the watch, for the programs that it runs. None if it was not kept.
+    umask: int | None = None
 
 
 class Target(Protocol):
@@ -41,3 +43,11 @@ class Target(Protocol):
         """Look once. The caller enforces the time limit, by cancelling, and may then read again."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class ExplainsTimeouts(Protocol):
+    """A target that has more to say about a read that was cancelled at its time limit."""
+
+    def timed_out(self, text: str) -> Reading:
+        """`text` is the usual account, such as "no answer in 30s"."""

@@ -22,7 +22,7 @@ PasswordAuthentication no
 KbdInteractiveAuthentication no
 PermitUserRC no
 DisableForwarding yes
-MaxStartups 100
+MaxStartups {max_startups}
 SetEnv HOME={folder}
 """
 
@@ -80,6 +80,12 @@ class Sshd:
         """How many connections have logged in so far."""
         return self.log().count("Accepted publickey")
 
+    def configured(self, folder, settings):
+        """Like `env`, for a user whose config begins with these settings."""
+        (folder / "ssh_config").write_text(f"{settings}\n{self.config.read_text()}")
+        _wrap_ssh(folder)
+        return {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
     def furnish(self, home):
         """Give a folder the .ssh that AsyncSSH reads when HOME points there, and return that environment."""
         (home / ".ssh").mkdir(parents=True)
@@ -89,22 +95,26 @@ class Sshd:
 
 
 @contextmanager
-def sshd():
-    program, ssh, keygen = find("sshd"), find("ssh"), find("ssh-keygen")
+def sshd(max_startups=100):
+    program, keygen = find("sshd"), find("ssh-keygen")
     with scratch("sshd") as folder:
         server = Sshd(folder, free_port(), getpass.getuser())
         for key in ("host_key", "client_key", "other_key"):
             subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
         server.known_hosts.write_text(f"[127.0.0.1]:{server.port} {(folder / 'host_key.pub').read_text()}")
         server.config.write_text(CLIENT_CONFIG.format(**vars(server)))
-        (folder / "sshd_config").write_text(SERVER_CONFIG.format(**vars(server)))
+        (folder / "sshd_config").write_text(SERVER_CONFIG.format(**vars(server), max_startups=max_startups))
 
-        # ssh finds ~/.ssh through the password database, not HOME, so only a flag can redirect it.
-        wrapper = folder / "bin/ssh"
-        wrapper.parent.mkdir()
-        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([ssh, "-F", str(server.config)])} "$@"\n')
-        wrapper.chmod(0o755)
+        _wrap_ssh(folder)
 
         argv = [program, "-D", "-e", "-f", folder / "sshd_config"]
         with daemon(argv, folder, ready=lambda: "Server listening" in server.log()):
             yield server
+
+
+def _wrap_ssh(folder):
+    """ssh finds ~/.ssh through the password database, not HOME, so only a flag can redirect it."""
+    wrapper = folder / "bin/ssh"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([str(find("ssh")), "-F", str(folder / "ssh_config")])} "$@"\n')
+    wrapper.chmod(0o755)
