@@ -13,6 +13,7 @@ from watchtui._core.specs import HttpSpec
 from watchtui._targets.http import pacing
 
 GZIP = {"Content-Encoding": "gzip"}
+QUOTA = {"X-RateLimit-Remaining": 4999}
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +115,8 @@ async def test_the_limit_holds_after_decompression(targets, web):
     replies = [Reply(gzip.compress(b"a" * (MAX_READING_BYTES + extra), 1), headers=GZIP) for extra in (0, 1)]
     target = targets.open(HttpSpec(web.script("/", *replies)))
     assert len((await target.read()).text) == MAX_READING_BYTES
-    assert (await target.read()).failure == Failure(Cause.DENIED, "the reply is over the limit of 32 MB")
+    failure = (await target.read()).failure
+    assert failure.cause is Cause.DENIED and "over the limit of 32 MB; `method: HEAD`" in failure.text
 
 
 @pytest.mark.parametrize(
@@ -173,13 +175,13 @@ async def test_watches_on_one_server_share_a_back_off_but_keep_their_last_poll(t
     other = targets.open(HttpSpec(web.script("/b", "b")))
     await limited.read()
     held = await other.read()
-    assert (held.failure.cause, held.facts, web.requests("/b")) == (Cause.THROTTLED, {}, [])
+    assert (held.failure.cause, held.facts, web.requests("/b")) == (Cause.HELD_BACK, {}, [])
     assert 500 < held.retry_after <= 600
     assert [(await target.read()).text for target in (limited, other)] == ["a", "b"]
 
 
 async def test_an_unchanged_reply_is_not_fetched_again(targets, web):
-    first = Reply("v1", headers={"ETag": '"1"'})
+    first = Reply("v1", headers={"ETag": '"1"', **QUOTA})
     target = targets.open(HttpSpec(web.script("/", first, Reply(status=304, headers={"X-Poll-Interval": 60}))))
     await target.read()
     again = await target.read()
@@ -188,7 +190,7 @@ async def test_an_unchanged_reply_is_not_fetched_again(targets, web):
 
 
 async def test_the_etag_of_a_file_changed_this_second_is_not_trusted(targets, web):
-    headers = {"ETag": '"1"', "Last-Modified": formatdate(time.time() + 60, usegmt=True)}
+    headers = {"ETag": '"1"', "Last-Modified": formatdate(time.time() + 60, usegmt=True), **QUOTA}
     target = targets.open(HttpSpec(web.script("/", Reply("v1", headers=headers))))
     await target.read()
     await target.read()

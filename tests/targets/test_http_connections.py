@@ -34,7 +34,8 @@ async def serve():
         server.close()
 
 
-async def test_polls_share_one_connection(targets, serve):
+@pytest.mark.parametrize(("reconnect", "expected"), [(False, 1), (True, 3)])
+async def test_polls_share_one_connection_unless_each_must_connect_anew(targets, serve, reconnect, expected):
     connections = []
 
     async def talk(head, reader, writer):
@@ -42,9 +43,9 @@ async def test_polls_share_one_connection(targets, serve):
         while not writer.write(UP):
             await reader.readuntil(b"\r\n\r\n")
 
-    target = targets.open(HttpSpec(await serve(talk)))
+    target = targets.open(HttpSpec(await serve(talk)), reconnect=reconnect)
     assert [(await target.read()).text for _ in range(3)] == ["up"] * 3
-    assert len(connections) == 1
+    assert len(connections) == expected
 
 
 @pytest.mark.parametrize("noticed", [True, False], ids=["before the request", "crossing the request"])

@@ -10,25 +10,39 @@ from email.message import Message
 
 import httpx
 
-from watchtui._core.reading import MAX_READING_BYTES, Cause
+from watchtui._core.charsets import charset
+from watchtui._core.reading import MAX_READING_BYTES, Cause, Decoding
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable
-from watchtui._targets.text import as_text
+from watchtui._targets.text import decode
 
 _STEP_BYTES = 256 * 1024
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_RAW_DEFLATE = -zlib.MAX_WBITS
+_INFLATABLE = ("gzip", "x-gzip", "deflate")
+_NOT_INFLATABLE = ("br", "zstd", "compress", "x-compress")
+# A proxy may compress what the server has compressed already.
+_MAX_LAYERS = 2
+_STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 _GLANCE_BYTES = 64 * 1024
 _GLANCE_SECONDS = 0.5
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# Python has codecs by these names, but they are no character sets, and some take quadratic time.
-_NOT_CHARSETS = {"idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
 
 
-async def read_text(response: httpx.Response, headers: Mapping[str, str], method: str) -> str:
+def is_stream(headers: Mapping[str, str]) -> bool:
+    """Whether the body is of a type that need never end."""
+    return headers.get("content-type", "").lower().startswith(_STREAMS)
+
+
+async def read_text(
+    response: httpx.Response, headers: Mapping[str, str], method: str, encoding: str | None
+) -> tuple[str, Decoding]:
+    """The user's `encoding` comes first, then a byte-order mark, then the character set that the server names."""
     announced = 0 if method == "HEAD" else int(headers.get("content-length", 0))
     if announced > MAX_READING_BYTES or (data := await _read(response, headers, MAX_READING_BYTES)) is None:
-        raise Unreadable(Cause.DENIED, f"the reply is {OVER_THE_LIMIT}")
-    charset = _charset(headers.get("content-type", "")[:200])
-    return data.decode(charset, "replace") if charset and not data.startswith(_MARKS) else as_text(data)
+        raise Unreadable(Cause.DENIED, f"the reply is {OVER_THE_LIMIT}; `method: HEAD` asks only whether it is there")
+    if not encoding and not data.startswith(_MARKS):
+        encoding = _charset(headers.get("content-type", "")[:200])
+    return decode(data, encoding)
 
 
 async def glance(response: httpx.Response, headers: Mapping[str, str]) -> bytes:
@@ -43,11 +57,8 @@ async def _read(response: httpx.Response, headers: Mapping[str, str], limit: int
     """None if there is more than `limit`. httpx's own decoders would inflate any amount at once."""
     assert isinstance(response.stream, httpx.AsyncByteStream)
     pieces: AsyncIterable[bytes] = response.stream
-    coding = headers.get("content-encoding", "").lower()
-    if coding in ("gzip", "x-gzip", "deflate"):
+    for _ in range(_layers(headers["content-encoding"]) if "content-encoding" in headers else 0):
         pieces = _inflated(pieces)
-    elif "," in coding or coding in ("br", "zstd", "compress"):
-        raise Unreadable(Cause.DENIED, f"the reply is compressed with {coding}; only gzip can be read")
     data = bytearray()
     async for piece in pieces:
         if len(data) + len(piece) > limit:
@@ -56,18 +67,39 @@ async def _read(response: httpx.Response, headers: Mapping[str, str], limit: int
     return bytes(data)
 
 
+def _layers(content_encoding: str) -> int:
+    """How many times the body was compressed. Other words, such as "identity", leave it as it is."""
+    codings = [coding.strip() for coding in content_encoding.lower().split(",")]
+    layers = sum(coding in _INFLATABLE for coding in codings)
+    if layers > _MAX_LAYERS or any(coding in _NOT_INFLATABLE for coding in codings):
+        raise Unreadable(
+            Cause.DENIED, f"the reply is compressed with {content_encoding}; only gzip and deflate can be read"
+        )
+    return layers
+
+
 async def _inflated(pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     inflater = None
     async for piece in pieces:
-        while piece:
-            if inflater is None or inflater.eof:  # gzip files may be joined end to end
+        if inflater is None and piece:
+            # Some servers send "deflate" without its zlib header. No raw stream starts as gzip or zlib data does.
+            has_header = piece[0] == 0x1F or piece[0] & 0x0F == zlib.DEFLATED
+            inflater = zlib.decompressobj(_GZIP_OR_ZLIB if has_header else _RAW_DEFLATE)
+        while inflater:
+            if inflater.eof:  # gzip files may be padded, or joined end to end
+                if not (piece := piece.lstrip(b"\0\r\n")):
+                    break
                 inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
             try:
-                yield inflater.decompress(piece, _STEP_BYTES)
+                step = inflater.decompress(piece, _STEP_BYTES)
             except zlib.error:
                 raise Unreadable(Cause.DOWN, "the reply's compression is damaged") from None
-            if piece := inflater.unused_data or inflater.unconsumed_tail:
-                await asyncio.sleep(0)
+            yield step
+            piece = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+            # After a full step zlib may hold more output, though it has taken all the input.
+            if not piece and len(step) < _STEP_BYTES:
+                break
+            await asyncio.sleep(0)
     if inflater and not inflater.eof:
         raise Unreadable(Cause.DOWN, "the reply was cut short")
 
@@ -76,9 +108,4 @@ async def _inflated(pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
 def _charset(content_type: str) -> str | None:
     message = Message()
     message["Content-Type"] = content_type
-    try:
-        name = codecs.lookup(message.get_content_charset("")).name
-        "".encode(name)  # refuses codecs such as zlib, which don't make text
-    except (LookupError, ValueError):
-        return None
-    return None if name in _NOT_CHARSETS else name
+    return charset(message.get_content_charset(""))

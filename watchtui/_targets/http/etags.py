@@ -7,17 +7,21 @@ from dataclasses import dataclass
 
 import httpx
 
-from watchtui._targets.http.pacing import parse_date
+from watchtui._core.reading import Decoding
+from watchtui._targets.http.pacing import parse_date, reports_rate_limit
 
 _BUDGET_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Kept:
+    """A reply that a 304 stands for."""
+
     url: httpx.URL
     status: int
     headers: Mapping[str, str]
     text: str
+    decoding: Decoding
 
     @property
     def size(self) -> int:
@@ -38,7 +42,7 @@ class Shelf:
     def put(self, owner: object, reply: Kept) -> None:
         self.drop(owner)
         with self._lock:
-            if _has_sound_etag(reply.headers) and reply.size <= self._room:
+            if reply.size <= self._room:
                 self._kept[owner] = reply
                 self._room -= reply.size
 
@@ -48,10 +52,13 @@ class Shelf:
                 self._room += reply.size
 
 
-def _has_sound_etag(headers: Mapping[str, str]) -> bool:
-    # nginx makes its ETag of a file's size and its time in whole seconds, so a second change within that second
-    # would be answered with 304 for ever.
-    if not headers.get("etag"):
+def is_worth_keeping(headers: Mapping[str, str]) -> bool:
+    """A 304 can be wrong, so it is risked only where it saves a quota.
+
+    nginx makes its ETag of a file's size and its time in whole seconds, and answers 304 for a changed file that has
+    the same. That is likeliest for a file that was written this second.
+    """
+    if not headers.get("etag") or not reports_rate_limit(headers):
         return False
     modified, sent = parse_date(headers.get("last-modified", "")), parse_date(headers.get("date", ""))
     return modified is None or sent is None or sent - modified >= 2

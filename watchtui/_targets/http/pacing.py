@@ -66,6 +66,10 @@ def is_rate_limit(status: int, headers: Mapping[str, str], body: bytes) -> bool:
     return "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0" or b"rate limit" in body.lower()
 
 
+def reports_rate_limit(headers: Mapping[str, str]) -> bool:
+    return any(name.startswith(("x-ratelimit", "x-rate-limit", "ratelimit")) for name in headers)
+
+
 def retry_after(headers: Mapping[str, str]) -> float | None:
     value = headers.get("retry-after", "")
     if (date := parse_date(value)) is not None:

@@ -44,8 +44,7 @@ def redirected(request: httpx.Request, status: int, location: str) -> httpx.Requ
         raise Unreadable(Cause.DENIED, "redirected to something that is not a web address")
     if url.host != request.url.host or url.scheme not in (request.url.scheme, "https"):
         why = "another host" if url.host != request.url.host else "which is not https"
-        place = url.copy_with(userinfo=b"", query=None, fragment=None)  # a sign-in page's query holds tokens
-        raise Unreadable(Cause.DENIED, f"redirected to {place}, {why}")
+        raise Unreadable(Cause.DENIED, f"redirected to {place_of(url)}, {why}")
     method, content, dropped = request.method, request.content, [b"host"]
     if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
         method, content, dropped = "GET", b"", [b"host", b"content-length", b"content-type"]
@@ -53,6 +52,11 @@ def redirected(request: httpx.Request, status: int, location: str) -> httpx.Requ
     if url.netloc == request.url.netloc:
         headers.insert(0, (b"Host", request.headers["Host"].encode()))  # it may be the user's own
     return httpx.Request(method, url.copy_with(userinfo=b""), headers=headers, content=content)
+
+
+def place_of(url: httpx.URL) -> str:
+    """The address as it may be shown: a sign-in page's query holds tokens."""
+    return str(url.copy_with(userinfo=b"", query=None, fragment=None))
 
 
 def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL | None:

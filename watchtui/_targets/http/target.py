@@ -9,10 +9,12 @@ from watchtui._targets.target import Context
 
 
 class HttpTarget:
+    """Fills in the secrets anew for each poll, and fetches the URL."""
+
     def __init__(self, spec: HttpSpec, context: Context) -> None:
         self._spec = spec
         self._fill = context.secrets.fill
-        self._session = Session(context)
+        self._session = Session(context, is_watched_url=True)
         self._may_hold_secrets = spec.body is not None or any("{" in t for t in (spec.url, *spec.headers.values()))
 
     async def read(self) -> Reading:
