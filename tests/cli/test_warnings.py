@@ -41,7 +41,8 @@ def test_a_real_character_class_gets_no_warning(pattern):
         ({"tcp": "db:3306"}, "tcp", "mysql://"),
         ({"tcp": "db:6379"}, "tcp", "redis://"),
         ({"command": "! pgrep -u me -af job"}, "command", "process"),
-        ({"command": "ps aux | grep job"}, "command", "process"),
+        ({"command": "ps aux | grep job"}, "command", "the grep itself"),
+        ({"tcp": "a:22", "match": "SSH", "poll_timeout": 1}, "poll_timeout", "longer"),
         ({"match": "x", "stable_for": "2m"}, "timeout", "longer timeout"),
     ],
 )

@@ -105,8 +105,7 @@ def _masking_refusals(hidden: Hidden) -> Iterator[None]:
 
 def begin_now(admitted: Admitted, surroundings: Surroundings) -> Watch:
     """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
-    target = admitted.definition.target
-    cursor = None if isinstance(target, ToolSpec) else anchor(target, surroundings.folder, surroundings.env)
+    cursor = anchor(admitted.definition.target, surroundings.folder, surroundings.env, admitted.definition.names)
     # Only its own secrets can be in its name, and a large batch has a great many others.
     own = tokens([admitted.keys, admitted.supplement.preset])
     mask = Mask(surroundings.hidden[token] for token in own if token in surroundings.hidden)

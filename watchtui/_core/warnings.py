@@ -19,6 +19,7 @@ from watchtui._core.specs import CommandSpec, TcpSpec, ToolSpec
 
 _DATABASE_PORTS = {5432: "postgres://USER@HOST/DB", 3306: "mysql://USER@HOST/DB", 6379: "redis://HOST"}
 _FINDS_BY_COMMAND_LINE = re.compile(r"\bpgrep\s(?:[^|;&]*\s)?(?:-\w*f|--full\b)|\bps\s[^|;&]*\|\s*e?grep\b")
+_GREP_FINDS_ITSELF = re.compile(r"\A(?!.*grep\s+-\w*v)[^|]*\|\s*e?grep\b[^\[]*\Z", re.DOTALL)
 _USES_SSH = re.compile(r"\b(ssh|scp|sftp|rsync|git)\b")
 
 
@@ -75,7 +76,9 @@ def _of_target(definition: Definition) -> Iterator[DefinitionWarning]:
         advice = f"to wait for the database itself, watch {_DATABASE_PORTS[target.port]}"
         yield DefinitionWarning("tcp", f"port {target.port} opens before the database is ready; {advice}")
     if isinstance(target, CommandSpec) and _FINDS_BY_COMMAND_LINE.search(_as_text(target.run)):
-        problem = "a search of command lines can also find whatever started watchtui, such as a script or sudo"
+        finds_itself = _GREP_FINDS_ITSELF.search(_as_text(target.run))
+        found = "the grep itself, and " * bool(finds_itself) + "whatever started watchtui, such as a script or sudo"
+        problem = f"a search of command lines can also find {found}"
         yield DefinitionWarning("command", f"{problem}; watch the job itself with process")
     if definition.supplement.forwarded_agent and _may_use_agent(definition):
         problem = "your ssh agent seems to be forwarded, so it will go when you log out and logins may then be refused"
@@ -83,6 +86,9 @@ def _of_target(definition: Definition) -> Iterator[DefinitionWarning]:
 
 
 def _of_bound(definition: Definition) -> Iterator[DefinitionWarning]:
+    listens = definition.kind == "tcp" and (definition.needs_content or "tcp.closed" in definition.names)
+    if listens and definition.poll_timeout <= 1:
+        yield DefinitionWarning("poll_timeout", "this poll listens to the port for 1s; give a longer poll_timeout")
     needed = sum(stage.stable_for for stage in definition.stages)
     if definition.timeout and needed > definition.timeout:
         problem = f"stable_for needs {spell_duration(needed)}, which is more than the timeout, so it can't hold"
