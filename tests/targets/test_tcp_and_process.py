@@ -1,21 +1,118 @@
+import asyncio
+import contextlib
+import errno
 import os
+import signal
 import socket
+import struct
 import subprocess
+import sys
 
+import psutil
 import pytest
 
 from tests.support.waiting import alive, free_port, soon
 from watchtui._core.reading import Cause, Failure, Reading
 from watchtui._core.specs import CommandSpec, FileSpec, HttpSpec, LogSpec, ProcessSpec, TcpSpec
+from watchtui._targets import process as process_target
+from watchtui._targets import tcp
 from watchtui._targets.kinds import anchor
+
+PLAIN = {"needs_content": False, "names": frozenset({"reachable"})}
+NAMES_CLOSED = {"needs_content": False, "names": frozenset({"reachable", "tcp.closed"})}
+READS_TEXT = {"needs_content": True, "names": frozenset({"text"})}
+
+
+@pytest.fixture
+async def port_that():
+    """Starts a server that sends `pieces`, a moment apart, and then "stays", "closes" or "resets"."""
+    servers = []
+
+    async def start(ending, *pieces):
+        async def connected(reader, writer):
+            with contextlib.closing(writer), contextlib.suppress(OSError):
+                for piece in pieces:
+                    writer.write(piece)
+                    await asyncio.sleep(0.03)
+                if ending == "resets":
+                    linger = struct.pack("ii", 1, 0)
+                    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+                elif ending == "stays":
+                    await reader.read()
+
+        servers.append(await asyncio.start_server(connected, "127.0.0.1", 0))
+        return TcpSpec("127.0.0.1", servers[-1].sockets[0].getsockname()[1])
+
+    yield start
+    for server in servers:
+        server.close()
 
 
 async def test_a_port_is_readable_once_it_accepts(targets):
     port = free_port()
-    target = targets.open(TcpSpec("localhost", port))
-    assert (await target.read()).failure == Failure(Cause.DOWN, "connection refused")
+    target = targets.open(TcpSpec("localhost", port), **PLAIN)
+    refused = await target.read()
+    assert (refused.failure, refused.absent) == (Failure(Cause.DOWN, "connection refused"), True)
     with socket.create_server(("127.0.0.1", port)):
-        assert await target.read() == Reading(text="")
+        assert await target.read() == Reading(text="", summary="port open")
+
+
+@pytest.mark.parametrize("number", [errno.EHOSTUNREACH, errno.ETIMEDOUT, errno.EMFILE])
+async def test_a_port_that_is_out_of_reach_is_not_absent(targets, monkeypatch, number):
+    async def connect(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(tcp, "connect", connect)
+    reading = await targets.read(TcpSpec("127.0.0.1", free_port()))
+    assert reading.failure and not reading.absent
+
+
+async def test_a_reset_that_overtakes_the_connect_is_a_close_too(targets, monkeypatch):
+    async def connect(*_):
+        raise ConnectionResetError
+
+    monkeypatch.setattr(tcp, "connect", connect)
+    reading = await targets.read(TcpSpec("127.0.0.1", free_port()))
+    assert (reading.failure, reading.facts) == (None, {"closed": True})
+
+
+@pytest.mark.parametrize("ending", ["closes", "resets"])
+async def test_a_port_that_closes_at_once_is_readable_with_a_warning(targets, port_that, monkeypatch, ending):
+    monkeypatch.setattr(tcp, "_GLANCE_SECONDS", 30)  # a loaded machine may take longer to close than a glance
+    reading = await targets.read(await port_that(ending), **PLAIN)
+    [warning] = reading.warnings
+    assert reading.failure is None and "reachable and not tcp.closed" in warning
+
+
+async def test_a_health_port_that_answers_and_closes_gets_no_warning(targets, port_that, monkeypatch):
+    monkeypatch.setattr(tcp, "_GLANCE_SECONDS", 30)
+    reading = await targets.read(await port_that("closes", b"OK\n"), **PLAIN)
+    assert (reading.text, reading.warnings) == ("", ())
+
+
+@pytest.mark.parametrize(
+    ("script", "closed"), [(["closes", b"", b""], True), (["closes", b"too many clients\n"], True), (["stays"], False)]
+)
+async def test_a_condition_that_names_the_close_sees_a_late_one(targets, port_that, script, closed):
+    reading = await targets.read(await port_that(*script), **NAMES_CLOSED)
+    assert (reading.facts, reading.warnings) == ({"closed": closed}, ())
+
+
+@pytest.mark.parametrize("ending", ["stays", "closes"])
+async def test_a_banner_that_comes_in_pieces_is_the_text(targets, port_that, ending):
+    spec = await port_that(ending, b"220-mail\r\n", b"220 pr", b"\xeat\r\n")
+    reading = await targets.read(spec, encoding="latin-1", **READS_TEXT)
+    assert (reading.text, reading.warnings) == ("220-mail\r\n220 prêt\r\n", ())
+
+
+async def test_a_flood_gives_a_banner_of_bounded_size(targets, port_that):
+    assert (await targets.read(await port_that("stays", b"a" * 2**20), **READS_TEXT)).text == "a" * 2**16
+
+
+async def test_reading_the_text_of_a_silent_port_is_warned_of(targets, port_that):
+    reading = await targets.read(await port_that("stays"), **READS_TEXT)
+    [warning] = reading.warnings
+    assert reading.text == "" and "sent nothing" in warning
 
 
 async def test_connecting_to_ourselves_is_not_an_open_port(targets, monkeypatch):
@@ -59,7 +156,40 @@ async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
         process.stdin.close()
         await soon(lambda: not alive(process.pid))
         assert (await targets.read(spec, cursor=cursor)).facts == {"running": False}
-    assert await targets.read(spec, cursor=cursor) == Reading(text="", facts={"running": False})
+    ended = Reading(text="", facts={"running": False}, summary="ended; its exit status is not known", absent=True)
+    assert await targets.read(spec, cursor=cursor) == ended
+
+
+async def test_a_process_that_becomes_hidden_has_not_ended(targets, monkeypatch):
+    spec = ProcessSpec(os.getpid())
+    cursor = anchor(spec, "/", {})
+    for way in ("_look_in_proc", "_ask_psutil"):
+        monkeypatch.setattr(process_target, way, lambda _: None)
+    reading = await targets.read(spec, cursor=cursor)
+    assert (reading.facts, reading.absent) == ({"running": True}, False)
+
+
+async def test_a_process_outlives_a_change_of_the_clock_where_psutil_is_asked(targets, monkeypatch):
+    monkeypatch.setattr(process_target, "_look_in_proc", process_target._ask_psutil)
+    spec, before = ProcessSpec(os.getpid()), psutil.Process().create_time()
+    cursor, booted = anchor(spec, "/", {}), psutil.boot_time()
+    system = psutil._pslinux if sys.platform == "linux" else psutil._psosx
+    monkeypatch.setattr(system, "boot_time", lambda: booted + 3600)
+    assert cursor["started"] and psutil.Process().create_time() != before
+    assert (await targets.read(spec, cursor=cursor)).facts == {"running": True}
+
+
+async def test_a_stopped_process_is_running_with_a_warning(targets):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        target = targets.open(ProcessSpec(process.pid))
+        assert (await target.read()).warnings == ()
+        process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitpid(process.pid, os.WUNTRACED)
+            reading = await target.read()
+        finally:
+            process.kill()
+    assert reading.facts == {"running": True} and f"kill -CONT {process.pid}" in reading.warnings[0]
 
 
 async def test_another_process_under_the_same_pid_is_not_running(targets):
@@ -70,4 +200,4 @@ async def test_another_process_under_the_same_pid_is_not_running(targets):
 @pytest.mark.parametrize("pid", [2**31 - 1, 10**30])
 async def test_a_pid_that_was_absent_when_added_is_denied(targets, pid):
     reading = await targets.read(ProcessSpec(pid), cursor=anchor(ProcessSpec(pid), "/", {}))
-    assert reading.failure.cause is Cause.DENIED
+    assert reading.failure.cause is Cause.DENIED and not reading.absent

@@ -12,9 +12,12 @@ from watchtui._targets.target import Context
 
 @dataclass(frozen=True, slots=True)
 class _Sighting:
+    """The process that has a pid at this moment."""
+
     # None if the process is hidden from this user.
     started: str | None
     zombie: bool = False
+    stopped: bool = False
 
 
 def identify(pid: int) -> Cursor:
@@ -30,6 +33,8 @@ def _identity(seen: _Sighting | None) -> Cursor:
 
 
 class ProcessTarget:
+    """Says whether the process that had the pid when the watch was added still runs."""
+
     def __init__(self, spec: ProcessSpec, context: Context) -> None:
         self._pid = spec.pid
         self._known = context.cursor
@@ -42,12 +47,24 @@ class ProcessTarget:
         learnt = None if self._known else _identity(seen)
         self._known = known = self._known or _identity(seen)
         if not known["existed"]:
-            return Reading.failed(Cause.DENIED, f"there was no process {self._pid} when the watch was added")
-        running = seen is not None and not seen.zombie and seen.started == known["started"]
-        return Reading(text="", facts={"running": running}, cursor=learnt)
+            failure = Failure(Cause.DENIED, f"there was no process {self._pid} when the watch was added")
+            return Reading(failure=failure, cursor=learnt)
+        if seen is None or seen.zombie or _are_different(seen.started, known["started"]):
+            summary = "ended; its exit status is not known"
+            return Reading(text="", facts={"running": False}, cursor=learnt, summary=summary, absent=True)
+        stopped = (
+            f"process {self._pid} is stopped, as by Ctrl-Z, and makes no progress; `kill -CONT {self._pid}` resumes it"
+        )
+        warnings = (stopped,) if seen.stopped else ()
+        return Reading(text="", facts={"running": True}, cursor=learnt, summary="running", warnings=warnings)
 
     async def close(self) -> None:
         """Nothing is held between polls."""
+
+
+def _are_different(started: str | None, known: str | None) -> bool:
+    """A process can become hidden while it runs, as when it changes its user, and that is no sign that it ended."""
+    return started is not None and known is not None and started != known
 
 
 def _look(pid: int) -> _Sighting | None:
@@ -67,7 +84,7 @@ def _look_in_proc(pid: int) -> _Sighting | None:
         return None
     state, threads, ticks = fields[0], int(fields[17]), int(fields[19])
     # A process shows as a zombie as soon as its first thread has ended, even while others work on.
-    return _Sighting(f"{boot_id}+{ticks}", zombie=state in b"ZX" and threads <= 1)
+    return _Sighting(f"{boot_id}+{ticks}", zombie=state in b"ZX" and threads <= 1, stopped=state == b"T")
 
 
 def _ask_psutil(pid: int) -> _Sighting | None:
@@ -75,7 +92,15 @@ def _ask_psutil(pid: int) -> _Sighting | None:
 
     try:
         process = psutil.Process(pid)
-        return _Sighting(str(process.create_time()), zombie=process.status() == psutil.STATUS_ZOMBIE)
+        # On macOS `create_time()` moves when the clock is set. The kernel's own figure doesn't, and psutil tells
+        # processes apart by it, but has no public name for it.
+        _, started = process._ident  # type: ignore[attr-defined]
+        status = process.status()
+        return _Sighting(
+            None if started is None else str(started),
+            zombie=status == psutil.STATUS_ZOMBIE,
+            stopped=status == psutil.STATUS_STOPPED,
+        )
     except psutil.ZombieProcess:
         return _Sighting(started=None, zombie=True)
     except psutil.Error:

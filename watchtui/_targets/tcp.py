@@ -1,21 +1,117 @@
 """A port, which is readable when it accepts a connection."""
 
+import asyncio
+import socket
+from typing import NamedTuple
+
 from watchtui._core.reading import Reading
 from watchtui._core.specs import TcpSpec
 from watchtui._system.sockets import connect
-from watchtui._targets.failures import of_connection, unreadable
+from watchtui._targets.failures import noted_on_time_out, of_connection
+from watchtui._targets.target import Context
+from watchtui._targets.text import decode
+
+_LISTEN_SECONDS = 1.0
+# When no condition asks what the server does, only a close that comes at once is worth a warning.
+_GLANCE_SECONDS = 0.02
+_MAX_BANNER_BYTES = 64 * 1024
+
+_CLOSED_AT_ONCE = (
+    "the port accepted the connection and closed it at once, as a forwarder with nothing behind it does; "
+    "to wait for a server that keeps it open, use `until: reachable and not tcp.closed`"
+)
+_NO_BANNER = (
+    "the port is open but sent nothing within 1s, so `text` is empty; "
+    "a server that speaks only when it is asked needs `http` or `command`"
+)
+_STILL_LISTENING = "the port is open, but `text` and `tcp.closed` take 1s to read; raise `poll_timeout`"
+
+
+class _Greeting(NamedTuple):
+    """What a server did of its own accord after it accepted a connection."""
+
+    banner: bytes
+    closed: bool
 
 
 class TcpTarget:
-    def __init__(self, spec: TcpSpec) -> None:
+    """Connects, sends nothing, and listens for as long as the conditions need."""
+
+    def __init__(self, spec: TcpSpec, context: Context) -> None:
         self._spec = spec
+        self._context = context
 
     async def read(self) -> Reading:
         try:
-            (await connect(self._spec.host, self._spec.port)).close()
+            with await connect(self._spec.host, self._spec.port) as sock:
+                greeting = await self._greeting(sock)
+        except ConnectionResetError:  # only a connection that was accepted can be reset
+            greeting = _Greeting(b"", closed=True)
         except OSError as error:
-            return unreadable(of_connection(error, self._spec.host))
-        return Reading(text="")
+            refused = isinstance(error, ConnectionRefusedError)
+            failure = of_connection(error, self._spec.host)
+            return Reading(failure=failure, absent=refused, summary="connection refused" if refused else None)
+        return self._reading(greeting)
 
     async def close(self) -> None:
         """Nothing is held between polls."""
+
+    @property
+    def _listens(self) -> bool:
+        return self._context.needs_content or "tcp.closed" in self._context.names
+
+    async def _greeting(self, sock: socket.socket) -> _Greeting:
+        if not self._listens:
+            return await _listen(sock, _GLANCE_SECONDS)
+        with noted_on_time_out(_STILL_LISTENING):
+            return await _listen(sock, _LISTEN_SECONDS)
+
+    def _reading(self, greeting: _Greeting) -> Reading:
+        context = self._context
+        text, decoding = decode(greeting.banner if context.needs_content else b"", context.encoding)
+        warnings: tuple[str, ...] = ()
+        if not greeting.banner and greeting.closed and "tcp.closed" not in context.names:
+            warnings = (_CLOSED_AT_ONCE,)
+        elif not greeting.banner and not greeting.closed and "text" in context.names:
+            warnings = (_NO_BANNER,)
+        return Reading(
+            text=text,
+            # A glance is too short to say that the connection stays open.
+            facts={"closed": greeting.closed} if greeting.closed or self._listens else {},
+            summary="port open, but it closed the connection" if greeting.closed else "port open",
+            warnings=warnings,
+            decoding=decoding,
+        )
+
+
+async def _listen(sock: socket.socket, seconds: float) -> _Greeting:
+    """All that comes in that time, since a banner may come in pieces, and a refusal is often a line and a close."""
+    loop = asyncio.get_running_loop()
+    ends, banner = loop.time() + seconds, b""
+    while len(banner) < _MAX_BANNER_BYTES:
+        # The socket is asked before the clock, so a busy loop never hides what came in time.
+        try:
+            piece = sock.recv(_MAX_BANNER_BYTES - len(banner))
+        except BlockingIOError:
+            if loop.time() >= ends:
+                break
+            await _readable(sock, ends)
+            continue
+        except ConnectionError:
+            piece = b""
+        if not piece:
+            return _Greeting(banner, closed=True)
+        banner += piece
+    return _Greeting(banner, closed=False)
+
+
+async def _readable(sock: socket.socket, ends: float) -> None:
+    """Returns at `ends` at the latest. A `sock_recv` that times out could lose the bytes it had just taken."""
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    timer = loop.call_at(ends, woken.set)
+    loop.add_reader(sock.fileno(), woken.set)
+    try:
+        await woken.wait()
+    finally:
+        loop.remove_reader(sock.fileno())
+        timer.cancel()
