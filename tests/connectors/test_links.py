@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.bench import outcome
 from tests.support.web import Web
-from watchtui._connectors.links import watch_from_link
+from watchtui._connectors.links import check_page, watch_from_link
 from watchtui._core.errors import Refusal
 
 CI, APP = "https://ci.example.com/jenkins", {"job_path": "job/app", "build_number": "18"}
@@ -111,3 +111,104 @@ def test_a_link_whose_connector_was_replaced_is_refused_with_the_file_s_name(lin
     bench.install(f"id: {connector}\ntools: 3", "mine.yaml")
     with pytest.raises(Refusal, match=r"mine\.yaml must be mended"):
         bench.admit(linked(url) | {"timeout": 1})
+
+
+@pytest.fixture
+def checked(bench):
+    servers = {"jenkins": CI, "github": "https://ghe.example.com/api/v3", "gitlab": "https://git.example.com/lab/"}
+    servers |= {"buildbot": "https://bb.example.com", "argocd": "https://argo.example.com"}
+    bench.configure(connectors={name: {"base_url": url} for name, url in servers.items()})
+    return lambda url, *keys: check_page(url, keys, bench.home, bench.config)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "/job/app/",
+        "/blue/organizations/jenkins/app/activity",
+        "/blue/organizations/jenkins/app/detail/a%2Fb%2Fc/12/pipeline",
+        "/a/b/-/merge_requests/12/pipelines",
+        "/a/b/-/commit/0a1b2c3d",
+        "/a/b/-/jobs/7",
+        "/#/builders/5",
+        "/bb/#builders/5/builds/12",
+        "/#/buildrequests/9?redirect_to_build=true",
+        "/a/b/pull/12/checks?check_run_id=3",
+        "/a/b/commit/0a1b2c3d/checks/7",
+        "/repos/a/b/commits/main/status",
+    ],
+)
+def test_a_shape_that_only_a_ci_has_needs_a_condition_on_any_host(checked, page):
+    with pytest.raises(Refusal, match="loads whether or not the job passed"):
+        checked(f"https://other.example{page}")
+    assert checked(f"https://other.example{page}", "until") == ()
+
+
+@pytest.mark.parametrize(
+    ("site", "page", "advice"),
+    [
+        ("https://github.com", "/a/b/pull/12", "/actions/runs/"),
+        ("https://www.github.com", "/a/b/runs/12", "/actions/runs/"),
+        ("https://github.com", "/a/b/commit/0a1b2c3d", "/actions/runs/"),
+        ("https://ghe.example.com", "/a/b/pull/12/files", "/actions/runs/"),
+        ("https://gitlab.com", "/a/b/pipelines/12", "/-/pipelines/"),
+        ("http://git.example.com/lab", "/a/b/merge_requests/12", "/-/pipelines/"),
+        (CI, "/queue/item/88/", "jenkins.queued_build"),
+        (CI, "/view/nightly/", "link of the build"),
+        ("https://bb.example.com", "/api/v2/builders/5/builds/12", "buildbot.build"),
+        ("https://argo.example.com", "/applications/team/shop", "argocd.app"),
+        ("https://argo.example.com", "/api/v1/applications/shop", "argocd.app"),
+    ],
+)
+def test_an_ordinary_shape_is_refused_on_its_service_and_warned_of_elsewhere(checked, bench, site, page, advice):
+    assert watch_from_link(site + page, bench.home, bench.config) is None
+    with pytest.raises(Refusal, match=advice):
+        checked(site + page)
+    [warning] = checked(f"https://other.example{page}")
+    assert advice in warning
+    assert checked(f"https://other.example{page}", "match") == ()
+
+
+def test_a_server_s_neighbour_on_the_same_host_is_only_warned_of(checked):
+    assert checked("https://ci.example.com/jenkins-shop/queue/item/88")
+    assert checked("https://argo.example.com:8443/applications/shop")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{CI}/login",
+        "https://argo.example.com/healthz",
+        "https://github.com/a/b/releases/download/v1/app.tar",
+        "https://git.example.com/lab/-/readiness",
+        "https://other.example/pull/12abc",
+        "https://other.example/health?next=/pull/12/checks",
+    ],
+)
+def test_a_page_that_says_nothing_of_a_job_gets_no_warning(checked, url):
+    assert checked(url) == ()
+
+
+def test_a_manifest_s_link_of_an_ordinary_shape_counts_only_on_its_server(checked, bench):
+    link = {"path": "/[^/]+/[^/]+/pull/(?P<number>[0-9]+)"}
+    tool = {"parameters": {"number": {}}, "request": {"url": "{settings.base_url}/{args.number}"}, "links": [link]}
+    bench.install({"id": "github", "settings": {"base_url": {"type": "string"}}, "tools": {"checks": tool}})
+    assert watch_from_link("https://github.com/a/b/pull/12", bench.home, bench.config)["tool"] == "github.checks"
+    assert watch_from_link("https://other.example/a/b/pull/12", bench.home, bench.config) is None
+
+
+@pytest.mark.parametrize(
+    ("url", "tool", "args"),
+    [
+        ("https://bb.example.com/#/builders/5/builds/12", "buildbot.build", {"builder": "5", "number": "12"}),
+        ("https://bb.example.com/#builders/5/builds/12/steps/2", "buildbot.build", {"builder": "5", "number": "12"}),
+        ("https://argo.example.com/applications/argocd/shop?view=tree", "argocd.app", {"name": "shop"}),
+        (
+            f"{CI}/blue/organizations/jenkins/app/detail/feature%2Flogin/18/pipeline",
+            "jenkins.get_build",
+            APP | {"job_path": "app/feature%252Flogin"},
+        ),
+    ],
+)
+def test_further_pages_become_their_presets(checked, bench, url, tool, args):
+    assert watch_from_link(url, bench.home, bench.config) == {"tool": tool, "args": args}

@@ -9,6 +9,7 @@ import click
 from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.kinds import KINDS
 from watchtui._core.options import OPTIONS, nest
+from watchtui._core.supplement import Supplement
 from watchtui._home.config import Config, load_config
 from watchtui._home.paths import Home
 from watchtui._home.surroundings import Surroundings
@@ -44,21 +45,21 @@ def anything_given(given: Given) -> bool:
 def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
     config = load_config(home)
 
-    def admitted(nodes: Sequence[object]) -> Batch:
-        return admit(map(Request, nodes), home, config, Surroundings.here(), origin="cli", outbox=outbox)
+    def admitted(requests: Sequence[Request]) -> Batch:
+        return admit(requests, home, config, Surroundings.here(), origin="cli", outbox=outbox)
 
     flags = {option.key: given[option.key] for option in OPTIONS if given[option.key]}
     if not anything_given(given):
         raise click.UsageError("say what to watch: -f FILE, a URL, or a flag such as --http, --tcp or --file")
     if not given["files"]:
-        return admitted([_with_url(given["url"], flags, home, config) if given["url"] else nest(flags)])
+        return admitted([_with_url(given["url"], flags, home, config) if given["url"] else Request(nest(flags))])
     if flags or given["url"] or len(given["files"]) > 1:
         raise click.UsageError("-f takes one file and no other part of a definition; put the rest in the file")
     with reading_file(given["files"][0]) as documents:
-        return admitted([node for each in documents for node in (each if isinstance(each, list) else [each])])
+        return admitted([Request(node) for each in documents for node in (each if isinstance(each, list) else [each])])
 
 
-def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> dict[str, object]:
+def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> Request:
     from watchtui._connectors.links import check_page, watch_from_link
 
     if not re.match(r"https?://", url := url.strip(), re.IGNORECASE) or flags.keys() & KINDS.keys():
@@ -66,6 +67,5 @@ def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> di
     linked: dict[str, Any] | None = watch_from_link(url, home, config)
     if linked:
         keys: dict[str, Any] = nest(flags)
-        return {**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}}
-    check_page(url, flags)
-    return nest({"http": url, **flags})
+        return Request({**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}})
+    return Request(nest({"http": url, **flags}), Supplement(warnings=check_page(url, flags, home, config)))

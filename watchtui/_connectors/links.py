@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
 from watchtui._connectors.catalog import LOST_LINK, load_catalog
+from watchtui._connectors.ci_pages import SERVICES, SITES, pages_like, route_of
 from watchtui._connectors.settings import BASE_URL, defaults_of, instances_of, origin_of
 from watchtui._connectors.tool import Link, Tool
 from watchtui._core.errors import Refusal
@@ -18,7 +19,6 @@ from watchtui._home.paths import Home
 _LONGEST_URL = 2000
 # A server may be mounted under a path. Unless config.yaml says which, it is the shortest that fits.
 _ANY_MOUNT = "(?:/[^/]+)*?"
-_PAGE_OF_BUILDS = re.compile(r"[^/]*+//[^/?#]*+[^?#]*?(/job/[^/]|/actions\b|/-/(pipelines|jobs)\b)")
 
 # A configured base URL, and the arguments that pick it.
 _Server = tuple[str, dict[str, str]]
@@ -29,24 +29,60 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
     if len(url := url.strip()) > _LONGEST_URL or origin_of(url) is None:
         return None
     catalog = load_catalog(home)
+    pages = list(pages_like(url))
+    # A link whose shape an ordinary site has too counts only on a server of its connector.
+    doubted = {page.connector for page in pages} - {page.connector for page in pages if not page.ordinary}
+    of_api = "/api/" in urlsplit(url).path  # or "/api/v1" would be taken for the server's mount
+    elsewhere = {each for each in doubted if of_api or not _is_server_of(each, url, home, config)}
     for tool in catalog.tools.values():
-        for link in () if tool.unsupported or tool.destructive else tool.links:
+        for link in () if tool.unsupported or tool.destructive or tool.connector.id in elsewhere else tool.links:
             if (args := _arguments(tool, link, url, config)) is not None:
                 return {"tool": tool.name, "args": args}
     # Taken for a mere page, it would hold as soon as it loads. This watch is refused, with the reason.
     for tool in catalog.replaced_tools():
-        if any(_arguments(tool, link, url, config) is not None for link in tool.links):
+        links = () if tool.connector.id in elsewhere else tool.links
+        if any(_arguments(tool, link, url, config) is not None for link in links):
             return {"tool": f"{tool.connector.id}.{LOST_LINK}", "args": {}}
     return None
 
 
-def check_page(url: str, keys: Collection[str]) -> None:
-    """For a URL that no tool knows, and that was only guessed to be an `http` target. Raises Refusal."""
-    if _PAGE_OF_BUILDS.match(url) and not any(key in keys for key in SUCCESS_KEYS):
-        raise Refusal(
-            "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
-            'give the link with the number in it, or the condition "reachable" to wait for the page itself'
-        )
+def check_page(url: str, keys: Collection[str], home: Home, config: Config) -> tuple[str, ...]:
+    """The warnings for a URL that no tool knows, and that was only guessed to be an `http` target. Raises Refusal."""
+    if any(key in keys for key in SUCCESS_KEYS) or origin_of(url) is None:
+        return ()
+    pages = list(pages_like(url))
+    for page in pages:
+        if not page.ordinary or _is_server_of(page.connector, url, home, config):
+            raise Refusal(
+                "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
+                f'{page.instead}, or the condition "reachable" to wait for the page itself'
+            )
+    return tuple(
+        f"if this is a page of {SERVICES[page.connector]}, it loads whether or not the job passed, and the watch "
+        f'holds as soon as it loads; {page.instead}, or the condition "reachable" if the page is what you wait for'
+        for page in pages[:1]
+    )
+
+
+def _is_server_of(connector_id: str, url: str, home: Home, config: Config) -> bool:
+    parts = urlsplit(url)
+    if (parts.hostname or "").removeprefix("www.") == SITES.get(connector_id):
+        return True
+    catalog = load_catalog(home)
+    tools = (*catalog.tools.values(), *catalog.replaced_tools())
+    tool = next((each for each in tools if each.connector.id == connector_id), None)
+    for base, _ in _servers(tool, config) if tool else ():
+        # GitHub Enterprise is configured by its API: HOST/api/v3, or api.HOST.
+        site = re.sub(r"(?<=//)api\.|/api/v3/?\Z", "", base) if connector_id == "github" else base
+        if _host(site) == _host(url) and f"{parts.path}/".startswith(f"{_mount(site)}/"):
+            return True
+    return False
+
+
+def _host(url: str) -> tuple[str | None, int | None]:
+    """The same for a server's http and https addresses, since one leads to the other."""
+    parts = urlsplit(url)
+    return parts.hostname, None if parts.port in (80, 443) else parts.port
 
 
 def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, object] | None:
@@ -56,7 +92,8 @@ def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, ob
     servers = list(_servers(tool, config))
     mounts = [_mount(base) for base, _ in servers if origin_of(base) == origin_of(url)]
     for mount in (*map(re.escape, sorted(mounts, key=len, reverse=True)), _ANY_MOUNT):
-        if found := search(rf"\A(?P<_mount>{mount})(?:{link.path})/?\Z", parts.path):
+        pattern = rf"\A(?P<_mount>{mount})(?:{link.path})/?\Z"
+        if found := search(pattern, parts.path) or ("#/" in link.path and search(pattern, route_of(url))):
             site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{found['_mount']}"
             return {**_from_groups(tool, link, found.groupdict()), **_server_at(site, link, servers)}
     return None

@@ -1,11 +1,15 @@
 """Starting a watch from the dashboard: a new one, or a copy of a stored one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from watchtui._connectors.links import check_page
 from watchtui._control import watches
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.fields import mapping
+from watchtui._core.fields import mapping, under
+from watchtui._core.kinds import KINDS
+from watchtui._core.options import SUCCESS_KEYS
 from watchtui._core.supplement import Supplement
 from watchtui._home.surroundings import Surroundings
 from watchtui._store import queries
@@ -22,20 +26,28 @@ async def run_again(app: "Dashboard", watch_id: int) -> int:
     return await start(app, stored.keys, stored)
 
 
-async def start(app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None) -> int:
+async def start(
+    app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
+) -> int:
     """Raises WatchtuiError."""
     # The dashboard polls the watch itself, and hands it to a detached runner when it quits.
-    [watch] = await watches.add(app.database, await admitted(app, keys, copy_of), start=False)
+    [watch] = await watches.add(app.database, await admitted(app, keys, copy_of, bare_url), start=False)
     assert watch.id is not None
     return watch.id
 
 
-async def admitted(app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None) -> Batch:
+async def admitted(
+    app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
+) -> Batch:
     """Raises Refusal."""
 
     def work() -> Batch:
         surroundings = watches.surroundings_for_copy(app.database, copy_of) if copy_of else Surroundings.here()
-        return admit([Request(keys, _inherited(keys, copy_of))], app.home, app.config, surroundings, origin="dashboard")
+        supplement = _inherited(keys, copy_of)
+        if bare_url:
+            with under("http"):
+                supplement = replace(supplement, warnings=check_page(bare_url, keys, app.home, app.config))
+        return admit([Request(keys, supplement)], app.home, app.config, surroundings, origin="dashboard")
 
     return await in_thread(work)
 
@@ -49,7 +61,9 @@ def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> 
     fixed = dict(kept.fixed)
     if "args" in fixed:
         fixed["args"] = {name: value for name, value in fixed["args"].items() if name not in edited}
+    same_wait = all(keys.get(key) == copy_of.keys.get(key) for key in (*KINDS, *SUCCESS_KEYS))
     return Supplement(
+        warnings=kept.warnings if same_wait and "http" in keys else (),
         fixed=fixed,
         quiet=kept.quiet,
         link=kept.link,

@@ -10,27 +10,22 @@ from watchtui._core.conditions import Condition, Scope
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.masking import Mask
-from watchtui._core.options import nest
+from watchtui._core.options import SUCCESS_KEYS, nest
 from watchtui._core.patterns import compile_pattern
 from watchtui._store.rows import StoredDefinition
 from watchtui._ui.form.again import admitted
 from watchtui._ui.form.completing import complete_name
 from watchtui._ui.form.looking import Look, for_looking, hazard, look_at
 from watchtui._ui.form.reply import Reply
-from watchtui._ui.form.sheet import Sheet, problem_in
+from watchtui._ui.form.sheet import CONDITIONS, Sheet, problem_in
 from watchtui._ui.form.trial import Finding, Tone, try_condition
+from watchtui._ui.form.warning import warnings_by_field
 from watchtui._ui.text import safe
 
 if TYPE_CHECKING:
     from watchtui._ui.app import Dashboard
 
-# The fields that are tried: the key that each is tried as, and whether it ends a watch as a failure.
-_TRIED = {
-    "until": ("until", False),
-    "match": ("match", False),
-    "fail_when": ("until", True),
-    "fail_match": ("match", True),
-}
+_TRIED = ("until", "contains", "match", "fail_when", "fail_contains", "fail_match")
 
 
 class _Trial(NamedTuple):
@@ -107,33 +102,48 @@ class Bench:
         """One round at a time: what is typed during a slow one waits for the next, rather than piling up threads."""
         while await self._changed.wait():
             self._changed.clear()
+            said = set(self.look.warnings if self.look else ())
             for key in _TRIED:
-                findings = await self._try(key)
+                findings = [each for each in await self._try(key) if not (each.once and each.text in said)]
+                said.update(each.text for each in findings)
                 if self._changed.is_set():
                     break
                 self._sheet.fields[key].remark(Content("\n").join(map(self._render, findings)))
+            else:
+                await self._warn()
+
+    async def _warn(self) -> None:
+        warnings = await warnings_by_field(self._app, self._sheet, self.look, self._copy_of)
+        for field in () if self._changed.is_set() else self._sheet.every_field():
+            findings = (Finding(Tone.WARNING, text) for text in warnings.get(field, ()))
+            field.warn(Content("\n").join(map(self._render, findings)))
 
     async def _try(self, key: str) -> list[Finding]:
-        fields, (tried_as, failing) = self._sheet.fields, _TRIED[key]
+        fields = self._sheet.fields
         texts = fields[key].texts
         # An empty Until stands for the default, unless the condition is given in another way.
-        if not texts and (key != "until" or fields["match"].texts or fields["stages"].texts):
+        if not texts and (key != "until" or any(fields[other].texts for other in SUCCESS_KEYS)):
             return []
         try:
             if self.look:
-                given = {name: each for name, each in ((tried_as, texts), ("capture", fields["capture"].texts)) if each}
-                return await self._try_once(key, self.look, nest(given), failing)
+                counts = key in SUCCESS_KEYS and self._sheet.aim.kind == "log"
+                names = (key, "capture", "count") if counts else (key, "capture")
+                given = {name: fields[name].texts for name in names if fields[name].texts}
+                return await self._try_once(key, self.look, nest(given))
             for text in texts:
-                Condition.parse(text) if tried_as == "until" else compile_pattern(text)
+                if key in CONDITIONS:
+                    Condition.parse(text)
+                elif key.endswith("match"):
+                    compile_pattern(text)
         except WatchtuiError as error:
             mask = self.look.mask if self.look else self._sheet.mask()
             return [Finding(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
         return []
 
-    async def _try_once(self, key: str, look: Look, given: Mapping[str, object], failing: bool) -> list[Finding]:
+    async def _try_once(self, key: str, look: Look, given: Mapping[str, object]) -> list[Finding]:
         last = self._tried.get(key)
         if last is None or last.given != given:
-            last = _Trial(given, await try_condition(look, given, self._app.home, failing=failing))
+            last = _Trial(given, await try_condition(look, given, self._app.home))
             if look is self.look:
                 self._tried[key] = last
         return last.findings

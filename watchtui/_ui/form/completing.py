@@ -34,7 +34,8 @@ def complete_name(typed: str, scope: Scope, mask: Mask) -> tuple[Sequence[str], 
     else:
         fields = [name for name in _names_in(scope.poll if scope.is_json else None) if path_source([name]) == name]
         roots = [f"{root}." for root in (scope.kind, "args" if scope.args else None) if root]
-        names = [*fields, *roots, *_WORDS, *(f"{name}(" for name in FUNCTIONS)]
+        calls = [usage if usage == f"{name}()" else f"{name}(" for name, usage in FUNCTIONS.items()]
+        names = [*fields, *roots, *_WORDS, *calls]
     if word["parent"] == scope.kind and scope.kind:
         names = list(KINDS[scope.kind].facts)
     if start in names:

@@ -33,6 +33,7 @@ class Field(Widget):
         self.entries = [Entry(text, secret=secret, complete=complete) for text in lines]
         self._note = Caption(classes="note")
         self._remark = Content()
+        self._warnings = Content()
         # What is wrong, and with which texts.
         self._mistake: tuple[Content, list[str]] | None = None
 
@@ -68,6 +69,11 @@ class Field(Widget):
         self._remark = remark
         self._show_note()
 
+    def warn(self, warnings: Content) -> None:
+        """Shown under the remark."""
+        self._warnings = warnings
+        self._show_note()
+
     def blame(self, mistake: Content | None) -> None:
         """Shown until the field is edited."""
         self._mistake = (mistake, self.texts) if mistake else None
@@ -75,7 +81,8 @@ class Field(Widget):
 
     def _show_note(self) -> None:
         self.set_class(self.mistaken, "-mistaken")
-        self._note.show(self._mistake[0] if self._mistake else self._remark)
+        notes = [self._mistake[0]] if self._mistake else [self._remark, self._warnings]
+        self._note.show(Content("\n").join(note for note in notes if note))
 
     def on_descendant_focus(self) -> None:
         self.add_class("-current")

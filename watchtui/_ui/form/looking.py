@@ -28,6 +28,8 @@ class Look:
     mask: Mask
     # What is not JSON, masked: the first lines of a text, or the last of a log with the newest first.
     lines: tuple[tuple[int, str], ...] = ()
+    # Masked. Those of the definition are left out, since this one was made up for the look.
+    warnings: tuple[str, ...] = ()
 
     @property
     def definition(self) -> Definition:
@@ -61,10 +63,10 @@ def hazard(definition: Definition, *, safe_tool: bool) -> str | None:
 
 
 async def look_at(batch: Batch, home: Home) -> Look:
-    _, reading, mask = await look_once(batch.watches[0], batch, home, everything="log" not in batch.watches[0].keys)
+    watch, reading, mask = await look_once(batch.watches[0], batch, home, everything="log" not in batch.watches[0].keys)
     if reading.failure and "file" in batch.watches[0].keys:  # its facts may be known though it is too big to show
-        _, reading, mask = await look_once(batch.watches[0], batch, home)
-    return await in_thread(lambda: _digest(batch, reading, mask))
+        watch, reading, mask = await look_once(batch.watches[0], batch, home)
+    return replace(await in_thread(lambda: _digest(batch, reading, mask)), warnings=watch.insight.from_readings)
 
 
 async def search_log(look: Look, definition: Definition, home: Home) -> Reading:

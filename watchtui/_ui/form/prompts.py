@@ -34,11 +34,13 @@ _CONDITION_EXAMPLES = (
     ("a version", 'version(firmware) >= version("7.10")'),
     ("text", '"ready" in text or matches(text, "took \\d+")'),
     ("a change", "changed(build)"),
-    ("no change", "unchanged(file.size) >= 30"),
+    ("no change", "unchanged(status) >= 30"),
+    ("a copy's end", "file.quiet >= 30"),
+    ("a removal", "gone()"),
 )
 
 _ALWAYS = ("until", "fail_when", "timeout", "every", "name")
-_FOR_KIND = {"log": ("match", "from"), "command": ("ssh",)}
+_FOR_KIND = {"log": ("contains", "fail_contains", "match", "from"), "command": ("ssh",)}
 _EXAMPLES = {
     "until": 'a condition, such as status == "ready"',
     "every": "5s, 1m, ...",
@@ -51,6 +53,10 @@ _EXAMPLES = {
     "max_cycles": "3",
     "fail_when": "",
     "ok_codes": "200, 3xx",
+    "contains": "plain text to find, such as [OK]",
+    "fail_contains": "plain text, such as [ERROR]",
+    "count": "1: the first line that passes",
+    "encoding": "utf-8, or what the target declares",
     "match": "a regex to find in the text",
     "stages": "[{name: built, until: image}, {until: healthy}]",
     "on_done": "{run: [program, argument]}",
@@ -63,13 +69,18 @@ def label(option: Option) -> str:
     return {"ssh": "SSH host", "ok_codes": "OK codes"}.get(option.key) or option.key.replace("_", " ").capitalize()
 
 
+def applies(option: Option, kind: str | None) -> bool:
+    kinds = ("log",) if option.key == "count" else option.inside
+    return not kinds or kind in kinds
+
+
 def is_common(option: Option, kind: str | None) -> bool:
     return option.key in (*_ALWAYS, *_FOR_KIND.get(kind or "", ()))
 
 
 def place(option: Option) -> int:
     """The fields of one kind stand between the usual ones and the rest."""
-    order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys))
+    order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys), "count")
     return order.index(option.key) if option.key in order else len(order) + (not option.inside)
 
 

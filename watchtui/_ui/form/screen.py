@@ -187,7 +187,7 @@ class FormScreen(ModalScreen[int | None]):
             self._starting = False
             return
         try:
-            watch_id = await start(self.app, self.sheet.keys(), self._copy_of)
+            watch_id = await start(self.app, self.sheet.keys(), self._copy_of, self.sheet.bare_url())
         except WatchtuiError as error:
             self._refuse(error)
             self._starting = False

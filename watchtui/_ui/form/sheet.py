@@ -8,10 +8,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from watchtui._connectors.links import check_page
 from watchtui._connectors.parameters import Parameter
 from watchtui._core.errors import Refusal
-from watchtui._core.fields import under
 from watchtui._core.kinds import KINDS
 from watchtui._core.masking import Mask
 from watchtui._core.options import OPTIONS, Option, pairs
@@ -104,14 +102,14 @@ class Sheet(Viewport):
         rare = [each.key for each in self._applying() if not prompts.is_common(each, self.aim.kind)]
         if self._unfolded:
             self.fields[rare[0]].entry.focus()
-        elif not any(field.display and field.has_focus_within for field in self._all()):
+        elif not any(field.display and field.has_focus_within for field in self.every_field()):
             self.fields["until"].entry.focus()
 
-    def _all(self) -> tuple[Field, ...]:
+    def every_field(self) -> tuple[Field, ...]:
         return self.target, *self.fields.values(), *self.arguments.values()
 
     def _applying(self) -> list[Option]:
-        return [option for option in _OPTIONS if not option.inside or self.aim.kind in option.inside]
+        return [option for option in _OPTIONS if prompts.applies(option, self.aim.kind)]
 
     def _arrange(self) -> None:
         kind, applying = self.aim.kind, self._applying()
@@ -138,7 +136,9 @@ class Sheet(Viewport):
 
     async def caught_up(self) -> None:
         """Each line has a queue of its own, so what was typed before Enter may not have arrived yet."""
-        await asyncio.gather(*(entry.caught_up() for field in self._all() if field.display for entry in field.entries))
+        await asyncio.gather(
+            *(entry.caught_up() for field in self.every_field() if field.display for entry in field.entries)
+        )
 
     def _texts(self) -> Texts:
         if not (self.aim.kind and self.aim.target):
@@ -151,22 +151,23 @@ class Sheet(Viewport):
 
     def keys(self) -> dict[str, object]:
         """Raises Refusal."""
-        keys = keys_of(self._texts(), self._original)
-        if self.aim.kind == "http" and self.aim.guessed and keys["http"] != self._original.get("http"):
-            with under("http"):
-                check_page(self.aim.target, keys)
-        return keys
+        return keys_of(self._texts(), self._original)
+
+    def bare_url(self) -> str | None:
+        """The target, if it is new and was only guessed to be an `http` one. It may be a CI's page."""
+        new = self.target.texts != self._given.get("http")
+        return self.aim.target if new and self.aim.kind == "http" and self.aim.guessed else None
 
     def target_keys(self) -> dict[str, object]:
         """The keys that say how the target is read. Raises Refusal, but only for a mistake in one of them."""
-        needed = {*KINDS, "args", "poll_timeout", *(option.key for option in OPTIONS if option.inside)}
+        needed = {*KINDS, "args", "poll_timeout", "encoding", *(option.key for option in OPTIONS if option.inside)}
         keys = keys_of({key: given for key, given in self._texts().items() if key in needed}, self._original)
         return {key: value for key, value in keys.items() if key in needed}
 
     def field_for(self, refusal: Refusal) -> tuple[Field | None, str]:
         """The field that a refusal is about, now in view, and the problem in the words that go beside it."""
         if (about := _ABOUT_A_TOKEN.match(refusal.problem)) and (
-            holder := next((each for each in self._all() if any(about[0] in text for text in each.texts)), None)
+            holder := next((each for each in self.every_field() if any(about[0] in text for text in each.texts)), None)
         ):
             return holder, refusal.problem
         first, second = (*refusal.keys, "", "")[:2]
@@ -188,7 +189,7 @@ class Sheet(Viewport):
         return Mask([*secret, *(each.strip() for each in typed_secrets([self.aim.target, {"headers": headers}]))])
 
     def absolve(self) -> None:
-        for field in self._all():
+        for field in self.every_field():
             field.blame(None)
 
 

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from watchtui._core.definition import Definition
 from watchtui._core.insight import show
 from watchtui._core.judging import Judgement, Outcome, judge
+from watchtui._core.pattern_syntax import with_line_anchors
 from watchtui._core.plurals import counted
 from watchtui._core.printable import cut
 from watchtui._core.reading import Reading
+from watchtui._core.reading_warnings import reading_warnings
 from watchtui._core.watch import Memory
 from watchtui._home.paths import Home
 from watchtui._system.threads import in_thread
@@ -18,6 +20,8 @@ from watchtui._ui.form.looking import Look, search_log, with_condition
 
 _MOST_VALUES = 4
 _MOST_WARNINGS = 2
+# A failure condition is tried as its twin that succeeds, so that it is explained in the same way.
+_TWINS = {"fail_when": "until", "fail_match": "match", "fail_contains": "contains"}
 
 
 class Tone(Enum):
@@ -28,20 +32,42 @@ class Tone(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """A line to show under a condition."""
+
     tone: Tone
     text: str
+    # Other conditions may give it too, and it is shown under the first.
+    once: bool = False
 
 
-async def try_condition(look: Look, keys: Mapping[str, object], home: Home, *, failing: bool) -> list[Finding]:
-    """`keys` give the condition as `until` or `match`, even a `failing` one. Raises Refusal."""
-    definition = with_condition(look, keys, preset=not failing)
+async def try_condition(look: Look, keys: Mapping[str, object], home: Home) -> list[Finding]:
+    """`keys` give one condition, of success or of failure, or none for the default. Raises Refusal."""
+    failing = not _TWINS.keys().isdisjoint(keys)
+    as_typed = with_condition(look, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
+    twins = {
+        _TWINS.get(key, key): with_line_anchors(str(each)) if key == "fail_match" else each
+        for key, each in keys.items()
+    }
+    definition = with_condition(look, twins, preset=False) if failing else as_typed
     reading = await search_log(look, definition, home) if look.partial else look.reading
-    findings = await in_thread(lambda: list(_findings(look, definition, reading, failing)))
-    return [Finding(each.tone, cut(look.mask.text(each.text), 300)) for each in findings]
+    found = await in_thread(lambda: judge(definition, Memory(), reading, time.time()))
+    findings = await in_thread(
+        lambda: [*_findings(look, definition, reading, found, failing), *_warnings(as_typed, reading, found, failing)]
+    )
+    return [replace(each, text=cut(look.mask.text(each.text), 300)) for each in findings]
 
 
-def _findings(look: Look, definition: Definition, reading: Reading, failing: bool) -> Iterator[Finding]:
-    found = judge(definition, Memory(), reading, time.time())
+def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing: bool) -> Iterator[Finding]:
+    """Those that this condition adds to the reading's own."""
+    if failing and found.outcome is Outcome.HOLDS:
+        found = replace(found, outcome=Outcome.FAILS)
+    for text in reading_warnings(as_typed, replace(reading, warnings=()), found, ever_read=not reading.failure):
+        yield Finding(Tone.WARNING, text, once=True)
+
+
+def _findings(
+    look: Look, definition: Definition, reading: Reading, found: Judgement, failing: bool
+) -> Iterator[Finding]:
     own = definition.stages[found.stage].until if "until" in definition.keys else None
     warnings = own.warnings(found.scope)[:_MOST_WARNINGS] if own and found.scope.text is not None else []
     if found.outcome is Outcome.AMBIGUOUS:
