@@ -87,7 +87,8 @@ async def test_a_rate_limit_is_waited_out(github, status):
 
 
 async def test_a_run_is_asked_for_with_its_token_and_etag(github, web):
-    watch = await github(Reply(run(None, "queued"), headers={"ETag": '"a"'}), Reply(status=304), run("success"))
+    headers = {"ETag": '"a"', "X-RateLimit-Remaining": "4999"}
+    watch = await github(Reply(run(None, "queued"), headers=headers), Reply(status=304), run("success"))
     first, second, _ = web.requests()
     assert outcome(watch) == "done"
     assert first.headers["Authorization"] == "Bearer token-123"

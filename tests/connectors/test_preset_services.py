@@ -67,10 +67,47 @@ async def test_an_application_holds_when_its_sync_has_settled_healthy(argocd, re
 
 @pytest.mark.parametrize(
     "reply",
-    [app(at=OLD, synced=OLD), app(synced=OLD), app(phase="Failed", synced=OLD), app(health="Degraded", at=OLD)],
+    [
+        app(at=OLD, synced=OLD),
+        app(synced=OLD),
+        app("OutOfSync", phase="Failed", synced=OLD),
+        app(phase="Failed", at=OLD, synced="c" * 40),
+        app(health="Degraded", at=OLD),
+    ],
 )
 async def test_what_became_of_another_revision_is_no_verdict(argocd, reply):
     assert (await argocd(reply, revision=NEW)).active
+
+
+def failed_early(asked, **more):
+    reply = app(phase="Error", synced="", **more)
+    reply["status"]["operationState"]["operation"] = {"sync": {"revision": asked}}
+    return reply
+
+
+@pytest.mark.parametrize("revision", ["", NEW, NEW[:7]])
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (app(phase="Failed", synced=OLD), "done"),
+        (failed_early(OLD), "done"),
+        (app("OutOfSync", phase="Failed", synced=OLD), "active"),
+        (app(health="Progressing", phase="Failed", synced=OLD), "active"),
+        (app(phase="Failed", synced=OLD, reconciled="2026-03-09T09:59:59Z"), "active"),
+        (app(health="Degraded", phase="Failed", synced=OLD), "fail-condition"),
+    ],
+)
+async def test_the_failed_sync_of_a_reverted_commit_is_ignored(argocd, revision, reply, expected):
+    assert outcome(await argocd(reply, revision=revision)) == expected
+
+
+@pytest.mark.parametrize(("asked", "revision"), [(NEW, ""), (NEW, NEW), ("main", "")])
+async def test_a_sync_that_ended_before_it_had_a_result_still_fails(argocd, asked, revision):
+    assert outcome(await argocd(failed_early(asked, sync="OutOfSync"), revision=revision)) == "fail-condition"
+
+
+async def test_the_reverted_commit_itself_has_failed(argocd):
+    assert outcome(await argocd(app(phase="Failed", synced=OLD), revision=OLD)) == "fail-condition"
 
 
 async def test_a_commit_that_changed_no_manifest_holds_after_a_minute(argocd):
@@ -121,7 +158,15 @@ def task(state, status="OK", **more):
         (Reply(task("Completed"), status=202), "done"),
         *[(task(state), "fail-condition") for state in ("Exception", "Killed", "Cancelled", "Failed")],
         (task("Completed", "Critical"), "fail-condition"),
-        (task("Completed", None), "active"),
+        (task("Completed", None), "done"),
+        ({"TaskState": "Completed"}, "done"),
+        (task("Completed", "Unheard-of"), "active"),
+        (task("Completed", Messages=[{"MessageId": "IDRAC.2.4.SYS053", "Severity": "OK"}]), "done"),
+        (task("Completed", Messages=[{}, {"MessageId": "IDRAC.2.4.SYS055"}]), "fail-condition"),
+        (task("Completed", Messages=[{"Severity": "Critical"}]), "fail-condition"),
+        (task("Completed", Messages=[{"MessageSeverity": "Critical"}]), "fail-condition"),
+        (task("Completed", Messages={"Severity": "Critical"}), "fail-condition"),
+        (task("Running", Messages=[{"Severity": "Critical"}]), "active"),
         (task("Running", PercentComplete=100), "active"),
         *[(task(state), "active") for state in ("New", "Suspended", "Interrupted", "Cancelling", "Service")],
         (Reply(status=202), "active"),
@@ -139,6 +184,66 @@ async def test_a_task_says_when_it_has_a_warning_or_waits_for_a_reboot(redfish):
     assert "with a warning" in warned.message
     scheduled = task("Starting", Messages=[{"Message": "Task successfully scheduled."}])
     assert "waiting for a person" in (await redfish(scheduled)).progress
+
+
+async def test_a_failed_import_is_reported_in_the_controller_s_words(redfish):
+    watch = await redfish(task("Completed", Messages=[{"MessageId": "SYS055", "Message": "Import did not apply."}]))
+    assert "Import did not apply." in watch.message
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        ({"JobState": "Completed", "JobStatus": "OK"}, "done"),
+        ({"JobState": "Completed"}, "done"),
+        ({"JobState": "Completed", "JobStatus": "Critical"}, "fail-condition"),
+        ({"JobState": "Completed", "Messages": [{"MessageId": "SYS055"}]}, "fail-condition"),
+        *[({"JobState": state}, "fail-condition") for state in ("Exception", "Failed", "CompletedWithErrors")],
+        ({"JobState": "Running"}, "active"),
+    ],
+)
+async def test_a_task_that_dell_has_deleted_gets_its_job_s_result(redfish, web, job, expected):
+    web.script("/redfish/v1/JobService/Jobs/JID_1", job)
+    assert outcome(await redfish(task("Running"), Reply(status=404))) == expected
+
+
+async def test_a_job_that_merely_has_the_task_s_number_is_not_asked(bench, web):
+    web.script("/redfish/v1/TaskService/Tasks/1", Reply(status=404))
+    web.script("/redfish/v1/JobService/Jobs/1", {"JobState": "Completed"})
+    assert (await bench.watch("redfish.task", 2, id=1)).active
+
+
+@pytest.mark.parametrize(
+    ("typed", "id"),
+    [
+        ("{base}/redfish/v1/TaskService/Tasks/7", "7"),
+        (" {base}/redfish/v1/TaskService/Tasks/7/\r", "7"),
+        ("/redfish/v1/TaskService/Tasks/7/Monitor", "7"),
+        ("/redfish/v1/TaskService/TaskMonitors/JID_7", "JID_7"),
+        ("{base}/redfish/v1/Managers/iDRAC.Embedded.1/Jobs/JID_7", "JID_7"),
+    ],
+)
+async def test_a_location_that_names_the_task_is_taken_as_its_id(bench, web, typed, id):
+    web.script(f"/redfish/v1/TaskService/Tasks/{id}", task("Completed"))
+    assert outcome(await bench.watch("redfish.task", id=typed.format(base=web.base))) == "done"
+
+
+@pytest.mark.parametrize(
+    ("typed", "problem"),
+    [
+        ("/redfish/v1/TaskService/TaskMonitors/7", "task monitor"),
+        ("{base}/taskmon/7", "task monitor"),
+        ("https://other.invalid/redfish/v1/TaskService/Tasks/7", "another server"),
+    ],
+)
+def test_a_location_that_may_mean_another_task_is_refused(bench, web, typed, problem):
+    with pytest.raises(Refusal, match=problem):
+        bench.admit({"tool": "redfish.task", "args": {"id": typed.format(base=web.base)}, "timeout": 9})
+
+
+async def test_firmware_may_be_named_by_its_url(bench, web):
+    web.script(path := "/redfish/v1/UpdateService/FirmwareInventory/BMC", {"Version": "2.10"})
+    assert outcome(await bench.watch("redfish.firmware", id=web.base + path, version="2.10")) == "done"
 
 
 async def test_firmware_is_compared_as_text_across_a_long_reboot(bench, web):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from watchtui._connectors.adapters import ADAPTERS
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.libraries import require
 from watchtui._connectors.parameters import bind, check_names, is_set
@@ -32,6 +33,8 @@ def admit_polled_tool(
 
     args = check_arguments(tool, spec.args, config, known_later)
     _check_compared(tool, args, supplement.outside)
+    if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
+        ADAPTERS[tool.adapter]().check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
     preset = {key: value for key, value in tool.preset.items() if key not in supplement.withheld}
     if tool.dialogue:
         values = {"args": args, "settings": settings_for(tool, args, config)}

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from watchtui._connectors.http_request import build_request
 from watchtui._connectors.inputs import Inputs
-from watchtui._connectors.replies import is_true, scope_of
+from watchtui._connectors.replies import is_true, made_unreadable, scope_of
 from watchtui._connectors.tool import Exchange, Pick, Tool
 from watchtui._core.conditions import Scope
 from watchtui._core.errors import Refusal
 from watchtui._core.patterns import search
-from watchtui._core.reading import Cause, Failure, Reading
+from watchtui._core.reading import Cause, Decoding, Failure, Reading
 from watchtui._core.templates import follow
 from watchtui._core.values import dump_json, poll_of
 from watchtui._targets.http.session import Session
@@ -36,10 +36,12 @@ class Requester:
             if exchange.pick and reply.text is not None:
                 reply = _picked(exchange.pick, reply, inputs)
             reply = _with_fields(reply, _header_fields(exchange, reply))
-            if not (exchange.into and reading):
+            if reading is None:
                 reading = reply
+            elif not exchange.into:
+                reading = replace(reply, warnings=_warnings(reading, reply))
             elif reply.text is not None:
-                reading = _with_fields(reading, {exchange.into: poll_of(reply.text)})
+                reading = _with_reply(reading, exchange.into, reply)
         if reading is None:
             raise Refusal(f"none of the requests of {tool.name} applies to these arguments")
         return reading
@@ -60,10 +62,25 @@ def _picked(pick: Pick, reply: Reading, inputs: Inputs) -> Reading:
         items = follow(poll_of(reply.text or ""), pick.path)
     except LookupError:
         items = None
-    for item in map(dump_json, items if isinstance(items, list) else ()):
+    if not isinstance(items, list):
+        # A login page or an empty reply doesn't show that the item is gone.
+        return made_unreadable(reply, Failure(Cause.DOWN, f"the reply has no list of {pick.path or 'items'}"))
+    for item in map(dump_json, items):
         if is_true(pick.where, Scope(item, reachable=True, kind="http", facts=reply.facts, args=inputs.args)):
             return replace(reply, text=item)
-    return replace(reply, text=None, failure=Failure(Cause.MISSING, f"not found among the {pick.path or 'items'}"))
+    return made_unreadable(reply, Failure(Cause.MISSING, f"not found among the {pick.path or 'items'}"))
+
+
+def _warnings(first: Reading, second: Reading) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(first.warnings + second.warnings))
+
+
+def _with_reply(reading: Reading, field: str, reply: Reading) -> Reading:
+    """What is doubtful about either reply is doubtful about the two together."""
+    ours, theirs = reading.decoding, reply.decoding
+    decoding = Decoding(ours.replaced or theirs.replaced, ours.guessed or theirs.guessed)
+    joined = _with_fields(reading, {field: poll_of(reply.text or "")})
+    return replace(joined, warnings=_warnings(reading, reply), decoding=decoding)
 
 
 def _header_fields(exchange: Exchange, reply: Reading) -> dict[str, object]:

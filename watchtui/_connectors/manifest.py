@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from watchtui._connectors.adapters import ADAPTERS
 from watchtui._connectors.parameters import Parameter, is_secret, read_parameter, regex
 from watchtui._connectors.protocols import condition_for, read_command, read_exchanges
 from watchtui._connectors.settings import BASE_URL, is_secret_setting
@@ -111,6 +112,7 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         tokens=frozenset(tokens([auth, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])),
         preset=fields.get("watch", partial(_preset, tool), {}),
         timeout=fields.get("timeout_ms", lambda node: whole(node) / 1000),
+        adapter=fields.get("adapter", _adapter),
         faults=fields.get("unreadable", listed(partial(_fault, tool.protocol)), ()),
         links=fields.get("links", listed(_link), ()),
     )
@@ -149,6 +151,12 @@ def _preset(tool: Tool, node: object) -> dict[str, Any]:
         filler = {} if keys.keys() & set(SUCCESS_KEYS) else {"until": "reachable"}
         define({"tool": "connector.tool", "timeout": 1, **filler, **keys}, Supplement(facts=FACTS.get(tool.protocol)))
     return {str(key): plain(value) for key, value in keys.items()}
+
+
+def _adapter(node: object) -> str:
+    if (name := word(node)) not in ADAPTERS:
+        raise Refusal(unknown("adapter", name, ADAPTERS))
+    return name
 
 
 def _fault(protocol: str, node: object) -> Fault:

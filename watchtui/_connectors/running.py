@@ -1,7 +1,10 @@
 """Running a tool, whatever its protocol."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from watchtui._connectors.adapters import ADAPTERS
+from watchtui._connectors.adapters.base import Adapter
 from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.replies import with_faults
 from watchtui._connectors.tool import Tool
@@ -18,9 +21,17 @@ class Runs:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._requester: Requester | None = None
+        self._adapters: dict[str, Adapter] = {}
 
     async def run(self, tool: Tool, inputs: Inputs) -> Reading:
-        return with_faults(tool, await self._read(tool, inputs), inputs)
+        if tool.reads_replies and not self._context.needs_content:
+            self._context = replace(self._context, needs_content=True)
+        reading = await self._read(tool, inputs)
+        if tool.adapter and reading.failure is None:
+            if tool.adapter not in self._adapters:
+                self._adapters[tool.adapter] = ADAPTERS[tool.adapter]()
+            reading = await self._adapters[tool.adapter].adapt(reading, self._context)
+        return with_faults(tool, reading, inputs)
 
     async def close(self) -> None:
         if self._requester:

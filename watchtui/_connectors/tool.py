@@ -119,6 +119,8 @@ class Tool:
     exchanges: tuple[Exchange, ...] = ()
     command: Command | None = None
     dialogue: Dialogue | None = None
+    # A key of ADAPTERS.
+    adapter: str | None = None
     faults: tuple[Fault, ...] = ()
     links: tuple[Link, ...] = ()
     # Every token in the templates that it is run with.
@@ -127,6 +129,11 @@ class Tool:
     @property
     def starts_watch(self) -> bool:
         return self.block is not None
+
+    @property
+    def reads_replies(self) -> bool:
+        """Whether it looks into a reply itself, whatever the watch's conditions ask for."""
+        return bool(self.faults or self.adapter or self.exchanges[1:] or any(each.pick for each in self.exchanges))
 
     @property
     def takes_server_from_arguments(self) -> bool:

@@ -13,21 +13,26 @@ tools:
       revision:
         description: A commit (7 characters or more) or a chart's version. Without it, the previous commit's success counts
       project: {description: "With it, a missing application is waited for; without it, Argo CD answers 403"}
+    adapter: argocd-application
     request:
       url: "{settings.base_url}/api/v1/applications/{args.name}"
       query: {project: "{args.project}"}
+    links:
+      - path: '/applications/(?:argocd/)?(?P<name>[a-z0-9][a-z0-9.-]*)'
     watch:
       # The times are all in one format, so they are ordered as versions are.
       # A commit that changes no manifest starts no sync, which a minute of standing still shows.
+      # Nor does a revert, which leaves the failed sync of the reverted commit in the reply.
       until: |-
         not has(operation) and status.sync.status == "Synced" and status.health.status == "Healthy"
         and (not has(status.operationState) or (
-          status.operationState.phase == "Succeeded"
+          (status.operationState.phase == "Succeeded"
+            or (status.operationState.phase in ["Failed", "Error"] and has(operationSuperseded)))
           and version(status.reconciledAt) >= version(status.operationState.finishedAt)))
         and (args.revision == "" or (
           any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
             for r in default(status.sync.revisions, [status.sync.revision]))
-          and (not has(status.operationState)
+          and (not has(status.operationState) or status.operationState.phase != "Succeeded"
             or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
               for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
             or unchanged([status.sync, status.operationState.finishedAt]) >= 60)))
@@ -37,7 +42,10 @@ tools:
           (status.operationState.phase in ["Failed", "Error"] and (args.revision == ""
             or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
               for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
-            or status.operationState.operation.sync.revision == args.revision))
+            or status.operationState.operation.sync.revision == args.revision)
+            and not (has(operationSuperseded) and (args.revision == ""
+              or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
+                for r in default(status.sync.revisions, [status.sync.revision])))))
           or (status.sync.status == "Synced" and status.health.status == "Degraded"
             and (not has(status.operationState)
               or version(status.reconciledAt) >= version(status.operationState.finishedAt))
@@ -57,6 +65,8 @@ tools:
       message:
         - {when: status.sync.status == "Synced" and status.health.status == "Healthy", text: "{label}: Synced and Healthy"}
       fail_message:
-        - when: status.operationState.phase in ["Failed", "Error"] and has(status.operationState.message)
+        - when: >-
+            status.operationState.phase in ["Failed", "Error"] and has(status.operationState.message)
+            and not (has(operationSuperseded) and status.health.status == "Degraded")
           text: "{label}: {reason}; the last sync ended as {poll.status.operationState.phase}: {poll.status.operationState.message}"
         - {when: status.health.status == "Degraded", text: "{label}: {reason}; the application is Degraded"}

@@ -21,6 +21,8 @@ tools:
         url: "{settings.base_url}/api/v2/buildrequests/{poll.builds.0.buildrequestid}/builds"
         query: {order: -buildid, limit: 1}
         headers: *headers
+    links:
+      - path: '/#/?builders/(?P<builder>[^/]+)/builds/(?P<number>[0-9]+)(?:/.*)?'
     watch:
       until: builds[0].complete and builds[0].results in [0, 1]
       fail_when: builds[0].complete and builds[0].results in [2, 3, 4, 6]

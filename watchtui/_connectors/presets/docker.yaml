@@ -1,5 +1,5 @@
 id: docker
-name: Docker
+name: Docker, or Podman as docker
 
 tools:
   health:
@@ -7,17 +7,19 @@ tools:
     parameters:
       name: {required: true, description: "The container's name, or its Id to pin one container", pattern: '[^-].*'}
     command: [docker, inspect, --type, container, --format, "{{json .State}}", "{args.name}"]
+    adapter: container-state
     unreadable:
       - {when: 'not reachable and matches(command.stderr, "(?i)no such (container|object)")', as: missing}
       - {when: not reachable and "permission denied" in command.stderr, as: denied}
-      - when: Status == "running" and (not has(Health) or Health.Status == "none")
+      - when: Status == "running" and (not has(Health) or Health.Status in ["none", ""])
         as: denied
         text: "{args.name} has no health check; give it one, or watch its port or URL instead"
     watch:
       until: Status == "running" and Health.Status == "healthy"
       # Pausing sets unhealthy too, and one passing probe mends it, so it has to be seen twice while running.
+      # Podman says stopped until it has cleaned up, or has restarted the container.
       fail_when: >-
-        Status in ["exited", "dead"]
+        Status in ["exited", "dead"] or (Status == "stopped" and unchanged(Status) > 0)
         or (Status == "running" and Health.Status == "unhealthy" and unchanged([Status, Health.Status]) > 0)
       every: 5s
       max_cycles: off

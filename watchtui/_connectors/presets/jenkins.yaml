@@ -45,6 +45,9 @@ tools:
         args: {job_path: "{job}"}
       - path: '/blue/organizations/[^/]+/(?P<job>[^/]+)/detail/(?P<branch>[^/%]+)/(?P<build_number>[0-9]+)(?:/.*)?'
         args: {job_path: "{job}/{branch}"}
+      # In a job's path, a slash in a branch's name is escaped twice.
+      - path: '/blue/organizations/[^/]+/(?P<job>[^/]+)/detail/(?P<prefix>[^/%]+)%(?:25)?2F(?P<rest>[^/%]+)/(?P<build_number>[0-9]+)(?:/.*)?'
+        args: {job_path: "{job}/{prefix}%252F{rest}"}
     watch:
       # A running build can already say SUCCESS, and then get worse.
       until: building == false and not default(inProgress, false) and result == "SUCCESS"

@@ -15,7 +15,11 @@ tools:
       revision: {type: integer, description: "A number in `kubectl rollout history`; by default, whichever is current"}
     command: [kubectl, get, deployment, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     unreadable: &kubectl_errors
-      - {when: 'not reachable and "(NotFound)" in command.stderr', as: missing}
+      # A 404 from a proxy, or from a server that is no cluster, is NotFound too, but names no object.
+      - when: >-
+          not reachable and "(NotFound)" in command.stderr
+          and "could not find the requested resource" not in command.stderr
+        as: missing
       - when: >-
           not reachable and matches(command.stderr,
           "\((Forbidden|Unauthorized)\)|must be logged in|context was not found|context .* does not exist|x509: ")
@@ -23,7 +27,7 @@ tools:
     watch:
       # Until the controller has observed the generation, the whole status is that of the previous rollout.
       until: &rolled_out >-
-        status.observedGeneration >= metadata.generation
+        status.observedGeneration >= metadata.generation and not has(metadata.deletionTimestamp)
         and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and not any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))
         and default(status.updatedReplicas, 0) >= spec.replicas

@@ -8,8 +8,10 @@ tools:
       id: {required: true, description: "The job's id, or 123_4 for one task of an array", pattern: '[0-9]+([_+][0-9]+)?'}
     # One row for each job or task, and none for steps, which complete while their job still runs.
     command: [sacct, -j, "{args.id}", -X, -n, -P, -o, "JobID,State,ExitCode,DerivedExitCode"]
+    adapter: sacct-rows
     unreadable:
       - {when: '"accounting storage is disabled" in command.stderr', as: denied, text: this cluster keeps no accounts}
+      - {when: text == "" and "error" in command.stderr, as: down, text: sacct printed an error and no rows}
       - {when: text == "", as: missing, text: "sacct knows no job {args.id}: not yet, or not one that you may see"}
     watch:
       capture:

@@ -14,6 +14,7 @@ tools:
       - "{args.name}"
       - -p
       - LoadState,ActiveState,SubState,Result,Type,Job,InvocationID,ExecMainStatus,ConditionResult,NRestarts
+    adapter: systemd-unit
     # systemctl exits 0 for any name. A unit whose file was removed may still be running.
     unreadable:
       - when: matches(text, "(?m)^LoadState=not-found$") and matches(text, "(?m)^ActiveState=inactive$")

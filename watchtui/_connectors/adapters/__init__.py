@@ -1,0 +1,19 @@
+"""What a service's replies need that a manifest can't say. A tool names its adapter with the key `adapter`."""
+
+from collections.abc import Callable
+
+from watchtui._connectors.adapters.argocd import SupersededOperation
+from watchtui._connectors.adapters.base import Adapter
+from watchtui._connectors.adapters.podman import PodmanHealth
+from watchtui._connectors.adapters.redfish import RedfishResource, RedfishTask
+from watchtui._connectors.adapters.slurm import LastRows
+from watchtui._connectors.adapters.systemd import UnloadedUnit
+
+ADAPTERS: dict[str, Callable[[], Adapter]] = {
+    "argocd-application": SupersededOperation,
+    "container-state": PodmanHealth,
+    "redfish-resource": RedfishResource,
+    "redfish-task": RedfishTask,
+    "sacct-rows": LastRows,
+    "systemd-unit": UnloadedUnit,
+}
