@@ -1,14 +1,16 @@
-"""nginx, over HTTP and over TLS with a private CA, with an access log that can be rotated."""
+"""nginx: a shared one, with TLS and an access log that can be rotated, and a site that one test may stop or change."""
 
 import getpass
 import grp
 import os
 import signal
+import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support.authority import Authority
 from tests.support.servers.daemon import answers, client, daemon, scratch
@@ -37,6 +39,26 @@ http {{
         ssl_certificate_key server.pem;
         default_type application/json;
         return 200 '{{"status": "up"}}';
+    }}
+}}
+"""
+
+SITE_CONFIG = """
+daemon off;
+user {user} {group};
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    uwsgi_temp_path temp;
+    scgi_temp_path temp;
+    server {{
+        listen 127.0.0.1:{port};
+        root site;
+        include rules.conf;
     }}
 }}
 """
@@ -81,3 +103,46 @@ def nginx():
         argv = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with daemon(argv, folder, ready=lambda: answers(http, "/")) as process:
             yield Nginx(process.pid, http, url, f"https://127.0.0.1:{tls_port}", authority.file, folder / "access.log")
+
+
+@dataclass(frozen=True)
+class Site:
+    """A master process and its worker, which serve the files in `root`."""
+
+    process: subprocess.Popen
+    address: str
+    root: Path
+
+    def url(self, path):
+        return f"http://{self.address}{path}"
+
+    def reload(self, rules=""):
+        """Load these lines into the `server` block, and wait until the old worker has gone."""
+        master = psutil.Process(self.process.pid)
+        old = set(master.children())
+        (self.root.parent / "rules.conf").write_text(rules)
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: not old & set(master.children()))
+
+    def ask_for_password(self):
+        (self.root.parent / "users").write_text("operator:{PLAIN}letmein\n")
+        self.reload("auth_basic site; auth_basic_user_file users;")
+
+    def stop(self):
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait(60)
+
+
+@contextmanager
+def site():
+    """It starts with the file /version, which holds "1"."""
+    program, port = find("nginx"), free_port()
+    with scratch("nginx") as folder, client(f"http://127.0.0.1:{port}") as http:
+        (folder / "site").mkdir()
+        (folder / "site" / "version").write_text("1")
+        (folder / "rules.conf").touch()
+        group = grp.getgrgid(os.getgid()).gr_name
+        (folder / "nginx.conf").write_text(SITE_CONFIG.format(user=getpass.getuser(), group=group, port=port))
+        argv = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        with daemon(argv, folder, ready=lambda: answers(http, "/version")) as process:
+            yield Site(process, f"127.0.0.1:{port}", folder / "site")
