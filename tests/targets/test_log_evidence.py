@@ -111,6 +111,13 @@ async def test_a_reading_says_how_much_is_still_unread(log):
     assert all(each.unread_bytes == 10 * (20_000 - each.facts["lines"]) for each in log.readings)
 
 
+async def test_a_last_line_that_is_not_judged_yet_counts_as_unread(log):
+    for data, unread in [(b"a\nready", 5), (b"\n", 0)]:
+        log.write(data)
+        await log.poll()
+        assert log.readings[-1].unread_bytes == unread
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 async def test_a_growing_bar_is_judged_up_to_its_last_carriage_return_under_one_number(log, encoding):
     steps = [

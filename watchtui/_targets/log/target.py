@@ -152,14 +152,20 @@ class LogTarget:
             still = superseded or time.monotonic() - since[2] >= _STILL_SECONDS
             last = reader.unfinished_line(part.position, part.count, still=still)
             part, progress = replace(last, lines=part.lines + last.lines), replace(progress, unfinished=since)
+        elif progress.unfinished and progress.unfinished[0] == followed.position.inode:
+            progress = replace(progress, unfinished=None)
         return part, replace(progress, doubts=progress.doubts | reader.doubts)
 
 
 def _unread_bytes(progress: _Progress) -> int:
-    """A poll that has reached its goal is not behind, whatever was written meanwhile."""
-    if not progress.goals:
+    if progress.goals:
+        return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.trail)
+    # The poll has reached its goal, so all that it left is a last line that has not stood still yet.
+    if not progress.unfinished:
         return 0
-    return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.trail)
+    inode, size, _ = progress.unfinished
+    waiting = (each for each in progress.trail if each.position.inode == inode)
+    return sum(max(0, min(size, each.file.status().st_size) - each.position.end) for each in waiting)
 
 
 def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int, float]:
