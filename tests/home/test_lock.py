@@ -1,12 +1,15 @@
+import json
 import os
 import subprocess
 import sys
 
 import pytest
 
+from watchtui._home.install import THIS_INSTALL
 from watchtui._home.lock import Holder, RunnerLock, lock_holder
 from watchtui._home.paths import Home
 
+INSTALL = json.dumps(THIS_INSTALL).encode()
 HOLD = """
 import sys
 from watchtui._home.lock import RunnerLock
@@ -27,7 +30,7 @@ def test_only_one_holds_the_lock_and_others_can_see_who(lock):
     assert lock_holder(Home.find()) is None
     assert lock.acquire()
     assert not RunnerLock(Home.find()).acquire()
-    assert lock_holder(Home.find()) == Holder(os.getpid(), dashboard=True)
+    assert lock_holder(Home.find()) == Holder(os.getpid(), dashboard=True, install=INSTALL)
     lock.release()
     assert lock_holder(Home.find()) is None
 
@@ -35,7 +38,7 @@ def test_only_one_holds_the_lock_and_others_can_see_who(lock):
 def test_the_lock_dies_with_its_holder(lock):
     with subprocess.Popen([sys.executable, "-c", HOLD], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"True\n"
-        assert lock_holder(Home.find()) == Holder(holder.pid, dashboard=False)
+        assert lock_holder(Home.find()) == Holder(holder.pid, dashboard=False, install=INSTALL)
         assert not lock.acquire()
         holder.kill()
     assert lock.acquire()

@@ -30,13 +30,15 @@ BUGS = {
     "the outbox is written in a later transaction": (
         witness.DELIVERED,
         results.save_verdict,
-        "        for each in deliveries:",
-        "    async with database.transaction() as transaction:\n        for each in deliveries:",
+        "await write_verdict(transaction, watch, deliveries, changes)",
+        "await write_verdict(transaction, watch, [], changes)\n"
+        "    async with database.transaction() as transaction:\n"
+        "        await _queue(transaction, watch, deliveries)",
     ),
     "a failed message is not tried again": (witness.DELIVERED, outbox.postpone, "Status.PENDING", "Status.FAILED"),
     "an action cut off by a crash is tried again": (
         witness.AT_MOST_ONCE,
-        outbox.abandon_running,
+        outbox.abandon,
         "Status.UNKNOWN",
         "Status.PENDING",
     ),
@@ -66,7 +68,7 @@ RACES = {
         [("plain", "ok"), ("outage", "full_until", 0.3), ("runner", "is stopped", 0), ("runner", "dashboard", 0.3)],
     ),
     "an idle runner leaves without a last look": (
-        (witness.NOT_STRANDED, Runner.run, " and not self._has_work()", ""),
+        (witness.NOT_STRANDED, Runner.run, " and not self.has_work()", ""),
         [("plain", "ok"), ("add", ("plain", "ok"), 1.1)],
     ),
 }

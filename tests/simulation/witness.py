@@ -77,6 +77,10 @@ class Witness:
         self.require(len(story.actions) == 1, AT_MOST_ONCE, f"{name} ran {story.actions}")
         self.require(story.ending and (key == "on_done") == (story.state == "done"), TRUE_VERDICTS, f"{name} ran {key}")
 
+    def action_in_doubt(self, name, key):
+        state = self.stories[name].state
+        self.require(state != "active" and (key == "on_done") == (state == "done"), DELIVERED, f"{name} doubted {key}")
+
     def committed(self, process):
         select = """SELECT name, state, seq, unseen, ended_at, message, deadline, polls, max_polls
                     FROM watches ORDER BY seq"""

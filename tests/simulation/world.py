@@ -200,7 +200,10 @@ class World:
         if self.monotonic() < self.channels_down_until:
             raise WatchtuiError("connection refused")
         name, state = title.split(": ")
-        self.witness.message(name, url.rpartition("/")[2], state.replace(" ", "_"))
+        if state.endswith("may have failed"):
+            self.witness.action_in_doubt(name, state.split()[0])
+        else:
+            self.witness.message(name, url.rpartition("/")[2], state.replace(" ", "_"))
         await asyncio.sleep(_SEND_SECONDS)
 
     async def run_program(self, argv, **_):
@@ -258,6 +261,7 @@ def simulated_world():
             "_runner.shift.LiveConfig": lambda home: lambda: CONFIG,
             "_runner.trouble.Trouble.bug": lambda _, error, mask: world.witness.require(False, NO_BUGS, repr(error)),
             "_runner.trouble.Trouble.log": lambda _, text: None,
+            "_store.database.in_thread": _at_once,
             "_store.glance._connect": lambda home, patience: world.sqlite,
             "_system.child.run": world.run_program,
             # Fewer idle turns, and more room for races.

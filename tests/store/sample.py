@@ -73,7 +73,7 @@ async def fill(database):
         (begin(each.definition, START, mask), StoredDefinition(each.keys, each.supplement, PLACE.folder))
         for each in batch.watches
     ]
-    added = await orders.add(database, new, batch.surroundings, CONFIG.max_active)
+    added = await orders.add(database, [orders.NewWatch(*each) for each in new], batch.surroundings, CONFIG.max_active)
     for admitted, watch in zip(batch.watches, added, strict=True):
         for second, reading in enumerate(WATCHES[watch.name][1]):
             watch = step(admitted.definition, watch, Poll(START + second, reading), START + second, mask)

@@ -29,7 +29,7 @@ def test_it_opens_whole(program, expected):
     assert {each["state"] for each in expected} == {"active", "done", "failed", "timed_out", "errored", "cancelled"}
     records = program.records("list")
     assert [{key: now[key] for key in then} for now, then in zip(records, expected, strict=True)] == expected
-    assert program.record("status") == {"active": 2, "unseen": 4, "runner": None}
+    assert program.record("status") == {"active": 2, "unseen": 4, "failed_actions": 0, "runner": None}
     receipts = [program.run("show", each["id"]) for each in expected]
     assert {receipt.code for receipt in receipts} == {0}
     assert "connection refused" in receipts[3].out and "sample-password" not in receipts[3].out

@@ -33,7 +33,9 @@ class StoredStory:
         """Adds the watch first, if that is still to do."""
         story, database, changes = self._story, self._database, []
         if self.id is None:
-            [story.watch] = await orders.add(database, [(story.watch, self._stored)], Surroundings("/", {}), 1000)
+            [story.watch] = await orders.add(
+                database, [orders.NewWatch(story.watch, self._stored)], Surroundings("/", {}), 1000
+            )
         for reading in readings:
             before, at = story.watch.insight.changes, story.now
             if story.poll(reading).watch.insight.changes != before:

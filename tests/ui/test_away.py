@@ -3,10 +3,12 @@
 import pytest
 
 from tests.support.dashboard import ended, opened, waiting
+from tests.support.stored import add, end
 from tests.support.story import DENIED
 from tests.support.waiting import soon
 from watchtui._control import watches
-from watchtui._store import queries
+from watchtui._core.outbox import Status
+from watchtui._store import outbox, queries
 
 
 async def unseen(database):
@@ -97,3 +99,19 @@ async def test_escape_hides_the_digest_but_marks_nothing_and_never_quits(databas
         await dashboard.hides("While you were away")
         await dashboard.shows("1 unseen")
         assert dashboard.app.is_running
+
+
+async def test_a_failed_action_is_toasted_and_unseen_until_it_is_looked_at(database):
+    watch = await add(database, name="backup")
+    await end(database, watch, channels=[None])
+    await watches.mark_seen(database, [watch.id])
+    async with opened(database) as dashboard:
+        await outbox.settle(database, (await outbox.pending(database))[0], Status.FAILED, "exit code 1")
+        await dashboard.toasted("action failed\nbackup")
+        assert await unseen(database) == ["backup"]
+        await dashboard.press("U")
+
+        async def all_seen():
+            return not await unseen(database)
+
+        await soon(all_seen)

@@ -11,6 +11,7 @@ from watchtui._cli.status_line import report_status
 from watchtui._control import following, watches
 from watchtui._core.durations import spell_duration
 from watchtui._core.messages import announcement
+from watchtui._core.outbox import Delivery, failure_of
 from watchtui._core.printable import cut, one_line
 from watchtui._core.record import record
 from watchtui._core.watch import STORED_STATES, State, Watch
@@ -31,12 +32,12 @@ def list_watches(state: str | None, as_json: bool) -> None:
     """
 
     async def work(database: Database) -> None:
-        rows = []
+        rows, failed = [], await queries.failed_actions(database)
         async for watch in queries.watches(database, State(state) if state else None):
             if as_json:
-                emit(record(watch))
+                emit(_record(watch, failed.get(watch.id)))
             else:
-                rows.append(_row(watch))
+                rows.append(_row(watch, failed.get(watch.id)))
         if rows:
             _print_table([("ID", "STATE", "NAME", "POLLS", "LEFT", "NOW"), *rows])
         elif not as_json:
@@ -47,8 +48,14 @@ def list_watches(state: str | None, as_json: bool) -> None:
     with_database(work)
 
 
-def _row(watch: Watch) -> tuple[str, ...]:
+def _record(watch: Watch, failed_action: Delivery | None) -> dict[str, object]:
+    return record(watch) | ({"failed_action": failure_of(failed_action)} if failed_action else {})
+
+
+def _row(watch: Watch, failed_action: Delivery | None) -> tuple[str, ...]:
     now = watch.detail or watch.error or watch.progress or watch.sees
+    if failed_action:
+        now = f"{failure_of(failed_action)}; {now}"
     return (
         f"{watch.id}{'*' * watch.unseen}",
         watch.state,
@@ -77,14 +84,15 @@ def show(watch_id: int, as_json: bool) -> None:
 
     async def work(database: Database) -> None:
         watch = await queries.watch(database, watch_id)
+        failed_action = (await queries.failed_actions(database)).get(watch_id)
         if as_json:
-            emit(record(watch))
+            emit(_record(watch, failed_action))
         else:
             from watchtui._control.receipts import receipt_for
 
             say(await receipt_for(database, watch_id, time.time()))
         if watch.unseen:
-            await watches.mark_seen(database, [watch_id])
+            await watches.mark_seen(database, [watch_id], failures_too=bool(failed_action))
 
     with_database(work)
 

@@ -5,11 +5,13 @@ import re
 import sys
 import time
 from importlib import import_module
+from typing import Any
 
 import click
 
 from watchtui import __version__
 from watchtui._cli.output import complain, emit
+from watchtui._cli.streams import flush_streams, stdout_failed
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._home.paths import Home
 
@@ -40,6 +42,20 @@ _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 2, 70, 130
 
 
 class _Commands(click.Group):
+    """Click prints help itself, and to a closed pipe it would exit with 1, which here means a failed watch."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except OSError as error:
+            raise stdout_failed(error) from None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError as error:
+            raise stdout_failed(error) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -64,7 +80,7 @@ def watchtui(context: click.Context) -> int | None:
     \b
     Examples:
       watchtui demo
-      watchtui wait --tcp localhost:5432 --timeout 1m
+      watchtui wait --tcp localhost:8080 --timeout 1m
       watchtui add --http https://app.example.com/version --until 'version == "4.2.0"' --timeout 30m
 
     \b
@@ -95,6 +111,7 @@ def main(arguments: list[str]) -> int:
     except WatchtuiError as error:
         return _refuse(error, arguments)
     except OSError as error:
+        flush_streams()  # if it was stdout that failed, this says so
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
         return _REFUSED
     except Exception as error:

@@ -1,16 +1,14 @@
 """Results go to stdout, and everything else to stderr."""
 
-import os
 import sys
 from contextlib import suppress
 
 import click
 
+from watchtui._cli.streams import stdout_failed
 from watchtui._core.masking import Mask
 from watchtui._core.printable import printable
 from watchtui._core.values import dump_json
-
-_BROKEN_PIPE = 141
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
 
@@ -35,6 +33,5 @@ def complain(text: str) -> None:
 def _write(line: bytes) -> None:
     try:
         click.echo(line)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
-        sys.exit(_BROKEN_PIPE)
+    except OSError as error:
+        raise stdout_failed(error) from None

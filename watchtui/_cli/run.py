@@ -20,7 +20,10 @@ _STOP_SECONDS = 40
 
 @click.command("run")
 @click.option("--until-idle", is_flag=True, help="Leave once no watch is active and nothing is left to deliver.")
-def run(until_idle: bool) -> int:
+@click.option("--lock-descriptor", type=int, hidden=True)
+# An earlier release's runner asks this before it hands over to the install that replaced it, so it must stay.
+@click.option("--self-test", is_flag=True, hidden=True)
+def run(until_idle: bool, lock_descriptor: int | None, self_test: bool) -> int:
     """Run the watches without a screen.
 
     One is started for you when it is needed; this is for a service manager, or to see its troubles.
@@ -31,8 +34,13 @@ def run(until_idle: bool) -> int:
     """
     from watchtui._runner.runner import Runner
 
+    if self_test:
+        say("ok")
+        return 0
     home = Home.find()
     runner = Runner(home, on_trouble=lambda text: complain(text) if text else None)
+    if lock_descriptor is not None:
+        runner.adopt_lock(lock_descriptor)
     received: list[signal.Signals] = []
 
     def on_signal(number: signal.Signals) -> bool:

@@ -1,25 +1,39 @@
 """The work of `watchtui status`, kept apart because it must start quickly."""
 
-import sys
-
+from watchtui._cli.streams import stdout_failed, warn
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.plurals import counted
 from watchtui._home.lock import runner_pid
 from watchtui._home.paths import Home
 from watchtui._store.glance import read_counts
 
 
 def report_status(*, as_json: bool) -> int:
-    home = Home.find()
     try:
+        home = Home.find()
         counts, runner = read_counts(home), runner_pid(home)
     except (WatchtuiError, OSError) as error:
-        print(f"watchtui: {error}", file=sys.stderr)
+        warn(f"watchtui: {error}")
         if not as_json:
-            print("ERROR: run watchtui doctor")  # a status bar shows only stdout
+            _say("ERROR: run watchtui doctor")  # a status bar shows only stdout
         return 2
+    failed = counts.failed_actions
     if as_json:
-        print(f'{{"active": {counts.active}, "unseen": {counts.unseen}, "runner": {runner or "null"}}}')
+        watches = f'"active": {counts.active}, "unseen": {counts.unseen}, "failed_actions": {failed}'
+        _say(f'{{{watches}, "runner": {runner or "null"}}}')
     else:
-        parts = [f"{counts.active} active", counts.unseen and f"{counts.unseen} unseen"]
-        print(", ".join(part for part in (*parts, counts.work and not runner and "NO RUNNER") if part))
+        parts = [
+            f"{counts.active} active",
+            counts.unseen and f"{counts.unseen} unseen",
+            failed and f"{counted(failed, 'action')} failed",
+            counts.work and not runner and "NO RUNNER",
+        ]
+        _say(", ".join(part for part in parts if part))
     return 0
+
+
+def _say(line: str) -> None:
+    try:
+        print(line, flush=True)
+    except OSError as error:
+        raise stdout_failed(error) from None

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from watchtui._control.watches import wake_runner
 from watchtui._core.watch import State, Watch
-from watchtui._home.lock import Holder, lock_holder, runner_pid
+from watchtui._home.handover import must_give_way, suspension
+from watchtui._home.lock import Holder, lock_holder
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
@@ -39,11 +40,12 @@ async def changes(database: Database, interval: float = _PULSE_SECONDS) -> Async
 
 
 async def keep_runner(database: Database) -> None:
-    """Start a runner whenever there is work and none. Runs until cancelled, or the database is beyond use."""
+    """Start a runner whenever there is work and no sound one. Runs until cancelled, or the database is beyond use."""
     while True:
         try:
             database.check_in_place()
-            if runner_pid(database.home) is None and (await queries.counts(database)).work:
+            holder = lock_holder(database.home)
+            if (holder is None or must_give_way(holder)) and (await queries.counts(database)).work:
                 await wake_runner(database)
         except UnusableStore:
             raise
@@ -68,11 +70,8 @@ async def troubles(database: Database) -> AsyncIterator[str | None]:
 
 
 def trouble_of(holder: Holder) -> str | None:
-    import psutil
-
-    with suppress(psutil.Error):
-        if psutil.Process(holder.pid).status() == psutil.STATUS_STOPPED:
-            return f"the runner (pid {holder.pid}) is suspended; resume it with `fg` or `kill -CONT {holder.pid}`"
+    if suspended := suspension(holder):
+        return suspended
     return f"the runner (pid {holder.pid}) is waiting: {holder.trouble}" if holder.trouble else None
 
 

@@ -6,23 +6,33 @@ from contextlib import suppress
 from dataclasses import replace
 
 from watchtui._control.admission import Batch, begin_now
+from watchtui._core.outbox import deliveries
 from watchtui._core.watch import Watch
 from watchtui._home.detach import ensure_runner
 from watchtui._home.surroundings import Surroundings, load_surroundings
 from watchtui._store import orders
-from watchtui._store.database import Database
+from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError
 from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
 
 
 async def add(database: Database, batch: Batch, *, start: bool = True) -> list[Watch]:
-    folder = batch.surroundings.folder
-    new = [
-        (begin_now(each, batch.surroundings), StoredDefinition(each.keys, each.supplement, folder, "", batch.assistant))
-        for each in batch.watches
-    ]
-    added = await orders.add(database, new, batch.surroundings, batch.config.max_active)
+    """Without `start` no runner is started, except in the place of an outdated one."""
+    polled: dict[int, Watch] = {}
+    if any(each.definition.needs_baseline for each in batch.watches):
+        from watchtui._control.baseline import first_polls
+
+        await orders.check_room(database, batch.config.max_active, len(batch.watches))
+        polled = await first_polls(batch, database.home)
+    async with outdated_runner_replaced(database.home):
+        new = []
+        for place, each in enumerate(batch.watches):
+            watch = polled.get(place) or begin_now(each, batch.surroundings)
+            stored = StoredDefinition(each.keys, each.supplement, batch.surroundings.folder, "", batch.assistant)
+            due = [] if watch.active else deliveries(each.definition, {**each.supplement.preset, **each.keys}, watch)
+            new.append(orders.NewWatch(watch, stored, due))
+        added = await orders.add(database, new, batch.surroundings, batch.config.max_active)
     if start:
         await wake_runner(database)
     return added
@@ -49,16 +59,21 @@ async def poll_now(database: Database, watch_ids: Collection[int]) -> None:
     await orders.nudge(database, watch_ids)
 
 
-async def mark_seen(database: Database, watch_ids: Collection[int]) -> None:
-    """A verdict can still be read from a database that can't be written, so a failure here is let pass."""
+async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_too: bool = False) -> None:
+    """A watch whose action failed stays unseen, unless the caller has shown that too.
+
+    A verdict can still be read from a database that can't be written, so a failure here is let pass.
+    """
     with suppress(StoreError):
-        await orders.mark_seen(database, watch_ids)
+        await orders.mark_seen(database, watch_ids, failures_too=failures_too)
 
 
 async def wake_runner(database: Database) -> None:
     """A failure is let pass: the change is made, and whoever was told otherwise would make it twice."""
-    with suppress(OSError):
-        await in_thread(lambda: ensure_runner(database.home))
+    with suppress(OSError, StoreError):
+        async with outdated_runner_replaced(database.home) as replaced:
+            if not replaced:
+                await in_thread(lambda: ensure_runner(database.home))
 
 
 def surroundings_for_copy(database: Database, stored: StoredDefinition) -> Surroundings:

@@ -30,7 +30,8 @@ class Delivery:
 
     # The channel's name, or None for an action.
     channel: str | None
-    # A message's {"title", "body", "success"}, or an action's {"key", "action", "values", "link", "origin"}.
+    # A message's {"title", "body", "success"}, or an action's {"key", "action", "values", "link", "origin", "name",
+    # "notify"}. An action gets "reported" once its failure has been made known.
     payload: Mapping[str, Any]
     created_at: float
     due_at: float
@@ -65,6 +66,9 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
             "values": watch.memory.action_values,
             "link": definition.supplement.link,
             "origin": watch.origin,
+            # For the news of its failure, which may come after the watch was deleted.
+            "name": watch.name,
+            "notify": list(definition.notify or ()),
         }
         if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.created_at:
             why = "not run: the verdict came more than twice the timeout after the start"
@@ -72,6 +76,20 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
         else:
             due.append(Delivery(None, payload, now, now))
     return due
+
+
+def failure_of(action: Delivery) -> str:
+    """A failed action in a few words."""
+    return f"{_headline(action)}: {action.outcome}"
+
+
+def failure_messages(action: Delivery, name: str, channels: Iterable[str], now: float) -> list[Delivery]:
+    message = {"title": f"{name}: {_headline(action)}", "body": f"{name}: {failure_of(action)}", "success": False}
+    return [Delivery(channel, message, now, now) for channel in channels]
+
+
+def _headline(action: Delivery) -> str:
+    return f"{action.payload.get('key', 'action')} {'failed' if action.status is Status.FAILED else 'may have failed'}"
 
 
 def next_attempt(message: Delivery, now: float) -> float | None:

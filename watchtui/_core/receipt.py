@@ -26,7 +26,7 @@ _LOG_LINES = 10
 _LONGEST_VALUE = 4000
 _LONGEST_ROW = 300
 
-_CONDITION_KEYS = (*SUCCESS_KEYS, "stable_for", *FAILURE_KEYS)
+_CONDITION_KEYS = (*SUCCESS_KEYS, "count", "stable_for", *FAILURE_KEYS)
 _RESULTS = {True: "[true]", False: "[false]", None: "[unknown]"}
 
 _Field = tuple[str, str | None]
@@ -42,6 +42,7 @@ def receipt(history: History, now: float) -> str:
         _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
         _section(f"timeline ({counted(watch.insight.changes, 'change')})", _timeline(history)),
         _section("end of the log", (f"{number:>6}  {line}" for number, line in watch.insight.tail[-_LOG_LINES:])),
+        _section("end of the output", (cut(line, _LONGEST_ROW) for line in (watch.insight.output or "").splitlines())),
         _section(
             "messages and actions", (f"{cut(errand(each), 200)} -> {fate(each, now)}" for each in history.deliveries)
         ),

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from watchtui._home.lock import is_attended, runner_pid
+from watchtui._home.lock import RunnerLock, is_attended, runner_pid
 from watchtui._home.paths import Home
 
 _START_SECONDS = 3
@@ -23,20 +23,34 @@ def ensure_runner(home: Home) -> None:
         time.sleep(0.02)
 
 
+def pass_to_runner(home: Home, lock: RunnerLock) -> None:
+    """Start a detached runner that holds this lock from its first moment, so that no outdated one gets in between."""
+    descriptor = lock.pass_on()
+    try:
+        start_runner(home, descriptor)
+    finally:
+        os.close(descriptor)
+    give_up = time.monotonic() + _START_SECONDS
+    while runner_pid(home) == os.getpid() and time.monotonic() < give_up:
+        time.sleep(0.02)
+
+
 def _last_taken(home: Home) -> float | None:
     return os.path.getmtime(home.lock) if os.path.exists(home.lock) else None
 
 
-def start_runner(home: Home) -> None:
+def start_runner(home: Home, locked_descriptor: int | None = None) -> None:
     """Raises OSError."""
     import subprocess
 
     # The shell's `&` leaves the runner to init: it is no child of ours, to be waited for or killed with us.
     command = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "watchtui", "run", "--until-idle"]
+    passed = [] if locked_descriptor is None else [locked_descriptor]
     subprocess.run(
-        command,
+        command + [f"--lock-descriptor={descriptor}" for descriptor in passed],
+        pass_fds=passed,
         cwd="/",
-        env=_runner_environment(home),
+        env=runner_environment(home),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -45,7 +59,7 @@ def start_runner(home: Home) -> None:
     )
 
 
-def _runner_environment(home: Home) -> dict[str, str]:
+def runner_environment(home: Home) -> dict[str, str]:
     env = dict(os.environ)
     if home.config == home.state:
         env["WATCHTUI_HOME"] = home.state

@@ -6,12 +6,16 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home, private
 from watchtui._system.pids import pid_exists
 
 # The file holds the pid and the role, and then room for a note, so that even a full disk can be told of.
 _NAME_BYTES, _NOTE_BYTES = 32, 992
 _LEAVING = b" leaving"
+# After those come a line of earlier holders' pids and a line about the install. The first release writes neither and
+# leaves another's standing, so they count only if the role is followed by this mark.
+_MORE, _MORE_BYTES = b"+", 16 * 1024
 
 
 class Holder(NamedTuple):
@@ -21,6 +25,8 @@ class Holder(NamedTuple):
     trouble: str = ""
     # It was asked to stop, and takes on nothing new.
     leaving: bool = False
+    # Its `Install` in JSON, or None if it is of the first release.
+    install: bytes | None = None
 
 
 class RunnerLock:
@@ -28,14 +34,35 @@ class RunnerLock:
         self._home = home
         self._role = b"dashboard" if dashboard else b"runner"
         self._descriptor: int | None = None
+        # Earlier holders that were alive when the lock was taken. They may be letting actions finish.
+        self.predecessors: list[int] = []
 
     def acquire(self) -> bool:
         """Take the lock if it is free. Someone who only looks can make one try fail, so try for a while."""
         self._home.make_state_folder()
-        descriptor = private(self._home.lock, os.O_RDWR | os.O_CREAT)
+        return self.adopt(private(self._home.lock, os.O_RDWR | os.O_CREAT))
+
+    def acquire_in_new_file(self) -> None:
+        """Put a locked file in the place of the one that another process holds."""
+        new = self._home.lock + ".new"
+        with suppress(FileNotFoundError):
+            os.unlink(new)
+        with open(self._home.lock, "rb") as old, open(new, "xb", opener=private) as copy:
+            copy.write(old.read())
+        self.adopt(private(new, os.O_RDWR))
+        os.replace(new, self._home.lock)
+
+    def adopt(self, descriptor: int, *, passed_on: bool = False) -> bool:
+        """Take the lock through this descriptor, which a parent may have locked and `passed_on`."""
+        import json
+
         try:
+            os.set_inheritable(descriptor, False)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.pwrite(descriptor, b"%-12d%-20s" % (os.getpid(), self._role) + b" " * _NOTE_BYTES, 0)
+            self.predecessors = _living_holders(os.pread(descriptor, _MORE_BYTES, 0), with_last=not passed_on)
+            name = b"%-12d%-20s" % (os.getpid(), self._role + b" " + _MORE)
+            more = f"{self._predecessor_line()}\n{json.dumps(THIS_INSTALL)}\n"
+            os.pwrite(descriptor, name + b" " * _NOTE_BYTES + more.encode(), 0)
         except OSError as error:
             os.close(descriptor)
             if isinstance(error, BlockingIOError):
@@ -43,6 +70,20 @@ class RunnerLock:
             raise
         self._descriptor = descriptor
         return True
+
+    def forget_predecessors(self) -> None:
+        """Once they have no action running, the next holder need not wait for them."""
+        self._write(b" " * len(self._predecessor_line()), _NAME_BYTES + _NOTE_BYTES)
+        self.predecessors = []
+
+    def _predecessor_line(self) -> str:
+        return " ".join(map(str, self.predecessors))
+
+    def pass_on(self) -> int:
+        """The descriptor, still locked, for a child to adopt. The caller closes it."""
+        assert self._descriptor is not None
+        descriptor, self._descriptor = self._descriptor, None
+        return descriptor
 
     def note(self, trouble: str) -> None:
         """Leave word for other processes, which can't be told through a database that can't be written."""
@@ -75,6 +116,12 @@ class RunnerLock:
             return not isinstance(error, FileNotFoundError)
 
 
+def _living_holders(written: bytes, *, with_last: bool) -> list[int]:
+    last = written[:_NAME_BYTES].split()[:1] if with_last else []
+    words = last + written[_NAME_BYTES + _NOTE_BYTES :].partition(b"\n")[0].split()
+    return [pid for pid in {int(word) for word in words if word.isdigit()} - {os.getpid()} if pid_exists(pid)]
+
+
 def runner_pid(home: Home) -> int | None:
     return holder.pid if (holder := lock_holder(home)) else None
 
@@ -92,12 +139,14 @@ def lock_holder(home: Home) -> Holder | None:
     try:
         holder = None
         for _ in range(10):
-            if not _is_locked(descriptor):
+            if not is_locked(descriptor):
                 return None
-            written = os.pread(descriptor, _NAME_BYTES + _NOTE_BYTES, 0)
-            name, note = written[:_NAME_BYTES].split(), written[_NAME_BYTES:].decode(errors="replace")
+            written = os.pread(descriptor, _MORE_BYTES, 0)
+            name, more = written[:_NAME_BYTES].split(), written[_NAME_BYTES + _NOTE_BYTES :]
+            note = written[_NAME_BYTES : _NAME_BYTES + _NOTE_BYTES].decode(errors="replace").strip()
             if name and name[0].isdigit():
-                holder = Holder(int(name[0]), b"dashboard" in name, note.strip(), _LEAVING.strip() in name)
+                install = more.partition(b"\n")[2].partition(b"\n")[0] if _MORE in name else None
+                holder = Holder(int(name[0]), b"dashboard" in name, note, _LEAVING.strip() in name, install)
                 if pid_exists(holder.pid):
                     break
             time.sleep(0.01)  # a new holder has yet to write its pid
@@ -106,7 +155,7 @@ def lock_holder(home: Home) -> Holder | None:
         os.close(descriptor)
 
 
-def _is_locked(descriptor: int) -> bool:
+def is_locked(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -10,6 +10,9 @@ from functools import partial
 from watchtui._control.shortage import shortage_behind
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._core.outbox import Delivery, Status, is_due
+from watchtui._home.handover import uses_database
+from watchtui._home.install import THIS_INSTALL
+from watchtui._home.lock import RunnerLock
 from watchtui._home.secrets import Secrets
 from watchtui._home.surroundings import Surroundings
 from watchtui._runner.actions import perform
@@ -19,11 +22,14 @@ from watchtui._store.format import StoreError
 from watchtui._store.rows import DAMAGED
 
 _MAX_ACTIONS_AT_ONCE = 32
+_PREDECESSOR_SECONDS = 1
+_OUTDATED_RETRY_SECONDS = 10
 
 
 class Courier:
-    def __init__(self, shift: Shift) -> None:
+    def __init__(self, shift: Shift, lock: RunnerLock) -> None:
         self._shift = shift
+        self._lock = lock
         self._persist = shift.trouble.persist
         self._channels: dict[object, asyncio.Task[None]] = {}
         self._actions: dict[object, asyncio.Task[None]] = {}
@@ -36,23 +42,39 @@ class Courier:
 
     async def run(self) -> None:
         database = self._shift.database
-        await self._persist(lambda: outbox.abandon_running(database))
+        inherited = await self._persist(lambda: outbox.running(database))
         while True:
             self._news.clear()
             if self._fault:  # a message that can't be marked as sent would be sent without end
                 raise self._fault
+            if inherited and not await self._predecessor_is_finishing(inherited):
+                await self._persist(partial(outbox.abandon, database, inherited))
+                inherited = []
+            if not inherited:
+                self._lock.forget_predecessors()
             with suppress(StoreError):
                 await orders.tidy(database)
             # A task that ends during the read may have settled a row that the read still shows as pending.
             busy = {*self._channels, *self._actions}
             pending = await self._persist(lambda: outbox.pending(database))
             waiting = [each for each in pending if (each.channel or each.id) not in busy]
+            if THIS_INSTALL.changed():  # a tool needs imports, and an action has only one try
+                waiting = [each for each in waiting if each.channel or "run" in each.payload.get("action", ())]
             self._start([each for each in waiting if is_due(each, time.time())])
             retries = [each.due_at - time.time() for each in waiting if each.attempts]
+            retries += [_PREDECESSOR_SECONDS] if inherited else []
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(max(min(retries), 0.1), 30) if retries else None):
                     await self._news.wait()
             await asyncio.sleep(0.05)  # a burst of verdicts is one round
+
+    async def _predecessor_is_finishing(self, action_ids: list[int]) -> bool:
+        """A runner that has handed over lets its actions finish, and their outcome is not unknown."""
+        shift = self._shift
+        running = await self._persist(lambda: outbox.running(shift.database))
+        return bool({*running} & {*action_ids}) and any(
+            uses_database(pid, shift.home) for pid in self._lock.predecessors
+        )
 
     async def finish_messages(self) -> None:
         """Start nothing new, and see the messages on their way settled: another runner would send them again."""
@@ -135,7 +157,11 @@ class Courier:
 
     async def _settle(self, delivery: Delivery, status: Status, outcome: str) -> None:
         database = self._shift.database
-        if status is Status.PENDING:
+        if status is Status.PENDING and THIS_INSTALL.changed():
+            # The next runner must neither wait long for it nor find it given up.
+            again = time.time() + _OUTDATED_RETRY_SECONDS
+            await self._persist(partial(outbox.settle, database, delivery, status, outcome, again))
+        elif status is Status.PENDING:
             await self._persist(partial(outbox.postpone, database, delivery, outcome, time.time()))
         else:
             await self._persist(partial(outbox.settle, database, delivery, status, outcome))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from watchtui._control.admission import redefine
 from watchtui._control.probe import Probe
@@ -18,15 +18,21 @@ from watchtui._core.lifecycle import abandon
 from watchtui._core.masking import Hidden, Mask
 from watchtui._core.messages import word_ending
 from watchtui._core.outbox import Delivery, deliveries, messages
-from watchtui._core.watch import Watch
+from watchtui._core.watch import State, Watch
+from watchtui._home.install import THIS_INSTALL
 from watchtui._home.secrets import Secrets
 from watchtui._runner.poller import Poller
 from watchtui._runner.shift import LOST_SURROUNDINGS, Shift
+from watchtui._runner.succession import install_is_to_blame
 from watchtui._runner.trouble import RETRY_SECONDS, passing
 from watchtui._store import queries, results
 from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.glance import Bound
 from watchtui._store.rows import DAMAGED, Change, StoredDefinition
+
+
+def _internal_error(watch: Watch) -> bool:
+    return "internal error" in (watch.error or "")
 
 
 class Duty:
@@ -115,12 +121,17 @@ class Duty:
             raise asyncio.CancelledError
 
     def progressed(self, before: Watch, watch: Watch) -> None:
+        if _internal_error(watch) and THIS_INSTALL.changed():
+            self._leave_to_next_runner(watch)
         self._shift.journal.note(before, watch)
 
     async def concluded(self, before: Watch, watch: Watch) -> bool:
         return await self._write(watch, self._shift.journal.changes_with(before, watch))
 
     async def _write(self, watch: Watch, changes: list[tuple[int, Change]]) -> bool:
+        suspect = watch.state is State.ERRORED or _internal_error(watch)
+        if suspect and await install_is_to_blame(f"{watch.error} {watch.detail}"):
+            self._leave_to_next_runner(watch)
         shift, due, logged = self._shift, self._deliveries(watch), False
 
         async def save() -> bool:
@@ -142,6 +153,11 @@ class Duty:
             self._concluding = False
         self.before_poll()
         return False
+
+    def _leave_to_next_runner(self, watch: Watch) -> NoReturn:
+        problem = watch.error or watch.detail
+        self._shift.trouble.log(f"watch {watch.id} is left for the next runner, as the install has changed: {problem}")
+        raise asyncio.CancelledError
 
     def _deliveries(self, watch: Watch) -> list[Delivery]:
         if self._definition:

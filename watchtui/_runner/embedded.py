@@ -3,10 +3,13 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from watchtui._control.shortage import shortage_behind
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.masking import Mask
+from watchtui._home.detach import ensure_runner
+from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home
 from watchtui._runner.runner import Runner
 
@@ -63,4 +66,17 @@ class EmbeddedRunner:
                     return
             if stopped_before:
                 return
+            if THIS_INSTALL.changed():
+                self._stand_by()
+                return
             self._stopped.wait(_RESTART_SECONDS)
+
+    def _stand_by(self) -> None:
+        """Watches can still be added here. They go to a runner of the install that is now in this one's place."""
+        self._runner.trouble.begin("watchtui was removed or replaced, so this dashboard no longer polls; open it again")
+        stopped = False
+        while not stopped:
+            stopped = self._stopped.wait(_RESTART_SECONDS)
+            with suppress(OSError):
+                if self._runner.has_work():
+                    ensure_runner(self._home)

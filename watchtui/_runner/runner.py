@@ -7,21 +7,26 @@ from contextlib import closing, suppress
 
 from watchtui._core.errors import Refusal
 from watchtui._home.detach import start_runner
+from watchtui._home.handover import must_give_way, take_over
+from watchtui._home.install import OUTDATED, THIS_INSTALL
 from watchtui._home.lock import RunnerLock, is_attended, lock_holder
 from watchtui._home.paths import Home
 from watchtui._runner.courier import Courier
 from watchtui._runner.roster import Roster
 from watchtui._runner.shift import Shift
+from watchtui._runner.succession import await_replacement
 from watchtui._runner.trouble import RETRY_SECONDS, Trouble, passing
 from watchtui._store import orders, queries
 from watchtui._store.database import Database, open_database
 from watchtui._store.format import StoreError, UnusableStore, store_error
 from watchtui._store.glance import read_counts
 from watchtui._system.limits import allow_many_connections
+from watchtui._system.threads import in_thread
 
 _TRY_FOR_LOCK = 5
 _ORDERS_SECONDS = 0.1
 _PRUNE_SECONDS = 3600
+_INSTALL_SECONDS = 1
 
 
 def _ignore(*_: object) -> None:
@@ -44,7 +49,13 @@ class Runner:
         self._lock = RunnerLock(home, dashboard=dashboard)
         self._on_trouble, self._on_verdict = on_trouble, on_verdict
         self._courier: Courier | None = None
-        self._stopping = self._hand_over = False
+        # A detached runner is started for work that nobody else will do, so it has a first turn whatever its install.
+        self._first_turn = not dashboard
+        self._stopping = self._hand_over = self._outdated = False
+
+    def adopt_lock(self, descriptor: int) -> None:
+        """Start with the lock that the parent process took from an outdated runner."""
+        self._lock.adopt(descriptor, passed_on=True)
 
     def stop(self, *, hand_over: bool = False) -> None:
         """Ask `run` to return, from any thread. With `hand_over`, a detached runner takes on any work that is left."""
@@ -55,7 +66,10 @@ class Runner:
         return self._courier.running_actions if self._courier else 0
 
     async def run(self, *, until_idle: bool = False) -> bool:
-        """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes."""
+        """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes.
+
+        A runner whose install has changed returns once it has handed over.
+        """
         allow_many_connections()
         try:
             if not await self._take_lock():
@@ -64,20 +78,23 @@ class Runner:
                 await self._serve(until_idle)
                 self._lock.release()
                 # Whoever added a watch a moment ago saw the lock held, and started no runner.
-                if self._stopping or (until_idle and not self._has_work()) or not await self._take_lock():
+                if self._stopping or (until_idle and not self.has_work()) or not await self._take_lock():
                     return True
         finally:
             self._leave()
 
     def _tell(self, trouble: str | None) -> None:
-        self._lock.note(trouble or "")
+        self._lock.note(trouble or (OUTDATED if self._outdated else ""))
         self._on_trouble(trouble)
 
     async def _take_lock(self) -> bool:
         give_up = time.monotonic() + _TRY_FOR_LOCK
         while not self._stopping and (self._dashboard or time.monotonic() < give_up):
+            if THIS_INSTALL.changed() and not self._first_turn:
+                return False
             try:
-                if self._lock.acquire():
+                if self._lock.held or self._lock.acquire() or await self._take_over():
+                    self._first_turn = False
                     self._lock.note(self.trouble.current or "")
                     return True
                 if (holder := lock_holder(self._home)) and holder.leaving:
@@ -86,6 +103,20 @@ class Runner:
                 raise store_error(self._home.lock, error) from None
             await asyncio.sleep(0.25 if self._dashboard else 0.05)
         return False
+
+    async def _take_over(self) -> bool:
+        holder = lock_holder(self._home)
+        return bool(holder and must_give_way(holder)) and await in_thread(lambda: take_over(self._home, self._lock))
+
+    async def _mind_install(self) -> None:
+        """With its install gone, a runner goes on with what it can until there is a successor."""
+        while not THIS_INSTALL.changed():
+            await asyncio.sleep(_INSTALL_SECONDS)
+        self._outdated = True
+        self.trouble.log(OUTDATED)
+        self._tell(self.trouble.current)
+        await await_replacement(self._home)
+        self.stop(hand_over=True)
 
     async def _serve(self, until_idle: bool) -> None:
         """A database that can't be opened just now is waited for, under the lock so that no more runners pile up."""
@@ -102,7 +133,7 @@ class Runner:
 
     async def _work(self, database: Database, until_idle: bool) -> None:
         shift = Shift(database, self.trouble)
-        courier = self._courier = Courier(shift)
+        courier = self._courier = Courier(shift, self._lock)
 
         def on_verdict() -> None:
             courier.wake()
@@ -110,6 +141,7 @@ class Runner:
 
         roster = Roster(shift, on_verdict)
         chores = [asyncio.create_task(chore) for chore in (shift.journal.run(), courier.run(), _prune_hourly(shift))]
+        chores.append(asyncio.create_task(self._mind_install()))
         self.running = True
         with closing(shift):
             try:
@@ -144,7 +176,7 @@ class Runner:
                     return
             await asyncio.sleep(_ORDERS_SECONDS)
 
-    def _has_work(self) -> bool:
+    def has_work(self) -> bool:
         try:
             return read_counts(self._home).work
         except StoreError as error:
@@ -153,7 +185,7 @@ class Runner:
     def _leave(self) -> None:
         self._lock.release()
         try:
-            if self._hand_over and self._has_work() and not is_attended(self._home):
+            if self._hand_over and self.has_work() and not is_attended(self._home):
                 start_runner(self._home)
         except OSError as error:
             self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")

@@ -10,6 +10,8 @@ from typing import Any
 
 import aiosqlite
 
+from watchtui._home.detach import pass_to_runner
+from watchtui._home.handover import HandoverFailed, take_over
 from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
 from watchtui._store.format import VERSION_QUERY, StoreError, UnusableStore, store_error, usable_version
@@ -136,6 +138,25 @@ async def _use_wal(database: Database) -> None:
     await database.read("PRAGMA journal_mode = WAL")
 
 
+@asynccontextmanager
+async def outdated_runner_replaced(home: Home, *, any_runner: bool = False) -> AsyncIterator[bool]:
+    """For writes that an outdated runner must not see. If there is one, it hands over first, this process holds the
+    lock meanwhile, and a runner of this install goes on afterwards. Yields whether that is so. Raises StoreError."""
+    lock = RunnerLock(home)
+    try:
+        taken = await in_thread(lambda: take_over(home, lock, from_any=any_runner))
+    except HandoverFailed as error:
+        raise StoreError(str(error)) from None
+    except OSError as error:
+        raise store_error(home.lock, error) from None
+    try:
+        yield taken
+    finally:
+        if taken:
+            with suppress(OSError):  # the lock is then free, and `status` says NO RUNNER
+                await in_thread(lambda: pass_to_runner(home, lock))
+
+
 async def _upgrade(database: Database, as_runner: bool) -> None:
     """Under the runner lock, as an older runner would go on writing the old format. A new database has none."""
     home = database.home
@@ -152,6 +173,12 @@ async def _upgrade(database: Database, as_runner: bool) -> None:
                 lock.release()
             return
         await asyncio.sleep(0.05)
+    # A runner that knew the new format would have upgraded the database by now.
+    async with outdated_runner_replaced(home, any_runner=True) as taken:
+        if taken:
+            await _migrate(database)
+    if usable_version(home.database, *(await database.read(VERSION_QUERY))[0]) == len(MIGRATIONS):
+        return
     raise StoreError(
         f"{home.database} must be upgraded, but an older runner (pid {runner_pid(home)}) is using it; "
         "quit its dashboard or run `watchtui stop`, and try again"

@@ -12,9 +12,13 @@ from watchtui._store.format import VERSION_QUERY, UnusableStore, check_writable,
 from watchtui._store.hosts import ThisHost
 
 BOUNDS = "SELECT id, deadline, max_polls, nudges FROM watches WHERE state = 'active'"
-PENDING_COUNTS = """SELECT (SELECT count(*) FROM watches WHERE state = 'active'),
+# Conditions on a row of the outbox, and on a row of the watches.
+FAILED_ACTION = "channel IS NULL AND status IN ('failed', 'outcome unknown')"
+HAS_FAILED_ACTION = f"EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND {FAILED_ACTION})"
+PENDING_COUNTS = f"""SELECT (SELECT count(*) FROM watches WHERE state = 'active'),
                            (SELECT count(*) FROM watches WHERE unseen),
-                           (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running'))"""
+                           (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running')),
+                           (SELECT count(*) FROM watches WHERE unseen AND {HAS_FAILED_ACTION})"""
 
 
 class Counts(NamedTuple):
@@ -22,6 +26,8 @@ class Counts(NamedTuple):
     unseen: int = 0
     # Messages and actions that have yet to be settled.
     undelivered: int = 0
+    # Unseen watches whose action has failed.
+    failed_actions: int = 0
 
     @property
     def work(self) -> bool:

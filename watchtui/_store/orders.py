@@ -4,11 +4,15 @@ import json
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
-from watchtui._core.watch import Watch
+from watchtui._core.outbox import Delivery
+from watchtui._core.watch import State, Watch
 from watchtui._home.surroundings import Surroundings, keep_surroundings, remove_surroundings
+from watchtui._store import results, space
 from watchtui._store.database import Database, Transaction
+from watchtui._store.glance import HAS_FAILED_ACTION
 from watchtui._store.queries import SELECT_WATCH, UnknownWatch
 from watchtui._store.rows import WATCH_COLUMNS, StoredDefinition, dump_fields, watch_from, watch_values
 
@@ -19,32 +23,49 @@ _REVISION = "(SELECT revision FROM counters)"
 _LAST_DEADLINE = 2.22e11
 
 
-async def add(
-    database: Database, new: Sequence[tuple[Watch, StoredDefinition]], surroundings: Surroundings, max_active: int
-) -> list[Watch]:
+class NewWatch(NamedTuple):
+    """A watch to be stored. It may have had its first poll, and even have ended on it."""
+
+    watch: Watch
+    definition: StoredDefinition
+    deliveries: Sequence[Delivery] = ()
+
+
+async def add(database: Database, new: Sequence[NewWatch], surroundings: Surroundings, max_active: int) -> list[Watch]:
     insert = f"""INSERT INTO watches (revision, {", ".join(WATCH_COLUMNS)})
                  VALUES ({_REVISION}{", ?" * len(WATCH_COLUMNS)})"""
     added = []
     async with database.transaction() as transaction:
-        await _check_room(transaction, len(new), sum(stored.assistant for _, stored in new), max_active)
+        await _check_room(transaction, len(new), sum(each.definition.assistant for each in new), max_active)
         await _announce(transaction)
         name = keep_surroundings(database.home, surroundings)
-        for watch, stored in new:
-            await transaction.run(insert, *watch_values(watch, WATCH_COLUMNS))
+        for watch, stored, deliveries in new:
+            await transaction.run(insert, *watch_values(replace(watch, state=State.ACTIVE), WATCH_COLUMNS))
             [(watch_id,)] = await transaction.run("SELECT last_insert_rowid()")
             await transaction.run(
                 "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?)",
                 *(watch_id, name, json.dumps(stored.folder), stored.assistant),
                 *(json.dumps(stored.keys), dump_fields(stored.supplement)),
             )
-            added.append(replace(watch, id=watch_id))
+            added.append(await _with_first_poll(transaction, replace(watch, id=watch_id), deliveries))
     return added
 
 
-async def check_room(database: Database, max_active: int) -> None:
-    """Refuse now if one more watch would be refused."""
+async def _with_first_poll(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> Watch:
+    assert watch.id is not None
+    at = watch.memory.polled_at or watch.created_at
+    changes = [(watch.id, results.change_in(watch, at))] if watch.insight.changes else []
+    if watch.active:
+        await results.save_changes(transaction, changes)
+        return watch
+    await results.write_verdict(transaction, watch, deliveries, changes)
+    return (await _load(transaction, [watch.id]))[0]
+
+
+async def check_room(database: Database, max_active: int, count: int = 1) -> None:
+    """Refuse now if so many more watches would be refused."""
     async with database.transaction(durable=False) as transaction:
-        await _check_room(transaction, 1, 0, max_active)
+        await _check_room(transaction, count, 0, max_active)
 
 
 async def _check_room(transaction: Transaction, count: int, of_assistants: int, max_active: int) -> None:
@@ -83,6 +104,7 @@ async def delete(database: Database, watch_ids: Sequence[int]) -> None:
         await _announce(transaction)
         await transaction.run("UPDATE counters SET removals = removals + 1")
         await transaction.run_many("DELETE FROM watches WHERE id = ?", [(watch_id,) for watch_id in watch_ids])
+    await space.give_back(database)
 
 
 async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
@@ -108,10 +130,11 @@ async def nudge(database: Database, watch_ids: Collection[int]) -> None:
         await transaction.run_many(update, [(watch_id,) for watch_id in watch_ids])
 
 
-async def mark_seen(database: Database, watch_ids: Collection[int]) -> None:
+async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_too: bool = False) -> None:
     async with database.transaction(durable=False) as transaction:
         await transaction.run("UPDATE counters SET revision = revision + 1")
         update = f"UPDATE watches SET unseen = 0, revision = {_REVISION} WHERE id = ? AND unseen"
+        update += "" if failures_too else f" AND NOT {HAS_FAILED_ACTION}"
         await transaction.run_many(update, [(watch_id,) for watch_id in watch_ids])
 
 
@@ -128,6 +151,7 @@ async def prune(database: Database, ended_before: float | None) -> None:
             "DELETE FROM outbox WHERE status NOT IN ('pending', 'running') AND watch_id NOT IN (SELECT id FROM watches)"
         )
     await tidy(database)
+    await space.give_back(database)
 
 
 async def tidy(database: Database) -> None:

@@ -1,7 +1,12 @@
 """The outbox's rows. A message is marked after it is sent (at least once), an action before it runs (at most once)."""
 
-from watchtui._core.outbox import Delivery, Status, next_attempt
+import json
+import time
+from collections.abc import Collection
+
+from watchtui._core.outbox import Delivery, Status, failure_messages, next_attempt
 from watchtui._store.database import Database, Transaction
+from watchtui._store.glance import FAILED_ACTION
 from watchtui._store.queries import SELECT_DELIVERY
 from watchtui._store.rows import delivery_from
 
@@ -30,6 +35,8 @@ async def settle(database: Database, delivery: Delivery, status: Status, outcome
                WHERE id = ? AND attempts = ?""",
             *(status, outcome, due_at or delivery.due_at, delivery.id, delivery.attempts),
         )
+        if not delivery.channel:
+            await _report_if_failed(transaction, delivery.id)
         await _touch(transaction, [(delivery.watch_id,)])
 
 
@@ -41,14 +48,47 @@ async def postpone(database: Database, delivery: Delivery, problem: str, now: fl
         await settle(database, delivery, Status.FAILED, f"given up after 24 hours: {problem}")
 
 
-async def abandon_running(database: Database) -> None:
-    """For a runner that takes over. If the last one is only letting an action finish, it will still settle it."""
-    running = f"{_OPEN} AND status = 'running'"
+async def running(database: Database) -> list[int]:
+    """The ids of the actions that have begun and are not settled."""
+    return [key for (key,) in await database.read(f"SELECT id FROM outbox WHERE {_OPEN} AND status = 'running'")]
+
+
+async def abandon(database: Database, action_ids: Collection[int]) -> None:
+    """Close the actions that an earlier runner had begun, now that it has settled them or is gone."""
     async with database.transaction() as transaction:
-        if watch_ids := await transaction.run(f"SELECT watch_id FROM outbox WHERE {running}"):
-            outcome = "its runner stopped while it ran; it is not run again"
-            await transaction.run(f"UPDATE outbox SET status = ?, outcome = ? WHERE {running}", Status.UNKNOWN, outcome)
-            await _touch(transaction, watch_ids)
+        for action_id in action_ids:
+            await transaction.run(
+                "UPDATE outbox SET status = ?, outcome = ? WHERE id = ? AND status = 'running'",
+                *(Status.UNKNOWN, "its runner stopped while it ran; it is not run again", action_id),
+            )
+            await _report_if_failed(transaction, action_id)
+            await _touch(transaction, await transaction.run("SELECT watch_id FROM outbox WHERE id = ?", action_id))
+
+
+async def _report_if_failed(transaction: Transaction, action_id: int | None) -> None:
+    """Once for each action: its watch becomes unseen again, and its channels get a message."""
+    rows = await transaction.run(f"{SELECT_DELIVERY} WHERE id = ? AND {FAILED_ACTION}", action_id)
+    if not rows or (action := delivery_from(rows[0])).payload.get("reported"):
+        return
+    payload = json.dumps({**action.payload, "reported": True})
+    await transaction.run("UPDATE outbox SET payload = ? WHERE id = ?", payload, action_id)
+    await transaction.run("UPDATE watches SET unseen = 1 WHERE id = ?", action.watch_id)
+    for message in failure_messages(action, *await _addressees(transaction, action), time.time()):
+        await transaction.run(
+            """INSERT INTO outbox (watch_id, surroundings, channel, status, attempts, created_at, due_at, payload)
+               VALUES (?, ?, ?, 'pending', 0, ?, ?, ?)""",
+            *(action.watch_id, action.surroundings, message.channel, message.created_at, message.due_at),
+            json.dumps(message.payload),
+        )
+
+
+async def _addressees(transaction: Transaction, action: Delivery) -> tuple[str, list[str]]:
+    """The watch's name and channels. The first release didn't put them in the action."""
+    if "notify" in action.payload:
+        return action.payload["name"], action.payload["notify"]
+    names = await transaction.run("SELECT name FROM watches WHERE id = ?", action.watch_id)
+    told = await transaction.run("SELECT DISTINCT channel FROM outbox WHERE watch_id = ?", action.watch_id)
+    return names[0][0] if names else f"watch {action.watch_id}", [channel for (channel,) in told if channel]
 
 
 async def _touch(transaction: Transaction, watch_ids: list[tuple[int | None]]) -> None:

@@ -6,7 +6,7 @@ from watchtui._core.errors import Refusal
 from watchtui._core.outbox import Delivery
 from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database
-from watchtui._store.glance import BOUNDS, PENDING_COUNTS, Bound, Counts
+from watchtui._store.glance import BOUNDS, FAILED_ACTION, HAS_FAILED_ACTION, PENDING_COUNTS, Bound, Counts
 from watchtui._store.rows import (
     DEFINITION_COLUMNS,
     DELIVERY_COLUMNS,
@@ -70,7 +70,9 @@ async def _paged(
 async def summaries(database: Database, since_revision: int = -1) -> list[Summary]:
     """The watches that have changed since a revision that `Pulse` gave. Deletions show in `ids`."""
     troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
-    select = f"SELECT {', '.join(Summary._fields[:-1])}, {troubled} FROM watches WHERE revision > ?"
+    select = (
+        f"SELECT {', '.join(Summary._fields[:-2])}, {troubled}, {HAS_FAILED_ACTION} FROM watches WHERE revision > ?"
+    )
     states = {state.value: state for state in State}
     return [
         Summary(row[0], states.get(row[1], State.ERRORED), *row[2:])
@@ -96,6 +98,12 @@ async def changes(database: Database, watch_id: int) -> list[Change]:
 async def deliveries(database: Database, watch_id: int) -> list[Delivery]:
     rows = await database.read(f"{SELECT_DELIVERY} WHERE watch_id = ? ORDER BY id", watch_id)
     return [delivery_from(row) for row in rows]
+
+
+async def failed_actions(database: Database) -> dict[int | None, Delivery]:
+    """By their watch's id."""
+    actions = map(delivery_from, await database.read(f"{SELECT_DELIVERY} WHERE {FAILED_ACTION}"))
+    return {action.watch_id: action for action in actions}
 
 
 async def counts(database: Database) -> Counts:

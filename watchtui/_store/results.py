@@ -25,7 +25,7 @@ async def save_progress(
     rows = [(*watch_values(watch, _PROGRESS), watch.id) for watch in watches]
     async with database.transaction(durable=False) as transaction:
         await transaction.run("UPDATE counters SET revision = revision + 1")
-        await _save_changes(transaction, changes)
+        await save_changes(transaction, changes)
         await transaction.run_many(f"UPDATE watches SET {_assign(_PROGRESS)} WHERE id = ? AND state = 'active'", rows)
 
 
@@ -44,28 +44,38 @@ async def save_verdict(
             return False
         if bound != [(watch.deadline, watch.max_polls)] and watch.state not in (State.DONE, State.FAILED):
             return False
-        await transaction.run("UPDATE counters SET revision = revision + 1, seq = seq + 1")
-        await _save_changes(transaction, changes)
-        await transaction.run(
-            f"UPDATE watches SET {_assign(_VERDICT)}, unseen = 1, seq = (SELECT seq FROM counters) WHERE id = ?",
-            *(*watch_values(watch, _VERDICT), watch.id),
-        )
-        for each in deliveries:
-            await transaction.run(
-                """INSERT INTO outbox
-                   (watch_id, surroundings, channel, status, attempts, created_at, due_at, outcome, payload)
-                   SELECT watch_id, surroundings, ?, ?, 0, ?, ?, ?, ? FROM definitions WHERE watch_id = ?""",
-                *(each.channel, each.status, each.created_at, each.due_at, each.outcome),
-                *(json.dumps(each.payload), watch.id),
-            )
+        await write_verdict(transaction, watch, deliveries, changes)
     return True
+
+
+async def write_verdict(
+    transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery], changes: Iterable[tuple[int, Change]]
+) -> None:
+    await transaction.run("UPDATE counters SET revision = revision + 1, seq = seq + 1")
+    await save_changes(transaction, changes)
+    await transaction.run(
+        f"UPDATE watches SET {_assign(_VERDICT)}, unseen = 1, seq = (SELECT seq FROM counters) WHERE id = ?",
+        *(*watch_values(watch, _VERDICT), watch.id),
+    )
+    await _queue(transaction, watch, deliveries)
+
+
+async def _queue(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> None:
+    for each in deliveries:
+        await transaction.run(
+            """INSERT INTO outbox
+               (watch_id, surroundings, channel, status, attempts, created_at, due_at, outcome, payload)
+               SELECT watch_id, surroundings, ?, ?, 0, ?, ?, ?, ? FROM definitions WHERE watch_id = ?""",
+            *(each.channel, each.status, each.created_at, each.due_at, each.outcome),
+            *(json.dumps(each.payload), watch.id),
+        )
 
 
 def _assign(columns: Sequence[str]) -> str:
     return "".join(f"{column} = ?, " for column in columns) + "revision = (SELECT revision FROM counters)"
 
 
-async def _save_changes(transaction: Transaction, changes: Iterable[tuple[int, Change]]) -> None:
+async def save_changes(transaction: Transaction, changes: Iterable[tuple[int, Change]]) -> None:
     # Slot 0 keeps the first reading for good; the others are overwritten in turn.
     rows = [
         (0 if change.number == 1 else 1 + (change.number - 2) % (MAX_CHANGES - 1), *change, watch_id)

@@ -58,6 +58,7 @@ class Summary(NamedTuple):
     unseen: bool
     # One of its messages or actions has failed, or is being retried.
     troubled: bool
+    action_failed: bool
 
 
 class Change(NamedTuple):

@@ -123,6 +123,9 @@ class Dashboard(App[None]):
             self.toast(burst.text, burst.severity, title=burst.title, topic="verdicts")
             if self.config.bell and len(burst.states) == len(verdicts):
                 self.bell()
+        if failed := self.feed.take_failed_actions():
+            more = f" and {len(failed) - 1} more" if failed[1:] else ""
+            self.toast(failed[0].name + more, "error", title="action failed", topic="actions")
         self._show_counts()
         self.main.show()
 

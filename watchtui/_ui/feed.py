@@ -32,6 +32,7 @@ class Feed:
         self._link = runner
         self._counters = Counters(-1, 0, 0, 0)
         self._announced = 0
+        self._failed_actions: list[Summary] = []
         self._store_trouble: str | None = None
         self._others_trouble: str | None = None
         self._woken = asyncio.Event()
@@ -40,6 +41,11 @@ class Feed:
     def trouble(self) -> str | None:
         return self._store_trouble or self._others_trouble or (self._link.trouble if self._link else None)
 
+    def take_failed_actions(self) -> list[Summary]:
+        """The watches whose action has failed since this was last asked."""
+        failed, self._failed_actions = self._failed_actions, []
+        return failed
+
     def wake(self) -> None:
         self._woken.set()
 
@@ -47,6 +53,7 @@ class Feed:
         """Raises StoreError."""
         with closing(Pulse(self._database.home)) as pulse:
             await self._catch_up(pulse.read() or self._counters)
+        self._failed_actions.clear()  # the digest tells of these
         self._find_runner()
 
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
@@ -93,6 +100,10 @@ class Feed:
         changed = await queries.summaries(self._database, self._counters.revision)
         removed = counters.removals != self._counters.removals and self.board.watches
         kept = await queries.ids(self._database) if removed else None
+        for watch in changed:
+            known = self.board.watches.get(watch.id)
+            if watch.action_failed and not (known and known.action_failed):
+                self._failed_actions.append(watch)
         self.board.update(changed)
         if kept is not None:
             self.board.remove(self.board.watches.keys() - kept)

@@ -126,7 +126,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _mark_seen(self) -> None:
         if self._history and self._history.watch.unseen:
-            self.app.run_worker(watches.mark_seen(self.app.database, [self.watch_id]))
+            self.app.run_worker(watches.mark_seen(self.app.database, [self.watch_id], failures_too=True))
 
     async def _look(self) -> None:
         summary = self.app.feed.board.watches.get(self.watch_id)

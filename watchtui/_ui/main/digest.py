@@ -20,7 +20,10 @@ class Digest(Lines):
         self._keymap = keymap
         self._glyphs = glyphs
         # Bad news first, and the latest first within that.
-        self._verdicts = sorted(board.unseen.values(), key=lambda watch: (watch.state == "done", -(watch.seq or 0)))
+        self._verdicts = sorted(
+            board.unseen.values(),
+            key=lambda watch: (watch.state == "done" and not watch.action_failed, -(watch.seq or 0)),
+        )
         self._tally = tally(watch.state for watch in self._verdicts)
         self._unread = [watch.id for watch in self._verdicts]
 
@@ -42,7 +45,10 @@ class Digest(Lines):
         for watch in self._verdicts[:most_quoted]:
             unseen = watch.id in self._board.unseen
             state = f"  {self._glyphs.unseen if unseen else ' '} {watch.state:<10}"
+            failure = safe("action failed: " if watch.action_failed else "", tones.BAD)
             lines.append(
-                safe(state, tones.OF_STATE[watch.state]) + safe(verdict_of(watch), "" if unseen else tones.QUIET)
+                safe(state, tones.OF_STATE[watch.state])
+                + failure
+                + safe(verdict_of(watch), "" if unseen else tones.QUIET)
             )
         self.show(lines)

@@ -27,7 +27,7 @@ class Errands:
     def mark_seen(self, watch_ids: Sequence[int]) -> None:
         from watchtui._control import watches
 
-        self._send(lambda: watches.mark_seen(self._database, watch_ids))
+        self._send(lambda: watches.mark_seen(self._database, watch_ids, failures_too=True))
 
     def poll_now(self, chosen: Sequence[Summary]) -> None:
         from watchtui._control import watches

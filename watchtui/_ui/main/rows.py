@@ -97,7 +97,10 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
     }
     if watch.troubled:
         cells["left"] = safe(glyphs.warning, f"bold {tones.BAD}")
-        cells["now"] = safe(f"delivery failed {glyphs.separator} ", tones.BAD) + cells["now"]
+        cells["now"] = (
+            safe(f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} ", tones.BAD)
+            + cells["now"]
+        )
     if watch.name == watch.target:
         columns = _name_over_target(columns)
     line = Content.assemble(

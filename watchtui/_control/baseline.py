@@ -1,0 +1,58 @@
+"""The first poll of a watch that uses `changed()`. It is made while adding: the job may start right afterwards."""
+
+import asyncio
+import time
+from functools import partial
+
+from watchtui._control.admission import Admitted, Batch, begin_now
+from watchtui._control.probe import Probe
+from watchtui._core.lifecycle import GRACE, Poll, step
+from watchtui._core.reading import Reading
+from watchtui._core.watch import Watch
+from watchtui._home.install import THIS_INSTALL
+from watchtui._home.paths import Home
+from watchtui._home.secrets import Secrets
+from watchtui._system.limits import allow_many_connections
+from watchtui._system.threads import in_thread
+
+_MAX_AT_ONCE = 100
+
+
+async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
+    """The watches that need a baseline, after their first poll, by their place in the batch."""
+    secrets, room = Secrets(batch.surroundings, lambda: batch.config), asyncio.Semaphore(_MAX_AT_ONCE)
+
+    async def poll(admitted: Admitted) -> Watch:
+        async with room:
+            watch = begin_now(admitted, batch.surroundings)
+            try:
+                probe = Probe(admitted.definition, watch.memory.cursor, secrets, home, lambda: batch.config)
+                polled = await _poll_once(probe, watch)
+            except Exception:  # the runner meets the same fault, and knows whether to wait it out or end the watch
+                return watch
+            return watch if polled.error and THIS_INSTALL.changed() else polled
+
+    needing = {place: each for place, each in enumerate(batch.watches) if each.definition.needs_baseline}
+    allow_many_connections()
+    return dict(zip(needing, await asyncio.gather(*map(poll, needing.values())), strict=True))
+
+
+async def _poll_once(probe: Probe, watch: Watch) -> Watch:
+    definition, started = probe.definition, time.time()
+    try:
+        while True:
+            reading = await _read(probe, watch.deadline)
+            watch = await in_thread(partial(step, definition, watch, Poll(started, reading), time.time(), probe.mask))
+            if not (watch.active and reading and reading.more and time.time() - started < definition.poll_timeout):
+                return watch
+    finally:
+        await probe.close()
+
+
+async def _read(probe: Probe, deadline: float | None) -> Reading | None:
+    """None if the deadline cut it short."""
+    try:
+        async with asyncio.timeout(deadline and deadline + GRACE - time.time()):
+            return await probe.read()
+    except TimeoutError:
+        return None
