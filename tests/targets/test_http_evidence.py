@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from tests.support.waiting import free_port
+from tests.support.waiting import free_port, soon
 from tests.support.web import HANG, Reply
 from watchtui._core.reading import Cause, Decoding, Failure
 from watchtui._core.specs import HttpSpec
@@ -22,15 +22,14 @@ def raw_deflate(data):
     return zlib.compress(data, wbits=-zlib.MAX_WBITS)
 
 
-async def notes_of_a_time_out(target, web, path):
+async def error_of_a_time_out(target, words):
+    """Cut a poll short once it has got far enough to say `words`."""
     poll = asyncio.create_task(target.read())
-    while not web.requests(path):
-        await asyncio.sleep(0.01)
-    await asyncio.sleep(0.5)
+    await soon(lambda: words in target.timed_out("no answer").failure.text)
     poll.cancel()
-    with pytest.raises(asyncio.CancelledError) as cancelled:
+    with pytest.raises(asyncio.CancelledError):
         await poll
-    return " ".join(cancelled.value.__notes__)
+    return target.timed_out("no answer").failure.text
 
 
 @pytest.mark.parametrize("status", [200, 404, 503])
@@ -80,7 +79,7 @@ async def test_a_stream_that_a_condition_reads_is_read_to_its_end(targets, web):
 
 async def test_a_time_out_on_a_stream_says_that_it_is_one(targets, web):
     target = targets.open(HttpSpec(web.script("/", Reply("data", headers=STREAM, drip=3600))))
-    assert "the reply is a stream" in await notes_of_a_time_out(target, web, "/")
+    assert (await error_of_a_time_out(target, "stream")).startswith("no answer; the reply is a stream")
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
@@ -125,7 +124,7 @@ async def test_a_loop_of_redirects_names_where_it_goes_round(targets, web):
 
 async def test_a_time_out_after_a_redirect_names_where_it_led(targets, web):
     target = targets.open(HttpSpec(web.script("/", to(web.script("/slow", HANG)))))
-    assert await notes_of_a_time_out(target, web, "/slow") == f"redirected to {web.url('/slow')}"
+    assert await error_of_a_time_out(target, "/slow") == f"no answer; redirected to {web.url('/slow')}"
 
 
 @pytest.mark.parametrize(

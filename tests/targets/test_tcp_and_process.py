@@ -105,6 +105,18 @@ async def test_a_banner_that_comes_in_pieces_is_the_text(targets, port_that, end
     assert (reading.text, reading.warnings) == ("220-mail\r\n220 prêt\r\n", ())
 
 
+async def test_a_time_out_while_listening_does_not_make_an_open_port_unreachable(targets, port_that, monkeypatch):
+    monkeypatch.setattr(tcp, "_LISTEN_SECONDS", 3600)
+    target = targets.open(await port_that("stays"), **READS_TEXT)
+    assert target.timed_out("no answer").failure == Failure(Cause.DOWN, "no answer")
+    poll = asyncio.create_task(target.read())
+    await soon(lambda: target.timed_out("no answer").failure.cause is Cause.LOCAL)
+    poll.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await poll
+    assert "`poll_timeout`" in target.timed_out("no answer").failure.text
+
+
 async def test_a_flood_gives_a_banner_of_bounded_size(targets, port_that):
     assert (await targets.read(await port_that("stays", b"a" * 2**20), **READS_TEXT)).text == "a" * 2**16
 

@@ -1,11 +1,8 @@
 """What an error of the operating system says about a target."""
 
-import asyncio
-import contextlib
 import errno
 import os
 import socket
-from collections.abc import Iterator
 
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Failure, Reading
 
@@ -29,16 +26,6 @@ class Unreadable(Exception):
     def __init__(self, cause: Cause, text: str) -> None:
         super().__init__(text)
         self.failure = Failure(cause, text)
-
-
-@contextlib.contextmanager
-def noted_on_time_out(note: str) -> Iterator[None]:
-    """A poll that runs out of time is cancelled and gives no reading, so what it waited for goes on the exception."""
-    try:
-        yield
-    except asyncio.CancelledError as cancelled:
-        cancelled.add_note(note)
-        raise
 
 
 def in_words(error: OSError) -> str:

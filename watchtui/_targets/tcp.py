@@ -4,10 +4,10 @@ import asyncio
 import socket
 from typing import NamedTuple
 
-from watchtui._core.reading import Reading
+from watchtui._core.reading import Cause, Reading
 from watchtui._core.specs import TcpSpec
 from watchtui._system.sockets import connect
-from watchtui._targets.failures import noted_on_time_out, of_connection
+from watchtui._targets.failures import of_connection
 from watchtui._targets.target import Context
 from watchtui._targets.text import decode
 
@@ -24,7 +24,7 @@ _NO_BANNER = (
     "the port is open but sent nothing within 1s, so `text` is empty; "
     "a server that speaks only when it is asked needs `http` or `command`"
 )
-_STILL_LISTENING = "the port is open, but `text` and `tcp.closed` take 1s to read; raise `poll_timeout`"
+_STILL_LISTENING = "the port is open, but `poll_timeout` ended the poll while it listened; raise it above 1s"
 
 
 class _Greeting(NamedTuple):
@@ -40,11 +40,15 @@ class TcpTarget:
     def __init__(self, spec: TcpSpec, context: Context) -> None:
         self._spec = spec
         self._context = context
+        self._listens = context.needs_content or "tcp.closed" in context.names
+        self._accepted = False
 
     async def read(self) -> Reading:
+        self._accepted = False
         try:
             with await connect(self._spec.host, self._spec.port) as sock:
-                greeting = await self._greeting(sock)
+                self._accepted = True
+                greeting = await _listen(sock, _LISTEN_SECONDS if self._listens else _GLANCE_SECONDS)
         except ConnectionResetError:  # only a connection that was accepted can be reset
             greeting = _Greeting(b"", closed=True)
         except OSError as error:
@@ -53,18 +57,12 @@ class TcpTarget:
             return Reading(failure=failure, absent=refused, summary="connection refused" if refused else None)
         return self._reading(greeting)
 
+    def timed_out(self, text: str) -> Reading:
+        """Time that we spent listening must not make an open port unreachable."""
+        return Reading.failed(Cause.LOCAL, _STILL_LISTENING) if self._accepted else Reading.failed(Cause.DOWN, text)
+
     async def close(self) -> None:
         """Nothing is held between polls."""
-
-    @property
-    def _listens(self) -> bool:
-        return self._context.needs_content or "tcp.closed" in self._context.names
-
-    async def _greeting(self, sock: socket.socket) -> _Greeting:
-        if not self._listens:
-            return await _listen(sock, _GLANCE_SECONDS)
-        with noted_on_time_out(_STILL_LISTENING):
-            return await _listen(sock, _LISTEN_SECONDS)
 
     def _reading(self, greeting: _Greeting) -> Reading:
         context = self._context

@@ -1,6 +1,5 @@
 """One watch's exchanges with a server, as readings. Connectors' HTTP tools use it too."""
 
-import contextlib
 import math
 import time
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ import httpx
 
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
 from watchtui._core.specs import HttpSpec
-from watchtui._targets.failures import Unreadable, noted_on_time_out, unreadable
+from watchtui._targets.failures import Unreadable, unreadable
 from watchtui._targets.http import advice, body, pacing
 from watchtui._targets.http.cookies import RedirectCookies
 from watchtui._targets.http.etags import SHELF, Kept, is_worth_keeping
@@ -44,9 +43,12 @@ class Session:
         self._transport = Transport(context)
         self._pacer = pacing.Pacer()
         self._plan: _Plan | None = None
+        # How far the latest fetch got, for a time-out to tell.
+        self.progress: tuple[str, ...] = ()
 
     async def fetch(self, spec: HttpSpec) -> Reading:
         """Send `spec` as it is: nothing in it is filled in."""
+        self.progress = ()
         try:
             plan = self._plan_for(spec)
         except Unreadable as error:
@@ -85,8 +87,8 @@ class Session:
                 return replace(reading, failure=error.failure)
             cookies.carry(request, response, following)
             request, where = following, f"redirected to {place_of(following.url)}"
-            with noted_on_time_out(where):
-                reading, response = await self._exchange(plan, request, began)
+            self.progress = (where,)
+            reading, response = await self._exchange(plan, request, began)
             if response is None:
                 if failure := reading.failure:
                     return replace(reading, failure=Failure(failure.cause, f"{where}: {failure.text}"))
@@ -151,8 +153,9 @@ class Session:
         is_stream = self._is_watched_url and body.is_stream(headers)
         if is_stream and not self._context.needs_content:
             return "", Decoding()
-        with noted_on_time_out(_ENDLESS) if is_stream else contextlib.nullcontext():
-            text, decoding = await body.read_text(response, headers, request.method, self._context.encoding)
+        if is_stream:
+            self.progress += (_ENDLESS,)
+        text, decoding = await body.read_text(response, headers, request.method, self._context.encoding)
         if is_worth_keeping(headers) and _may_ask_for_changes(request, plan.spec):
             SHELF.put(self, Kept(request.url, response.status_code, headers, text, decoding))
         return text, decoding

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from watchtui._core.reading import Reading
+from watchtui._core.reading import Cause, Reading
 from watchtui._core.specs import HttpSpec
 from watchtui._targets.http.session import Session
 from watchtui._targets.target import Context
@@ -26,6 +26,9 @@ class HttpTarget:
                 body=await self._filled(spec.body),
             )
         return await self._session.fetch(spec)
+
+    def timed_out(self, text: str) -> Reading:
+        return Reading.failed(Cause.DOWN, "; ".join((text, *self._session.progress)))
 
     async def close(self) -> None:
         await self._session.close()
