@@ -4,6 +4,7 @@ systemd forgets an inactive unit that nothing refers to. `systemctl show` then l
 inactive and success, whether its run succeeded, was skipped, or failed and was collected. Only the journal knows which.
 """
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +25,12 @@ _START_FAILED = "be02cf6855d2428ba40df7e9d022f03d"
 _SKIPPED = re.compile(r"being skipped\.$|was skipped because|skipped, unmet condition")
 _INVOCATION = re.compile(r"[0-9a-f]+")
 _SIGTERM = "15"
+# The seconds that journald is given to write the end of a run.
+_JOURNAL_LAG = 1
+_NO_RESULT = (
+    "the unit has ended and was unloaded, and the journal shows no result for that run; "
+    "join the group systemd-journal, or set RemainAfterExit=yes in the unit"
+)
 
 
 class UnloadedUnit(Adapter):
@@ -31,6 +38,7 @@ class UnloadedUnit(Adapter):
 
     def __init__(self) -> None:
         self._seen: Cursor | None = None
+        self._waited_for: str | None = None
 
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         unit = dict(line.split("=", 1) for line in (reading.text or "").splitlines() if "=" in line)
@@ -45,15 +53,23 @@ class UnloadedUnit(Adapter):
         if unit.get("Job", "").strip("0"):
             return reading
         vanished = unit.get("LoadState") == "not-found"
-        ending = _ending(await _records(seen["invocation"], context))
+        ending = await self._recorded_ending(seen["invocation"], context)
         if ending is None:
-            return reading if vanished or not seen["oneshot"] else _without_result(reading)
+            return reading if vanished or not seen["oneshot"] else _without_result(reading, context)
         unit |= {"LoadState": "loaded", "InvocationID": seen["invocation"], **ending}
         if seen["oneshot"]:
             unit["Type"] = "oneshot"
         reading = replace(reading, text="".join(f"{key}={value}\n" for key, value in unit.items()))
         # A transient unit's result is given once. After that it is missing, for a watch that awaits its removal.
         return self._remembering({"reported": True}, reading) if vanished else reading
+
+    async def _recorded_ending(self, invocation: str, context: Context) -> dict[str, str] | None:
+        ending = _ending(await _records(invocation, context))
+        if ending is None and invocation and invocation != self._waited_for:
+            self._waited_for = invocation
+            await asyncio.sleep(_JOURNAL_LAG)
+            ending = _ending(await _records(invocation, context))
+        return ending
 
     def _remembering(self, run: Cursor, reading: Reading) -> Reading:
         moved, self._seen = run != self._seen, run
@@ -88,9 +104,8 @@ def _ending(records: Sequence[Mapping[str, Any]]) -> dict[str, str] | None:
     return {"Result": "success"} if _UNIT_SUCCEEDED in by_id else None
 
 
-def _without_result(reading: Reading) -> Reading:
-    text = (
-        "the unit has ended and was unloaded, and the journal shows no result for that run; "
-        "join the group systemd-journal, or set RemainAfterExit=yes in the unit"
-    )
-    return replace(reading, text=None, summary=None, failure=Failure(Cause.DENIED, text))
+def _without_result(reading: Reading, context: Context) -> Reading:
+    # Only the preset's `until` names the invocation. A watch's own may just wait for the end, which has been seen.
+    if "captured.invocation" not in context.names:
+        return replace(reading, warnings=(*reading.warnings, _NO_RESULT))
+    return replace(reading, text=None, summary=None, failure=Failure(Cause.DENIED, _NO_RESULT))
