@@ -67,11 +67,11 @@ def test_commands_and_actions_have_the_umask_of_whoever_added_the_watch(program)
 
 def test_a_tool_has_that_umask_too(program):
     tool = {"description": "Make a file", "command": ["touch", "made"]}
-    program.connector("maker", {"name": "maker", "tools": {"make": tool}})
+    program.connector("maker", {"id": "maker", "tools": {"make": tool}})
     with umask(0o077):
         program.add(file="never", timeout="5m")
     with umask(0o002):
-        program.add(command="true", on_done={"tool": "maker.make"})
+        program.add(command="true", max_polls=1, on_done={"tool": "maker.make"})
     eventually((program.folder / "made").exists)
     assert (program.folder / "made").stat().st_mode & 0o777 == 0o664
 

@@ -6,6 +6,8 @@ import pytest
 from tests.support.waiting import soon
 from watchtui._system import child, turns
 from watchtui._system.turns import COMMANDS_TOGETHER, Gate, command_turn, time_limit
+from watchtui._targets.command import read_command
+from watchtui._targets.target import Context
 
 
 async def yes():
@@ -78,3 +80,18 @@ async def test_a_command_that_computes_counts_as_load():
     finally:
         spinning.cancel()
         await asyncio.wait([spinning])
+
+
+async def test_commands_wait_their_turn_and_are_given_the_time_back(tmp_path):
+    context = Context(str(tmp_path), os.environ, None)
+
+    async def poll():
+        async with time_limit(600):
+            limit = turns._limit.get()
+            first = limit.when()
+            reading = await read_command(["sleep", "0.3"], {0}, context)
+            return reading.summary, limit.when() - first
+
+    summaries, waits = zip(*await asyncio.gather(*(poll() for _ in range(3 * COMMANDS_TOGETHER))), strict=True)
+    assert set(summaries) == {"exited 0"}
+    assert sum(wait > 0.1 for wait in waits) >= 2 * COMMANDS_TOGETHER

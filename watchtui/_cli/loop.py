@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_RUNNING_DURING_POLLS = ("wait", "add", "check", "call")
+
 
 def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signals], bool] | None = None) -> T:
     """A signal cancels the work and exits with 128 plus its number, unless `on_signal` says that it has handled it."""
@@ -52,7 +54,7 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
 def _hide_arguments() -> None:
     """Or `pgrep -f job` would find `watchtui wait --command 'pgrep -f job'`, and also `watchtui wait -f job.yaml`."""
     context = click.get_current_context(silent=True)
-    if context and context.parent and context.info_name != "run":  # a runner's arguments hold no words of the user's
+    if context and context.info_name in _RUNNING_DURING_POLLS:
         set_title(f"watchtui {context.info_name}")
 
 

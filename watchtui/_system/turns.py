@@ -90,14 +90,19 @@ class _Load:
 
     def __init__(self) -> None:
         self._looked_at = -math.inf
-        self._high = False
+        self._count: asyncio.Future[int] | None = None
 
     async def is_high(self) -> bool:
-        now = asyncio.get_running_loop().time()
-        if abs(now - self._looked_at) >= _LOOK_SECONDS:
-            self._looked_at = now
-            self._high = await in_thread(_runnable_descendants) >= COMMANDS_TOGETHER // 2
-        return self._high
+        loop, count = asyncio.get_running_loop(), self._count
+        # Callers share a count that is under way: it is slowest just when the last one would mislead them.
+        if (
+            not count
+            or count.get_loop() is not loop
+            or (count.done() and loop.time() - self._looked_at > _LOOK_SECONDS)
+        ):
+            self._looked_at = loop.time()
+            self._count = count = in_thread(_runnable_descendants)
+        return await asyncio.shield(count) >= COMMANDS_TOGETHER // 2
 
 
 def _runnable_descendants() -> int:
