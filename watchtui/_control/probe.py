@@ -57,10 +57,8 @@ class Probe:
         try:
             async with time_limit(limit):
                 reading = await self._target.read()
-        except TimeoutError as error:
-            # A target may note on the cancellation what it was waiting for, such as where a redirect led.
-            notes = getattr(error.__context__, "__notes__", ())
-            text = "; ".join([f"no answer in {spell_duration(limit)}", *notes])
+        except TimeoutError:
+            text = f"no answer in {spell_duration(limit)}"
             if isinstance(self._target, ExplainsTimeouts):
                 return self._target.timed_out(text)
             # A disk that hangs says nothing of whether the file is there.
