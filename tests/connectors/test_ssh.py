@@ -289,3 +289,14 @@ async def test_paths_in_the_ssh_config_take_the_watch_s_home_and_environment(tal
 async def test_a_time_that_openssh_refuses_too_is_named_with_its_line(talk, tmp_path):
     (tmp_path / ".ssh/config").write_text("\nConnectTimeout soon\n")
     assert "line 2: Invalid ConnectTimeout" in failure(await talk(VERSION), Cause.UNPREPARED)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "output", "replaced"), [("cp1252", "prÃªt", False), ("ascii", "pr\ufffd\ufffdt", True)]
+)
+async def test_the_output_is_read_in_the_watch_s_encoding(appliance, secrets, encoding, output, replaced):
+    appliance.replies["state"] = ["prêt\n"]
+    values = {f"settings.{name}": str(getattr(appliance, name)) for name in ("host", "port", "username", "password")}
+    context = Context(secrets.surroundings.folder, secrets.surroundings.env, secrets, encoding=encoding)
+    reading = await converse(read_dialogue({"prompt_regex": r"#[ \t]*$", "commands": ["state"]}), values.get, context)
+    assert (result(reading)["output"], reading.decoding.replaced) == (output, replaced)

@@ -14,7 +14,7 @@ from watchtui._connectors.ssh_script import STILL_SECONDS, Script
 from watchtui._core.durations import spell_duration
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.fields import under, whole
-from watchtui._core.reading import MAX_READING_BYTES, Cause, Failure, Reading
+from watchtui._core.reading import MAX_READING_BYTES, Cause, Decoding, Failure, Reading
 from watchtui._core.templates import Lookup
 from watchtui._core.values import dump_json
 from watchtui._system.threads import in_thread
@@ -51,7 +51,8 @@ async def converse(dialogue: Dialogue, lookup: Lookup, context: Context) -> Read
         dialogue = dialogue.fill(lambda token: references.get(token, lookup(token)))
         script = Script(dialogue)
         await _hold(script, _login(lookup), context, dialogue.timeout_sec)
-        return Reading(await in_thread(lambda: dump_json(script.result())))
+        text = await in_thread(lambda: dump_json(script.result()))
+        return Reading(text, decoding=Decoding(replaced="\ufffd" in text))
     except Unreadable as error:
         return unreadable(error.failure)
     except WatchtuiError as error:
@@ -111,6 +112,7 @@ async def _open_terminal(login: "Login", context: Context, stack: AsyncExitStack
             term_type="vt100",
             term_size=(_COLUMNS, _ROWS),
             stderr=asyncssh.STDOUT,
+            encoding=context.encoding or "utf-8",
             errors="replace",
         )
     except TimeoutError:
