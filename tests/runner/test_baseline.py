@@ -37,7 +37,7 @@ def test_the_first_polls_of_a_batch_are_made_together(program):
     meet = "touch {}; until [ -e a ] && [ -e b ]; do sleep 0.05; done; echo met"
     both = [{"command": ["sh", "-c", meet.format(name)], "until": "changed(text)", "timeout": 60} for name in "ab"]
     added = program.records("add", "--no-start", "-f", program.definition(both))
-    assert [watch["last"].strip() for watch in added] == ["met", "met"]
+    assert [watch["last"]["_raw"].strip() for watch in added] == ["met", "met"]
 
 
 def test_a_first_poll_that_hangs_ends_at_the_deadline(program):

@@ -1,6 +1,7 @@
 """A runner whose install is gone, replaced or older gives way, and nothing is lost."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -8,11 +9,12 @@ import sys
 import tarfile
 from io import BytesIO
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 import watchtui
-from tests.support.stored import sql
+from tests.support.stored import add, sql
 from tests.support.waiting import alive, eventually
 from watchtui._home.install import OUTDATED
 from watchtui._home.lock import lock_holder
@@ -89,18 +91,15 @@ def test_a_removed_install_hands_over_to_the_one_that_adds(program, other, web):
     eventually(lambda: not alive(old))
 
 
-def test_a_watch_that_a_removed_install_cannot_poll_waits_for_the_next_runner(program, other, web):
-    program.add("--no-start", **WAITING)
-    program.add("--no-start", http=web.script("/", "ok"), timeout=120)
-    sql("UPDATE watches SET state = 'cancelled' WHERE id = 2")
-    add_from(other, program, **WAITING)
+async def test_a_watch_that_a_removed_install_cannot_poll_waits_for_the_next_runner(program, other, database):
+    add_from(other, program, command=["test", "-e", "flag"], every=0.1, timeout=120)
     eventually(lambda: program.show(1)["polls"])
     shutil.rmtree(other / "watchtui" / "_targets")
     (other / "watchtui" / "__init__.py").write_text("raise SystemExit(1)")
-    sql("UPDATE watches SET state = 'active' WHERE id = 2")
-    sql("UPDATE counters SET orders = orders + 1")
+    with patch("watchtui._home.handover.must_give_way", return_value=False):  # as if it had been added just before
+        await add(database, file=str(program.folder / "flag"))
     eventually(lambda: lock_holder(Home.find()).trouble == OUTDATED)
-    eventually(lambda: "watch 2 is left" in (program.home / "runner.log").read_text())
+    eventually(lambda: re.search("watch 2 is left.*ModuleNotFoundError", (program.home / "runner.log").read_text()))
     assert program.show(2)["state"] == "active"
     ends_done(program, 2, 1)
 

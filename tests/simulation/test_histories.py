@@ -26,7 +26,7 @@ def test_no_history_breaks_an_invariant():
 BUGS = {
     "a cancel overwrites a verdict": (witness.ENDS_ONCE, orders.cancel, "if watch.active:", "if True:"),
     "a verdict overwrites a cancel": (witness.ENDS_ONCE, results.save_verdict, " AND state = 'active'", ""),
-    "unknown passes for true": (witness.TRUE_VERDICTS, judging._is_true, "is True", "is not False"),
+    "unknown passes for true": (witness.TRUE_VERDICTS, judging._has_passed, "result is True", "result is not False"),
     "the outbox is written in a later transaction": (
         witness.DELIVERED,
         results.save_verdict,

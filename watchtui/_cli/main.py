@@ -11,7 +11,7 @@ import click
 
 from watchtui import __version__
 from watchtui._cli.output import complain, emit
-from watchtui._cli.streams import flush_streams, stdout_failed
+from watchtui._cli.streams import stdout_failed
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._home.paths import Home
 
@@ -51,10 +51,13 @@ class _Commands(click.Group):
             raise stdout_failed(error) from None
 
     def invoke(self, ctx: click.Context) -> Any:
+        prints_help = not {*ctx.args}.isdisjoint(ctx.help_option_names)
         try:
             return super().invoke(ctx)
-        except BrokenPipeError as error:
-            raise stdout_failed(error) from None
+        except OSError as error:
+            if prints_help or isinstance(error, BrokenPipeError):
+                raise stdout_failed(error) from None
+            raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -111,7 +114,6 @@ def main(arguments: list[str]) -> int:
     except WatchtuiError as error:
         return _refuse(error, arguments)
     except OSError as error:
-        flush_streams()  # if it was stdout that failed, this says so
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
         return _REFUSED
     except Exception as error:

@@ -35,6 +35,8 @@ class Courier:
         self._actions: dict[object, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
         self._stopping = False
+        # Actions that an earlier runner began. The first release would tell nobody if one fails.
+        self.inherited: list[int] = []
         self._fault: BaseException | None = None
 
     def wake(self) -> None:
@@ -42,15 +44,15 @@ class Courier:
 
     async def run(self) -> None:
         database = self._shift.database
-        inherited = await self._persist(lambda: outbox.running(database))
+        self.inherited = await self._persist(lambda: outbox.running(database))
         while True:
             self._news.clear()
             if self._fault:  # a message that can't be marked as sent would be sent without end
                 raise self._fault
-            if inherited and not await self._predecessor_is_finishing(inherited):
-                await self._persist(partial(outbox.abandon, database, inherited))
-                inherited = []
-            if not inherited:
+            if self.inherited and not await self._predecessor_is_finishing(self.inherited):
+                await self._persist(partial(outbox.abandon, database, self.inherited))
+                self.inherited = []
+            if not self.inherited:
                 self._lock.forget_predecessors()
             with suppress(StoreError):
                 await orders.tidy(database)
@@ -62,7 +64,7 @@ class Courier:
                 waiting = [each for each in waiting if each.channel or "run" in each.payload.get("action", ())]
             self._start([each for each in waiting if is_due(each, time.time())])
             retries = [each.due_at - time.time() for each in waiting if each.attempts]
-            retries += [_PREDECESSOR_SECONDS] if inherited else []
+            retries += [_PREDECESSOR_SECONDS] if self.inherited else []
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(max(min(retries), 0.1), 30) if retries else None):
                     await self._news.wait()

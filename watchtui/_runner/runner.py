@@ -171,8 +171,9 @@ class Runner:
             if roster.fatal:
                 raise roster.fatal
             roster.heed_orders()
+            busy = roster or (self._courier and self._courier.inherited)
             with suppress(StoreError):  # if it lasts, the chores meet it too
-                if until_idle and not roster and not (await queries.counts(shift.database)).work:
+                if until_idle and not busy and not (await queries.counts(shift.database)).work:
                     return
             await asyncio.sleep(_ORDERS_SECONDS)
 
