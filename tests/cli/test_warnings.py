@@ -102,3 +102,9 @@ def test_a_new_watch_is_refused_for_a_pasted_status_but_a_stored_one_still_loads
     result = program.run("wait", "--json", "--log", "a.log", "--match", "[ERROR]", "--timeout", "1")
     assert json.loads(result.out)["reason"] == "bad-definition"
     assert len(definition_warnings(defined(match="[ERROR]"))) == 1
+
+
+def test_non_ascii_text_in_a_flag_is_found_in_an_ascii_locale(program, tmp_path):
+    (log := tmp_path / "a.log").write_bytes("prêt\n".encode())
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert program.run("wait", "--log", str(log), "--contains", "prêt", "--max-polls", "1", env=ascii_locale).code == 0

@@ -115,6 +115,9 @@ def nest(flat: Flat) -> dict[str, object]:
 
 def _read(option: Option, given: str | Sequence[str]) -> object:
     items = [given] if isinstance(given, str) else list(given)
+    if option.key in (*SUCCESS_KEYS, *FAILURE_KEYS, "capture"):
+        # In an ASCII locale, Python gives the bytes of "prêt" as surrogates, which no text would ever match.
+        items = [item.encode(errors="surrogateescape").decode(errors="surrogateescape") for item in items]
     if option.shape is Shape.MANY:
         return items
     if option.shape is Shape.PAIRS:
