@@ -122,7 +122,7 @@ def test_check_explains_each_clause(program, web):
         ["until:", "true", "up", "(up", "=", "true)"],
         ["until:", "false", "count", ">", "5", "(count", "=", "3)"],
     ]
-    assert any("cuont" in line and "count" in line for line in result.out.splitlines())
+    assert any("cuont" in line and "count" in line for line in result.err.splitlines())
 
 
 def test_check_exits_3_if_the_target_cannot_be_read_and_runs_no_action(program, web):

@@ -20,7 +20,7 @@ SUCCEEDED = {"MESSAGE_ID": "7ad2d189f7e94e70a38c781354912448"}
 FAILED = {"MESSAGE_ID": "d9b373ed55a64feb8242e02dbe79a49c", "UNIT_RESULT": "exit-code"}
 SKIPPED = {"MESSAGE_ID": "0e4284a0caca4bfc81c0bb6786972673"}
 STOPPED = {"MESSAGE_ID": "9d1aaa27d60140bd96365438aad20286", "JOB_TYPE": "stop", "JOB_RESULT": "done"}
-IMPATIENT = {"tool": "systemd.unit", "args": {"name": "app"}, "max_errors": 2, "timeout": "1d"}
+UNIT_WATCH = {"tool": "systemd.unit", "args": {"name": "app"}, "timeout": "1d"}
 
 
 def journal(*records):
@@ -50,7 +50,7 @@ async def test_the_journal_s_record_of_the_run_decides(bench, after, records, ex
 async def test_without_a_record_the_watch_is_blocked_and_says_why(bench, answer):
     bench.fake("systemctl", RUNNING, UNLOADED)
     bench.fake("journalctl", answer)
-    watch = await bench.run(IMPATIENT)
+    watch = await bench.run(UNIT_WATCH)
     assert outcome(watch) == "unreadable"
     assert "RemainAfterExit" in watch.message
 
@@ -58,7 +58,7 @@ async def test_without_a_record_the_watch_is_blocked_and_says_why(bench, answer)
 async def test_a_watch_that_only_awaits_the_end_holds_without_a_record_and_is_warned(bench):
     bench.fake("systemctl", RUNNING, UNLOADED)
     bench.fake("journalctl", "")
-    watch = await bench.run(IMPATIENT | {"until": 'captured.active == "inactive"'})
+    watch = await bench.run(UNIT_WATCH | {"until": 'captured.active == "inactive"'})
     assert outcome(watch) == "done"
     assert "RemainAfterExit" in watch.detail
 
@@ -72,7 +72,7 @@ async def test_a_record_that_is_written_late_still_counts(bench):
 async def test_the_last_run_s_record_is_not_taken_for_that_of_a_run_that_was_missed(bench):
     bench.fake("systemctl", oneshot("failed", "failed", InvocationID=RUN, Job=81), UNLOADED)
     bench.fake("journalctl", journal(FAILED))
-    assert outcome(await bench.run(IMPATIENT)) == "unreadable"
+    assert outcome(await bench.run(UNIT_WATCH)) == "unreadable"
 
 
 async def test_a_transient_unit_is_missing_once_its_result_was_given(bench):

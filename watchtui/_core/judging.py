@@ -12,7 +12,7 @@ from watchtui._core.reading import Cause, Reading
 from watchtui._core.watch import LinesPassed, Memory
 
 # These say nothing of the target, so they must never pass for "it went down".
-_INCONCLUSIVE = (Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNPREPARED)
+_INCONCLUSIVE = (Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNKNOWABLE, Cause.UNPREPARED)
 
 
 class Outcome(Enum):

@@ -206,6 +206,8 @@ def _counts_as_error(definition: Definition, reading: Reading, memory: Memory) -
 def _beyond_mending(
     definition: Definition, watch: Watch, reading: Reading, found: Judgement, before: Memory
 ) -> _End | None:
+    if reading.failure and reading.failure.cause is Cause.UNKNOWABLE:
+        return Reason.UNREADABLE, watch.error or ""
     if not reading.failure or before.ever_read or reading.failure.cause not in (Cause.DENIED, Cause.UNPREPARED):
         return None
     if not (status := found.refused_with):

@@ -24,6 +24,7 @@ class Cause(Enum):
     HELD_BACK = auto()  # nothing was sent, because of a rate limit that another poll met
     UNRESOLVED = auto()  # the name lookup failed
     LOCAL = auto()  # this machine is in trouble (no file descriptors, no memory), which says nothing of the target
+    UNKNOWABLE = auto()  # the job is over, and its result is recorded nowhere
     UNPREPARED = auto()  # the poll could not be made at all: a missing secret, CA file, folder or connector
 
 

@@ -108,4 +108,4 @@ def _without_result(reading: Reading, context: Context) -> Reading:
     # Only the preset's `until` names the invocation. A watch's own may just wait for the end, which has been seen.
     if "captured.invocation" not in context.names:
         return replace(reading, warnings=(*reading.warnings, _NO_RESULT))
-    return replace(reading, text=None, summary=None, failure=Failure(Cause.DENIED, _NO_RESULT))
+    return replace(reading, text=None, summary=None, failure=Failure(Cause.UNKNOWABLE, _NO_RESULT))
