@@ -101,6 +101,7 @@ async def test_a_watch_that_a_removed_install_cannot_poll_waits_for_the_next_run
     eventually(lambda: lock_holder(Home.find()).trouble == OUTDATED)
     eventually(lambda: re.search("watch 2 is left.*ModuleNotFoundError", (program.home / "runner.log").read_text()))
     assert program.show(2)["state"] == "active"
+    assert OUTDATED in program.run("list").err
     ends_done(program, 2, 1)
 
 

@@ -15,7 +15,8 @@ from watchtui._core.outbox import Delivery, failure_of
 from watchtui._core.printable import cut, one_line
 from watchtui._core.record import record
 from watchtui._core.watch import STORED_STATES, State, Watch
-from watchtui._home.lock import runner_pid
+from watchtui._home.install import OUTDATED
+from watchtui._home.lock import lock_holder
 from watchtui._store import queries
 from watchtui._store.database import Database
 
@@ -42,7 +43,10 @@ def list_watches(state: str | None, as_json: bool) -> None:
             _print_table([("ID", "STATE", "NAME", "POLLS", "LEFT", "NOW"), *rows])
         elif not as_json:
             note(f"no {state} watches" if state else "no watches; `watchtui add --help` shows how to add one")
-        if not as_json and runner_pid(database.home) is None and (await queries.counts(database)).work:
+        holder = lock_holder(database.home)
+        if not as_json and holder and holder.trouble == OUTDATED:
+            note(f"the runner (pid {holder.pid}) may not be able to poll every watch: {OUTDATED}")
+        if not as_json and not holder and (await queries.counts(database)).work:
             note("NO RUNNER: nothing is being polled; open the dashboard, or start `watchtui run`")
 
     with_database(work)

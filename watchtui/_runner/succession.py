@@ -35,11 +35,10 @@ async def await_replacement(home: Home) -> None:
     while True:
         before = Install.now()
         await asyncio.sleep(_LOOK_SECONDS)
-        if before.stamps[sys.executable] and await in_thread(lambda: _starts(home)):
-            if not before.changed():
-                return
-        else:
+        if not await in_thread(lambda: _starts(home)):
             await asyncio.sleep(5 * _LOOK_SECONDS)
+        elif not before.changed():
+            return
 
 
 def _starts(home: Home) -> bool:

@@ -9,7 +9,7 @@ from watchtui._ui.main.lines import BLANK
 from watchtui._ui.text import safe
 
 _EXAMPLES = (
-    ("watchtui add --tcp db:5432 --timeout 5m", "from a shell"),
+    ("watchtui add --tcp web:8080 --timeout 5m", "from a shell"),
     ("watchtui demo", "see it at work"),
 )
 
