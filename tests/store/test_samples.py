@@ -64,7 +64,7 @@ def test_it_resumes(program, web, expected):
     staged, overdue, *_ = program.records("list")
     assert (staged["state"], staged["polls"], overdue["state"], overdue["late"]) == ("done", 4, "done", True)
     titles = sorted(request.json()["title"] for request in web.requests())
-    assert titles == ["retried: failed", "staged: done", "undelivered: done"]
+    assert titles == ["retried: failed", "retried: on_fail may have failed", "staged: done", "undelivered: done"]
     actions = sorted((program.folder / "actions").read_text().splitlines())
     assert actions == ["pending undelivered 4.2", "resumed staged 4.2"]
     assert "outcome unknown" in program.run("show", 4).out
