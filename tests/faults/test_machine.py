@@ -267,7 +267,8 @@ def test_an_action_says_that_its_folder_is_gone(program):
 def test_a_database_that_is_deleted_in_use_is_reported_and_its_runner_leaves(program):
     watch_id = polled(program)
     runner, waiter = program.runner(), program.start("wait", "--id", watch_id)
-    eventually(lambda: "can't be read yet" in waiter.err or len(psutil.Process(waiter.pid).open_files()) > 6)
+    # Its second connection is the one that it waits on.
+    eventually(lambda: sum(file.path.endswith(".db") for file in psutil.Process(waiter.pid).open_files()) > 1)
     (program.home / "watchtui.db").unlink()
     result = waiter.finish()
     assert (result.code, "deleted or replaced" in result.err) == (2, True), result
