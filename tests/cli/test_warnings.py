@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.support.story import DOWN, MISSING, Story, lines
-from watchtui._core.defining import define
+from watchtui._core.definitions.parse import define
+from watchtui._core.definitions.warnings import definition_warnings, pasted_status_word
 from watchtui._core.reading import Cause, Decoding, Reading
-from watchtui._core.warnings import definition_warnings, pasted_status_word
 
 
 def defined(**keys):
@@ -72,14 +72,14 @@ def test_a_sound_use_of_the_same_target_gets_none(keys):
 )
 def test_a_near_miss_is_explained_in_the_verdict(keys, reading, advice):
     story = Story(max_polls=1, **keys).poll(reading)
-    [warning] = story.watch.insight.warnings
+    [warning] = story.watch.explanation.warnings
     assert advice in warning and story.record["detail"].count(warning) == 1
 
 
 def test_a_warning_goes_when_the_text_no_longer_gives_it_but_outlasts_an_error():
     story = Story(match="^ready").poll("a\nready", DOWN)
-    assert len(story.watch.insight.warnings) == 1
-    assert story.poll("b").watch.insight.warnings == ()
+    assert len(story.watch.explanation.warnings) == 1
+    assert story.poll("b").watch.explanation.warnings == ()
 
 
 def test_a_failure_in_the_output_of_a_command_that_failed_names_ok_codes(program):

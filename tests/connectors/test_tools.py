@@ -9,10 +9,10 @@ import pytest
 from tests.support.bench import outcome
 from tests.support.web import Reply
 from watchtui._connectors.catalog import load_catalog
-from watchtui._connectors.tool import FACTS
-from watchtui._core.defining import define
+from watchtui._connectors.manifest.model import FACTS
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal
-from watchtui._core.supplement import Supplement
 
 SETTINGS = {"base_url": {"type": "string", "required": True}, "token": {"type": "secret"}}
 
@@ -36,7 +36,7 @@ def test_every_bundled_tool_is_usable_and_only_the_trigger_is_unsafe(bench):
     assert [name for name, tool in tools.items() if not tool.is_safe(bench.config)] == ["jenkins.trigger_build"]
     for name, tool in tools.items():
         if not tool.destructive:
-            assert define({"tool": name, "timeout": 1}, Supplement(tool.preset, FACTS[tool.protocol])).progress
+            assert define({"tool": name, "timeout": 1}, ConnectorDefaults(tool.preset, FACTS[tool.protocol])).progress
 
 
 def test_a_broken_manifest_disables_only_itself_and_the_bundled_one_that_it_replaces(bench):
@@ -172,7 +172,7 @@ async def test_a_typed_password_is_used_but_not_stored(bench, lab, web):
     lab({"query": {"p": "{args.password}"}})
     keys = {"tool": "lab.look", "args": {"password": "hunter2!"}, "timeout": 9}
     [admitted] = bench.admit(keys).watches
-    assert "hunter2" not in repr((admitted.keys, admitted.supplement))
+    assert "hunter2" not in repr((admitted.keys, admitted.connector_defaults))
     await bench.run(keys)
     assert web.requests()[0].query == {"p": "hunter2!"}
 

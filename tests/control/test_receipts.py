@@ -5,10 +5,10 @@ import pytest
 from tests.support.histories import StoredStory, time_zone
 from tests.support.story import DOWN, lines
 from watchtui._control.receipts import receipt_for
-from watchtui._core.outbox import Status
-from watchtui._core.supplement import Supplement
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.verdicts.outbox import Status
 from watchtui._home.paths import Home
-from watchtui._store import orders, outbox, queries
+from watchtui._store import outbox, queries, user_writes
 from watchtui._store.database import open_database
 
 
@@ -67,8 +67,8 @@ async def test_success_on_the_first_poll_carries_its_caveat(told):
 
 
 async def test_a_presets_condition_is_shown_as_such(told):
-    preset = Supplement({"until": "done", "fail_when": "broken"})
-    text = await told(supplement=preset, tool="ci.build", args={"number": 18}, until="step > 3")
+    preset = ConnectorDefaults({"until": "done", "fail_when": "broken"})
+    text = await told(connector_defaults=preset, tool="ci.build", args={"number": 18}, until="step > 3")
     assert 'args:       {"number": 18}\nuntil:      step > 3\nfail_when:  broken (from the preset)' in text
     assert "not polled yet" in text
 
@@ -121,6 +121,6 @@ async def test_it_says_what_became_of_each_message_and_action(database):
 
 async def test_a_deleted_watch_has_no_receipt(database):
     story = await StoredStory(database).poll()
-    await orders.delete(database, [story.id])
+    await user_writes.delete(database, [story.id])
     with pytest.raises(queries.UnknownWatch):
         await receipt_for(database, story.id, story.now)

@@ -33,7 +33,7 @@ from tests.support.waiting import alive, eventually
 from tests.support.web import Reply, Web
 from watchtui._home.lock import lock_holder
 from watchtui._home.paths import Home
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 
 _ROUNDS_PER_PHASE = 10
 _CUSTOMERS = 2

@@ -12,8 +12,8 @@ from pathlib import Path
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
 from watchtui._home.config import load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 from watchtui._store import queries
 from watchtui._store.database import open_database
 
@@ -35,7 +35,7 @@ async def serve(folder, seed):
         keys = {"name": name, "file": name, "until": 'text == "done"', "fail_when": 'text == "failed"'}
         keys |= {"every": 0.1, "timeout": "1h", "notify": "ops"}
         keys |= {"on_done": {"run": [*ACTION, "done"]}, "on_fail": {"run": [*ACTION, "failed"]}}
-        batch = admit([Request(keys)], home, config, Surroundings(str(folder), dict(os.environ)), origin="trial")
+        batch = admit([Request(keys)], home, config, Environment(str(folder), dict(os.environ)), origin="trial")
         write_down(job=name, ending=ending)
         [watch] = await watches.add(database, batch, start=False)
         write_down(added=name)

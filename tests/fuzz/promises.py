@@ -8,15 +8,15 @@ import shlex
 from contextlib import suppress
 from dataclasses import replace
 
-from watchtui._connectors.manifest import read_manifest
+from watchtui._connectors.manifest.parse import read_manifest
 from watchtui._core.conditions import Condition, Scope
-from watchtui._core.defining import define
-from watchtui._core.document import load_document, load_documents
-from watchtui._core.durations import parse_duration, spell_duration
+from watchtui._core.definitions.options import flatten
+from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Ambiguous, Refusal
-from watchtui._core.masking import Hidden
-from watchtui._core.options import flatten
-from watchtui._core.templates import TOKEN, lookup_in, render, render_argv, render_shell, tokens
+from watchtui._core.parsing.yaml_loader import load_document, load_documents
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.text.durations import parse_duration, spell_duration
+from watchtui._core.text.templates import TOKEN, lookup_in, render, render_argv, render_shell, tokens
 
 REPLY = '{"a": 1, "b": "1.10", "c": null, "d": [1, "x", {"a": []}], "e": {"a": true, "b.c": 1e400}, "f": "{a} \'$x"}'
 
@@ -68,7 +68,7 @@ def manifests(data):
 
 def reads_back(definition):
     """What is stored gives the same definition again."""
-    hidden = Hidden()
+    hidden = TypedSecrets()
     stored = json.loads(json.dumps(hidden.conceal(definition.keys)))
     try:
         again = define(hidden.reveal(stored))

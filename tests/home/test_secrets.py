@@ -5,8 +5,8 @@ import pytest
 
 from watchtui._core.errors import MissingSecret
 from watchtui._home.config import Config, SecretSource
+from watchtui._home.environment import Environment
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def secrets_from(tmp_path):
     def make(**sources):
         config = Config(secrets={name: SecretSource(*source) for name, source in sources.items()})
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TOKEN": "s3cr3t/+", "SLY": "{env.TOKEN}"}
-        return Secrets(Surroundings(str(tmp_path), env), lambda: config)
+        return Secrets(Environment(str(tmp_path), env), lambda: config)
 
     return make
 

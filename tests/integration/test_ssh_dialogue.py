@@ -7,11 +7,11 @@ import pytest
 
 from tests.support.servers.daemon import daemon, scratch
 from tests.support.servers.locating import find
-from watchtui._connectors.ssh import converse, read_dialogue
+from watchtui._connectors.protocols.ssh import converse, read_dialogue
 from watchtui._core.reading import Cause
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
 from watchtui._targets.target import Context
 
 
@@ -24,7 +24,7 @@ def env(sshd, tmp_path):
 def talk(sshd, env, tmp_path):
     async def talk(block, **args):
         values = {"host": "127.0.0.1", "port": str(sshd.port), "username": sshd.user, **args}
-        context = Context(str(tmp_path), env, Secrets(Surroundings(str(tmp_path), env), Config))
+        context = Context(str(tmp_path), env, Secrets(Environment(str(tmp_path), env), Config))
         return await converse(read_dialogue(block), {f"args.{name}": values[name] for name in values}.get, context)
 
     return talk

@@ -8,7 +8,7 @@ import pytest
 from tests.support.stored import add, end, sql
 from tests.support.waiting import eventually
 from watchtui._control import watches
-from watchtui._core.outbox import Status
+from watchtui._core.verdicts.outbox import Status
 from watchtui._store import outbox
 from watchtui._store.database import Transaction
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.stored import add, end, private_files, sql
-from watchtui._core.outbox import Status
+from watchtui._control import probe
+from watchtui._core.verdicts.outbox import Status
 from watchtui._core.watch import State
-from watchtui._runner import poller, probe
+from watchtui._runner import poller
 from watchtui._store import queries
 
 
@@ -114,7 +115,7 @@ async def test_a_shortage_is_waited_out_rather_than_taken_for_a_bug(
 
 
 async def test_a_stray_folder_among_the_private_files_holds_up_no_message(database, pair, channel, run_until_idle):
-    stray = Path(database.home.surroundings, "stray")
+    stray = Path(database.home.environment, "stray")
     stray.mkdir()
     await run_until_idle()
     assert channel() == ["healthy: done", "victim: done"]

@@ -12,8 +12,8 @@ from tests.support.stored import add, end, private_files, sql
 from tests.support.waiting import alive, eventually, soon
 from watchtui._control import watches
 from watchtui._home.lock import runner_pid
+from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.runner import Runner
-from watchtui._runner.trouble import Trouble
 from watchtui._store import queries
 from watchtui._store.format import StoreError
 
@@ -54,7 +54,7 @@ async def test_an_action_waits_for_a_broken_config_to_be_mended(database, watcht
 
 async def test_trouble_is_told_once_and_is_over_only_when_nothing_fails(database):
     told, full = [], [True]
-    trouble = Trouble(database.home, told.append)
+    trouble = ProblemLog(database.home, told.append)
 
     async def write():
         if full:

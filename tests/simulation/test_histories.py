@@ -11,10 +11,10 @@ import pytest
 from tests.simulation import witness
 from tests.simulation.histories import History, explore
 from tests.simulation.world import simulated_world
-from watchtui._core import judging
-from watchtui._runner.duty import Duty
+from watchtui._core.verdicts import judging
 from watchtui._runner.runner import Runner
-from watchtui._store import orders, outbox, results
+from watchtui._runner.watch_task import WatchTask
+from watchtui._store import outbox, runner_writes, user_writes
 
 
 def test_no_history_breaks_an_invariant():
@@ -24,12 +24,12 @@ def test_no_history_breaks_an_invariant():
 
 
 BUGS = {
-    "a cancel overwrites a verdict": (witness.ENDS_ONCE, orders.cancel, "if watch.active:", "if True:"),
-    "a verdict overwrites a cancel": (witness.ENDS_ONCE, results.save_verdict, " AND state = 'active'", ""),
+    "a cancel overwrites a verdict": (witness.ENDS_ONCE, user_writes.cancel, "if watch.active:", "if True:"),
+    "a verdict overwrites a cancel": (witness.ENDS_ONCE, runner_writes.save_verdict, " AND state = 'active'", ""),
     "unknown passes for true": (witness.TRUE_VERDICTS, judging._has_passed, "result is True", "result is not False"),
     "the outbox is written in a later transaction": (
         witness.DELIVERED,
-        results.save_verdict,
+        runner_writes.save_verdict,
         "await write_verdict(transaction, watch, deliveries, changes)",
         "await write_verdict(transaction, watch, [], changes)\n"
         "    async with database.transaction() as transaction:\n"
@@ -47,15 +47,15 @@ BUGS = {
 # pause after the first step is swept.
 RACES = {
     "a poll doesn't look for a cancel first": (
-        (witness.CANCEL_WINS, Duty.before_poll, "self._heed_orders()", "pass"),
+        (witness.CANCEL_WINS, WatchTask.before_poll, "self._heed_orders()", "pass"),
         [("plain", "running"), ("user_orders", "cancel", 0, 1.1)],
     ),
     "an extension is overlooked": (
-        (witness.TRUE_VERDICTS, results.save_verdict, "if bound != [", "if False and ["),
+        (witness.TRUE_VERDICTS, runner_writes.save_verdict, "if bound != [", "if False and ["),
         [("counted", "running"), ("outage", "full_until", 1.1), ("user_orders", "extend", 0, 1.1)],
     ),
     "a runner that stops drops its unwritten verdict": (
-        (witness.KEPT, Duty.dismiss, " or self._concluding", ""),
+        (witness.KEPT, WatchTask.dismiss, " or self._concluding", ""),
         [
             ("plain", "ok"),
             ("outage", "full_until", 0.7),

@@ -132,6 +132,12 @@ class Witness:
                 continue
             for channel in CHANNELS:
                 self.require(1 <= story.sent[channel] <= 1 + self.crashes, DELIVERED, f"{name} sent {story.sent}")
-            fate = fates.get(name, "pruned with its watch" if name not in self._stored else "missing")
-            excused = fate in ("skipped", "pruned with its watch") or (fate == "outcome unknown" and self.crashes)
-            self.require(excused or (story.actions and fate == "done"), DELIVERED, f"the action of {name} is {fate}")
+            delivery_outcome = fates.get(name, "pruned with its watch" if name not in self._stored else "missing")
+            excused = delivery_outcome in ("skipped", "pruned with its watch") or (
+                delivery_outcome == "outcome unknown" and self.crashes
+            )
+            self.require(
+                excused or (story.actions and delivery_outcome == "done"),
+                DELIVERED,
+                f"the action of {name} is {delivery_outcome}",
+            )

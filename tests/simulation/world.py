@@ -16,16 +16,16 @@ from tests.simulation.processes import Connection, Process, Shared, me, owned_ta
 from tests.simulation.virtual_time import VirtualTime
 from tests.simulation.witness import CHANNELS, NO_BUGS, NOT_STRANDED, STABLE_FOR, Witness
 from watchtui._control import watches
-from watchtui._control.admission import Request, admit, redefine
+from watchtui._control.admission import Request, admit, load_definition
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.lock import is_attended
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 from watchtui._runner.runner import Runner
 from watchtui._store.database import Database, open_database
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 from watchtui._system.child import Finished
 
 CONFIG = Config(channels={channel: f"json://localhost/{channel}" for channel in CHANNELS})
@@ -51,7 +51,7 @@ def _batch(home, name, kind):
     actions = {key: {"run": [key, "{label}"]} for key in ("on_done", "on_fail")}
     keys = {"name": name, "file": name, "until": 'state == "ok"', "fail_when": 'state == "failed"', "max_cycles": "off"}
     keys |= {"every": 1, "poll_timeout": 2, "notify": list(CHANNELS), **actions, **KINDS[kind]}
-    return admit([Request(keys)], home, CONFIG, Surroundings("/", {}), origin="simulation")
+    return admit([Request(keys)], home, CONFIG, Environment("/", {}), origin="simulation")
 
 
 class World:
@@ -234,9 +234,9 @@ class _Target:
         pass
 
 
-def _redefined_once(keys, supplement, hidden, known={}):  # noqa: B006 - parsing would be a tenth of the time
+def _redefined_once(keys, connector_defaults, hidden, known={}):  # noqa: B006 - parsing would be a tenth of the time
     if (text := str(keys)) not in known:
-        known[text] = redefine(keys, supplement, hidden)
+        known[text] = load_definition(keys, connector_defaults, hidden)
     return known[text]
 
 

@@ -12,21 +12,21 @@ from contextlib import closing
 from pathlib import Path
 
 from watchtui._control.admission import Request, admit
-from watchtui._core.lifecycle import Poll, begin, step
-from watchtui._core.masking import Mask
-from watchtui._core.outbox import Status, deliveries
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.record import record
+from watchtui._core.reports.record import record
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.verdicts.lifecycle import Poll, begin, step
+from watchtui._core.verdicts.outbox import Status, deliveries
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
-from watchtui._store import orders, outbox, queries, results
+from watchtui._store import outbox, queries, runner_writes, user_writes
 from watchtui._store.database import open_database
 from watchtui._store.rows import StoredDefinition
 from watchtui._store.schema import MIGRATIONS
 
 SAMPLES = Path(__file__).with_name("samples")
-PLACE = Surroundings("/srv/jobs", {"PATH": "/usr/bin:/bin", "RELEASE": "4.2"})
+PLACE = Environment("/srv/jobs", {"PATH": "/usr/bin:/bin", "RELEASE": "4.2"})
 CONFIG = Config(channels={"ops": "json://localhost/ops"}, connectors={"jenkins": {"base_url": "https://ci.example"}})
 START = 1_767_605_400.0
 
@@ -68,23 +68,25 @@ async def fill(database):
         for name, (keys, _) in WATCHES.items()
     ]
     batch = admit(requests, database.home, CONFIG, PLACE, origin="cli")
-    mask = Mask(batch.surroundings.hidden.values())
+    mask = Mask(batch.environment.hidden.values())
     new = [
-        (begin(each.definition, START, mask), StoredDefinition(each.keys, each.supplement, PLACE.folder))
+        (begin(each.definition, START, mask), StoredDefinition(each.keys, each.connector_defaults, PLACE.folder))
         for each in batch.watches
     ]
-    added = await orders.add(database, [orders.NewWatch(*each) for each in new], batch.surroundings, CONFIG.max_active)
+    added = await user_writes.add(
+        database, [user_writes.NewWatch(*each) for each in new], batch.environment, CONFIG.max_active
+    )
     for admitted, watch in zip(batch.watches, added, strict=True):
         for second, reading in enumerate(WATCHES[watch.name][1]):
             watch = step(admitted.definition, watch, Poll(START + second, reading), START + second, mask)
-            changes = [(watch.id, results.change_in(watch, START + second))]
+            changes = [(watch.id, runner_writes.change_in(watch, START + second))]
             if watch.active:
-                await results.save_progress(database, [watch], changes)
+                await runner_writes.save_progress(database, [watch], changes)
             else:
                 due = deliveries(admitted.definition, admitted.keys, watch)
-                await results.save_verdict(database, watch, due, changes)
-    await orders.cancel(database, [8, 9], START + 60)
-    await orders.mark_seen(database, [5])
+                await runner_writes.save_verdict(database, watch, due, changes)
+    await user_writes.cancel(database, [8, 9], START + 60)
+    await user_writes.mark_seen(database, [5])
     message, action = await queries.deliveries(database, 4)
     await outbox.settle(database, message, Status.PENDING, "connection refused", START + 3)
     await outbox.claim(database, action)
@@ -100,7 +102,7 @@ async def make(sample):
             connection.execute("VACUUM")
         sample.mkdir(parents=True)
         shutil.copy(home.database, sample)
-        shutil.copytree(home.surroundings, sample / "surroundings")
+        shutil.copytree(home.environment, sample / "surroundings")
         (sample / "records.jsonl").write_text("".join(records))
 
 

@@ -10,7 +10,7 @@ from watchtui._home.lock import RunnerLock
 from watchtui._home.paths import Home
 from watchtui._store import hosts
 from watchtui._store.database import open_database
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 
 from tests.store.sample import PLACE, SAMPLES
 from tests.support.stored import private_files, sql
-from watchtui._control.admission import redefine
-from watchtui._core.masking import Hidden
+from watchtui._control.admission import load_definition
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._home.environment import load_environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import load_surroundings
 from watchtui._store import queries
 from watchtui._store.database import open_database
 from watchtui._store.schema import MIGRATIONS
@@ -38,8 +38,8 @@ def test_it_opens_whole(program, expected):
 async def test_its_definitions_are_still_accepted_and_mean_the_same(expected):
     async with open_database(Home.find()) as database:
         stored = [await queries.definition(database, each["id"]) for each in expected]
-    hidden = Hidden(load_surroundings(Home.find(), stored[0].surroundings).hidden)
-    definitions = [redefine(each.keys, each.supplement, hidden) for each in stored]
+    hidden = TypedSecrets(load_environment(Home.find(), stored[0].environment).hidden)
+    definitions = [load_definition(each.keys, each.connector_defaults, hidden) for each in stored]
     assert [definition.name for definition in definitions] == [each["name"] for each in expected]
     assert definitions[3].target.url == "https://me:sample-password@app.example/job"
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.stored import add, end, sql
 from watchtui._control import watches
-from watchtui._store import orders, queries
+from watchtui._store import queries, user_writes
 
 
 @pytest.mark.parametrize("how", ["delete", "prune", "deleted by an earlier release"])
@@ -26,10 +26,10 @@ async def test_the_files_shrink_while_the_database_is_open(database, how):
     if how == "delete":
         await watches.delete(database, ids)
     elif how == "prune":
-        await orders.prune(database, time.time() + 1)
+        await user_writes.prune(database, time.time() + 1)
     else:
         sql("DELETE FROM watches WHERE id != ?", kept.id)
-        await orders.prune(database, None)
+        await user_writes.prune(database, None)
     assert size() < 300_000
     assert await queries.ids(database) == {kept.id}
     assert (await add(database)).id == 10

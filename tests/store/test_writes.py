@@ -6,20 +6,20 @@ import pytest
 from tests.support.stored import add, end, private_files, sql
 from watchtui._control import watches
 from watchtui._core.errors import Refusal
-from watchtui._core.outbox import Status
-from watchtui._core.watch import Insight, Memory, State, Trend, Why
-from watchtui._store import orders, outbox, queries, results
+from watchtui._core.verdicts.outbox import Status
+from watchtui._core.watch import ClauseResult, Explanation, Memory, State, Trend
+from watchtui._store import outbox, queries, runner_writes, user_writes
 from watchtui._store.rows import Change
 
 
 async def test_a_watch_reads_back_as_it_was_saved(database):
-    why = Why("until", "n > 3", None, (("n", "2"),), 1.5)
+    why = ClauseResult("until", "n > 3", None, (("n", "2"),), 1.5)
     watch = replace(
         await add(database),
         memory=Memory(stage=1, states=("a", "b"), states_shown=((("n", "2"),),), cursor={"offset": 7}),
-        insight=Insight(clauses=(why,), trend=Trend("n", 3, True, ((1.0, 2.0),)), tail=((1, "é"),)),
+        explanation=Explanation(clauses=(why,), trend=Trend("n", 3, True, ((1.0, 2.0),)), tail=((1, "é"),)),
     )
-    await results.save_progress(database, [watch])
+    await runner_writes.save_progress(database, [watch])
     assert await queries.watch(database, watch.id) == watch
 
 
@@ -33,7 +33,7 @@ async def test_a_cancel_wins_over_a_verdict_and_over_progress(database):
     watch = await add(database)
     await watches.cancel(database, [watch.id])
     assert not await end(database, watch, channels=["ops", None])
-    await results.save_progress(database, [replace(watch, polls=9)])
+    await runner_writes.save_progress(database, [replace(watch, polls=9)])
     stored = await queries.watch(database, watch.id)
     assert (stored.state, stored.polls, await outbox.pending(database)) == (State.CANCELLED, 0, [])
 
@@ -41,14 +41,14 @@ async def test_a_cancel_wins_over_a_verdict_and_over_progress(database):
 @pytest.mark.parametrize(("state", "stands"), [(State.TIMED_OUT, False), (State.DONE, True), (State.FAILED, True)])
 async def test_an_extension_overtakes_a_time_out_but_not_a_result(database, state, stands):
     watch = await add(database)
-    await orders.extend(database, watch.id, 60)
+    await user_writes.extend(database, watch.id, 60)
     assert await end(database, watch, state) is stands
 
 
 async def test_a_deadline_is_never_extended_past_what_can_be_printed(database):
     watch = await add(database)
     with pytest.raises(Refusal, match="past the year"):
-        await orders.extend(database, watch.id, 3e11)
+        await user_writes.extend(database, watch.id, 3e11)
 
 
 async def test_an_unknown_id_among_several_changes_nothing(database):
@@ -93,7 +93,7 @@ async def test_a_message_is_retried_with_back_off_and_given_up_after_a_day(datab
 async def test_history_keeps_the_first_change_and_the_latest_ones(database):
     watch = await add(database)
     changes = [(watch.id, Change(number, number, number, 0, "", None, None)) for number in range(1, 501)]
-    await results.save_progress(database, [watch], changes)
+    await runner_writes.save_progress(database, [watch], changes)
     assert [change.number for change in await queries.changes(database, watch.id)] == [1, *range(402, 501)]
 
 
@@ -103,9 +103,9 @@ async def test_pruning_takes_only_old_verdicts_that_were_seen_and_delivered(data
         await end(database, watch, channels=channels, at=at)
     await outbox.settle(database, (await outbox.pending(database))[0], Status.DONE, "sent")
     await watches.mark_seen(database, [old.id, undelivered.id, recent.id])
-    await orders.prune(database, None)
+    await user_writes.prune(database, None)
     assert len(await queries.ids(database)) == 5
-    await orders.prune(database, 20)
+    await user_writes.prune(database, 20)
     assert await queries.ids(database) == {unseen.id, undelivered.id, recent.id, active.id}
     assert sql("SELECT (SELECT count(*) FROM definitions), (SELECT count(*) FROM outbox)") == [(4, 1)]
 
@@ -117,7 +117,7 @@ async def test_the_private_file_stays_until_its_last_message_is_sent_even_if_the
     await watches.delete(database, [watch.id])
     assert len(private_files()) == 1
     await outbox.settle(database, (await outbox.pending(database))[0], Status.DONE, "sent")
-    await orders.tidy(database)
+    await user_writes.tidy(database)
     assert private_files() == []
 
 

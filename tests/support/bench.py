@@ -8,15 +8,15 @@ from textwrap import dedent
 
 import yaml
 
-from watchtui._control.admission import Request, admit, redefine
+from watchtui._control.admission import Request, admit, load_definition
 from watchtui._control.calls import call_tool
 from watchtui._control.probe import Probe
-from watchtui._core.lifecycle import Poll, begin, step
-from watchtui._core.masking import Hidden
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.verdicts.lifecycle import Poll, begin, step
 from watchtui._home.config import load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
 
 # Only the shell's own commands: the real programs of these names must be out of reach.
 _FAKE = """#!/bin/sh
@@ -35,7 +35,7 @@ class Exit:
     code: int = 1
 
 
-class Bench:
+class Preview:
     def __init__(self, home, folder):
         self.folder = folder
         self.home = Home(str(home), str(home))
@@ -48,8 +48,8 @@ class Bench:
         return load_config(self.home)
 
     @property
-    def surroundings(self):
-        return Surroundings(str(self.folder), self.env)
+    def environment(self):
+        return Environment(str(self.folder), self.env)
 
     def configure(self, **keys):
         with open(self.home.config_file, "w") as file:
@@ -80,16 +80,14 @@ class Bench:
         return (self.programs / f"{name}.argv").read_text().splitlines()
 
     def admit(self, keys):
-        return admit([Request(keys)], self.home, self.config, self.surroundings, origin="test")
+        return admit([Request(keys)], self.home, self.config, self.environment, origin="test")
 
     async def run(self, keys, polls=8):
         """The watch after its verdict, or after this many polls. It is defined anew from what would be stored."""
         batch = self.admit(keys)
         [admitted] = batch.watches
-        definition = redefine(admitted.keys, admitted.supplement, Hidden(batch.surroundings.hidden))
-        probe = Probe(
-            definition, None, Secrets(batch.surroundings, lambda: self.config), self.home, lambda: self.config
-        )
+        definition = load_definition(admitted.keys, admitted.connector_defaults, TypedSecrets(batch.environment.hidden))
+        probe = Probe(definition, None, Secrets(batch.environment, lambda: self.config), self.home, lambda: self.config)
         now = 1000.0
         watch = replace(begin(definition, now, probe.mask), deadline=None)
         try:
@@ -104,7 +102,7 @@ class Bench:
         return await self.run({"tool": tool, "args": args, "timeout": "1d"}, polls)
 
     async def call(self, tool, /, **args):
-        return await call_tool(tool, args, self.home, self.config, self.surroundings, origin="test")
+        return await call_tool(tool, args, self.home, self.config, self.environment, origin="test")
 
 
 def outcome(watch):

@@ -17,7 +17,7 @@ from tests.support.waiting import soon
 from watchtui._control import watches
 from watchtui._core.watch import State, Watch
 from watchtui._home.config import Config
-from watchtui._store import orders
+from watchtui._store import user_writes
 from watchtui._store.rows import WATCH_COLUMNS, watch_values
 from watchtui._ui.app import Dashboard
 
@@ -26,7 +26,7 @@ BUSY_NOW = START + 400
 
 
 @dataclass
-class Clock:
+class ClockJumps:
     now: float = START
 
     def __call__(self):
@@ -88,7 +88,7 @@ class Opened:
 
 @asynccontextmanager
 async def opened(database, size=(100, 30), now=START, runner=None, **config):
-    clock = Clock(now)
+    clock = ClockJumps(now)
     app = Dashboard(database, Config(**config), now=clock, runner=runner)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()
@@ -147,7 +147,7 @@ async def busy_day(database):
     )
     await ended(database, "certificate", seen=True, http="https://www.example.com/renewal")
     cancelled = await waiting(database, "old migration", http="https://db.example.com/migration")
-    await orders.cancel(database, [cancelled.id], START + 5)
+    await user_writes.cancel(database, [cancelled.id], START + 5)
     slow = await waiting(database, "report", *[{"done": False}] * 3, max_polls=3)
     locked = await waiting(database, "firmware", DENIED, http="https://switch.example.com/status")
     await watches.mark_seen(database, [slow.id, locked.id])

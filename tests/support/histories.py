@@ -6,19 +6,21 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.story import Story
-from watchtui._core.masking import Hidden, Mask
-from watchtui._core.outbox import deliveries
-from watchtui._home.surroundings import Surroundings
-from watchtui._store import orders, results
+from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.verdicts.outbox import deliveries
+from watchtui._home.environment import Environment
+from watchtui._store import runner_writes, user_writes
 from watchtui._store.rows import StoredDefinition
 
 
 class StoredStory:
-    def __init__(self, database, supplement=None, **keys):
+    def __init__(self, database, connector_defaults=None, **keys):
         self._database = database
-        self._story = story = Story(supplement, **keys)
-        hidden = Hidden()
-        self._stored = StoredDefinition(hidden.conceal(story.definition.keys), story.definition.supplement, "/srv/app")
+        self._story = story = Story(connector_defaults, **keys)
+        hidden = TypedSecrets()
+        self._stored = StoredDefinition(
+            hidden.conceal(story.definition.keys), story.definition.connector_defaults, "/srv/app"
+        )
         story.mask = Mask(hidden.values.values())
 
     @property
@@ -33,18 +35,18 @@ class StoredStory:
         """Adds the watch first, if that is still to do."""
         story, database, changes = self._story, self._database, []
         if self.id is None:
-            [story.watch] = await orders.add(
-                database, [orders.NewWatch(story.watch, self._stored)], Surroundings("/", {}), 1000
+            [story.watch] = await user_writes.add(
+                database, [user_writes.NewWatch(story.watch, self._stored)], Environment("/", {}), 1000
             )
         for reading in readings:
-            before, at = story.watch.insight.changes, story.now
-            if story.poll(reading).watch.insight.changes != before:
-                changes.append((self.id, results.change_in(story.watch, at)))
+            before, at = story.watch.explanation.changes, story.now
+            if story.poll(reading).watch.explanation.changes != before:
+                changes.append((self.id, runner_writes.change_in(story.watch, at)))
         if story.watch.active:
-            await results.save_progress(database, [story.watch], changes)
+            await runner_writes.save_progress(database, [story.watch], changes)
         else:
             due = deliveries(story.definition, self._stored.keys, story.watch)
-            await results.save_verdict(database, story.watch, due, changes)
+            await runner_writes.save_verdict(database, story.watch, due, changes)
         return self
 
 

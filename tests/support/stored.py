@@ -8,18 +8,18 @@ from pathlib import Path
 
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
-from watchtui._core.outbox import Delivery
+from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State
 from watchtui._home.config import load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
-from watchtui._store import results
+from watchtui._store import runner_writes
 
 
 async def add(database, **keys):
     """Store a watch, with no runner. Unless the keys say otherwise, it waits for a file that never comes."""
     keys = {"file": f"{database.home.state}/never", "timeout": "1h", "every": 0.1} | keys
-    place = Surroundings(database.home.state, {"PATH": "/usr/bin:/bin"})
+    place = Environment(database.home.state, {"PATH": "/usr/bin:/bin"})
     batch = admit([Request(keys)], database.home, load_config(database.home), place, origin="test")
     return (await watches.add(database, batch, start=False))[0]
 
@@ -28,7 +28,7 @@ async def end(database, watch, state=State.DONE, channels=(), at=None):
     """Write a verdict as a runner would, with a delivery for each channel; None stands for an action."""
     now = at or time.time()
     due = [Delivery(channel, {}, now, now) for channel in channels]
-    return await results.save_verdict(database, replace(watch, state=state, message="ended", ended_at=now), due)
+    return await runner_writes.save_verdict(database, replace(watch, state=state, message="ended", ended_at=now), due)
 
 
 def sql(statement, *values):
@@ -38,4 +38,4 @@ def sql(statement, *values):
 
 
 def private_files():
-    return list(Path(Home.find().surroundings).iterdir())
+    return list(Path(Home.find().environment).iterdir())

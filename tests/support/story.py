@@ -2,12 +2,12 @@
 
 import json
 
-from watchtui._core.defining import define
-from watchtui._core.lifecycle import Poll, begin, step
-from watchtui._core.masking import Mask
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.parse import define
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.record import record
-from watchtui._core.supplement import Supplement
+from watchtui._core.reports.record import record
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.verdicts.lifecycle import Poll, begin, step
 
 START = 1_800_000_000.0
 
@@ -24,10 +24,10 @@ def lines(*texts, first=1, more=False):
 class Story:
     """Polls come `every` apart. A reading may be given as its text, or as data to be spelled as JSON."""
 
-    def __init__(self, supplement=None, mask=None, **keys):
+    def __init__(self, connector_defaults=None, mask=None, **keys):
         target = {} if keys.keys() & {"file", "log", "tool", "command"} else {"http": "http://app.example/job"}
         keys = {"name": "job", "every": 1, "timeout": "1d", **target, **keys}
-        self.definition = define(keys, supplement or Supplement())
+        self.definition = define(keys, connector_defaults or ConnectorDefaults())
         self.mask = mask or Mask()
         self.now = START
         self.watch = begin(self.definition, START, self.mask)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.waiting import soon
 from watchtui._system import sockets
-from watchtui._system.lane import Lane
+from watchtui._system.serial_thread import SerialThread
 from watchtui._system.threads import in_thread
 
 
@@ -15,7 +15,7 @@ def resolving_to(*ports):
 
 
 async def test_a_hung_call_gets_no_thread_piled_on_it_and_its_result_is_not_reused():
-    lane, release, calls = Lane(), threading.Event(), []
+    lane, release, calls = SerialThread(), threading.Event(), []
 
     def work():
         calls.append(None)

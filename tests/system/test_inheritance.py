@@ -12,9 +12,9 @@ from tests.support.outcomes import DONE, OUT_OF_POLLS, ending, verdict_of
 from tests.support.program import COMMAND
 from tests.support.waiting import eventually
 from watchtui._home.config import Config, SecretSource
+from watchtui._home.environment import Environment, load_environment, save_environment
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings, keep_surroundings, load_surroundings
 
 REPORT_SIGNALS = """
 from signal import *
@@ -79,16 +79,16 @@ def test_a_tool_has_that_umask_too(program):
 async def test_a_secrets_command_has_that_umask_too(tmp_path):
 
     config = Config(secrets={"mask": SecretSource("command", "umask")})
-    secrets = Secrets(Surroundings(str(tmp_path), os.environ, umask=0o027), lambda: config)
+    secrets = Secrets(Environment(str(tmp_path), os.environ, umask=0o027), lambda: config)
     assert int(await secrets.fill("{secret.mask}"), 8) == 0o027
 
 
 def test_surroundings_that_were_kept_without_a_umask_still_load(tmp_path):
     home = Home(str(tmp_path), str(tmp_path))
-    name = keep_surroundings(home, Surroundings("/", {}, umask=0))
-    assert load_surroundings(home, name).umask == 0
+    name = save_environment(home, Environment("/", {}, umask=0))
+    assert load_environment(home, name).umask == 0
     (tmp_path / "surroundings" / name).write_text('{"folder": "/", "env": {}, "hidden": {}}')
-    assert load_surroundings(home, name) == Surroundings("/", {}, umask=None)
+    assert load_environment(home, name) == Environment("/", {}, umask=None)
 
 
 def test_pgrep_does_not_find_watchtuis_own_command_line(program):

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from tests.support.waiting import soon
-from watchtui._system import child, turns
-from watchtui._system.turns import COMMANDS_TOGETHER, Gate, command_turn, time_limit
+from watchtui._system import child, concurrency_limits
+from watchtui._system.concurrency_limits import COMMANDS_TOGETHER, Gate, command_turn, time_limit
 from watchtui._targets.command import read_command
 from watchtui._targets.target import Context
 
@@ -34,7 +34,7 @@ async def test_only_so_many_start_together():
 
 @pytest.mark.parametrize("still_starting", [no, yes], ids=["asleep", "spinning"])
 async def test_work_that_hangs_gives_up_its_turn(still_starting, monkeypatch):
-    monkeypatch.setattr(turns, "_LONGEST_TURN", 0.3 if still_starting is yes else 600)
+    monkeypatch.setattr(concurrency_limits, "_LONGEST_TURN", 0.3 if still_starting is yes else 600)
     gate = Gate(1)
     async with asyncio.timeout(60), gate.turn(still_starting), gate.turn(no):
         assert gate._places.locked()
@@ -76,7 +76,7 @@ async def test_a_quick_command_does_not_wait_behind_slow_ones():
 async def test_a_command_that_computes_counts_as_load():
     spinning = asyncio.create_task(child.run(["sh", "-c", "(while :; do :; done); :"], folder="/", env=os.environ))
     try:
-        assert await soon(turns._runnable_descendants) >= 1
+        assert await soon(concurrency_limits._runnable_descendants) >= 1
     finally:
         spinning.cancel()
         await asyncio.wait([spinning])
@@ -87,7 +87,7 @@ async def test_commands_wait_their_turn_and_are_given_the_time_back(tmp_path):
 
     async def poll():
         async with time_limit(600):
-            limit = turns._limit.get()
+            limit = concurrency_limits._limit.get()
             first = limit.when()
             reading = await read_command(["sleep", "0.3"], {0}, context)
             return reading.summary, limit.when() - first

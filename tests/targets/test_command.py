@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from tests.support.waiting import alive, soon
+from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause, Failure, Reading
-from watchtui._core.specs import CommandSpec
 
 
 async def test_a_command_runs_in_the_watchs_folder_and_environment(targets, tmp_path):

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import MAX_READING_BYTES, Cause
-from watchtui._core.specs import FileSpec
 
 
 async def test_a_missing_file_has_facts_too(targets):

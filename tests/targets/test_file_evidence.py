@@ -10,10 +10,10 @@ import time
 
 import pytest
 
+from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import Cause, Decoding
-from watchtui._core.specs import FileSpec
 from watchtui._targets import file as file_target
-from watchtui._targets.kinds import anchor
+from watchtui._targets.readers import take_baseline
 
 FRESH, QUIET = frozenset({"file.fresh"}), frozenset({"file.quiet"})
 
@@ -50,7 +50,7 @@ def add(targets):
     """Adds a watch that names `file.fresh`. Each of its polls is made by a new runner, from the stored cursor."""
 
     def add(path, **context):
-        cursor = anchor(FileSpec(path), str(targets.folder), {}, FRESH)
+        cursor = take_baseline(FileSpec(path), str(targets.folder), {}, FRESH)
 
         async def poll():
             nonlocal cursor
@@ -129,7 +129,7 @@ async def test_a_scan_ends_with_its_watch(targets, write, monkeypatch):
         reading.cancel()
         await asyncio.wait([reading])
         go_on.set()
-        await target._lane.run(lambda: None)  # returns once the scan's thread has
+        await target._thread.run(lambda: None)  # returns once the scan's thread has
     assert len(listed) == 1
 
 

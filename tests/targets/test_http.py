@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.waiting import free_port
 from tests.support.web import HANG, Reply, Web
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Failure
-from watchtui._core.specs import HttpSpec
 from watchtui._targets.http import pacing
 
 GZIP = {"Content-Encoding": "gzip"}

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.waiting import free_port, soon
 from tests.support.web import Web
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause
-from watchtui._core.specs import HttpSpec
 from watchtui._targets.http.connection import Connection
 from watchtui._targets.http.proxy import proxy_for
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.waiting import free_port, soon
 from tests.support.web import HANG, Reply
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Decoding, Failure
-from watchtui._core.specs import HttpSpec
 
 STREAM = {"Content-Type": "text/event-stream; charset=utf-8"}
 

@@ -6,10 +6,10 @@ import time
 
 import pytest
 
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import MAX_LINE_BYTES, Cause
-from watchtui._core.specs import LogSpec
-from watchtui._targets.kinds import anchor
 from watchtui._targets.log import target as log_target
+from watchtui._targets.readers import take_baseline
 
 
 class Follower:
@@ -23,7 +23,7 @@ class Follower:
 
     def begin_at_the_end(self):
         self.spec = LogSpec("app.log", "end")
-        self.cursor = anchor(self.spec, str(self.targets.folder), {})
+        self.cursor = take_baseline(self.spec, str(self.targets.folder), {})
 
     def write(self, data, name="app.log"):
         path = self.path.with_name(name)

@@ -8,12 +8,12 @@ import zlib
 
 import pytest
 
-from watchtui._core.charsets import charset
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import MAX_LINE_BYTES
-from watchtui._core.specs import LogSpec
-from watchtui._targets.kinds import anchor
+from watchtui._core.text.charsets import charset
 from watchtui._targets.log import lines as log_lines
 from watchtui._targets.log import target as log_target
+from watchtui._targets.readers import take_baseline
 
 CHARSETS = sorted(set(filter(None, (charset(module.name) for module in pkgutil.iter_modules(encodings.__path__)))))
 
@@ -71,7 +71,7 @@ async def test_from_end_may_begin_in_the_middle_of_a_wide_character(log):
     data = "old\nnew\n".encode("utf-32-le")
     log.write(data[:19])
     log.spec = LogSpec("app.log", "end")
-    log.cursor = anchor(log.spec, str(log.targets.folder), {})
+    log.cursor = take_baseline(log.spec, str(log.targets.folder), {})
     log.write(data[19:])
     assert await log.poll(encoding="utf-32-le") == [(1, "new")]
 

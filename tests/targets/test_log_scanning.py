@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watchtui._core.patterns import search
 from watchtui._core.reading import TAIL_LINES
-from watchtui._targets.log import lines, sieve
+from watchtui._core.text.patterns import search
+from watchtui._targets.log import line_filter, lines
+from watchtui._targets.log.line_filter import LineFilter
 from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.shortcuts import LOWERED, Literal, required
-from watchtui._targets.log.sieve import Sieve
+from watchtui._targets.log.regex_literals import LOWERED, Literal, required
 
 WORDS = ["a", "b", "ab", "K", "k", "\u212a", "s", "\u017f", "i", "\u0130", "é", "É", "1", "\u0661", " ", "]", "\ufffd"]
 ATOMS = [
@@ -53,7 +53,7 @@ logs = st.lists(st.lists(pieces, max_size=5).map(b"".join), min_size=10, max_siz
 
 
 def scan(path, sources):
-    reader, size = lines.LineReader(LogFile(str(path)), Sieve(sources)), path.stat().st_size
+    reader, size = lines.LineReader(LogFile(str(path)), LineFilter(sources)), path.stat().st_size
     parts = [reader.whole_lines(Position(0), 0, size)]
     while parts[-1].more:
         parts.append(reader.whole_lines(parts[-1].position, parts[-1].count, size))
@@ -77,7 +77,7 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_fa
     matching = {line for line in every if any(search(source, line[1].strip()) for source in sources)}
     with (
         mock.patch.multiple(lines, _SIFTED_BLOCK_BYTES=block, TAIL_LINES=1),
-        mock.patch.object(sieve, "_FEW_LINES", few),
+        mock.patch.object(line_filter, "_FEW_LINES", few),
     ):
         kept = scan(path, sources)
     assert matching <= set(kept) <= set(every)
@@ -90,12 +90,12 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path_fa
 )
 def test_a_match_without_the_patterns_own_letters_is_kept(pattern, line):
     assert search(pattern, line)
-    assert Sieve([pattern]).sift(f"-\n{line}\n".encode(), 1) == [(2, line)]
+    assert LineFilter([pattern]).matching_lines(f"-\n{line}\n".encode(), 1) == [(2, line)]
 
 
 @pytest.mark.parametrize("pattern", [r"^\d+$", r"\A\d", r"(?-m:^)\d", r"(?<!\s)\d\d", r"\d\s*+$"])
 def test_a_line_is_matched_without_its_margins_or_its_neighbours(pattern):
-    assert Sieve([pattern]).sift(b"-\n  42 \r\n -\n", 1) == [(2, "  42 ")]
+    assert LineFilter([pattern]).matching_lines(b"-\n  42 \r\n -\n", 1) == [(2, "  42 ")]
 
 
 def test_only_the_matches_and_the_tail_are_handed_on(tmp_path):
@@ -114,7 +114,7 @@ def test_usual_patterns_have_a_literal_to_look_for():
     [(r"\d{3}", "1\u06612"), ("(?i)[j-l]{3}", "Jk\u212a"), ("(?i)[\u212a-]{2}", "kk"), ("[^a]{2}", "bb")],
 )
 def test_a_run_of_a_sets_characters_is_kept_however_they_are_spelled(pattern, line):
-    assert Sieve([pattern]).sift(f"a\n{line}\n".encode(), 1) == [(2, line)]
+    assert LineFilter([pattern]).matching_lines(f"a\n{line}\n".encode(), 1) == [(2, line)]
 
 
 def test_a_long_run_is_looked_for_only_where_there_is_no_better_text():
@@ -126,4 +126,4 @@ def test_a_long_run_is_looked_for_only_where_there_is_no_better_text():
 
 def test_a_regex_that_backtracks_is_left_to_the_judge():
     slow = "a" * 60 + "!"
-    assert Sieve(["(a|aa)+$"]).sift(f"{slow}\n".encode(), 1) == [(1, slow)]
+    assert LineFilter(["(a|aa)+$"]).matching_lines(f"{slow}\n".encode(), 1) == [(1, slow)]

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.story import Story, lines
-from watchtui._targets.kinds import open_target
 from watchtui._targets.log import lines as reading_lines
+from watchtui._targets.readers import open_target
 from watchtui._targets.target import Context
 
 TEXTS = ["", "noise", "more noise", "ready", "  ready ", "not ready", "READY", "ready\r", "ERROR", "ERROR, but ready"]

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.servers.sshd import sshd as start_sshd
 from tests.support.waiting import free_port
+from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause
-from watchtui._core.specs import CommandSpec
 from watchtui._targets.ssh import LOGINS_TOGETHER
 
 

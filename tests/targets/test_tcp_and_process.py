@@ -12,11 +12,16 @@ import psutil
 import pytest
 
 from tests.support.waiting import alive, free_port, soon
+from watchtui._core.kinds.command import CommandSpec
+from watchtui._core.kinds.file import FileSpec
+from watchtui._core.kinds.http import HttpSpec
+from watchtui._core.kinds.log import LogSpec
+from watchtui._core.kinds.process import ProcessSpec
+from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.reading import Cause, Failure, Reading
-from watchtui._core.specs import CommandSpec, FileSpec, HttpSpec, LogSpec, ProcessSpec, TcpSpec
 from watchtui._targets import process as process_target
 from watchtui._targets import tcp
-from watchtui._targets.kinds import anchor
+from watchtui._targets.readers import take_baseline
 
 PLAIN = {"needs_content": False, "names": frozenset({"reachable"})}
 NAMES_CLOSED = {"needs_content": False, "names": frozenset({"reachable", "tcp.closed"})}
@@ -163,7 +168,7 @@ async def test_running_out_of_descriptors_says_nothing_of_any_target(targets, tm
 async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
         spec = ProcessSpec(process.pid)
-        cursor = anchor(spec, "/", {})
+        cursor = take_baseline(spec, "/", {})
         assert (await targets.read(spec, cursor=cursor)).facts == {"running": True}
         process.stdin.close()
         await soon(lambda: not alive(process.pid))
@@ -174,7 +179,7 @@ async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
 
 async def test_a_process_that_becomes_hidden_has_not_ended(targets, monkeypatch):
     spec = ProcessSpec(os.getpid())
-    cursor = anchor(spec, "/", {})
+    cursor = take_baseline(spec, "/", {})
     for way in ("_look_in_proc", "_ask_psutil"):
         monkeypatch.setattr(process_target, way, lambda _: None)
     reading = await targets.read(spec, cursor=cursor)
@@ -184,7 +189,7 @@ async def test_a_process_that_becomes_hidden_has_not_ended(targets, monkeypatch)
 async def test_a_process_outlives_a_change_of_the_clock_where_psutil_is_asked(targets, monkeypatch):
     monkeypatch.setattr(process_target, "_look_in_proc", process_target._ask_psutil)
     spec, before = ProcessSpec(os.getpid()), psutil.Process().create_time()
-    cursor, booted = anchor(spec, "/", {}), psutil.boot_time()
+    cursor, booted = take_baseline(spec, "/", {}), psutil.boot_time()
     system = psutil._pslinux if sys.platform == "linux" else psutil._psosx
     monkeypatch.setattr(system, "boot_time", lambda: booted + 3600)
     assert cursor["started"] and psutil.Process().create_time() != before
@@ -205,11 +210,11 @@ async def test_a_stopped_process_is_running_with_a_warning(targets):
 
 
 async def test_another_process_under_the_same_pid_is_not_running(targets):
-    cursor = anchor(ProcessSpec(1), "/", {})
+    cursor = take_baseline(ProcessSpec(1), "/", {})
     assert (await targets.read(ProcessSpec(os.getpid()), cursor=cursor)).facts == {"running": False}
 
 
 @pytest.mark.parametrize("pid", [2**31 - 1, 10**30])
 async def test_a_pid_that_was_absent_when_added_is_denied(targets, pid):
-    reading = await targets.read(ProcessSpec(pid), cursor=anchor(ProcessSpec(pid), "/", {}))
+    reading = await targets.read(ProcessSpec(pid), cursor=take_baseline(ProcessSpec(pid), "/", {}))
     assert reading.failure.cause is Cause.DENIED and not reading.absent

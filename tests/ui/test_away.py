@@ -7,7 +7,7 @@ from tests.support.stored import add, end
 from tests.support.story import DENIED
 from tests.support.waiting import soon
 from watchtui._control import watches
-from watchtui._core.outbox import Status
+from watchtui._core.verdicts.outbox import Status
 from watchtui._store import outbox, queries
 
 

@@ -11,8 +11,8 @@ from watchtui._cli.output import complain, emit, json_option, note, say
 from watchtui._cli.progress import warn
 from watchtui._cli.verdicts import report_stored
 from watchtui._control import watches
-from watchtui._core.printable import one_line
-from watchtui._core.record import record
+from watchtui._core.reports.record import record
+from watchtui._core.text.printable import one_line
 from watchtui._home.lock import runner_pid
 from watchtui._home.paths import Home
 from watchtui._store import queries
@@ -43,7 +43,7 @@ def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
         if not no_start and runner_pid(database.home) is None and (await queries.counts(database)).work:
             complain("the watch is stored, but no runner has started yet; `watchtui run` shows why")
         for watch in added:
-            for warning in () if wait else watch.insight.warnings:  # waiting says them too
+            for warning in () if wait else watch.explanation.warnings:  # waiting says them too
                 warn(watch.name, warning)
             if as_json and not wait:
                 emit(record(watch))

@@ -7,17 +7,17 @@ import click
 
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import complain, emit, json_option, note, say
-from watchtui._connectors.admitting import check_arguments, usable_tool
-from watchtui._connectors.tool import Tool
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.permissions import check_arguments, usable_tool
 from watchtui._control.calls import Called, call_tool
 from watchtui._core.errors import Refusal, WatchtuiError
-from watchtui._core.masking import MASKED, Mask
-from watchtui._core.printable import one_line
-from watchtui._core.templates import references
-from watchtui._core.values import dump_json
+from watchtui._core.secrets.masking import MASKED, Mask
+from watchtui._core.text.printable import one_line
+from watchtui._core.text.templates import references
+from watchtui._core.text.values import dump_json
 from watchtui._home.config import load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 
 _FAILED, _UNWATCHED = 1, 3
 
@@ -78,7 +78,7 @@ def _call(name: str, args: Mapping[str, str], yes: bool) -> Called:
     if tool.destructive and not yes:
         check_arguments(tool, args, config, lambda _, value: bool(references(value)))  # no question about a slip
         _confirm(tool, args)
-    return run_async(call_tool(name, args, home, config, Surroundings.here(), origin="cli"))
+    return run_async(call_tool(name, args, home, config, Environment.here(), origin="cli"))
 
 
 def _confirm(tool: Tool, args: Mapping[str, str]) -> None:

@@ -7,10 +7,10 @@ import click
 from watchtui._cli.loop import with_database
 from watchtui._cli.output import emit, json_option, say
 from watchtui._control import watches
-from watchtui._core.durations import parse_duration, spell_duration
-from watchtui._core.plurals import counted
-from watchtui._core.printable import one_line
-from watchtui._core.record import record
+from watchtui._core.reports.record import record
+from watchtui._core.text.durations import parse_duration, spell_duration
+from watchtui._core.text.plurals import counted
+from watchtui._core.text.printable import one_line
 from watchtui._core.watch import State
 
 _ids = click.argument("watch_ids", metavar="ID...", type=int, nargs=-1, required=True)

@@ -10,11 +10,11 @@ from watchtui._cli.loop import run_async
 from watchtui._cli.output import emit, json_option, say
 from watchtui._cli.progress import warn
 from watchtui._control.admission import Batch
-from watchtui._core.printable import cut, one_line
-from watchtui._core.record import record
+from watchtui._core.reports.record import record
+from watchtui._core.text.printable import cut, one_line
 from watchtui._core.watch import Watch
 from watchtui._home.paths import Home
-from watchtui._runner.foreground import look_once
+from watchtui._runner.foreground import poll_once
 
 _RESULTS = {True: "true", False: "false", None: "unknown"}
 _UNREADABLE = 3
@@ -40,16 +40,19 @@ def command(as_json: bool, **given: Any) -> int:
 async def _check(batch: Batch, home: Home, as_json: bool) -> int:
     code = 0
     for admitted in batch.watches:
-        watch, _, _ = await look_once(admitted, batch, home)
+        watch, _, _ = await poll_once(admitted, batch, home)
         code = _UNREADABLE if watch.error else code
-        for warning in watch.insight.warnings:
+        for warning in watch.explanation.warnings:
             warn(watch.name, warning)
         if as_json:
             clauses = [
                 {"key": why.role, "text": why.text, "result": why.result, "values": dict(why.values)}
-                for why in watch.insight.clauses
+                for why in watch.explanation.clauses
             ]
-            emit(record(watch) | {"readable": not watch.error, "clauses": clauses, "warnings": watch.insight.warnings})
+            emit(
+                record(watch)
+                | {"readable": not watch.error, "clauses": clauses, "warnings": watch.explanation.warnings}
+            )
         else:
             say("\n".join(map(one_line, _explanation(watch))))
     return code
@@ -59,9 +62,9 @@ def _explanation(watch: Watch) -> Iterator[str]:
     yield f"{watch.name}: " + (f"not readable: {watch.error}" if watch.error else "readable")
     if watch.last:
         yield f"  read:      {cut(watch.last, 200)}"
-    if stages := watch.insight.stages:
+    if stages := watch.explanation.stages:
         yield f"  stage:     {stages[watch.memory.stage]} ({watch.memory.stage + 1} of {len(stages)})"
-    for why in watch.insight.clauses:
+    for why in watch.explanation.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in why.values)
         yield f"  {why.role + ':':<10} {_RESULTS[why.result]:<7}  {why.text}" + (f"    ({values})" if values else "")
     detail = (watch.detail or "").partition("; warning: ")[0]

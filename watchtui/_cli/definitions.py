@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import click
 
 from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.options import OPTIONS, nest
 from watchtui._core.kinds import KINDS
-from watchtui._core.options import OPTIONS, nest
-from watchtui._core.supplement import Supplement
 from watchtui._home.config import Config, load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 from watchtui._home.yaml_files import reading_file
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -46,7 +46,7 @@ def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
     config = load_config(home)
 
     def admitted(requests: Sequence[Request]) -> Batch:
-        return admit(requests, home, config, Surroundings.here(), origin="cli", outbox=outbox)
+        return admit(requests, home, config, Environment.here(), origin="cli", outbox=outbox)
 
     flags = {option.key: given[option.key] for option in OPTIONS if given[option.key]}
     if not anything_given(given):
@@ -68,4 +68,4 @@ def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> Re
     if linked:
         keys: dict[str, Any] = nest(flags)
         return Request({**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}})
-    return Request(nest({"http": url, **flags}), Supplement(warnings=check_page(url, flags, home, config)))
+    return Request(nest({"http": url, **flags}), ConnectorDefaults(warnings=check_page(url, flags, home, config)))

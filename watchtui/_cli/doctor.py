@@ -8,14 +8,14 @@ import click
 
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import emit, json_option, say
-from watchtui._control.following import trouble_of
+from watchtui._control.waiting import trouble_of
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._home.config import Config, load_config
+from watchtui._home.environment import Environment
 from watchtui._home.lock import lock_holder
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
-from watchtui._store.glance import Counts, check_integrity, read_counts
+from watchtui._store.sync_reads import Counts, check_integrity, read_counts
 
 
 class Finding(NamedTuple):
@@ -117,9 +117,9 @@ def _dashboard(home: Home, config: Config) -> Iterator[Finding]:
 
 
 async def _secrets_and_channels(config: Config) -> list[Finding]:
-    from watchtui._connectors.channels import check_channel
+    from watchtui._notify.channels import check_channel
 
-    secrets, findings = Secrets(Surroundings.here(), lambda: config), []
+    secrets, findings = Secrets(Environment.here(), lambda: config), []
     for name in config.secrets:
         try:
             await secrets.fill(f"{{secret.{name}}}")

@@ -74,7 +74,7 @@ def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:
 
 async def _tell_troubles(database: "Database") -> None:
     """A command that waits must not do so in silence while the runner can't work."""
-    from watchtui._control.following import troubles
+    from watchtui._control.waiting import troubles
 
     async for trouble in troubles(database):
         complain(trouble or "the trouble is over")

@@ -21,13 +21,13 @@ _COMMANDS = {
     "wait": "wait.command",
     "add": "add.command",
     "check": "check.command",
-    "list": "look.list_watches",
-    "show": "look.show",
+    "list": "listing.list_watches",
+    "show": "listing.show",
     "cancel": "change.cancel",
     "delete": "change.delete",
     "extend": "change.extend",
-    "status": "look.status",
-    "events": "look.events",
+    "status": "listing.status",
+    "events": "listing.events",
     "run": "run.run",
     "stop": "run.stop",
     "tools": "tools.command",
@@ -126,7 +126,7 @@ def _refuse(error: WatchtuiError, arguments: list[str]) -> int:
     by_id = any(argument.partition("=")[0] == "--id" for argument in arguments)
     about_a_definition = arguments[:1] and arguments[0] in _TAKE_DEFINITIONS and not by_id
     if isinstance(error, Refusal) and about_a_definition and "--json" in arguments:
-        from watchtui._core.record import refusal_record
+        from watchtui._core.reports.record import refusal_record
 
         emit(refusal_record(error, time.time()))
     return _REFUSED

@@ -7,13 +7,13 @@ import click
 
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import complain, emit, json_option, say
-from watchtui._connectors.channels import check_channel, send
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
-from watchtui._core.printable import one_line
+from watchtui._core.text.printable import one_line
 from watchtui._home.config import load_config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
+from watchtui._notify.channels import check_channel, send
 
 
 @click.command("notify")
@@ -34,7 +34,7 @@ def command(names: tuple[str, ...], message: str | None, as_json: bool) -> int:
         if name not in config.channels:
             raise Refusal(f"{unknown('channel', name, config.channels)} (channels are defined in {home.config_file})")
         check_channel(name, config.channels[name])
-    secrets = Secrets(Surroundings.here(), lambda: config)
+    secrets = Secrets(Environment.here(), lambda: config)
     body = message or f"This is a test. Verdicts from {socket.gethostname()} will arrive here."
 
     async def try_channel(name: str) -> bool:

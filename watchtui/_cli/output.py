@@ -6,9 +6,9 @@ from contextlib import suppress
 import click
 
 from watchtui._cli.streams import stdout_failed
-from watchtui._core.masking import Mask
-from watchtui._core.printable import printable
-from watchtui._core.values import dump_json
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.printable import printable
+from watchtui._core.text.values import dump_json
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
 

@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 
 from watchtui._cli.output import complain
-from watchtui._core.durations import spell_duration
-from watchtui._core.printable import one_line
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.printable import one_line
 from watchtui._core.watch import Watch
 
 _REDRAW_SECONDS = 0.25
@@ -33,7 +33,7 @@ class Progress:
         self._watches[key] = watch
         if watch.active and watch.memory.errors and not watch.memory.ever_read:
             self._say_once(key, "unread", f"{watch.name}: can't be read yet ({watch.error}); waiting for it")
-        for warning in watch.insight.warnings:
+        for warning in watch.explanation.warnings:
             self._say_once(key, warning, f"{watch.name}: warning: {warning}")
 
     def finish(self, key: object, watch: Watch) -> None:

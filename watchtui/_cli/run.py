@@ -10,10 +10,10 @@ import click
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import complain, note, say
 from watchtui._core.errors import WatchtuiError
-from watchtui._core.masking import Mask
+from watchtui._core.secrets.masking import Mask
 from watchtui._home.lock import lock_holder, runner_pid
 from watchtui._home.paths import Home
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 
 _STOP_SECONDS = 40
 

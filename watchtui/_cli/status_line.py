@@ -2,10 +2,10 @@
 
 from watchtui._cli.streams import stdout_failed, warn
 from watchtui._core.errors import WatchtuiError
-from watchtui._core.plurals import counted
+from watchtui._core.text.plurals import counted
 from watchtui._home.lock import runner_pid
 from watchtui._home.paths import Home
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 
 
 def report_status(*, as_json: bool) -> int:

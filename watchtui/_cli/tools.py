@@ -7,12 +7,12 @@ import click
 
 from watchtui._cli.output import complain, emit, json_option, say
 from watchtui._connectors.catalog import Catalog, load_catalog
-from watchtui._connectors.parameters import Parameter, is_set
-from watchtui._connectors.tool import Tool
-from watchtui._core.fields import plain
-from watchtui._core.masking import MASKED
-from watchtui._core.printable import cut, one_line
-from watchtui._core.values import spell
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.manifest.parameters import Parameter, is_set
+from watchtui._core.parsing.fields import plain
+from watchtui._core.secrets.masking import MASKED
+from watchtui._core.text.printable import cut, one_line
+from watchtui._core.text.values import spell
 from watchtui._home.config import Config, load_config
 from watchtui._home.paths import Home
 

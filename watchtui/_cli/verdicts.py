@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from watchtui._cli.output import emit, say
 from watchtui._cli.progress import Progress
-from watchtui._core.messages import announcement
-from watchtui._core.record import record
+from watchtui._core.reports.record import record
+from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import ENDINGS, State, Watch
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def print_verdict(watch: Watch, as_json: bool) -> None:
     if as_json:
         emit(record(watch))
     else:
-        say(announcement(watch.message, already=watch.already, late=watch.late))
+        say(message_with_caveats(watch.message, already=watch.already, late=watch.late))
 
 
 async def report_verdicts(source: Source, *, as_json: bool, any_holds: bool) -> tuple[int, list[Watch]]:
@@ -40,12 +40,12 @@ async def report_verdicts(source: Source, *, as_json: bool, any_holds: bool) -> 
 
 
 async def report_stored(database: "Database", watch_ids: Sequence[int], *, as_json: bool, any_holds: bool) -> int:
-    from watchtui._control import following, watches
+    from watchtui._control import waiting, watches
 
     places = {watch_id: place for place, watch_id in enumerate(dict.fromkeys(watch_ids))}
 
     async def source(on_progress: Callable[[int, Watch], None]) -> AsyncGenerator[tuple[int, Watch], None]:
-        endings = following.verdicts(database, list(places), lambda watch: on_progress(places[watch.id or 0], watch))
+        endings = waiting.verdicts(database, list(places), lambda watch: on_progress(places[watch.id or 0], watch))
         async with aclosing(endings):
             async for watch in endings:
                 yield places[watch.id or 0], watch

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from watchtui._connectors.manifest import Manifest, read_id, read_manifest
-from watchtui._connectors.tool import Tool
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.manifest.parse import Manifest, read_id, read_manifest
 from watchtui._core.errors import Refusal, unknown
-from watchtui._core.fields import Fields
+from watchtui._core.parsing.fields import Fields
 from watchtui._home.paths import Home
 from watchtui._home.yaml_files import reading_file
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from watchtui._connectors.admitting import typed_secrets
-from watchtui._connectors.parameters import bind, is_set
-from watchtui._connectors.settings import (
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.manifest.parameters import bind, is_set
+from watchtui._connectors.manifest.settings import (
     BASE_URL,
     VERIFY_TLS,
     defaults_of,
@@ -14,9 +14,9 @@ from watchtui._connectors.settings import (
     settings_for,
     with_fallbacks,
 )
-from watchtui._connectors.tool import Tool
-from watchtui._core.templates import follow, references, tokens
-from watchtui._core.values import spell
+from watchtui._connectors.permissions import typed_secrets
+from watchtui._core.text.templates import follow, references, tokens
+from watchtui._core.text.values import spell
 from watchtui._home.config import Config
 from watchtui._targets.target import Secrets
 

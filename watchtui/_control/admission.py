@@ -6,22 +6,23 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from watchtui._core.defining import define, target_of
-from watchtui._core.definition import Definition
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.options import KEYS
+from watchtui._core.definitions.parse import define, target_of
+from watchtui._core.definitions.warnings import pasted_status_word
 from watchtui._core.errors import Refusal, unknown
-from watchtui._core.fields import Fields, mapping, under
-from watchtui._core.lifecycle import begin
-from watchtui._core.masking import Hidden, Mask
-from watchtui._core.options import KEYS
-from watchtui._core.specs import HttpSpec, ToolSpec
-from watchtui._core.supplement import Supplement
-from watchtui._core.templates import tokens
-from watchtui._core.warnings import pasted_status_word
+from watchtui._core.kinds.http import HttpSpec
+from watchtui._core.kinds.tool import ToolSpec
+from watchtui._core.parsing.fields import Fields, mapping, under
+from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.text.templates import tokens
+from watchtui._core.verdicts.lifecycle import begin
 from watchtui._core.watch import Watch
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
-from watchtui._targets.kinds import anchor
+from watchtui._targets.readers import take_baseline
 
 _ACTIONS = ("on_done", "on_fail")
 
@@ -30,7 +31,7 @@ class Request(NamedTuple):
     """A definition's mapping, or a `start_watch` object, with whatever its sender supplies besides."""
 
     keys: object
-    supplement: Supplement = Supplement()
+    connector_defaults: ConnectorDefaults = ConnectorDefaults()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +39,14 @@ class Admitted:
     definition: Definition
     # What may be stored of it: typed secrets have been swapped for tokens.
     keys: Mapping[str, Any]
-    supplement: Supplement
+    connector_defaults: ConnectorDefaults
 
 
 class Batch(NamedTuple):
     """Definitions that were admitted together, and are added together or not at all."""
 
     watches: tuple[Admitted, ...]
-    surroundings: Surroundings
+    environment: Environment
     config: Config
     assistant: bool = False
 
@@ -54,7 +55,7 @@ def admit(
     requests: Iterable[Request],
     home: Home,
     config: Config,
-    surroundings: Surroundings,
+    environment: Environment,
     *,
     origin: str,
     outbox: bool = True,
@@ -68,33 +69,35 @@ def admit(
         raise Refusal(
             f"{len(requests)} watches would pass the limit of {config.max_active}; raise max_active in config.yaml"
         )
-    hidden = Hidden(surroundings.hidden, surroundings.env)
+    hidden = TypedSecrets(environment.hidden, environment.env)
     # First, since one watch may repeat another's secret, and a refusal may quote any of them.
     hidden.notice([request.keys for request in requests])
     defaults = {"origin": origin, **({"notify": list(config.notify)} if outbox and config.notify else {})}
-    forwarded = outbox and _has_forwarded_agent(surroundings.env)
+    forwarded = outbox and _has_forwarded_agent(environment.env)
     admitted = []
     with _masking_refusals(hidden):
         for request in requests:
-            keys, supplement, secrets = _through_connectors(request, home, config)
-            supplement = replace(supplement, preset={**defaults, **supplement.preset}, forwarded_agent=forwarded)
-            definition = define(keys, supplement, config.default_timeout)
+            keys, connector_defaults, secrets = _through_connectors(request, home, config)
+            connector_defaults = replace(
+                connector_defaults, preset={**defaults, **connector_defaults.preset}, forwarded_agent=forwarded
+            )
+            definition = define(keys, connector_defaults, config.default_timeout)
             fields = Fields(keys)
             if pasted := pasted_status_word(definition):
                 raise fields.refusal(pasted[1], pasted[0])
-            _check_hidden(definition, fields, surroundings.hidden)
+            _check_hidden(definition, fields, environment.hidden)
             _check_read_only(definition, fields, config)
             _check_outbox(definition, fields, config, outbox)
             secrets += _check_tool_actions(definition, home, config)
-            stored: Any = hidden.conceal([definition.keys, asdict(supplement)], secrets)
-            if any(token in surroundings.hidden for token in tokens(definition.keys)):  # a copy of a stored watch
-                definition = redefine(stored[0], Supplement(**stored[1]), hidden)
-            admitted.append(Admitted(definition, stored[0], Supplement(**stored[1])))
-    return Batch(tuple(admitted), replace(surroundings, hidden=hidden.values), config, assistant)
+            stored: Any = hidden.conceal([definition.keys, asdict(connector_defaults)], secrets)
+            if any(token in environment.hidden for token in tokens(definition.keys)):  # a copy of a stored watch
+                definition = load_definition(stored[0], ConnectorDefaults(**stored[1]), hidden)
+            admitted.append(Admitted(definition, stored[0], ConnectorDefaults(**stored[1])))
+    return Batch(tuple(admitted), replace(environment, hidden=hidden.values), config, assistant)
 
 
 @contextmanager
-def _masking_refusals(hidden: Hidden) -> Iterator[None]:
+def _masking_refusals(hidden: TypedSecrets) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -103,37 +106,37 @@ def _masking_refusals(hidden: Hidden) -> Iterator[None]:
         raise
 
 
-def begin_now(admitted: Admitted, surroundings: Surroundings) -> Watch:
+def begin_now(admitted: Admitted, environment: Environment) -> Watch:
     """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
-    cursor = anchor(admitted.definition.target, surroundings.folder, surroundings.env, admitted.definition.names)
+    cursor = take_baseline(admitted.definition.target, environment.folder, environment.env, admitted.definition.names)
     # Only its own secrets can be in its name, and a large batch has a great many others.
-    own = tokens([admitted.keys, admitted.supplement.preset])
-    mask = Mask(surroundings.hidden[token] for token in own if token in surroundings.hidden)
+    own = tokens([admitted.keys, admitted.connector_defaults.preset])
+    mask = Mask(environment.hidden[token] for token in own if token in environment.hidden)
     return begin(admitted.definition, time.time(), mask, cursor)
 
 
-def redefine(keys: Mapping[str, Any], supplement: Supplement, hidden: Hidden) -> Definition:
+def load_definition(keys: Mapping[str, Any], connector_defaults: ConnectorDefaults, hidden: TypedSecrets) -> Definition:
     """The definition that was stored."""
     if hidden.values:
-        revealed: Any = hidden.reveal([keys, asdict(supplement)])
-        keys, supplement = revealed[0], Supplement(**revealed[1])
-    return define(keys, supplement)
+        revealed: Any = hidden.reveal([keys, asdict(connector_defaults)])
+        keys, connector_defaults = revealed[0], ConnectorDefaults(**revealed[1])
+    return define(keys, connector_defaults)
 
 
-def _through_connectors(request: Request, home: Home, config: Config) -> tuple[object, Supplement, list[str]]:
-    """The keys, the supplement, and the secrets among a tool's arguments."""
-    keys, supplement = request.keys, request.supplement
+def _through_connectors(request: Request, home: Home, config: Config) -> tuple[object, ConnectorDefaults, list[str]]:
+    """The keys, the connector defaults, and the secrets among a tool's arguments."""
+    keys, connector_defaults = request.keys, request.connector_defaults
     if "poll" in Fields(keys):
-        from watchtui._connectors.start_watch import from_start_watch
+        from watchtui._connectors.translate.start_watch import from_start_watch
 
-        keys, supplement = from_start_watch(mapping(keys), supplement)
+        keys, connector_defaults = from_start_watch(mapping(keys), connector_defaults)
     _, target = target_of(Fields(keys, KEYS))
     if not isinstance(target, ToolSpec):
-        return keys, supplement, []
-    from watchtui._connectors.admitting import admit_polled_tool
+        return keys, connector_defaults, []
+    from watchtui._connectors.permissions import admit_polled_tool
 
     with under(next(key for key in Fields(keys).given() if key == "tool")):
-        return keys, *admit_polled_tool(target, supplement, home, config)
+        return keys, *admit_polled_tool(target, connector_defaults, home, config)
 
 
 def _has_forwarded_agent(env: Mapping[str, str]) -> bool:
@@ -145,7 +148,9 @@ def _check_hidden(definition: Definition, fields: Fields, kept: Mapping[str, str
         for token in tokens(value):
             if token.startswith("hidden.") and token not in kept:
                 problem = f"{{{token}}} stands for a secret that was not kept; type it again, or use {{secret.NAME}}"
-                raise fields.refusal(problem, key)
+                refusal = fields.refusal(problem, key)
+                refusal.token = f"{{{token}}}"
+                raise refusal
 
 
 def _check_read_only(definition: Definition, fields: Fields, config: Config) -> None:
@@ -168,7 +173,7 @@ def _check_outbox(definition: Definition, fields: Fields, config: Config, outbox
         if channel not in config.channels:
             problem = unknown("channel", channel, config.channels)
             raise fields.refusal(f"{problem} (channels are defined in config.yaml)", "notify")
-        from watchtui._connectors.channels import check_channel
+        from watchtui._notify.channels import check_channel
 
         with under("notify"):
             check_channel(channel, config.channels[channel])
@@ -178,7 +183,7 @@ def _check_tool_actions(definition: Definition, home: Home, config: Config) -> l
     secrets = []
     for key in _ACTIONS:
         if (action := getattr(definition, key)) and "tool" in action:
-            from watchtui._connectors.admitting import admit_action_tool
+            from watchtui._connectors.permissions import admit_action_tool
 
             with under(key):
                 secrets += admit_action_tool(ToolSpec(action["tool"], action["args"]), home, config)

@@ -6,8 +6,8 @@ from functools import partial
 
 from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._control.probe import Probe
-from watchtui._core.lifecycle import GRACE, Poll, step
 from watchtui._core.reading import Reading
+from watchtui._core.verdicts.lifecycle import GRACE, Poll, step
 from watchtui._core.watch import Watch
 from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home
@@ -20,11 +20,11 @@ _MAX_AT_ONCE = 100
 
 async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
     """The watches that need a baseline, after their first poll, by their place in the batch."""
-    secrets, room = Secrets(batch.surroundings, lambda: batch.config), asyncio.Semaphore(_MAX_AT_ONCE)
+    secrets, room = Secrets(batch.environment, lambda: batch.config), asyncio.Semaphore(_MAX_AT_ONCE)
 
     async def poll(admitted: Admitted) -> Watch:
         async with room:
-            watch = begin_now(admitted, batch.surroundings)
+            watch = begin_now(admitted, batch.environment)
             try:
                 probe = Probe(admitted.definition, watch.memory.cursor, secrets, home, lambda: batch.config)
                 polled = await _poll_once(probe, watch)

@@ -5,30 +5,30 @@ from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from watchtui._connectors.admitting import check_arguments, usable_tool
-from watchtui._connectors.blocks import Call, from_block
 from watchtui._connectors.inputs import gather_inputs
-from watchtui._connectors.references import fill_arguments
-from watchtui._connectors.running import Runs
-from watchtui._connectors.settings import settings_for
+from watchtui._connectors.manifest.settings import settings_for
+from watchtui._connectors.permissions import check_arguments, usable_tool
+from watchtui._connectors.protocols.dispatch import Runs
+from watchtui._connectors.translate.async_block import Call, from_block
+from watchtui._connectors.translate.secret_references import fill_arguments
 from watchtui._control import watches
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.durations import spell_duration
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.errors import Refusal, WatchtuiError
-from watchtui._core.fields import under
-from watchtui._core.masking import Hidden
-from watchtui._core.outbox import Status
+from watchtui._core.parsing.fields import under
 from watchtui._core.reading import Reading
-from watchtui._core.supplement import Supplement
-from watchtui._core.templates import lookup_in, references
-from watchtui._core.values import poll_of
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.templates import lookup_in, references
+from watchtui._core.text.values import poll_of
+from watchtui._core.verdicts.outbox import Status
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._home.surroundings import Surroundings
-from watchtui._store import orders
+from watchtui._store import user_writes
 from watchtui._store.database import Database, open_database
-from watchtui._system.turns import time_limit
+from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.target import Context
 
 _LONGEST_CHAIN = 3
@@ -50,10 +50,10 @@ class Called:
 
 
 async def call_tool(
-    name: str, args: Mapping[str, object], home: Home, config: Config, surroundings: Surroundings, *, origin: str
+    name: str, args: Mapping[str, object], home: Home, config: Config, environment: Environment, *, origin: str
 ) -> Called:
     """Raises WatchtuiError for whatever can be known before the tool runs."""
-    caller = _Caller(home, config, Secrets(surroundings, lambda: config), origin, link=1)
+    caller = _Caller(home, config, Secrets(environment, lambda: config), origin, link=1)
     call = caller.prepare(name, args)
     async with AsyncExitStack() as stack:
         database = await stack.enter_async_context(open_database(home)) if call.tool.starts_watch else None
@@ -101,7 +101,7 @@ class _Caller:
         mask = self.secrets.mask
         if database:
             self._admit(call)
-            await orders.check_room(database, self.config.max_active)
+            await user_writes.check_room(database, self.config.max_active)
         limit = call.tool.timeout or _USUAL_SECONDS.get(call.tool.protocol)
         try:
             reading = await self._run(call, limit)
@@ -121,7 +121,7 @@ class _Caller:
         return Called(True, result, watch_id=watch.id)
 
     async def _run(self, call: Call, limit: float | None) -> Reading:
-        place = self.secrets.surroundings
+        place = self.secrets.environment
         runs = Runs(Context(place.folder, place.env, self.secrets, umask=place.umask))
         try:
             inputs = await gather_inputs(call.tool, call.args, call.outside, self.config, self.secrets)
@@ -134,9 +134,9 @@ class _Caller:
 
     def _admit(self, call: Call) -> Batch:
         with under(f"{call.tool.name}: async"):
-            keys, supplement, secrets = from_block(call, self.secrets.mask)
-            hidden = Hidden(self.secrets.surroundings.hidden)
-            concealed: Any = hidden.conceal([keys, asdict(replace(supplement, link=self.link))], secrets)
-            surroundings = replace(self.secrets.surroundings, hidden=hidden.values)
-            request = Request(concealed[0], Supplement(**concealed[1]))
-            return admit([request], self.home, self.config, surroundings, origin=self.origin)
+            keys, connector_defaults, secrets = from_block(call, self.secrets.mask)
+            hidden = TypedSecrets(self.secrets.environment.hidden)
+            concealed: Any = hidden.conceal([keys, asdict(replace(connector_defaults, link=self.link))], secrets)
+            environment = replace(self.secrets.environment, hidden=hidden.values)
+            request = Request(concealed[0], ConnectorDefaults(**concealed[1]))
+            return admit([request], self.home, self.config, environment, origin=self.origin)

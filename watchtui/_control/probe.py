@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 
-from watchtui._control.shortage import shortage_behind
-from watchtui._core.definition import Definition
-from watchtui._core.durations import spell_duration
+from watchtui._control.resource_errors import resource_error_behind
+from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.kinds import KINDS
+from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Cause, Cursor, Reading
-from watchtui._core.specs import ToolSpec
+from watchtui._core.text.durations import spell_duration
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._system.turns import time_limit
+from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.failures import in_words
-from watchtui._targets.kinds import open_target
+from watchtui._targets.readers import open_target
 from watchtui._targets.target import Context, ExplainsTimeouts, Target
 
 
@@ -33,8 +34,8 @@ class Probe:
         self.mask = secrets.mask
         self._secrets = secrets
         context = Context(
-            folder=secrets.surroundings.folder,
-            env=secrets.surroundings.env,
+            folder=secrets.environment.folder,
+            env=secrets.environment.env,
             secrets=secrets,
             cursor=cursor,
             needs_content=everything or definition.needs_content,
@@ -42,13 +43,13 @@ class Probe:
             names=definition.names,
             encoding=definition.encoding,
             reconnect=any(stage.stable_for for stage in definition.stages),
-            umask=secrets.surroundings.umask,
+            umask=secrets.environment.umask,
         )
         self._target: Target
         if isinstance(definition.target, ToolSpec):
-            from watchtui._connectors.polling import open_tool
+            from watchtui._connectors.tool_target import open_tool
 
-            self._target = open_tool(definition.target, definition.supplement, context, home, config)
+            self._target = open_tool(definition.target, definition.connector_defaults, context, home, config)
         else:
             self._target = open_target(definition.target, context)
 
@@ -62,7 +63,7 @@ class Probe:
             if isinstance(self._target, ExplainsTimeouts):
                 return self._target.timed_out(text)
             # A disk that hangs says nothing of whether the file is there.
-            cause = Cause.LOCAL if self.definition.kind in ("file", "log", "process") else Cause.DOWN
+            cause = Cause.LOCAL if KINDS[self.definition.kind].local else Cause.DOWN
             return Reading.failed(cause, text)
         except Exception as error:
             return _failed(error)
@@ -75,7 +76,7 @@ class Probe:
 
 
 def _failed(error: Exception) -> Reading:
-    if lack := shortage_behind(error):
+    if lack := resource_error_behind(error):
         return Reading.failed(Cause.LOCAL, lack)
     if isinstance(error, OSError):
         return Reading.failed(Cause.LOCAL, in_words(error))

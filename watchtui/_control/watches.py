@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from watchtui._control.admission import Batch, begin_now
-from watchtui._core.outbox import deliveries
+from watchtui._core.verdicts.outbox import deliveries
 from watchtui._core.watch import Watch
 from watchtui._home.detach import ensure_runner
-from watchtui._home.surroundings import Surroundings, load_surroundings
-from watchtui._store import orders
+from watchtui._home.environment import Environment, load_environment
+from watchtui._store import user_writes
 from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError
 from watchtui._store.rows import StoredDefinition
@@ -23,40 +23,44 @@ async def add(database: Database, batch: Batch, *, start: bool = True) -> list[W
     if any(each.definition.needs_baseline for each in batch.watches):
         from watchtui._control.baseline import first_polls
 
-        await orders.check_room(database, batch.config.max_active, len(batch.watches))
+        await user_writes.check_room(database, batch.config.max_active, len(batch.watches))
         polled = await first_polls(batch, database.home)
     async with outdated_runner_replaced(database.home):
         new = []
         for place, each in enumerate(batch.watches):
-            watch = polled.get(place) or begin_now(each, batch.surroundings)
-            stored = StoredDefinition(each.keys, each.supplement, batch.surroundings.folder, "", batch.assistant)
-            due = [] if watch.active else deliveries(each.definition, {**each.supplement.preset, **each.keys}, watch)
-            new.append(orders.NewWatch(watch, stored, due))
-        added = await orders.add(database, new, batch.surroundings, batch.config.max_active)
+            watch = polled.get(place) or begin_now(each, batch.environment)
+            stored = StoredDefinition(each.keys, each.connector_defaults, batch.environment.folder, "", batch.assistant)
+            due = (
+                []
+                if watch.active
+                else deliveries(each.definition, {**each.connector_defaults.preset, **each.keys}, watch)
+            )
+            new.append(user_writes.NewWatch(watch, stored, due))
+        added = await user_writes.add(database, new, batch.environment, batch.config.max_active)
     if start:
         await wake_runner(database)
     return added
 
 
 async def cancel(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
-    watches = await orders.cancel(database, watch_ids, time.time())
+    watches = await user_writes.cancel(database, watch_ids, time.time())
     await _tidy(database)
     return watches
 
 
 async def delete(database: Database, watch_ids: Sequence[int]) -> None:
-    await orders.delete(database, watch_ids)
+    await user_writes.delete(database, watch_ids)
     await _tidy(database)
 
 
 async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
-    watch = await orders.extend(database, watch_id, seconds)
+    watch = await user_writes.extend(database, watch_id, seconds)
     await wake_runner(database)
     return watch
 
 
 async def poll_now(database: Database, watch_ids: Collection[int]) -> None:
-    await orders.nudge(database, watch_ids)
+    await user_writes.nudge(database, watch_ids)
 
 
 async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_too: bool = False) -> None:
@@ -65,7 +69,7 @@ async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_
     A verdict can still be read from a database that can't be written, so a failure here is let pass.
     """
     with suppress(StoreError):
-        await orders.mark_seen(database, watch_ids, failures_too=failures_too)
+        await user_writes.mark_seen(database, watch_ids, failures_too=failures_too)
 
 
 async def wake_runner(database: Database) -> None:
@@ -76,14 +80,14 @@ async def wake_runner(database: Database) -> None:
                 await in_thread(lambda: ensure_runner(database.home))
 
 
-def surroundings_for_copy(database: Database, stored: StoredDefinition) -> Surroundings:
-    """The original's surroundings while they are kept; after that, its folder with this process's environment."""
+def environment_for_copy(database: Database, stored: StoredDefinition) -> Environment:
+    """The original's environment while they are kept; after that, its folder with this process's environment."""
     try:
-        return load_surroundings(database.home, stored.surroundings)
+        return load_environment(database.home, stored.environment)
     except (OSError, ValueError):
-        return replace(Surroundings.here(), folder=stored.folder)
+        return replace(Environment.here(), folder=stored.folder)
 
 
 async def _tidy(database: Database) -> None:
     with suppress(StoreError):  # the change itself is made, and the next runner tidies too
-        await orders.tidy(database)
+        await user_writes.tidy(database)

@@ -10,16 +10,31 @@ class WatchtuiError(Exception):
 class Refusal(WatchtuiError):
     """Bad input. The place is filled in on the way up, by whoever knows a part of it."""
 
-    def __init__(self, problem: str, *, key: str | None = None, line: int | None = None) -> None:
+    def __init__(
+        self,
+        problem: str,
+        *,
+        key: str | None = None,
+        line: int | None = None,
+        argument: str | None = None,
+        token: str | None = None,
+        flag_advice: str | None = None,
+    ) -> None:
         super().__init__(problem)
         self.problem = problem
         self.keys: tuple[str, ...] = (key,) if key else ()
         self.line = line
         self.source: str | None = None
+        # The tool's argument, or the `{token}`, that it is about.
+        self.argument, self.token = argument, token
+        # A remedy that makes sense only on the command line, so the form leaves it out.
+        self.flag_advice = flag_advice
 
     def __str__(self) -> str:
         place = [self.source, self.line and f"line {self.line}", ".".join(self.keys)]
-        return ": ".join([*(part for part in place if part), self.problem])
+        return ": ".join([*(part for part in place if part), self.problem]) + (
+            f"; {self.flag_advice}" if self.flag_advice else ""
+        )
 
 
 class Ambiguous(WatchtuiError):

@@ -98,7 +98,7 @@ class Memory:
     action_values: Mapping[str, str] = field(default_factory=dict)
 
 
-class Why(NamedTuple):
+class ClauseResult(NamedTuple):
     """One clause of a condition, as the last poll found it."""
 
     # "until" or "fail_when"
@@ -124,13 +124,13 @@ class Trend(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Insight:
+class Explanation:
     """What a person needs to see why a watch stands where it does. No verdict depends on it."""
 
     # The stages' names; empty for a plain `until`.
     stages: tuple[str, ...] = ()
     stable_for: float = 0
-    clauses: tuple[Why, ...] = ()
+    clauses: tuple[ClauseResult, ...] = ()
     # All that are shown: the definition's, the readings', and the names that the reading lacks.
     warnings: tuple[str, ...] = ()
     # Those among them that readings gave.
@@ -168,7 +168,7 @@ class Watch:
     progress: str | None = None
     chip: bool = True
     memory: Memory = Memory()
-    insight: Insight = Insight()
+    explanation: Explanation = Explanation()
     reason: Reason | None = None
     message: str | None = None
     detail: str | None = None

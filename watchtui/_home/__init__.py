@@ -1,1 +1,1 @@
-"""The files that watchtui keeps outside the database: the config, the lock and each watch's surroundings."""
+"""The files that watchtui keeps outside the database: the config, the lock and each watch's environment."""

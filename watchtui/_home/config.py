@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from watchtui._core.errors import Refusal
-from watchtui._core.fields import Fields, duration, listed, mapping, named, plain, switch, text, whole, word
+from watchtui._core.parsing.fields import Fields, duration, listed, mapping, named, plain, switch, text, whole, word
 from watchtui._home.paths import Home
 from watchtui._home.yaml_files import reading_file
 
@@ -88,7 +88,7 @@ class LiveConfig:
 
 
 def _channels(node: object) -> tuple[str, ...]:
-    from watchtui._core.defining import read_channels
+    from watchtui._core.definitions.parse import read_channels
 
     return read_channels(node)
 

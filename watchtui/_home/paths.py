@@ -66,7 +66,7 @@ class Home(NamedTuple):
         return os.path.join(self.state, "runner.log")
 
     @property
-    def surroundings(self) -> str:
+    def environment(self) -> str:
         return os.path.join(self.state, "surroundings")
 
     def make_state_folder(self) -> None:

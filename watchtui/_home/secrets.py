@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from watchtui._core.errors import MissingSecret, Refusal, unknown
-from watchtui._core.masking import Mask
-from watchtui._core.templates import render, tokens
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.templates import render, tokens
 from watchtui._home.config import Config, SecretSource
-from watchtui._home.surroundings import Surroundings
+from watchtui._home.environment import Environment
 from watchtui._system.paths import locate
 from watchtui._system.threads import in_thread
 
@@ -21,11 +21,11 @@ _MAX_SECRET_BYTES = 64 * 1024
 
 
 class Secrets:
-    """The secrets of the watches that share one set of surroundings, and the mask that knows their values."""
+    """The secrets of the watches that share one set of environment, and the mask that knows their values."""
 
-    def __init__(self, surroundings: Surroundings, config: Callable[[], Config]) -> None:
-        self.surroundings = surroundings
-        self.mask = Mask(surroundings.hidden.values())
+    def __init__(self, environment: Environment, config: Callable[[], Config]) -> None:
+        self.environment = environment
+        self.mask = Mask(environment.hidden.values())
         self._config = config
         self._from_commands: dict[str, tuple[float, str]] = {}
         self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -67,9 +67,9 @@ class Secrets:
         return value
 
     def _variable(self, name: str) -> str:
-        if name not in self.surroundings.env:
+        if name not in self.environment.env:
             raise MissingSecret(f"the environment variable {name} was not set where the watch was added")
-        return self.surroundings.env[name]
+        return self.environment.env[name]
 
     async def _from(self, source: SecretSource) -> str:
         if source.how == "file":
@@ -84,13 +84,13 @@ class Secrets:
         return self._variable(source.what) if source.how == "env" else source.what
 
     def _read(self, path: str) -> str:
-        with open(locate(path, self.surroundings.folder, self.surroundings.env), "rb") as file:
+        with open(locate(path, self.environment.folder, self.environment.env), "rb") as file:
             return _decode(file.read(_MAX_SECRET_BYTES + 1))
 
     async def _ask(self, command: str) -> str:
         from watchtui._system.child import run
 
-        place = self.surroundings
+        place = self.environment
         try:
             async with asyncio.timeout(_COMMAND_SECONDS):
                 done = await run(["/bin/sh", "-c", command], folder=place.folder, env=place.env, umask=place.umask)

@@ -20,7 +20,7 @@ def reading_file(path: str, *, optional: bool = False) -> Iterator[list[object]]
 def _documents(path: str, optional: bool) -> list[object]:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-            from watchtui._core.document import MAX_FILE_BYTES, load_documents
+            from watchtui._core.parsing.yaml_loader import MAX_FILE_BYTES, load_documents
 
             return load_documents(file.read(MAX_FILE_BYTES + 1))
     except OSError as error:

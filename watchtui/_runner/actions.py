@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from watchtui._control.shortage import check_spare_descriptors, shortage_behind
+from watchtui._control.resource_errors import check_spare_descriptors, resource_error_behind
 from watchtui._core.errors import Refusal, WatchtuiError
-from watchtui._core.masking import Hidden
-from watchtui._core.outbox import Delivery, Status
-from watchtui._core.printable import cut
-from watchtui._core.templates import render_argv
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.text.printable import cut
+from watchtui._core.text.templates import render_argv
+from watchtui._core.verdicts.outbox import Delivery, Status
 from watchtui._home.secrets import Secrets
-from watchtui._runner.shift import Shift
+from watchtui._runner.context import RunnerContext
 from watchtui._store.format import StoreError
 from watchtui._system import child
 from watchtui._targets.command import start_failure
@@ -20,15 +20,15 @@ _TIME_LIMIT = 3600
 _KEPT_OUTPUT = 64 * 1024
 
 
-async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[Status, str]:
+async def perform(delivery: Delivery, secrets: Secrets, context: RunnerContext) -> tuple[Status, str]:
     """How it went, and that in masked words. It is pending only if it has surely not begun, and may yet."""
-    action: Any = Hidden(secrets.surroundings.hidden).reveal(delivery.payload["action"])
+    action: Any = TypedSecrets(secrets.environment.hidden).reveal(delivery.payload["action"])
     try:
         check_spare_descriptors()
-        if shift.config().read_only:
+        if context.config().read_only:
             return Status.SKIPPED, "not run: read_only is set in config.yaml"
     except (OSError, Refusal) as error:
-        return Status.PENDING, secrets.mask.text(f"not started: {shortage_behind(error) or error}")
+        return Status.PENDING, secrets.mask.text(f"not started: {resource_error_behind(error) or error}")
     try:
         async with asyncio.timeout(_TIME_LIMIT):
             if "run" in action:
@@ -36,7 +36,9 @@ async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[S
             else:
                 from watchtui._control.calls import act_with_tool
 
-                status, outcome = await act_with_tool(action, delivery.payload, secrets, shift.database, shift.config())
+                status, outcome = await act_with_tool(
+                    action, delivery.payload, secrets, context.database, context.config()
+                )
     except TimeoutError:
         return Status.UNKNOWN, "stopped at the time limit of 1 hour"
     except StoreError as error:  # met while checking that there is room for the tool's own watch
@@ -47,13 +49,13 @@ async def perform(delivery: Delivery, secrets: Secrets, shift: Shift) -> tuple[S
 
 
 async def _run(template: list[str], values: Mapping[str, str], secrets: Secrets) -> tuple[Status, str]:
-    argv, place = render_argv(template, values.get), secrets.surroundings
+    argv, place = render_argv(template, values.get), secrets.environment
     try:
         done = await child.run(
             argv, folder=place.folder, env=place.env, umask=place.umask, limit=_KEPT_OUTPUT, keep_tail=True
         )
     except OSError as error:
-        status = Status.PENDING if shortage_behind(error) else Status.FAILED
+        status = Status.PENDING if resource_error_behind(error) else Status.FAILED
         return status, f"not started: {start_failure(error, argv[0], place.folder).text}"
     if done.exit_code == 0:
         return Status.DONE, "exit code 0"

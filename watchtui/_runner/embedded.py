@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from watchtui._control.shortage import shortage_behind
+from watchtui._control.resource_errors import resource_error_behind
 from watchtui._core.errors import WatchtuiError
-from watchtui._core.masking import Mask
+from watchtui._core.secrets.masking import Mask
 from watchtui._home.detach import ensure_runner
 from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home
@@ -60,7 +60,7 @@ class EmbeddedRunner:
             except WatchtuiError as error:
                 trouble.begin(str(error))
             except Exception as error:
-                trouble.begin(shortage_behind(error) or trouble.bug(error, Mask()))
+                trouble.begin(resource_error_behind(error) or trouble.bug(error, Mask()))
             else:
                 if self._stopped.is_set():
                     return

@@ -9,13 +9,13 @@ from functools import partial
 
 from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._control.probe import Probe
-from watchtui._core.lifecycle import Poll, abandon, step
-from watchtui._core.masking import Mask
 from watchtui._core.reading import Reading
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.verdicts.lifecycle import Poll, abandon, step
 from watchtui._core.watch import Watch
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._runner.clock import Clock
+from watchtui._runner.clock_jumps import ClockJumps
 from watchtui._runner.poller import Poller
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
@@ -39,11 +39,11 @@ async def watch_all(
     batch: Batch, home: Home, on_progress: Callable[[int, Watch], None]
 ) -> AsyncGenerator[tuple[int, Watch], None]:
     """Each watch as it ends, with its place in the batch. Closing the generator stops the others and their children."""
-    secrets = Secrets(batch.surroundings, lambda: batch.config)
+    secrets = Secrets(batch.environment, lambda: batch.config)
     ended: asyncio.Queue[tuple[int, Watch]] = asyncio.Queue()
 
     async def follow(place: int, admitted: Admitted) -> None:
-        watch = begin_now(admitted, batch.surroundings)
+        watch = begin_now(admitted, batch.environment)
         on_progress(place, watch)
         try:
             probe = Probe(admitted.definition, watch.memory.cursor, secrets, home, lambda: batch.config)
@@ -53,7 +53,7 @@ async def watch_all(
         ended.put_nowait((place, watch))
 
     allow_many_connections()
-    with closing(Clock()) as clock:
+    with closing(ClockJumps()) as clock:
         tasks = [asyncio.create_task(follow(place, admitted)) for place, admitted in enumerate(batch.watches)]
         try:
             for _ in tasks:
@@ -70,13 +70,13 @@ def _starting_now(watch: Watch) -> Watch:
     return replace(watch, created_at=watch.created_at + delay, deadline=watch.deadline and watch.deadline + delay)
 
 
-async def look_once(
+async def poll_once(
     admitted: Admitted, batch: Batch, home: Home, *, everything: bool = False
 ) -> tuple[Watch, Reading, Mask]:
     """One poll, judged as a watch's first would be, though no bound ends it. The reading is not masked."""
-    secrets = Secrets(batch.surroundings, lambda: batch.config)
+    secrets = Secrets(batch.environment, lambda: batch.config)
     definition = admitted.definition
-    watch = replace(begin_now(admitted, batch.surroundings), deadline=None, max_polls=None)
+    watch = replace(begin_now(admitted, batch.environment), deadline=None, max_polls=None)
     probe = Probe(definition, watch.memory.cursor, secrets, home, lambda: batch.config, everything=everything)
     started = time.time()
     try:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from watchtui._control.probe import Probe
-from watchtui._core.lifecycle import GRACE, Poll, step
+from watchtui._core.kinds.command import CommandSpec
+from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Reading
-from watchtui._core.specs import CommandSpec, ToolSpec
+from watchtui._core.verdicts.lifecycle import GRACE, Poll, step
 from watchtui._core.watch import Watch
-from watchtui._runner.clock import Clock
+from watchtui._runner.clock_jumps import ClockJumps
 from watchtui._system.threads import in_thread
 
 # A poll that starts this long after the deadline was kept from being made at it.
@@ -26,7 +27,7 @@ _STAGGER = 0.002
 _TOGETHER = 10
 
 
-class Ledger(Protocol):
+class PollListener(Protocol):
     """Where a poller reports."""
 
     def before_poll(self) -> None:
@@ -39,7 +40,7 @@ class Ledger(Protocol):
 
 
 class Poller:
-    def __init__(self, probe: Probe, watch: Watch, clock: Clock, place: int = 0) -> None:
+    def __init__(self, probe: Probe, watch: Watch, clock: ClockJumps, place: int = 0) -> None:
         """Pollers that start together give their `place` in line, so that their polls are spread out."""
         self.watch = watch
         self._probe = probe
@@ -51,7 +52,7 @@ class Poller:
         self._cut_off: asyncio.Timeout | None = None
         self._late_since: float | None = None
 
-    def rebound(self, deadline: float | None, max_polls: int | None) -> None:
+    def set_bound(self, deadline: float | None, max_polls: int | None) -> None:
         if (deadline, max_polls) != (self._deadline, self._max_polls):
             self._deadline, self._max_polls = deadline, max_polls
             self._wake()
@@ -60,15 +61,15 @@ class Poller:
         self._due = -math.inf
         self._wake()
 
-    async def run(self, ledger: Ledger) -> Watch:
+    async def run(self, listener: PollListener) -> Watch:
         self._clock.sleepers.add(self._wake)
         try:
             # A deadline that passed before this poller was there has been missed, by however little.
             late_after = 0 if self._until_deadline() < 0 else _LATE_AFTER
             while self.watch.active:
                 await self._wait()
-                ledger.before_poll()
-                await self._poll(ledger, late_after)
+                listener.before_poll()
+                await self._poll(listener, late_after)
                 late_after = _LATE_AFTER
             return self.watch
         finally:
@@ -90,7 +91,7 @@ class Poller:
         if self._cut_off and not self._cut_off.expired():
             self._cut_off.reschedule(self._cut_off_time())
 
-    async def _poll(self, ledger: Ledger, late_after: float) -> None:
+    async def _poll(self, listener: PollListener, late_after: float) -> None:
         started, interruptions = time.time(), self._clock.interruptions()
         late = -self._until_deadline() > late_after
         self._late_since = self._loop.time() if late else None
@@ -104,7 +105,7 @@ class Poller:
             if interrupted and not late and (reading is None or reading.failure):
                 self._due = -math.inf  # the time-out may have been our absence, not the target's
                 return
-            await self._take(ledger, Poll(started, reading, interrupted, late and not only_just_added))
+            await self._take(listener, Poll(started, reading, interrupted, late and not only_just_added))
             if not (self.watch.active and reading and reading.more):
                 break
         if held_back := self._held_back():
@@ -121,7 +122,7 @@ class Poller:
         finally:
             self._cut_off = None
 
-    async def _take(self, ledger: Ledger, poll: Poll) -> None:
+    async def _take(self, listener: PollListener, poll: Poll) -> None:
         definition, now, reading = self._probe.definition, time.time(), poll.reading
         size = sum(len(line) for _, line in reading.lines[:_FEW_LINES]) if reading and reading.lines else 0
         heavy = reading is not None and (
@@ -138,8 +139,8 @@ class Poller:
                 self.watch = replace(self.watch, deadline=self._deadline, max_polls=self._max_polls)
             watch = await in_thread(judged) if heavy else judged()
             if watch.active:
-                ledger.progressed(self.watch, watch)
-            elif not await ledger.concluded(self.watch, watch):
+                listener.progressed(self.watch, watch)
+            elif not await listener.concluded(self.watch, watch):
                 continue
             self.watch = watch
             return

@@ -11,15 +11,15 @@ from watchtui._home.handover import must_give_way, take_over
 from watchtui._home.install import OUTDATED, THIS_INSTALL
 from watchtui._home.lock import RunnerLock, is_attended, lock_holder
 from watchtui._home.paths import Home
-from watchtui._runner.courier import Courier
-from watchtui._runner.roster import Roster
-from watchtui._runner.shift import Shift
-from watchtui._runner.succession import await_replacement
-from watchtui._runner.trouble import RETRY_SECONDS, Trouble, passing
-from watchtui._store import orders, queries
+from watchtui._runner.broken_install import await_replacement
+from watchtui._runner.context import RunnerContext
+from watchtui._runner.outbox_worker import OutboxWorker
+from watchtui._runner.problem_log import RETRY_SECONDS, ProblemLog, passing
+from watchtui._runner.scheduler import Scheduler
+from watchtui._store import queries, user_writes
 from watchtui._store.database import Database, open_database
 from watchtui._store.format import StoreError, UnusableStore, store_error
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 
@@ -42,13 +42,13 @@ class Runner:
         on_trouble: Callable[[str | None], None] = _ignore,
         on_verdict: Callable[[], None] = _ignore,
     ) -> None:
-        self.trouble = Trouble(home, self._tell)
+        self.trouble = ProblemLog(home, self._tell)
         self.running = False
         self._home = home
         self._dashboard = dashboard
         self._lock = RunnerLock(home, dashboard=dashboard)
         self._on_trouble, self._on_verdict = on_trouble, on_verdict
-        self._courier: Courier | None = None
+        self._outbox_worker: OutboxWorker | None = None
         # A detached runner is started for work that nobody else will do, so it has a first turn whatever its install.
         self._first_turn = not dashboard
         self._stopping = self._hand_over = self._outdated = False
@@ -63,7 +63,7 @@ class Runner:
 
     @property
     def running_actions(self) -> int:
-        return self._courier.running_actions if self._courier else 0
+        return self._outbox_worker.running_actions if self._outbox_worker else 0
 
     async def run(self, *, until_idle: bool = False) -> bool:
         """False if another runner kept the lock. A dashboard's runner waits for it for as long as it takes.
@@ -132,48 +132,53 @@ class Runner:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _work(self, database: Database, until_idle: bool) -> None:
-        shift = Shift(database, self.trouble)
-        courier = self._courier = Courier(shift, self._lock)
+        context = RunnerContext(database, self.trouble)
+        outbox_worker = self._outbox_worker = OutboxWorker(context, self._lock)
 
         def on_verdict() -> None:
-            courier.wake()
+            outbox_worker.wake()
             self._on_verdict()
 
-        roster = Roster(shift, on_verdict)
-        chores = [asyncio.create_task(chore) for chore in (shift.journal.run(), courier.run(), _prune_hourly(shift))]
+        scheduler = Scheduler(context, on_verdict)
+        chores = [
+            asyncio.create_task(chore)
+            for chore in (context.progress_writer.run(), outbox_worker.run(), _prune_hourly(context))
+        ]
         chores.append(asyncio.create_task(self._mind_install()))
         self.running = True
-        with closing(shift):
+        with closing(context):
             try:
-                await self._stay(shift, roster, chores, until_idle)
+                await self._stay(context, scheduler, chores, until_idle)
             finally:
                 if self._stopping:
                     self._lock.give_notice()
-                await courier.finish_messages()
-                await roster.stop()
+                await outbox_worker.finish_messages()
+                await scheduler.stop()
                 for chore in chores:
                     chore.cancel()
                 await asyncio.gather(*chores, return_exceptions=True)
                 with suppress(StoreError):
-                    await shift.journal.flush()
+                    await context.progress_writer.flush()
                 self.running = False
-                if courier.running_actions:  # the watches need not wait for them
+                if outbox_worker.running_actions:  # the watches need not wait for them
                     self._leave()
-                    await courier.finish_actions()
-                await _prune(shift)
+                    await outbox_worker.finish_actions()
+                await _prune(context)
 
-    async def _stay(self, shift: Shift, roster: Roster, chores: list[asyncio.Task[None]], until_idle: bool) -> None:
+    async def _stay(
+        self, context: RunnerContext, scheduler: Scheduler, chores: list[asyncio.Task[None]], until_idle: bool
+    ) -> None:
         while not self._stopping and self._lock.held:
-            shift.database.check_in_place()
+            context.database.check_in_place()
             for chore in chores:
                 if chore.done():
                     chore.result()
-            if roster.fatal:
-                raise roster.fatal
-            roster.heed_orders()
-            busy = roster or (self._courier and self._courier.inherited)
+            if scheduler.fatal:
+                raise scheduler.fatal
+            scheduler.sync_with_database()
+            busy = scheduler or (self._outbox_worker and self._outbox_worker.inherited)
             with suppress(StoreError):  # if it lasts, the chores meet it too
-                if until_idle and not busy and not (await queries.counts(shift.database)).work:
+                if until_idle and not busy and not (await queries.counts(context.database)).work:
                     return
             await asyncio.sleep(_ORDERS_SECONDS)
 
@@ -192,15 +197,15 @@ class Runner:
             self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")
 
 
-async def _prune(shift: Shift) -> None:
+async def _prune(context: RunnerContext) -> None:
     keep = None
     with suppress(Refusal):  # a broken config may have meant "forever"
-        keep = shift.config().keep
+        keep = context.config().keep
     with suppress(StoreError):
-        await orders.prune(shift.database, keep and time.time() - keep)
+        await user_writes.prune(context.database, keep and time.time() - keep)
 
 
-async def _prune_hourly(shift: Shift) -> None:
+async def _prune_hourly(context: RunnerContext) -> None:
     while True:
-        await _prune(shift)
+        await _prune(context)
         await asyncio.sleep(_PRUNE_SECONDS)

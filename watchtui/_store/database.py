@@ -15,9 +15,9 @@ from watchtui._home.handover import HandoverFailed, take_over
 from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
 from watchtui._store.format import VERSION_QUERY, StoreError, UnusableStore, store_error, usable_version
-from watchtui._store.glance import check_format, check_integrity
 from watchtui._store.hosts import ThisHost
 from watchtui._store.schema import APPLICATION_ID, MIGRATIONS
+from watchtui._store.sync_reads import check_format, check_integrity
 from watchtui._system.threads import in_thread
 
 # How long to wait for another writer. A runner tries again, and meanwhile has other things to read.

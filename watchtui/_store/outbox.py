@@ -4,11 +4,11 @@ import json
 import time
 from collections.abc import Collection
 
-from watchtui._core.outbox import Delivery, Status, failure_messages, next_attempt
+from watchtui._core.verdicts.outbox import Delivery, Status, failure_messages, next_attempt
 from watchtui._store.database import Database, Transaction
-from watchtui._store.glance import FAILED_ACTION
 from watchtui._store.queries import SELECT_DELIVERY
 from watchtui._store.rows import delivery_from
+from watchtui._store.sync_reads import FAILED_ACTION
 
 _OPEN = "status IN ('pending', 'running')"
 
@@ -77,7 +77,7 @@ async def _report_if_failed(transaction: Transaction, action_id: int | None) -> 
         await transaction.run(
             """INSERT INTO outbox (watch_id, surroundings, channel, status, attempts, created_at, due_at, payload)
                VALUES (?, ?, ?, 'pending', 0, ?, ?, ?)""",
-            *(action.watch_id, action.surroundings, message.channel, message.created_at, message.due_at),
+            *(action.watch_id, action.environment, message.channel, message.created_at, message.due_at),
             json.dumps(message.payload),
         )
 

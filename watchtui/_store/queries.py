@@ -3,10 +3,9 @@
 from collections.abc import AsyncIterator
 
 from watchtui._core.errors import Refusal
-from watchtui._core.outbox import Delivery
+from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database
-from watchtui._store.glance import BOUNDS, FAILED_ACTION, HAS_FAILED_ACTION, PENDING_COUNTS, Bound, Counts
 from watchtui._store.rows import (
     DEFINITION_COLUMNS,
     DELIVERY_COLUMNS,
@@ -18,6 +17,7 @@ from watchtui._store.rows import (
     delivery_from,
     watch_from,
 )
+from watchtui._store.sync_reads import BOUNDS, FAILED_ACTION, HAS_FAILED_ACTION, PENDING_COUNTS, Bound, Counts
 
 SELECT_WATCH = f"SELECT {', '.join(WATCH_COLUMNS)} FROM watches"
 SELECT_DELIVERY = f"SELECT {', '.join(DELIVERY_COLUMNS)} FROM outbox"
@@ -68,7 +68,7 @@ async def _paged(
 
 
 async def summaries(database: Database, since_revision: int = -1) -> list[Summary]:
-    """The watches that have changed since a revision that `Pulse` gave. Deletions show in `ids`."""
+    """The watches that have changed since a revision that `ChangeCounters` gave. Deletions show in `ids`."""
     troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
     select = (
         f"SELECT {', '.join(Summary._fields[:-2])}, {troubled}, {HAS_FAILED_ACTION} FROM watches WHERE revision > ?"

@@ -9,18 +9,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeVar
 
-from watchtui._core.outbox import Delivery, Status
-from watchtui._core.supplement import Supplement
-from watchtui._core.watch import Insight, Memory, Reason, State, Trend, Watch, Why
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.verdicts.outbox import Delivery, Status
+from watchtui._core.watch import ClauseResult, Explanation, Memory, Reason, State, Trend, Watch
 
-T = TypeVar("T", Memory, Insight, Supplement, Why, Trend)
+T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend)
 
 DAMAGED = "its record in the database is damaged"
 _GARBLED = (ValueError, TypeError, KeyError, AttributeError)
 
-WATCH_COLUMNS = tuple(field.name for field in fields(Watch))
+# The columns whose names differ from their fields'.
+_COLUMN_FOR = {"explanation": "insight", "environment": "surroundings"}
+_FIELD_FOR = {column: field for field, column in _COLUMN_FOR.items()}
+
+WATCH_COLUMNS = tuple(_COLUMN_FOR.get(field.name, field.name) for field in fields(Watch))
 DEFINITION_COLUMNS = ("keys", "supplement", "folder", "surroundings", "assistant")
-DELIVERY_COLUMNS = tuple(field.name for field in fields(Delivery))
+DELIVERY_COLUMNS = tuple(_COLUMN_FOR.get(field.name, field.name) for field in fields(Delivery))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +32,10 @@ class StoredDefinition:
     """A definition with its typed secrets hidden."""
 
     keys: Mapping[str, Any]
-    supplement: Supplement
+    connector_defaults: ConnectorDefaults
     folder: str
     # The name of the private file. It is given when the watch is added.
-    surroundings: str = ""
+    environment: str = ""
     assistant: bool = False
 
 
@@ -74,20 +78,20 @@ class Change(NamedTuple):
 
 
 def watch_values(watch: Watch, columns: Sequence[str]) -> list[object]:
-    values = (getattr(watch, column) for column in columns)
-    return [dump_fields(value) if isinstance(value, Memory | Insight) else value for value in values]
+    values = (getattr(watch, _FIELD_FOR.get(column, column)) for column in columns)
+    return [dump_fields(value) if isinstance(value, Memory | Explanation) else value for value in values]
 
 
-def dump_fields(value: Memory | Insight | Supplement) -> str:
+def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
     named = {name: getattr(value, name) for name in value.__slots__}
-    if isinstance(value, Insight):
+    if isinstance(value, Explanation):
         named |= {"clauses": [why._asdict() for why in value.clauses], "trend": value.trend and value.trend._asdict()}
     return json.dumps(named, separators=(",", ":"))
 
 
 def watch_from(row: Sequence[Any]) -> Watch:
     """If it is damaged, its `error` is DAMAGED."""
-    values = dict(zip(WATCH_COLUMNS, row, strict=True))
+    values = dict(zip(Watch.__match_args__, row, strict=True))
     values |= {flag: bool(values[flag]) for flag in ("chip", "late", "already", "unseen")}
     for column, (read, blank) in _READERS.items():
         try:
@@ -97,18 +101,20 @@ def watch_from(row: Sequence[Any]) -> Watch:
     return Watch(**values)
 
 
-def definition_from(keys: str, supplement: str, folder: str, surroundings: str, assistant: int) -> StoredDefinition:
+def definition_from(
+    keys: str, connector_defaults: str, folder: str, environment: str, assistant: int
+) -> StoredDefinition:
     """If it is damaged, it has no keys."""
     try:
-        supplied = _load(Supplement, json.loads(supplement))
-        return StoredDefinition({**json.loads(keys)}, supplied, json.loads(folder), surroundings, bool(assistant))
+        supplied = _load(ConnectorDefaults, json.loads(connector_defaults))
+        return StoredDefinition({**json.loads(keys)}, supplied, json.loads(folder), environment, bool(assistant))
     except _GARBLED:
-        return StoredDefinition({}, Supplement(), "/", surroundings or "")
+        return StoredDefinition({}, ConnectorDefaults(), "/", environment or "")
 
 
 def delivery_from(row: Sequence[Any]) -> Delivery:
     """If it is damaged, it has failed."""
-    values = dict(zip(DELIVERY_COLUMNS, row, strict=True))
+    values = dict(zip(Delivery.__match_args__, row, strict=True))
     try:
         values |= {"payload": {**json.loads(values["payload"])}, "status": Status(values["status"])}
     except _GARBLED:
@@ -117,10 +123,13 @@ def delivery_from(row: Sequence[Any]) -> Delivery:
     return Delivery(**values)
 
 
-def _insight_from(text: str) -> Insight:
+def _explanation_from(text: str) -> Explanation:
     named = json.loads(text)
-    clauses, trend = tuple(_load(Why, why) for why in named["clauses"]), named["trend"] and _load(Trend, named["trend"])
-    return _load(Insight, named | {"clauses": clauses, "trend": trend})
+    clauses, trend = (
+        tuple(_load(ClauseResult, why) for why in named["clauses"]),
+        named["trend"] and _load(Trend, named["trend"]),
+    )
+    return _load(Explanation, named | {"clauses": clauses, "trend": trend})
 
 
 def _load(kind: type[T], named: Mapping[str, Any]) -> T:
@@ -137,5 +146,5 @@ _READERS: dict[str, tuple[Callable[[str], object], object]] = {
     "state": (State, State.ERRORED),
     "reason": (Reason, None),
     "memory": (lambda text: _load(Memory, json.loads(text)), Memory()),
-    "insight": (_insight_from, Insight()),
+    "explanation": (_explanation_from, Explanation()),
 }

@@ -4,10 +4,10 @@ import re
 import time
 from collections.abc import Collection, Sequence
 
+from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import MAX_READING_BYTES, TAIL_LINES, Cause, Failure, Reading
-from watchtui._core.specs import CommandSpec
 from watchtui._system import child
-from watchtui._system.turns import command_turn
+from watchtui._system.concurrency_limits import command_turn
 from watchtui._targets import scripts
 from watchtui._targets.failures import OVER_THE_LIMIT, in_words, is_missing, shortage, unreadable
 from watchtui._targets.target import Context
@@ -43,7 +43,7 @@ class CommandTarget:
 
 
 class Launcher:
-    """Runs one target's programs, each in its turn and in the watch's surroundings."""
+    """Runs one target's programs, each in its turn and in the watch's environment."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

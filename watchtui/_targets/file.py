@@ -6,10 +6,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Cursor, Failure, Reading
-from watchtui._core.specs import FileSpec
-from watchtui._system.lane import Lane
 from watchtui._system.paths import split_root
+from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.file_changes import Baseline, survey
 from watchtui._targets.file_scan import Scan, is_folder
@@ -20,6 +20,10 @@ from watchtui._targets.text import decode
 _REWRITE_SECONDS = 10.0
 # How often a poll looks again when the match that it chose is removed before it can be read.
 _ATTEMPTS = 3
+
+
+def baseline(spec: FileSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
+    return baseline_of(spec.path, folder, env) if names is None or "file.fresh" in names else None
 
 
 def baseline_of(path: str, folder: str, env: Mapping[str, str]) -> Cursor | None:
@@ -37,7 +41,7 @@ class FileTarget:
     def __init__(self, spec: FileSpec, context: Context) -> None:
         self._typed = spec.path
         self._context = context
-        self._lane = Lane()
+        self._thread = SerialThread()
         self._stop = threading.Event()
         self._baseline = Baseline.at(context.cursor) if context.cursor else Baseline()
         # The modification time of the file last read, when (monotonic) it was first seen, and if it replaced another.
@@ -46,7 +50,7 @@ class FileTarget:
     async def read(self) -> Reading:
         self._stop = stop = threading.Event()
         try:
-            reading = await self._lane.run(lambda: self._look(stop))
+            reading = await self._thread.run(lambda: self._look(stop))
         finally:
             stop.set()  # a thread can't be cancelled, and a scan of a large tree would go on for nobody
         if reading.cursor:

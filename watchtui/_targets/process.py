@@ -1,10 +1,11 @@
 """A process, told from a later one under the same pid by when it started."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from watchtui._core.kinds.process import ProcessSpec
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
-from watchtui._core.specs import ProcessSpec
 from watchtui._system.pids import pid_exists
 from watchtui._targets.failures import in_words, shortage, unreadable
 from watchtui._targets.target import Context
@@ -18,6 +19,10 @@ class _Sighting:
     started: str | None
     zombie: bool = False
     stopped: bool = False
+
+
+def baseline(spec: ProcessSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
+    return identify(spec.pid)
 
 
 def identify(pid: int) -> Cursor:

@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 
+from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.specs import CommandSpec
 from watchtui._system import child
-from watchtui._system.turns import command_turn, gate
+from watchtui._system.concurrency_limits import command_turn, gate
 from watchtui._targets import scripts
 from watchtui._targets.command import Launcher, last_line, reading_of, start_failure
 from watchtui._targets.failures import unreadable

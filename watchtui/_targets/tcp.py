@@ -4,8 +4,8 @@ import asyncio
 import socket
 from typing import NamedTuple
 
+from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.specs import TcpSpec
 from watchtui._system.sockets import connect
 from watchtui._targets.failures import of_connection
 from watchtui._targets.target import Context

@@ -11,12 +11,12 @@ from textual.events import Resize
 from textual.filter import LineFilter
 from textual.notifications import Notification, Notify, SeverityLevel
 
-from watchtui._core.printable import printable
+from watchtui._core.text.printable import printable
 from watchtui._home.config import Config
 from watchtui._store.database import Database
 from watchtui._store.rows import Summary
 from watchtui._system.threads import in_thread
-from watchtui._ui import bursts, glyphs
+from watchtui._ui import glyphs, verdict_toast
 from watchtui._ui.feed import Feed
 from watchtui._ui.keymap import Keymap
 from watchtui._ui.main.screen import MainScreen
@@ -55,7 +55,7 @@ class Dashboard(App[None]):
         self.feed = Feed(database, runner)
         self.animation_level = "none"  # every frame of an animation would cross the SSH link
         self._runner = runner
-        self._burst = bursts.Burst()
+        self._burst = verdict_toast.VerdictToast()
         self._toasts: dict[str, Notification] = {}
         # A screenshot has every colour, whichever terminal it is made from.
         colours = self.console.color_system if runner else None
@@ -74,7 +74,7 @@ class Dashboard(App[None]):
         for earlier_topic, earlier in self._toasts.items():
             if earlier_topic == topic or self.size.height < _SHORT:
                 earlier.timeout = 0
-        seconds = bursts.SECONDS if topic == "verdicts" else _TOAST_SECONDS[severity]
+        seconds = verdict_toast.SECONDS if topic == "verdicts" else _TOAST_SECONDS[severity]
         self._toasts[topic] = Notification(printable(text), title, severity, seconds, markup=False)
         self.post_message(Notify(self._toasts[topic]))
 

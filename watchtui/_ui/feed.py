@@ -11,8 +11,8 @@ from watchtui._home.lock import lock_holder
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
-from watchtui._store.glance import Counters, Pulse
 from watchtui._store.rows import Summary
+from watchtui._store.sync_reads import ChangeCounters, Counters
 from watchtui._ui.board import Board
 from watchtui._ui.runner_link import RunnerLink
 
@@ -51,7 +51,7 @@ class Feed:
 
     async def load(self) -> None:
         """Raises StoreError."""
-        with closing(Pulse(self._database.home)) as pulse:
+        with closing(ChangeCounters(self._database.home)) as pulse:
             await self._catch_up(pulse.read() or self._counters)
         self._failed_actions.clear()  # the digest tells of these
         self._find_runner()
@@ -59,7 +59,7 @@ class Feed:
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
         """Calls back, with any new verdicts, after each change, and on each beat while a watch is active."""
         beat, trouble = time.monotonic() + _BEAT_SECONDS, None
-        with closing(Pulse(self._database.home)) as pulse:
+        with closing(ChangeCounters(self._database.home)) as pulse:
             while True:
                 woken = await self._pause(beat - time.monotonic())
                 counters = pulse.read()

@@ -16,10 +16,10 @@ _RESERVED = {"ctrl+q": "quit"}
 
 
 class Keymap:
-    def __init__(self, rebound: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(self, set_bound: Mapping[str, tuple[str, ...]]) -> None:
         """Raises Refusal for an unknown action or key, and for a key that would do two things."""
         self._keys = {name: action.keys for name, action in ACTIONS.items()}
-        for name, keys in rebound.items():
+        for name, keys in set_bound.items():
             if name not in ACTIONS:
                 raise Refusal(unknown("action", name, ACTIONS), key="keys")
             self._keys[name] = tuple(dict.fromkeys(_key(typed, name) for typed in keys))

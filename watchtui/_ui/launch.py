@@ -7,15 +7,15 @@ import sys
 from contextlib import suppress
 
 from watchtui._core.errors import Refusal
-from watchtui._core.plurals import counted
+from watchtui._core.text.plurals import counted
 from watchtui._home.config import load_config
 from watchtui._home.detach import start_runner
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._store.format import StoreError
-from watchtui._store.glance import read_counts
+from watchtui._store.sync_reads import read_counts
 from watchtui._ui.runner_link import RunnerLink
-from watchtui._ui.terminal.dismissal import Dismissal
+from watchtui._ui.terminal.signals import ShutdownSignals
 
 
 def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
@@ -29,7 +29,7 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
             "the dashboard needs a terminal; over ssh use `ssh -t`, and in a script use `watchtui list` or `wait`"
         )
     runner = RunnerLink(home, hand_over=hand_over)
-    with Dismissal(runner) as dismissal:
+    with ShutdownSignals(runner) as dismissal:
         crash = asyncio.run(_show(home, runner, dismissal))
         dismissal.screen_closed()
         if dismissal.signal:
@@ -43,7 +43,7 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
     return 0
 
 
-async def _show(home: Home, runner: RunnerLink, dismissal: Dismissal) -> Exception | None:
+async def _show(home: Home, runner: RunnerLink, dismissal: ShutdownSignals) -> Exception | None:
     from watchtui._ui.app import Dashboard
 
     config = load_config(home)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from watchtui._core.durations import spell_duration
-from watchtui._core.messages import announcement
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 
@@ -25,7 +25,7 @@ def tally(states: Iterable[State]) -> str:
 
 def verdict_of(watch: Summary) -> str:
     """Its message. One from a template may not say which watch it is about, so the name is then put first."""
-    message = announcement(watch.message, already=watch.already, late=watch.late)
+    message = message_with_caveats(watch.message, already=watch.already, late=watch.late)
     return message if watch.name in message else f"{watch.name}: {message}"
 
 

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from watchtui._core.printable import one_line, printable
+from watchtui._core.text.printable import one_line, printable
 
 
 def safe(text: str, style: str = "") -> Content:

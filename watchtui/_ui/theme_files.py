@@ -10,7 +10,7 @@ from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from watchtui._core.errors import Refusal, nearest, unknown
-from watchtui._core.fields import Fields, switch, word
+from watchtui._core.parsing.fields import Fields, switch, word
 from watchtui._home.yaml_files import reading_file
 
 # WCAG's least contrast for ordinary text.

@@ -6,14 +6,14 @@ from watchtui._cli.demo.jobs import BACKUP, BACKUP_BYTES, LOG, Addresses
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 from watchtui._store.database import open_database
 
 
 async def add_watches(home: Home, addresses: Addresses) -> None:
-    surroundings = Surroundings(home.state, dict(os.environ))
-    batch = admit(map(Request, _definitions(addresses)), home, Config(), surroundings, origin="demo")
+    environment = Environment(home.state, dict(os.environ))
+    batch = admit(map(Request, _definitions(addresses)), home, Config(), environment, origin="demo")
     async with open_database(home) as database:
         await watches.add(database, batch, start=False)
 

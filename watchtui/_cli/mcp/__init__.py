@@ -9,8 +9,8 @@ import click
 
 from watchtui._cli.loop import run_async
 from watchtui._cli.output import note
-from watchtui._connectors.libraries import require
 from watchtui._home.paths import Home
+from watchtui._system.libraries import require
 
 
 @click.command("mcp")

@@ -8,18 +8,18 @@ from contextlib import aclosing, suppress
 from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
 from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
-from watchtui._connectors.tool import Tool
-from watchtui._control import following, watches
+from watchtui._connectors.manifest.model import Tool
+from watchtui._control import waiting, watches
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.durations import spell_duration
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
-from watchtui._core.fields import Fields, duration, text, whole, word
-from watchtui._core.kinds import tool_name
-from watchtui._core.masking import Mask
-from watchtui._core.record import record
+from watchtui._core.kinds.tool import tool_name
+from watchtui._core.parsing.fields import Fields, duration, text, whole, word
+from watchtui._core.reports.record import record
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.durations import spell_duration
 from watchtui._core.watch import STORED_STATES, State, Watch
 from watchtui._home.config import Config, load_config
-from watchtui._home.surroundings import Surroundings
+from watchtui._home.environment import Environment
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._system.threads import in_thread
@@ -30,9 +30,9 @@ Answer = dict[str, object]
 class Answers:
     """It has a method for each of TOOLS."""
 
-    def __init__(self, database: Database, surroundings: Surroundings) -> None:
+    def __init__(self, database: Database, environment: Environment) -> None:
         self._database = database
-        self._surroundings = surroundings
+        self._surroundings = environment
 
     async def answer(self, name: str, arguments: Mapping[str, object]) -> Answer:
         try:
@@ -92,7 +92,7 @@ class Answers:
         watch_id = fields.need("watch_id", whole)
         seconds = min(fields.get("timeout_sec", _seconds, DEFAULT_WAIT), LONGEST_WAIT)
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(following.verdicts(self._database, [watch_id])) as verdicts:
+            async with asyncio.timeout(seconds), aclosing(waiting.verdicts(self._database, [watch_id])) as verdicts:
                 return record(await anext(verdicts))
         return await self.get_watch(fields)
 

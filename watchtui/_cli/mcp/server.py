@@ -12,12 +12,12 @@ from watchtui import __version__
 from watchtui._cli.mcp.answers import Answers
 from watchtui._cli.mcp.offer import INSTRUCTIONS, TOOLS
 from watchtui._cli.output import complain
-from watchtui._control.following import keep_runner
+from watchtui._control.waiting import keep_runner
 from watchtui._core.errors import WatchtuiError
-from watchtui._core.masking import Mask
-from watchtui._core.values import dump_json, spell
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.values import dump_json, spell
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.surroundings import Surroundings
 from watchtui._store.database import Database, open_database
 
 _MAX_DEPTH, _MAX_NUMBER = 32, 2**53
@@ -26,7 +26,7 @@ _MAX_DEPTH, _MAX_NUMBER = 32, 2**53
 async def serve(home: Home) -> None:
     """Returns when the client has gone."""
     async with open_database(home) as database:
-        server = _server(Answers(database, Surroundings.here()))
+        server = _server(Answers(database, Environment.here()))
         keeper = asyncio.create_task(_keep_runner(database))
         try:
             async with stdio_server() as (reader, writer):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._connectors.adapters.base import FieldAdapter
-from watchtui._core.templates import follow
+from watchtui._core.text.templates import follow
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 

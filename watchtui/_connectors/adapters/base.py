@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from watchtui._core.reading import Reading
-from watchtui._core.values import dump_json, poll_of
+from watchtui._core.text.values import dump_json, poll_of
 from watchtui._targets.target import Context
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._connectors.adapters.base import Adapter, FieldAdapter
-from watchtui._connectors.settings import origin_of
+from watchtui._connectors.manifest.settings import origin_of
 from watchtui._core.errors import Refusal
-from watchtui._core.values import spell
+from watchtui._core.text.values import spell
 
 _TASK_FIELD_OF_JOB_FIELD = {"JobState": "TaskState", "JobStatus": "TaskStatus"}
 # Dell's id for an import that could not be applied. Its task is Completed and OK all the same.

@@ -12,7 +12,7 @@ from typing import Any
 
 from watchtui._connectors.adapters.base import Adapter
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
-from watchtui._core.values import poll_of
+from watchtui._core.text.values import poll_of
 from watchtui._targets.target import Context
 
 # MESSAGE_IDs, as listed in systemd.catalog.

@@ -1,12 +1,12 @@
 """The condition language: a whitelisted part of Python's expressions, with three truth values."""
 
 from watchtui._core.conditions.condition import Condition, Search
-from watchtui._core.conditions.explanation import Clause, Evaluation, Gauge
+from watchtui._core.conditions.evaluation import Clause, Evaluation, Gauge
 from watchtui._core.conditions.functions import Tally
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.spelling import path_source, quote
-from watchtui._core.conditions.trail import Seen, Trail, restart
-from watchtui._core.values import UNKNOWN
+from watchtui._core.conditions.tracking import Seen, Trail, restart
+from watchtui._core.text.values import UNKNOWN
 
 __all__ = [
     "UNKNOWN",

@@ -10,7 +10,7 @@ from typing import Any
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Headers
 from watchtui._core.conditions.versions import Version, parse_version
-from watchtui._core.values import UNKNOWN, accent_forms, exact_number, spell
+from watchtui._core.text.values import UNKNOWN, accent_forms, exact_number, spell
 
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,

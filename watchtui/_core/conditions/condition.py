@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from watchtui._core.conditions.explanation import Evaluation, explain
+from watchtui._core.conditions.compiler import Compiler
+from watchtui._core.conditions.evaluation import Evaluation, explain
 from watchtui._core.conditions.functions import Changed, Matches, Quantifier, Tracker, Unwritten
-from watchtui._core.conditions.missing import missing_names
+from watchtui._core.conditions.missing_names import missing_names
 from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Path
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.source import Source
 from watchtui._core.conditions.spelling import quote, quote_pattern
-from watchtui._core.conditions.trail import Trail, after_seeing
-from watchtui._core.conditions.whitelist import Compiler
+from watchtui._core.conditions.tracking import Trail, after_seeing
 from watchtui._core.errors import Ambiguous, Refusal
-from watchtui._core.patterns import compile_pattern
-from watchtui._core.values import accent_forms
+from watchtui._core.text.patterns import compile_pattern
+from watchtui._core.text.values import accent_forms
 
 
 class Search(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from watchtui._core.conditions.comparison import Mismatch, as_text, as_version, is_void
 from watchtui._core.conditions.nodes import ListOf, Node, Noted, Path, not_single
 from watchtui._core.conditions.run import Run
-from watchtui._core.conditions.trail import Seen, after_seeing
+from watchtui._core.conditions.tracking import Seen, after_seeing
 from watchtui._core.conditions.versions import Version
 from watchtui._core.errors import Ambiguous, Refusal
-from watchtui._core.pattern_syntax import seeks_non_ascii
-from watchtui._core.values import UNKNOWN, digest, spell
+from watchtui._core.text.pattern_syntax import seeks_non_ascii
+from watchtui._core.text.values import UNKNOWN, digest, spell
 
 
 class Tally(str):

@@ -16,7 +16,7 @@ from watchtui._core.conditions.comparison import (
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Headers
 from watchtui._core.errors import Ambiguous
-from watchtui._core.values import UNKNOWN
+from watchtui._core.text.values import UNKNOWN
 
 Step = str | int
 

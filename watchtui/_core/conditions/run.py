@@ -1,9 +1,9 @@
 """One evaluation in progress: what it may still spend, and what it has read."""
 
 from watchtui._core.conditions.scope import Scope
-from watchtui._core.conditions.trail import Trail
+from watchtui._core.conditions.tracking import Trail
 from watchtui._core.errors import Ambiguous
-from watchtui._core.patterns import TIME_LIMIT, Overrun, search
+from watchtui._core.text.patterns import TIME_LIMIT, Overrun, search
 
 # A step is one item of a list. A run gets these, and one more for each character of the reading: an item takes at
 # least two characters, so a single pass always fits.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from watchtui._core.values import UNKNOWN, json_fault, parse_json
+from watchtui._core.text.values import UNKNOWN, json_fault, parse_json
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 BUILT_IN = frozenset({"text", "poll", "reachable", "captured"})

@@ -10,8 +10,8 @@ from email.message import Message
 
 import httpx
 
-from watchtui._core.charsets import charset
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Decoding
+from watchtui._core.text.charsets import charset
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable
 from watchtui._targets.text import decode
 

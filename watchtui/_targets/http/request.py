@@ -7,8 +7,8 @@ from collections.abc import Callable
 import httpx
 
 from watchtui import __version__
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause
-from watchtui._core.specs import HttpSpec
 from watchtui._targets.failures import Unreadable
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -87,7 +87,7 @@ def _content(body: object) -> bytes | None:
     if body is None:
         return None
     if not isinstance(body, str):
-        from watchtui._core.values import dump_json
+        from watchtui._core.text.values import dump_json
 
         body = dump_json(body)
     return body.encode(errors="replace")

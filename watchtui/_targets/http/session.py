@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import httpx
 
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
-from watchtui._core.specs import HttpSpec
 from watchtui._targets.failures import Unreadable, unreadable
 from watchtui._targets.http import advice, body, pacing
 from watchtui._targets.http.cookies import RedirectCookies

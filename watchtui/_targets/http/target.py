@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.specs import HttpSpec
 from watchtui._targets.http.session import Session
 from watchtui._targets.target import Context
 

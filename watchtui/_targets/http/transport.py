@@ -14,7 +14,7 @@ import h11
 import httpx
 
 from watchtui._core.reading import Cause
-from watchtui._system.lane import Lane
+from watchtui._system.serial_thread import SerialThread
 from watchtui._system.sockets import connect
 from watchtui._targets.failures import Unreadable, of_connection
 from watchtui._targets.http import tls
@@ -44,7 +44,7 @@ class Transport(httpx.AsyncBaseTransport):
     def __init__(self, context: Context) -> None:
         self._context = context
         self._trust = _USUAL_TRUST
-        self._lane = Lane()
+        self._thread = SerialThread()
         self._route: _Route | None = None
         self._idle: Connection | None = None
 
@@ -148,7 +148,9 @@ class Transport(httpx.AsyncBaseTransport):
         return [(b"Proxy-Authorization", basic_auth(proxy, self._context.secrets.hide).encode())]
 
     async def _tls_context(self, trust: _Trust) -> ssl.SSLContext:
-        return await self._lane.run(functools.partial(tls.context_for, *trust, self._context.folder, self._context.env))
+        return await self._thread.run(
+            functools.partial(tls.context_for, *trust, self._context.folder, self._context.env)
+        )
 
 
 async def _dial(url: httpx.URL) -> Connection:

@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from watchtui._core.reading import MAX_LINE_BYTES, TAIL_LINES
+from watchtui._targets.log.line_filter import Line, LineFilter, numbered, without_escapes
 from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.sieve import Line, Sieve, numbered, without_escapes
 
 # A part ends at whichever it reaches first. Its lines are judged on the event loop, so there must not be many.
 _PART_LINES = 500
@@ -29,9 +29,9 @@ class Part:
 class LineReader:
     """Reads one file from a given position, and notes what is doubtful about the bytes that it meets."""
 
-    def __init__(self, file: LogFile, sieve: Sieve | None, encoding: str | None = None) -> None:
+    def __init__(self, file: LogFile, line_filter: LineFilter | None, encoding: str | None = None) -> None:
         self._file = file
-        self._sieve = sieve
+        self._line_filter = line_filter
         self._encoding = file.encoding(encoding)
         self._newline = "\n".encode(self._encoding.name)
         self._return = "\r".encode(self._encoding.name)
@@ -52,7 +52,7 @@ class LineReader:
                 break
             if block:
                 first = count + (not position.numbered)
-                lines = self._sieve.sift(block, first) if self._sieve else numbered(block, first)
+                lines = self._line_filter.matching_lines(block, first) if self._line_filter else numbered(block, first)
                 count = first - 1 + _count_lines(block)
                 kept.update(lines)
                 characters += sum(len(text) for _, text in lines)
@@ -93,7 +93,7 @@ class LineReader:
     def _next_block(self, position: Position) -> tuple[bytes, Position]:
         """Whole lines, and the position after them. The block is empty where bytes were only passed over."""
         offset, width = position.offset, len(self._newline)
-        raw = self._file.read(offset, _SIFTED_BLOCK_BYTES if self._sieve else _BLOCK_BYTES)
+        raw = self._file.read(offset, _SIFTED_BLOCK_BYTES if self._line_filter else _BLOCK_BYTES)
         if position.cut:
             end = _past_first(self._newline, raw)
             return b"", replace(position, offset=offset + (end or len(raw) // width * width), cut=not end)
@@ -117,7 +117,9 @@ class LineReader:
 
     def _as_block(self, raw: bytes) -> bytes:
         block = self._encoding.as_utf8(raw)
-        self.doubts |= self._encoding.doubts(block, seeks_non_ascii=bool(self._sieve and self._sieve.seeks_non_ascii))
+        self.doubts |= self._encoding.doubts(
+            block, seeks_non_ascii=bool(self._line_filter and self._line_filter.seeks_non_ascii)
+        )
         return without_escapes(block)
 
 

@@ -2,18 +2,19 @@
 
 import functools
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
-from watchtui._core.specs import LogSpec
-from watchtui._system.lane import Lane
 from watchtui._system.paths import locate
+from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
+from watchtui._targets.log.line_filter import Line, LineFilter
 from watchtui._targets.log.lines import LineReader, Part
 from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.sieve import Line, Sieve
-from watchtui._targets.log.trail import Followed, cursor_of, end_of, positions_of, retrace
+from watchtui._targets.log.rotation import Followed, cursor_of, end_of, positions_of, retrace
 from watchtui._targets.plain_files import shell_syntax_warnings
 from watchtui._targets.target import Context
 
@@ -51,13 +52,17 @@ class _Progress:
         return {**cursor, "doubts": sorted(self.doubts)} if self.doubts else cursor
 
 
+def baseline(spec: LogSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
+    return end_of(locate(spec.path, folder, env)) if spec.begin == "end" else None
+
+
 class LogTarget:
     """Gives a log's new lines at each poll, across rotations."""
 
     def __init__(self, spec: LogSpec, context: Context) -> None:
         self._typed = spec.path
         self._context = context
-        self._lane = Lane()
+        self._thread = SerialThread()
         self._cursor = context.cursor
         # None while `from: end` has not found an end yet.
         self._progress = _Progress.at(context.cursor) if context.cursor else None
@@ -68,7 +73,7 @@ class LogTarget:
         before = self._progress
         if before and before.goals:
             self._progress = replace(before, goals={})  # if this read is cancelled, the next is a new poll
-        reading, self._progress = await self._lane.run(lambda: self._look(before))
+        reading, self._progress = await self._thread.run(lambda: self._look(before))
         if self._progress is None:
             return reading
         cursor = self._progress.cursor()
@@ -79,8 +84,8 @@ class LogTarget:
         self._progress = None
 
     @functools.cached_property
-    def _sieve(self) -> Sieve | None:
-        return None if self._context.patterns is None else Sieve(self._context.patterns)
+    def _line_filter(self) -> LineFilter | None:
+        return None if self._context.patterns is None else LineFilter(self._context.patterns)
 
     def _look(self, progress: _Progress | None) -> tuple[Reading, _Progress | None]:
         path = locate(self._typed, self._context.folder, self._context.env)
@@ -145,7 +150,7 @@ class LogTarget:
 
     def _part(self, progress: _Progress, followed: Followed, goal: int, *, superseded: bool) -> tuple[Part, _Progress]:
         """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
-        reader = LineReader(followed.file, self._sieve, self._context.encoding)
+        reader = LineReader(followed.file, self._line_filter, self._context.encoding)
         part = reader.whole_lines(followed.position, progress.count, goal)
         if not part.more and part.position.end < goal:
             since = _unchanged_since(progress, followed)

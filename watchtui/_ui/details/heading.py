@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 from textual.style import Style
 
-from watchtui._core.durations import spell_duration
-from watchtui._core.history import polls_made, time_left
-from watchtui._core.messages import announcement
+from watchtui._core.reports.history import polls_made, time_left
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
@@ -29,7 +29,7 @@ def standing(watch: Watch) -> Content:
     if watch.active:
         return " " + safe(watch.error or watch.progress or watch.sees or "not polled yet")
     message = (watch.message or "").removeprefix(f"{watch.name}: ").removeprefix(f"{watch.state}: ")
-    return " " + safe(announcement(message, already=watch.already, late=watch.late))
+    return " " + safe(message_with_caveats(message, already=watch.already, late=watch.late))
 
 
 def tabs(names: Sequence[str], current: str, width: int) -> Content:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from watchtui._core.differences import DiffLine, diff, reading_lines
-from watchtui._core.exporting import as_yaml
-from watchtui._core.history import History, Sighting, errand, fate, local_time
-from watchtui._core.outbox import Delivery, Status
-from watchtui._core.plurals import counted
+from watchtui._core.definitions.export import as_yaml
 from watchtui._core.reading import TAIL_LINES
-from watchtui._core.receipt import receipt
-from watchtui._store.results import MAX_CHANGES
+from watchtui._core.reports.diff import DiffLine, diff, reading_lines
+from watchtui._core.reports.history import History, RecordedChange, delivery_outcome, describe_delivery, local_time
+from watchtui._core.reports.receipt import receipt
+from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.outbox import Delivery, Status
+from watchtui._store.runner_writes import MAX_CHANGES
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
@@ -55,7 +55,7 @@ def tabs_of(history: History) -> list[Tab]:
 
 
 def timeline_caption(history: History) -> str:
-    count = history.watch.insight.changes
+    count = history.watch.explanation.changes
     kept = (
         f"the first and the last {MAX_CHANGES - 1} are kept" if count > MAX_CHANGES else f"up to {MAX_CHANGES} are kept"
     )
@@ -108,7 +108,7 @@ def _diff_line(line: DiffLine, glyphs: Glyphs) -> Content:
     return safe(f"{mark} {text}", _DIFF_STYLES[mark])
 
 
-def _reading(change: Sighting) -> Page:
+def _reading(change: RecordedChange) -> Page:
     if change.reading is None:
         return Page(f"poll {change.poll}: unreadable", [safe(change.error or "", tones.WARNING)])
     lines = [_with_key(line, _JSON_KEY) for line in reading_lines(change.reading)]
@@ -120,7 +120,7 @@ def _reading(change: Sighting) -> Page:
 
 
 def _log(history: History) -> Page:
-    tail, caption = history.watch.insight.tail, f"the last {TAIL_LINES} lines are kept"
+    tail, caption = history.watch.explanation.tail, f"the last {TAIL_LINES} lines are kept"
     if not tail:
         return _note(caption, "No lines yet." if history.watch.active else "There were no lines.")
     width = max(len(str(number)) for number, _ in tail)
@@ -144,8 +144,8 @@ def _delivery(delivery: Delivery, now: float, glyphs: Glyphs) -> Iterator[Conten
         Status.DONE: (glyphs.true, tones.GOOD),
         Status.FAILED: (glyphs.false, tones.BAD),
     }.get(delivery.status, (glyphs.warning, tones.WARNING) if delivery.outcome else (glyphs.active, tones.BUSY))
-    yield Content.assemble((f"{mark} ", style), safe(errand(delivery), "bold"))
-    yield safe(f"  {fate(delivery, now)}", style)
+    yield Content.assemble((f"{mark} ", style), safe(describe_delivery(delivery), "bold"))
+    yield safe(f"  {delivery_outcome(delivery, now)}", style)
 
 
 def _definition(history: History) -> Iterator[Content]:

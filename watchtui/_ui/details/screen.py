@@ -13,8 +13,8 @@ from textual.screen import Screen
 
 from watchtui._control import watches
 from watchtui._control.receipts import history_of
-from watchtui._core.history import History
-from watchtui._core.receipt import receipt
+from watchtui._core.reports.history import History
+from watchtui._core.reports.receipt import receipt
 from watchtui._store.format import StoreError
 from watchtui._store.queries import UnknownWatch
 from watchtui._store.rows import Summary

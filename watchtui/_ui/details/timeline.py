@@ -8,7 +8,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from watchtui._core.history import History, clock_form, local_time, what_was_new
+from watchtui._core.reports.history import History, clock_form, local_time, what_was_new
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.main.lines import fit

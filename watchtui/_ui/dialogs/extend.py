@@ -8,8 +8,8 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from watchtui._core.durations import parse_duration
 from watchtui._core.errors import Refusal
+from watchtui._core.text.durations import parse_duration
 from watchtui._ui import tones
 from watchtui._ui.text import safe
 

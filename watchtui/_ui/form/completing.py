@@ -8,7 +8,7 @@ from itertools import islice
 from watchtui._core.conditions import Scope, path_source
 from watchtui._core.conditions.hints import FUNCTIONS
 from watchtui._core.kinds import KINDS
-from watchtui._core.masking import Mask
+from watchtui._core.secrets.masking import Mask
 
 _MOST_KEYS = 2000
 _STEP = r"""\.(\w+)|\[(-?[0-9]{1,9})\]|\["([^"\\]*)"\]"""

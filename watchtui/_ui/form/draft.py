@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from watchtui._core.fields import Fields, mapping
+from watchtui._core.definitions.options import KEYS, flatten, nest, pairs
 from watchtui._core.kinds import KINDS
-from watchtui._core.options import KEYS, flatten, nest, pairs
+from watchtui._core.parsing.fields import Fields, mapping
 
 # By an option's key, the texts given for it. None of them is blank.
 Texts = Mapping[str, list[str]]

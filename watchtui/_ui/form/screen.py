@@ -16,16 +16,16 @@ from textual.widgets.input import Selection
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._store.rows import StoredDefinition
-from watchtui._ui.form.again import start
-from watchtui._ui.form.aiming import Aimer
-from watchtui._ui.form.bench import Bench
-from watchtui._ui.form.clauses import write
 from watchtui._ui.form.completing import complete_tool
-from watchtui._ui.form.entry import Entry
-from watchtui._ui.form.guide import Guide
-from watchtui._ui.form.reply import Reply
-from watchtui._ui.form.sheet import CONDITIONS, Sheet
-from watchtui._ui.form.tree import ReplyTree
+from watchtui._ui.form.fields import CONDITIONS, FormFields
+from watchtui._ui.form.preview.clauses import write
+from watchtui._ui.form.preview.controller import Preview
+from watchtui._ui.form.preview.pane import Reply
+from watchtui._ui.form.preview.tree import ReplyTree
+from watchtui._ui.form.submit import start
+from watchtui._ui.form.target_guess import TargetGuesser
+from watchtui._ui.form.widgets.entry import Entry
+from watchtui._ui.form.widgets.guide import Guide
 from watchtui._ui.text import safe
 
 if TYPE_CHECKING:
@@ -67,10 +67,10 @@ class FormScreen(ModalScreen[int | None]):
 
     def compose(self) -> ComposeResult:
         app, original = self.app, self._copy_of.keys if self._copy_of else {}
-        self._aimer = Aimer(app.home, app.config)
-        self.sheet = Sheet(original, tools=self._complete_tool, names=lambda typed: self.bench.complete(typed))
-        self.reply = Reply(app.glyphs, self._aimer.pollable)
-        self.bench = Bench(app, self.sheet, self.reply, self._copy_of)
+        self._guesser = TargetGuesser(app.home, app.config)
+        self.sheet = FormFields(original, tools=self._complete_tool, names=lambda typed: self.bench.complete(typed))
+        self.reply = Reply(app.glyphs, self._guesser.pollable)
+        self.bench = Preview(app, self.sheet, self.reply, self._copy_of)
         self._guide = Guide(app.glyphs, self.sheet.target.entry)
         # Where a picked field is written.
         self._condition = self.sheet.fields["until"].entry
@@ -81,7 +81,7 @@ class FormScreen(ModalScreen[int | None]):
     def on_mount(self) -> None:
         if self._copy_of:
             kind = next(kind for kind in KINDS if kind in self._copy_of.keys)
-            if kind == "command" or self._aimer.aim(self.sheet.target.entry.text, None).kind != kind:
+            if kind == "command" or self._guesser.aim(self.sheet.target.entry.text, None).kind != kind:
                 self._chosen_kind = kind
         self.set_focus(self.sheet.target.entry)
         self._aim()
@@ -97,12 +97,12 @@ class FormScreen(ModalScreen[int | None]):
         super().set_focus(widget, scroll_visible=False, from_app_focus=from_app_focus)
 
     def _complete_tool(self, typed: str) -> tuple[Sequence[str], int]:
-        return complete_tool(typed, self._aimer.pollable if self._chosen_kind in (None, "tool") else ())
+        return complete_tool(typed, self._guesser.pollable if self._chosen_kind in (None, "tool") else ())
 
     def _aim(self) -> None:
         if (said := (self.sheet.target.entry.text, self._chosen_kind)) != self._aimed_at:
             self._aimed_at = said
-            self.sheet.point_at(self._aimer.aim(*said))
+            self.sheet.point_at(self._guesser.aim(*said))
         self.bench.notice_edit()
 
     def on_input_changed(self, event: Input.Changed) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 from watchtui._core.errors import WatchtuiError
-from watchtui._core.plurals import counted
+from watchtui._core.text.plurals import counted
 from watchtui._core.watch import State
 from watchtui._store import queries
 from watchtui._store.rows import Summary
 from watchtui._ui.actions import ACTIONS, Action, Need
 from watchtui._ui.board import ORDERS
-from watchtui._ui.main.errands import Errands
+from watchtui._ui.main.db_commands import DbCommands
 
 if TYPE_CHECKING:
     from watchtui._ui.main.screen import MainScreen
@@ -22,7 +22,7 @@ class Commands:
         self._app = screen.dashboard
         self._board = screen.board
         self._selection = screen.selection
-        self._errands = Errands(screen)
+        self._db_commands = DbCommands(screen)
 
     def possible(self, action: Action) -> bool:
         return self._lacking(action) is Need.NOTHING
@@ -65,7 +65,7 @@ class Commands:
         """Only this, or opening it, counts as looking at a verdict: a cursor at rest may have nobody behind it."""
         self._selection.move_to(row)
         if (watch := self._selection.watch) and watch.unseen:
-            self._errands.mark_seen([watch.id])
+            self._db_commands.mark_seen([watch.id])
 
     def down(self) -> None:
         self.go_to(self._selection.row + 1)
@@ -96,7 +96,7 @@ class Commands:
             self._app.toast("The filter hides the unseen verdicts.", "warning")
 
     def all_seen(self) -> None:
-        self._errands.mark_seen(
+        self._db_commands.mark_seen(
             [watch_id for watch_id in self._board.unseen if self._board.row_of(watch_id) is not None]
         )
 
@@ -129,10 +129,10 @@ class Commands:
             self._app.clear_notifications()
 
     def new(self) -> Awaitable[None]:
-        return self._errands.open_form(None)
+        return self._db_commands.open_form(None)
 
     async def edit_copy(self) -> None:
-        await self._errands.open_form(await queries.definition(self._app.database, self._watch.id))
+        await self._db_commands.open_form(await queries.definition(self._app.database, self._watch.id))
 
     def details(self) -> Awaitable[None]:
         from watchtui._ui.details.screen import DetailsScreen
@@ -141,38 +141,38 @@ class Commands:
         return self._app.push_screen(DetailsScreen(self._watch.id))
 
     def cancel(self) -> Awaitable[None]:
-        return self._errands.ask_to_cancel(self._active)
+        return self._db_commands.ask_to_cancel(self._active)
 
     def delete(self) -> Awaitable[None]:
-        return self._errands.ask_to_delete(self._selection.chosen)
+        return self._db_commands.ask_to_delete(self._selection.chosen)
 
     async def clear_ended(self) -> None:
         if ended := [watch for watch in self._board if watch.state is not State.ACTIVE and not watch.unseen]:
-            await self._errands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
+            await self._db_commands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
         else:
             self._app.toast("Nothing to clear. A watch is cleared only once it has ended and been seen.", "warning")
 
     def extend(self) -> Awaitable[None]:
-        return self._errands.ask_to_extend(self._active)
+        return self._db_commands.ask_to_extend(self._active)
 
     def poll_now(self) -> None:
-        self._errands.poll_now(self._active)
+        self._db_commands.poll_now(self._active)
 
     def run_again(self) -> Awaitable[None]:
-        return self._errands.ask_to_run_again(self._watch)
+        return self._db_commands.ask_to_run_again(self._watch)
 
     def copy_receipt(self) -> None:
-        self._errands.copy_receipt(self._watch.id)
+        self._db_commands.copy_receipt(self._watch.id)
 
     def copy_yaml(self) -> None:
-        from watchtui._core.exporting import as_yaml
+        from watchtui._core.definitions.export import as_yaml
 
-        self._errands.copy_definition(self._watch.id, as_yaml, "the YAML")
+        self._db_commands.copy_definition(self._watch.id, as_yaml, "the YAML")
 
     def copy_command(self) -> None:
-        from watchtui._core.exporting import as_command_line
+        from watchtui._core.definitions.export import as_command_line
 
-        self._errands.copy_definition(self._watch.id, as_command_line, "the command")
+        self._db_commands.copy_definition(self._watch.id, as_command_line, "the command")
 
     def palette(self) -> Awaitable[None]:
         from watchtui._ui.dialogs.palette import palette

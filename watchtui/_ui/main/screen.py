@@ -15,7 +15,6 @@ from watchtui._core.errors import WatchtuiError
 from watchtui._core.watch import Watch
 from watchtui._store import queries
 from watchtui._store.rows import Summary
-from watchtui._ui.lookout import Lookout
 from watchtui._ui.main.chips import chips
 from watchtui._ui.main.commands import Commands
 from watchtui._ui.main.digest import Digest
@@ -26,7 +25,8 @@ from watchtui._ui.main.lines import BLANK, Lines
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.main.table import WatchTable
 from watchtui._ui.main.welcome import welcome
-from watchtui._ui.main.why import Explanation
+from watchtui._ui.main.why import WhyLines
+from watchtui._ui.overdue_scan import OverdueScan
 
 if TYPE_CHECKING:
     from watchtui._ui.app import Dashboard
@@ -45,8 +45,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.dashboard = dashboard
         self.board = dashboard.feed.board
         self.selection = Selection(self.board)
-        self.lookout = Lookout(dashboard.database, self.board)
-        self.table = WatchTable(self.board, self.selection, self.lookout.worrying, dashboard.glyphs, dashboard.now)
+        self.overdue_scan = OverdueScan(dashboard.database, self.board)
+        self.table = WatchTable(self.board, self.selection, self.overdue_scan.worrying, dashboard.glyphs, dashboard.now)
         self.digest = Digest(self.board, dashboard.keymap, dashboard.glyphs)
         self.commands = Commands(self)
         self._bindings = BindingsMap(dashboard.keymap.bindings())
@@ -117,9 +117,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif self._explained and self._explained[0] is selected:
             dashboard = self.dashboard
             extend = dashboard.keymap.first("extend")
-            explanation = Explanation(
-                self._explained[1], dashboard.now(), dashboard.glyphs, self.app.size.width, extend
-            )
+            explanation = WhyLines(self._explained[1], dashboard.now(), dashboard.glyphs, self.app.size.width, extend)
             self._why.show(explanation.lines(height))
         else:
             self._why.show([*self._why.lines, *[BLANK] * height][:height])
@@ -134,7 +132,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
                     self._explain()
 
     async def _look_out(self) -> None:
-        for watch in await self.lookout.look(self.dashboard.now()):
+        for watch in await self.overdue_scan.look(self.dashboard.now()):
             advice = f"Select it and press {self.dashboard.keymap.first('extend')} to extend it."
             self.dashboard.toast(f"At its present pace, {watch.name} will time out. {advice}", "warning", topic="late")
 

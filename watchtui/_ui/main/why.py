@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from watchtui._core.durations import spell_duration
-from watchtui._core.messages import announcement
-from watchtui._core.outlook import Outlook, outlook, seconds_left, sparkline
-from watchtui._core.plurals import counted
-from watchtui._core.watch import Watch, Why
+from watchtui._core.reports.forecast import Forecast, forecast, seconds_left, sparkline
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.messages import message_with_caveats
+from watchtui._core.watch import ClauseResult, Watch
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.main.lines import BLANK, fit
@@ -20,7 +20,7 @@ from watchtui._ui.text import safe
 _SPARKLINE = 16
 
 
-class Explanation:
+class WhyLines:
     def __init__(self, watch: Watch, now: float, glyphs: Glyphs, width: int, extend_key: str) -> None:
         self._watch = watch
         self._now = now
@@ -33,14 +33,14 @@ class Explanation:
         watch = self._watch
         above = list(self._alerts() if watch.active else self._message())
         below = [*self._outlook(), self._standing() if watch.active else self._ending()]
-        clauses = list(watch.insight.clauses)
+        clauses = list(watch.explanation.clauses)
         room = max(height - 1 - len(above) - len(below), 1 if watch.active else 0)
         left_out = max(len(clauses) - room, 0)
         kept = sorted(clauses, key=self._remoteness)[:room]
         body = [*above, *self._clauses([why for why in clauses if why in kept]), *below]
         return [self._title(left_out), *(" " + line for line in body), *[BLANK] * height][:height]
 
-    def _remoteness(self, why: Why) -> tuple[bool, bool]:
+    def _remoteness(self, why: ClauseResult) -> tuple[bool, bool]:
         """Sorts first the clauses that decided the verdict, or that hold it up."""
         failing = why.role == "fail_when"
         return not (failing and why.result), failing or why.result is True
@@ -61,21 +61,21 @@ class Explanation:
             streak = f"{watch.memory.errors} errors in a row: " if watch.memory.errors > 1 else ""
             unread = "" if watch.memory.ever_read or streak else "not readable yet: "
             yield safe(f"{mark} {streak}{unread}{watch.error}", tones.WARNING)
-        for warning in watch.insight.warnings[:1]:
+        for warning in watch.explanation.warnings[:1]:
             yield safe(f"{mark} {warning}", tones.WARNING)
-        if not watch.polls and not watch.insight.clauses:
+        if not watch.polls and not watch.explanation.clauses:
             yield Content.styled("Waiting for the first poll.", tones.QUIET)
 
     def _message(self) -> list[Content]:
         watch = self._watch
         message = (watch.message or "").removeprefix(f"{watch.name}: ")
         width = max(self._width - 2, 20)
-        text = announcement(
+        text = message_with_caveats(
             safe(message).truncate(width * 3 // 2, ellipsis=True).plain, already=watch.already, late=watch.late
         )
         return [Content(line) for line in textwrap.wrap(text, width, max_lines=2, placeholder=self._glyphs.ellipsis)]
 
-    def _clauses(self, clauses: list[Why]) -> Iterator[Content]:
+    def _clauses(self, clauses: list[ClauseResult]) -> Iterator[Content]:
         glyphs = self._glyphs
         texts = [safe(why.text if why.role == "until" else f"fails if {why.text}") for why in clauses]
         column = min(max((text.cell_length for text in texts), default=0), max(self._width * 9 // 20, 22))
@@ -96,16 +96,16 @@ class Explanation:
             yield Content.assemble((f"{mark} ", f"bold {tone}"), fit(text, column), "  ", values, (lasted, tones.QUIET))
 
     def _outlook(self) -> Iterator[Content]:
-        if ahead := outlook(self._watch, self._now):
+        if ahead := forecast(self._watch, self._now):
             trend = ahead.trend
             course = f" {_number(trend.samples[-1][1])} {self._glyphs.arrow} {_number(trend.goal)}  "
             bars = sparkline(trend, self._glyphs.bars, min(_SPARKLINE, max(self._width // 8, 2)))
-            forecast = self._forecast(ahead)
-            spare = self._width - 1 - len(bars) - forecast.cell_length
+            words = self._forecast(ahead)
+            spare = self._width - 1 - len(bars) - words.cell_length
             middle = next((text for text in (f" {trend.name}{course}", course) if len(text) <= spare), " ")
-            yield Content.assemble((bars, tones.BUSY), safe(middle), forecast)
+            yield Content.assemble((bars, tones.BUSY), safe(middle), words)
 
-    def _forecast(self, ahead: Outlook) -> Content:
+    def _forecast(self, ahead: Forecast) -> Content:
         mark = self._glyphs.warning
         if ahead.stalled_for is not None:
             return Content.styled(f"{mark} stalled for {roughly(ahead.stalled_for)}", tones.WARNING)
@@ -119,13 +119,13 @@ class Explanation:
 
     def _standing(self) -> Content:
         watch, now = self._watch, self._now
-        memory, stages = watch.memory, watch.insight.stages
+        memory, stages = watch.memory, watch.explanation.stages
         parts = []
         if stages:
             parts.append(f"stage {memory.stage + 1} of {len(stages)}: {stages[memory.stage][:30]}")
         if memory.holding_since is not None:
             parts.append(
-                f"true for {roughly(now - memory.holding_since)} of {spell_duration(watch.insight.stable_for)}"
+                f"true for {roughly(now - memory.holding_since)} of {spell_duration(watch.explanation.stable_for)}"
             )
         parts.append(f"{roughly(seconds_left(watch, now))} left")
         if memory.not_before and memory.not_before > now:

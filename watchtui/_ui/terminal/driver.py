@@ -16,7 +16,7 @@ from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
-from watchtui._ui.terminal.outlet import Outlet
+from watchtui._ui.terminal.writer import TerminalWriter
 
 # With this much unwritten, drawing pauses until the terminal has caught up.
 _BACKLOG_BYTES = 128 * 1024
@@ -29,7 +29,7 @@ class TerminalDriver(LinuxDriver):
         self._event_loop = asyncio.get_running_loop()
         self._pause: ExitStack | None = None
         self._gone = False
-        self._outlet = Outlet(2, on_drained=self._drained, on_gone=self._hang_up)
+        self._outlet = TerminalWriter(2, on_drained=self._drained, on_gone=self._hang_up)
 
     def set_title(self, title: str) -> None:
         self.write(f"\x1b]2;{title}\x1b\\")

@@ -1,0 +1,1 @@
+"""Reading a connector's YAML file, and what it declares."""

@@ -1,0 +1,147 @@
+"""What a manifest declares: a connector and its tools."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from watchtui._connectors.manifest.parameters import Parameter
+from watchtui._connectors.manifest.ssh_dialogue import Dialogue
+from watchtui._core.conditions import Condition
+from watchtui._core.reading import Cause
+from watchtui._home.config import Config
+
+# The kind of target whose facts a protocol's readings have.
+FACTS = {"http": "http", "shell": "command"}
+# An argument before the URL's path. One straight after base_url doesn't count: it is refused if it changes the server.
+_ARGUMENT_IN_SERVER = re.compile(r"(?!\{settings\.base_url\}\{args\.)(?:[^/?#]*://)?[^/?#]*\{args\.")
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    required: bool = False
+    secret: bool = False
+    default: object = None
+
+
+@dataclass(frozen=True, slots=True)
+class Connector:
+    id: str
+    bundled: bool
+    settings: Mapping[str, Setting]
+    # The setting that lists named servers, and what each of those sets.
+    instances: str | None
+    instance_fields: Mapping[str, Setting]
+    verify_tls: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """The templates of Basic authentication."""
+
+    username: str
+    password: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """Keep, of the list at `path`, the first item of which `where` is true."""
+
+    path: str
+    where: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One request of an HTTP tool, as templates, and what to do with its reply."""
+
+    method: str
+    url: str
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    login: Login | None
+    body: object
+    form: object
+    # A setting that lists further fields of the form.
+    form_from: str | None
+    ok_codes: frozenset[int]
+    # Tried on the reply so far.
+    when: Condition | None
+    pick: Pick | None
+    # The reply becomes this field of the reply so far, rather than taking its place.
+    into: str | None
+    # The fields to add to the reply: {field: (header, regex)}.
+    from_headers: Mapping[str, tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    # An inner tuple is an option with its value, left out when that is not set.
+    argv: tuple[str | tuple[str, ...], ...]
+    env: Mapping[str, str]
+    ok_codes: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A reply that means that the target could not be read, and why."""
+
+    when: Condition
+    cause: Cause
+    text: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The address of a page in the browser that stands for a watch on the tool."""
+
+    path: str
+    # The only site that this is for, if there is one.
+    site: str | None
+    base_url: str
+    # Templates of the path's groups, for arguments that are not simply the group of their name.
+    args: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    connector: Connector
+    description: str = ""
+    protocol: str = "unknown"
+    destructive: bool = False
+    unsupported: str | None = None
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    preset: Mapping[str, Any] = field(default_factory=dict)
+    # The `async` block.
+    block: Mapping[str, object] | None = None
+    timeout: float | None = None
+    exchanges: tuple[Exchange, ...] = ()
+    command: Command | None = None
+    dialogue: Dialogue | None = None
+    # A key of ADAPTERS.
+    adapter: str | None = None
+    faults: tuple[Fault, ...] = ()
+    links: tuple[Link, ...] = ()
+    # Every token in the templates that it is run with.
+    tokens: frozenset[str] = frozenset()
+
+    @property
+    def starts_watch(self) -> bool:
+        return self.block is not None
+
+    @property
+    def reads_replies(self) -> bool:
+        """Whether it looks into a reply itself, whatever the watch's conditions ask for."""
+        return bool(self.faults or self.adapter or self.exchanges[1:] or any(each.pick for each in self.exchanges))
+
+    @property
+    def takes_server_from_arguments(self) -> bool:
+        return any(_ARGUMENT_IN_SERVER.match(each.url) for each in self.exchanges)
+
+    def is_safe(self, config: Config) -> bool:
+        """Whether it only looks, as `read_only` and assistants' watches require."""
+        if self.destructive or self.unsupported:
+            return False
+        only_reads = bool(self.exchanges) and all(each.method.upper() in ("GET", "HEAD") for each in self.exchanges)
+        return only_reads or self.connector.bundled or self.name in config.pollable

@@ -1,0 +1,105 @@
+"""Whether a tool may be used in the way that is asked, with the arguments and settings at hand."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+from watchtui._connectors.adapters import ADAPTERS
+from watchtui._connectors.catalog import load_catalog
+from watchtui._connectors.manifest.model import FACTS, Tool
+from watchtui._connectors.manifest.parameters import bind, check_names, is_set
+from watchtui._connectors.manifest.settings import BASE_URL, origin_of, settings_for, with_fallbacks
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds.tool import ToolSpec
+from watchtui._core.text.templates import lookup_in, references, tokens
+from watchtui._core.text.values import spell
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
+from watchtui._system.libraries import require
+
+
+def admit_polled_tool(
+    spec: ToolSpec, connector_defaults: ConnectorDefaults, home: Home, config: Config
+) -> tuple[ConnectorDefaults, list[str]]:
+    """The connector defaults with what the tool adds to it, and the secrets that were typed among the arguments."""
+    tool = pollable_tool(spec.name, home, config)
+    if tool.links and BASE_URL in connector_defaults.outside:
+        raise Refusal(f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}")
+
+    def known_later(name: str, value: object) -> bool:
+        # An async block is tried before its tool has run, when there is no result yet.
+        awaited = references(value) or any(token.startswith("result.") for token in tokens(value))
+        return bool(awaited) and name not in connector_defaults.outside
+
+    args = check_arguments(tool, spec.args, config, known_later)
+    _check_compared(tool, args, connector_defaults.outside)
+    if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
+        ADAPTERS[tool.adapter]().check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
+    preset = {key: value for key, value in tool.preset.items() if key not in connector_defaults.withheld}
+    if tool.dialogue:
+        values = {"args": args, "settings": settings_for(tool, args, config)}
+        preset.setdefault("poll_timeout", tool.dialogue.timeout_for(lookup_in(values)))
+    elif seconds := tool.timeout:
+        preset.setdefault("poll_timeout", seconds)
+    fixed = dict(connector_defaults.fixed)
+    if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
+        fixed["args"] = args | fixed["args"]
+    connector_defaults = replace(
+        connector_defaults, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed
+    )
+    return connector_defaults, typed_secrets(tool, args)
+
+
+def admit_action_tool(spec: ToolSpec, home: Home, config: Config) -> list[str]:
+    """The secrets that were typed among the arguments."""
+    tool = usable_tool(spec.name, home, config)
+    check_arguments(tool, spec.args, config, lambda name, value: any(tokens(value)))
+    return [secret for secret in typed_secrets(tool, spec.args) if not any("." in token for token in tokens(secret))]
+
+
+def usable_tool(name: str, home: Home, config: Config) -> Tool:
+    tool = load_catalog(home).find(name)
+    if tool.unsupported:
+        raise Refusal(f"{tool.name} is unsupported: {tool.unsupported}")
+    if tool.protocol == "ssh":
+        require("asyncssh", "an ssh tool")
+    if config.read_only and not tool.is_safe(config):
+        remedy = "" if tool.destructive else "; if it changes nothing, list it under pollable there"
+        raise Refusal(f"read_only in config.yaml allows only safe tools, and {tool.name} is not one{remedy}")
+    return tool
+
+
+def pollable_tool(name: str, home: Home, config: Config) -> Tool:
+    if (tool := usable_tool(name, home, config)).destructive:
+        raise Refusal(f"{tool.name} is destructive, so it is never polled; run it once with `watchtui call`")
+    return tool
+
+
+def check_arguments(
+    tool: Tool, given: Mapping[str, object], config: Config, known_later: Callable[[str, object], bool]
+) -> dict[str, object]:
+    """A value for every parameter. Raises Refusal, also if a setting is missing."""
+    check_names(tool.name, tool.parameters, given)
+    known = {name: value for name, value in given.items() if name != "instance" or not known_later(name, value)}
+    settings = settings_for(tool, known, config)
+    args = bind(tool.name, tool.parameters, with_fallbacks(tool, given, settings), known_later)
+    if tool.links and is_set(args[BASE_URL]) and not (origin_of(args[BASE_URL]) or references(args[BASE_URL])):
+        raise Refusal(f'{tool.name}: the argument "{BASE_URL}" must start with http:// or https://')
+    if any(each.url.startswith(f"{{settings.{BASE_URL}}}") for each in tool.exchanges):
+        base = settings.get(BASE_URL) or (tool.links and args[BASE_URL])
+        if not (origin_of(base) or references(base)):
+            place = f"connectors.{tool.connector.id}.{BASE_URL}"
+            raise Refusal(f"in config.yaml, set {place} to a URL that starts with http:// or https://")
+    return args
+
+
+def _check_compared(tool: Tool, args: Mapping[str, object], outside: Collection[str]) -> None:
+    """Conditions see an argument as it was typed, so they would wait for the reference itself."""
+    for name, value in args.items():
+        if references(value) and name not in outside and f"args.{name}" in spell(tool.preset.get("until")):
+            raise Refusal(f'{tool.name} compares the argument "{name}" with its reply, so give the value itself')
+
+
+def typed_secrets(tool: Tool, args: Mapping[str, object]) -> list[str]:
+    secret = (value for name, value in args.items() if name in tool.parameters and tool.parameters[name].secret)
+    return [spell(value) for value in secret if is_set(value) and not references(value)]

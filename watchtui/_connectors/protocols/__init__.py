@@ -1,0 +1,1 @@
+"""Running a tool once: over HTTP, in a shell or over ssh."""

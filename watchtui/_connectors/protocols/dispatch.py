@@ -1,0 +1,53 @@
+"""Running a tool, whatever its protocol."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from watchtui._connectors.adapters import ADAPTERS
+from watchtui._connectors.adapters.base import Adapter
+from watchtui._connectors.inputs import Inputs
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.protocols.replies import with_faults
+from watchtui._core.reading import Reading
+from watchtui._targets.target import Context
+
+if TYPE_CHECKING:
+    from watchtui._connectors.protocols.http import Requester
+
+
+class Runs:
+    """One watch's or one call's runs. It keeps connections between them, and imports a protocol when it is needed."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._requester: Requester | None = None
+        self._adapters: dict[str, Adapter] = {}
+
+    async def run(self, tool: Tool, inputs: Inputs) -> Reading:
+        if tool.reads_replies and not self._context.needs_content:
+            self._context = replace(self._context, needs_content=True)
+        reading = await self._read(tool, inputs)
+        if tool.adapter and reading.failure is None:
+            if tool.adapter not in self._adapters:
+                self._adapters[tool.adapter] = ADAPTERS[tool.adapter]()
+            reading = await self._adapters[tool.adapter].adapt(reading, self._context)
+        return with_faults(tool, reading, inputs)
+
+    async def close(self) -> None:
+        if self._requester:
+            await self._requester.close()
+
+    async def _read(self, tool: Tool, inputs: Inputs) -> Reading:
+        if tool.command:
+            from watchtui._connectors.protocols.shell import run_command
+
+            return await run_command(tool.command, inputs, self._context)
+        if tool.dialogue:
+            from watchtui._connectors.protocols.ssh import converse
+
+            return await converse(tool.dialogue, inputs.text_if_set, self._context)
+        if self._requester is None:
+            from watchtui._connectors.protocols.http import Requester
+
+            self._requester = Requester(self._context)
+        return await self._requester.read(tool, inputs)

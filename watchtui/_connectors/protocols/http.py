@@ -1,0 +1,99 @@
+"""Making an HTTP tool's requests, one after the other, for a single reading."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from watchtui._connectors.inputs import Inputs
+from watchtui._connectors.manifest.model import Exchange, Pick, Tool
+from watchtui._connectors.protocols.http_request import build_request
+from watchtui._connectors.protocols.replies import is_true, made_unreadable, scope_of
+from watchtui._core.conditions import Scope
+from watchtui._core.errors import Refusal
+from watchtui._core.reading import Cause, Decoding, Failure, Reading
+from watchtui._core.text.patterns import search
+from watchtui._core.text.templates import follow
+from watchtui._core.text.values import dump_json, poll_of
+from watchtui._targets.http.session import Session
+from watchtui._targets.target import Context
+
+
+class Requester:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        # One for each request, as each has an ETag of its own.
+        self._sessions: dict[int, Session] = {}
+
+    async def read(self, tool: Tool, inputs: Inputs) -> Reading:
+        reading = None
+        for place, exchange in enumerate(tool.exchanges):
+            if not _applies(tool, exchange, reading, inputs):
+                continue
+            if reading and reading.text is not None:
+                inputs = replace(inputs, poll=poll_of(reading.text))
+            if place not in self._sessions:
+                self._sessions[place] = Session(self._context)
+            reply = await self._sessions[place].fetch(build_request(tool, exchange, inputs, self._context.secrets.hide))
+            if exchange.pick and reply.text is not None:
+                reply = _picked(exchange.pick, reply, inputs)
+            reply = _with_fields(reply, _header_fields(exchange, reply))
+            if reading is None:
+                reading = reply
+            elif not exchange.into:
+                reading = replace(reply, warnings=_warnings(reading, reply))
+            elif reply.text is not None:
+                reading = _with_reply(reading, exchange.into, reply)
+        if reading is None:
+            raise Refusal(f"none of the requests of {tool.name} applies to these arguments")
+        return reading
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+
+def _applies(tool: Tool, exchange: Exchange, so_far: Reading | None, inputs: Inputs) -> bool:
+    if exchange.when is None:
+        return so_far is None or so_far.failure is None
+    return is_true(exchange.when, scope_of(tool, so_far or Reading(), inputs))
+
+
+def _picked(pick: Pick, reply: Reading, inputs: Inputs) -> Reading:
+    try:
+        items = follow(poll_of(reply.text or ""), pick.path)
+    except LookupError:
+        items = None
+    if not isinstance(items, list):
+        # A login page or an empty reply doesn't show that the item is gone.
+        return made_unreadable(reply, Failure(Cause.DOWN, f"the reply has no list of {pick.path or 'items'}"))
+    for item in map(dump_json, items):
+        if is_true(pick.where, Scope(item, reachable=True, kind="http", facts=reply.facts, args=inputs.args)):
+            return replace(reply, text=item)
+    return made_unreadable(reply, Failure(Cause.MISSING, f"not found among the {pick.path or 'items'}"))
+
+
+def _warnings(first: Reading, second: Reading) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(first.warnings + second.warnings))
+
+
+def _with_reply(reading: Reading, field: str, reply: Reading) -> Reading:
+    """What is doubtful about either reply is doubtful about the two together."""
+    ours, theirs = reading.decoding, reply.decoding
+    decoding = Decoding(ours.replaced or theirs.replaced, ours.guessed or theirs.guessed)
+    joined = _with_fields(reading, {field: poll_of(reply.text or "")})
+    return replace(joined, warnings=_warnings(reading, reply), decoding=decoding)
+
+
+def _header_fields(exchange: Exchange, reply: Reading) -> dict[str, object]:
+    headers = reply.facts.get("headers")
+    fields: dict[str, object] = {}
+    for name, (header, pattern) in exchange.from_headers.items():
+        if isinstance(headers, Mapping) and (found := search(pattern, headers.get(header, ""))):
+            fields[name] = found[1 if found.re.groups else 0]
+    return fields
+
+
+def _with_fields(reading: Reading, fields: Mapping[str, object]) -> Reading:
+    if not fields or reading.text is None:
+        return reading
+    poll = poll_of(reading.text) if reading.text.strip() else {}
+    return replace(reading, text=dump_json({**poll, **fields})) if isinstance(poll, Mapping) else reading

@@ -1,0 +1,1 @@
+"""Turning an `async` block or a `start_watch` object into a definition."""

@@ -1,0 +1,118 @@
+"""Waiting for what the runner writes. Whoever waits also sees to it that there is a runner."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, closing, suppress
+from dataclasses import replace
+
+from watchtui._control.watches import wake_runner
+from watchtui._core.watch import State, Watch
+from watchtui._home.handover import must_give_way, suspension
+from watchtui._home.lock import Holder, lock_holder
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._store.format import StoreError, UnusableStore
+from watchtui._store.sync_reads import ChangeCounters, Counters
+
+_PULSE_SECONDS = 0.02
+_RUNNER_CHECK_SECONDS = 1
+# A runner that has been missing for this many checks is not just being replaced.
+_CHECKS_FOR_MISSING = 8
+
+
+async def changes(database: Database, interval: float = _PULSE_SECONDS) -> AsyncGenerator[Counters, None]:
+    """Yields at once, and then after each change to the database."""
+    keeper = asyncio.create_task(keep_runner(database))
+    try:
+        with closing(ChangeCounters(database.home, strict=True)) as pulse:
+            last = None
+            while True:
+                if keeper.done():
+                    keeper.result()
+                if (counters := pulse.read()) and counters != last:
+                    last = counters
+                    yield counters
+                await asyncio.sleep(interval)
+    finally:
+        keeper.cancel()
+
+
+async def keep_runner(database: Database) -> None:
+    """Start a runner whenever there is work and no sound one. Runs until cancelled, or the database is beyond use."""
+    while True:
+        try:
+            database.check_in_place()
+            holder = lock_holder(database.home)
+            if (holder is None or must_give_way(holder)) and (await queries.counts(database)).work:
+                await wake_runner(database)
+        except UnusableStore:
+            raise
+        except (StoreError, OSError):
+            pass
+        await asyncio.sleep(_RUNNER_CHECK_SECONDS)
+
+
+async def troubles(database: Database) -> AsyncIterator[str | None]:
+    """Whatever keeps verdicts from coming, as it begins, and None when it is over."""
+    said, missed = None, 0
+    while True:
+        await asyncio.sleep(_RUNNER_CHECK_SECONDS)
+        with suppress(StoreError, OSError):
+            holder = lock_holder(database.home)
+            missed = missed + 1 if not holder and (await queries.counts(database)).work else 0
+            trouble = holder and trouble_of(holder)
+            if missed >= _CHECKS_FOR_MISSING:
+                trouble = "there is work, but no runner has started; `watchtui run` starts one, or says why it can't"
+            if trouble != said:
+                yield (said := trouble)
+
+
+def trouble_of(holder: Holder) -> str | None:
+    if suspended := suspension(holder):
+        return suspended
+    return f"the runner (pid {holder.pid}) is waiting: {holder.trouble}" if holder.trouble else None
+
+
+async def verdicts(
+    database: Database, watch_ids: Sequence[int], on_progress: Callable[[Watch], None] | None = None
+) -> AsyncGenerator[Watch, None]:
+    """Each of these watches as it ends. One that is deleted meanwhile comes as cancelled. Raises UnknownWatch."""
+    waiting = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
+    ended, refreshed_at = None, -math.inf
+    async with aclosing(changes(database)) as pulses:
+        async for counters in pulses:
+            # Progress is read less often the more watches there are; an ending is read at once.
+            refresh = on_progress and time.monotonic() - refreshed_at >= _PULSE_SECONDS * (len(waiting) - 1)
+            if not refresh and ended == (counters.seq, counters.removals):
+                continue
+            ended, refreshed_at = (counters.seq, counters.removals), time.monotonic() if refresh else refreshed_at
+            unchanged = {} if refresh or len(waiting) == 1 else await queries.bounds(database)
+            for watch_id in [watch_id for watch_id in waiting if watch_id not in unchanged]:
+                watch = waiting[watch_id] = await _latest(database, waiting[watch_id], watch_id)
+                if not watch.active:
+                    yield waiting.pop(watch_id)
+                elif on_progress:
+                    on_progress(watch)
+            if not waiting:
+                return
+
+
+async def _latest(database: Database, known: Watch, watch_id: int) -> Watch:
+    with suppress(queries.UnknownWatch):
+        return await queries.watch(database, watch_id) if known.active else known
+    message = f"{known.name}: deleted"
+    return replace(known, state=State.CANCELLED, message=message, detail="deleted", progress=None, ended_at=time.time())
+
+
+async def endings(database: Database, since: int, origin: str | None) -> AsyncIterator[Watch]:
+    """Every ending after number `since`, without end."""
+    seq = None
+    async with aclosing(changes(database)) as pulses:
+        async for now in pulses:
+            if now.seq != seq:
+                seq = now.seq
+                async for watch in queries.endings(database, since, origin):
+                    since = watch.seq or since
+                    yield watch

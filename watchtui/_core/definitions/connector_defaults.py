@@ -1,0 +1,29 @@
+"""What a connector adds to a definition. It is stored with the watch, so editing a preset changes no verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectorDefaults:
+    # Keys of a definition, used where the watch gives none of its own.
+    preset: Mapping[str, Any] = field(default_factory=dict)
+    # The kind whose facts the tool's readings have: "http", "command" or None.
+    facts: str | None = None
+    # What conditions read as `args`, with the defaults filled in.
+    args: Mapping[str, Any] = field(default_factory=dict)
+    # Further values for templates, fixed when the watch was registered: {"args": …, "result": …, "settings": …}.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # "on_done" or "on_fail": endings that are only recorded, and sent to no channel.
+    quiet: tuple[str, ...] = ()
+    # This watch's place in a chain of actions that register watches.
+    link: int = 1
+    # Arguments that came from an assistant or a reply. A `{secret.NAME}` in one of them is only text.
+    outside: tuple[str, ...] = ()
+    # Keys that this watch doesn't take from its tool's preset.
+    withheld: tuple[str, ...] = ()
+    # Warnings that were found when the watch was added, and that the definition alone doesn't show.
+    warnings: tuple[str, ...] = ()
+    # It was stored from a login whose ssh agent is forwarded, and so will go with that login.
+    forwarded_agent: bool = False

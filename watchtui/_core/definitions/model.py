@@ -1,0 +1,162 @@
+"""A definition: everything that was asked of a watch, checked and with its defaults filled in."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from watchtui._core.conditions import Condition, Search
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.kinds import KINDS, Spec
+from watchtui._core.text.pattern_syntax import may_be_plain_text, may_be_regex
+from watchtui._core.text.patterns import is_valid
+from watchtui._core.text.templates import tokens
+
+# A condition that names one of these is about whether the target can be read, so an unreadable poll is no error.
+_WAITED_OUT = {"reachable", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """One of the conditions that must be passed in order. A plain `until` is a single stage."""
+
+    until: Condition
+    stable_for: float = 0
+    name: str | None = None
+    # In a log, how many lines must pass.
+    count: int = 1
+    # It was given as `match` or `contains`, so a line without the text says nothing against it.
+    is_search: bool = False
+
+
+class Case(NamedTuple):
+    """A template, and the condition under which it is used."""
+
+    text: str
+    when: Condition | None = None
+
+
+# The first case that applies is used.
+Wording = tuple[Case, ...]
+
+
+@dataclass(frozen=True)
+class Definition:
+    # The mapping that this was read from, as JSON data. With `connector_defaults`, it reads back the same.
+    keys: Mapping[str, Any]
+    connector_defaults: ConnectorDefaults
+    name: str
+    kind: str
+    target: Spec
+    stages: tuple[Stage, ...]
+    fail_when: Condition | None
+    # A preset's `fail_when` under the watch's own `until`. It counts only on a poll where that isn't true.
+    preset_fail_when: Condition | None
+    every: float
+    timeout: float | None
+    max_polls: int | None
+    poll_timeout: float
+    capture: Mapping[str, str]
+    # None is the default tolerance, and infinity is "off".
+    max_errors: float | None
+    max_cycles: int | None
+    message: Wording
+    fail_message: Wording
+    # None hides the chip.
+    progress: Wording | None
+    notify: tuple[str, ...] | None
+    # {"run": [...]} or {"tool": ..., "args": {...}}
+    on_done: Mapping[str, Any] | None
+    on_fail: Mapping[str, Any] | None
+    origin: str | None
+    encoding: str | None
+
+    @property
+    def facts(self) -> str | None:
+        """The prefix of this target's facts."""
+        return self.connector_defaults.facts if self.kind == "tool" else self.kind
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (*self._deciding(), *(case.when for case in self._cases() if case.when))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(name for condition in self.conditions for name in condition.names)
+
+    @property
+    def by_line(self) -> bool:
+        return KINDS[self.kind].by_line
+
+    @cached_property
+    def typed_conditions(self) -> tuple[tuple[str, Condition], ...]:
+        """The conditions that the user wrote, as against a preset's or the default, each with its key."""
+        success = [(key, stage.until) for key in SUCCESS_KEYS if key in self.keys for stage in self.stages]
+        return (*success, *((key, self.fail_when) for key in FAILURE_KEYS if key in self.keys and self.fail_when))
+
+    @cached_property
+    def typed_searches(self) -> tuple[tuple[str, Search], ...]:
+        captures = [
+            ("capture", Search(each, is_regex=True)) for each in self.capture.values() if "capture" in self.keys
+        ]
+        return (*((key, each) for key, condition in self.typed_conditions for each in condition.searches), *captures)
+
+    @property
+    def typed_max_errors(self) -> bool:
+        """An `async` block or a `start_watch` object implies a `max_errors`; only they withhold keys."""
+        return "max_errors" in self.keys and not self.connector_defaults.withheld
+
+    @property
+    def needs_baseline(self) -> bool:
+        """A condition uses changed(), so the first poll must come before the job starts."""
+        return any(condition.needs_baseline for condition in self._deciding())
+
+    @cached_property
+    def decides_on_content(self) -> bool:
+        return any(condition.needs_content for condition in self._deciding())
+
+    @cached_property
+    def waits_out_errors(self) -> bool:
+        return any(stage.until.names & _WAITED_OUT for stage in self.stages)
+
+    @cached_property
+    def needs_content(self) -> bool:
+        templates = [[case.text for case in self._cases()], self.on_done, self.on_fail]
+        return (
+            bool(self.capture)
+            or any(condition.needs_content for condition in self.conditions)
+            or any(token.partition(".")[0] == "poll" for token in tokens(templates))
+        )
+
+    @cached_property
+    def costly(self) -> bool:
+        """Whether judging even a small reading could take long."""
+        return bool(self.capture) or any(condition.costly for condition in self.conditions)
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...] | None:
+        """Regexes of which a log line must match one to matter, or None if any line can."""
+        restarted_by_any_line = any(stage.stable_for and not stage.is_search for stage in self.stages)
+        if restarted_by_any_line or any(each.remembers for each in self.conditions):
+            return None
+        found = list(self.capture.values())
+        for condition in self._deciding():
+            if condition.patterns is None:
+                return None
+            found += condition.patterns
+        # Also the lines which would show that plain text was given as a regex, or the other way round.
+        for _, search in self.typed_searches:
+            if search.is_regex and may_be_plain_text(search.sought):
+                found.append(re.escape(search.sought))
+            elif not search.is_regex and may_be_regex(search.sought) and is_valid(search.sought):
+                found.append(search.sought)
+        return tuple(found)
+
+    def _deciding(self) -> Iterator[Condition]:
+        yield from (stage.until for stage in self.stages)
+        yield from (condition for condition in (self.fail_when, self.preset_fail_when) if condition)
+
+    def _cases(self) -> Wording:
+        return (*self.message, *self.fail_message, *(self.progress or ()))

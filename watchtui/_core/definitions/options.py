@@ -1,0 +1,139 @@
+"""The keys of a definition. This one table, with the kinds' records, feeds the YAML reader, the flags and the form.
+
+Flags and the form give flat text, which `nest` turns into the mapping that a file would give; `flatten` goes back.
+"""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
+from watchtui._core.parsing.fields import Fields, listed, named, text, under
+from watchtui._core.parsing.option import Option, Shape
+
+Flat = Mapping[str, str | Sequence[str]]
+
+
+def _inside_targets() -> Iterable[Option]:
+    """The keys of the kinds' long forms. Kinds that share a key share its flag."""
+    options = {option.key: option for kind in KINDS.values() for option in kind.options}
+    for key, option in options.items():
+        yield option._replace(inside=tuple(name for name, kind in KINDS.items() if key in kind.keys[1:]))
+
+
+OPTIONS = (
+    *(kind.option for kind in KINDS.values()),
+    Option("args", "NAME=VALUE", "An argument of the tool.", Shape.PAIRS, singular="arg"),
+    *_inside_targets(),
+    Option("until", "CONDITION", "Succeed when this is true."),
+    Option("fail_when", "CONDITION", "Fail when this is true."),
+    Option("contains", "TEXT", "Succeed when this plain text is found."),
+    Option("fail_contains", "TEXT", "Fail when this plain text is found."),
+    Option("match", "REGEX", "Succeed when this is found in the text."),
+    Option("fail_match", "REGEX", "Fail when this is found in the text."),
+    Option("timeout", "DURATION", "Give up after this long."),
+    Option("max_polls", "N", "Give up after this many polls."),
+    Option("every", "DURATION", "From the start of one poll to the start of the next."),
+    Option("name", "TEXT", "What to call the watch."),
+    Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s)."),
+    Option("stable_for", "DURATION", "The condition must hold for this long."),
+    Option("count", "N", "In a log, succeed at the Nth line that passes."),
+    Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
+    Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    Option("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
+    Option("max_errors", "N|off", "Give up after this many unreadable polls in a row."),
+    Option("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3)."),
+    Option("message", "TEMPLATE", "What to say on success."),
+    Option("fail_message", "TEMPLATE", "What to say on any other verdict."),
+    Option("progress", "TEMPLATE|off", "What to show while waiting."),
+    Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
+    Option("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
+    Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
+    Option("origin", "TEXT", "Who asked for the watch."),
+)
+KEYS = tuple(option.key for option in OPTIONS if not option.inside)
+# Each group holds the ways of saying one thing.
+SUCCESS_KEYS = ("until", "match", "contains", "stages")
+FAILURE_KEYS = ("fail_when", "fail_match", "fail_contains")
+
+
+def nest(flat: Flat) -> dict[str, object]:
+    """The definition's mapping, from the text given for each option's key."""
+    keys: dict[str, object] = {}
+    for option in OPTIONS:
+        if option.key not in flat:
+            continue
+        with under(option.key):
+            value = _read(option, flat[option.key])
+            if not option.inside:
+                keys[option.key] = value
+            elif kind := next((kind for kind in option.inside if kind in keys), None):
+                target = keys[kind]
+                long_form = target if isinstance(target, dict) else {KINDS[kind].main_key: target}
+                keys[kind] = {**long_form, option.key: value}
+            else:
+                raise Refusal(f"goes only with {' or '.join(option.inside)}")
+    return keys
+
+
+def _read(option: Option, given: str | Sequence[str]) -> object:
+    items = [given] if isinstance(given, str) else list(given)
+    if option.key in (*SUCCESS_KEYS, *FAILURE_KEYS, "capture"):
+        # In an ASCII locale, Python gives the bytes of "prêt" as surrogates, which no text would ever match.
+        items = [item.encode(errors="surrogateescape").decode(errors="surrogateescape") for item in items]
+    if option.shape is Shape.MANY:
+        return items
+    if option.shape is Shape.PAIRS:
+        return pairs(items, option.separator.strip())
+    if len(items) > 1:
+        raise Refusal("is given more than once")
+    if option.shape is Shape.YAML:
+        from watchtui._core.parsing.yaml_loader import load_document
+
+        return load_document(items[0])
+    return items[0]
+
+
+def pairs(items: Sequence[str], separator: str = "=") -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items:
+        name, separated, value = item.partition(separator)
+        if not separated or not (name := name.strip()):
+            raise Refusal(f'write a name, "{separator}" and a value')
+        if name in found:
+            raise Refusal(f'"{name}" is given more than once')
+        found[name] = value
+    return found
+
+
+def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
+    """The text for each option that would give this definition.
+
+    Wording that has `when` cases has no flat form and is left out.
+    """
+    given = Fields(keys).given()
+    for kind in KINDS.keys() & given.keys():
+        if isinstance(given[kind], Mapping):
+            long_form = Fields(given[kind]).given()
+            given |= {kind: long_form.pop(KINDS[kind].main_key), **long_form}
+    if isinstance(run := given.get("command"), list):
+        given["command"] = shlex.join(listed(text)(run))
+    if isinstance(given.get("body"), Mapping | list):
+        given["body"] = _one_line(given["body"])
+        given["headers"] = {"Content-Type": "application/json", **named(text)(given.get("headers", {}))}
+    flat: dict[str, str | list[str]] = {}
+    for option in OPTIONS:
+        if (value := given.get(option.key)) is None:
+            continue
+        if option.shape is Shape.PAIRS:
+            flat[option.key] = [name + option.separator + item for name, item in named(_one_line)(value).items()]
+        elif option.shape is Shape.MANY:
+            flat[option.key] = list(listed(text)(value))
+        elif option.shape is Shape.YAML or not isinstance(value, list):
+            flat[option.key] = _one_line(value)
+    return flat
+
+
+def _one_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, Mapping | list) else text(value)

@@ -1,0 +1,241 @@
+"""Reading a definition from its keys."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from watchtui._core.conditions import Condition
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.model import Case, Definition, Stage, Wording
+from watchtui._core.definitions.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
+from watchtui._core.errors import Refusal, unknown
+from watchtui._core.kinds import KINDS, Spec, describe, read_target
+from watchtui._core.kinds.command import argv
+from watchtui._core.kinds.http import HttpSpec
+from watchtui._core.kinds.log import LogSpec
+from watchtui._core.kinds.tool import ToolSpec, tool_args, tool_name
+from watchtui._core.parsing.fields import (
+    Fields,
+    duration,
+    is_off,
+    is_on,
+    listed,
+    named,
+    plain,
+    refuse_curly_quotes,
+    text,
+    whole,
+    word,
+)
+from watchtui._core.text.charsets import charset
+from watchtui._core.text.pattern_syntax import with_line_anchors
+from watchtui._core.text.patterns import compile_pattern
+
+_UNTIL_KEYS = ("until", "match", "contains")
+_STAGE_KEYS = (*_UNTIL_KEYS, "stable_for", "count")
+_BOUND = ("timeout", "max_polls")
+_NO_DEFAULTS = ConnectorDefaults()
+
+
+def define(
+    node: object, connector_defaults: ConnectorDefaults = _NO_DEFAULTS, default_timeout: float | None = None
+) -> Definition:
+    own = Fields(node, KEYS)
+    kind, target = target_of(own)
+    preset = Fields(connector_defaults.preset, KEYS)
+    fields = _with_preset(own, preset)
+    keys: Any = plain(own.given())
+    if isinstance(target, HttpSpec) and target.body is not None:
+        keys["http"] = plain(own.need("http", Fields).given() | {"body": target.body})
+    timeout = fields.get("timeout", duration)
+    if not _gives(fields, _BOUND) and default_timeout:
+        timeout = keys["timeout"] = default_timeout
+    read = _ConditionReader(kind, connector_defaults, fields.get("capture", _captures, {}))
+    definition = Definition(
+        keys=keys,
+        connector_defaults=connector_defaults,
+        name=fields.get("name", word) or describe(target),
+        kind=kind,
+        target=target,
+        stages=_stages(fields, kind, read),
+        fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, FAILURE_KEYS),
+        preset_fail_when=read.either(preset, FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
+        every=fields.get("every", _every, KINDS[kind].every),
+        timeout=timeout,
+        max_polls=fields.get("max_polls", whole),
+        poll_timeout=fields.get("poll_timeout", duration, 30),
+        capture=read.capture,
+        max_errors=fields.get("max_errors", lambda node: math.inf if is_off(node) else whole(node)),
+        max_cycles=fields.get("max_cycles", lambda node: None if is_off(node) else whole(node, 2, 1000), 3),
+        message=fields.get("message", read.wording, ()),
+        fail_message=fields.get("fail_message", read.wording, ()),
+        progress=fields.get(
+            "progress", lambda node: None if is_off(node) else () if is_on(node) else read.wording(node), ()
+        ),
+        notify=fields.get("notify", read_channels),
+        on_done=fields.get("on_done", read_action),
+        on_fail=fields.get("on_fail", read_action),
+        origin=fields.get("origin", word),
+        encoding=fields.get("encoding", _encoding),
+    )
+    if not _gives(fields, _BOUND) and not timeout:
+        raise own.refusal("a watch needs a bound: give timeout (such as 30m) or max_polls", "timeout")
+    if isinstance(target, LogSpec) and not target.begin and (definition.on_done or definition.on_fail):
+        problem = 'with an action, say "from: end" or "from: start": a line from the last run could set the action off'
+        raise own.refusal(problem, "log")
+    return definition
+
+
+def target_of(fields: Fields) -> tuple[str, Spec]:
+    kinds = [kind for kind in KINDS if kind in fields]
+    if not kinds:
+        raise fields.refusal(f"a watch needs a target: one of {', '.join(KINDS)}")
+    if len(kinds) > 1:
+        raise fields.refusal(f"a watch has one target, but this gives {' and '.join(kinds)}", kinds[-1])
+    target = fields.need(kinds[0], lambda node: read_target(kinds[0], node))
+    if isinstance(target, ToolSpec):
+        target = target._replace(args=fields.get("args", tool_args, {}))
+    elif "args" in fields:
+        raise fields.refusal("goes only with tool", "args")
+    return kinds[0], target
+
+
+def _gives(fields: Fields, keys: tuple[str, ...]) -> bool:
+    return any(key in fields for key in keys)
+
+
+def _with_preset(own: Fields, preset: Fields) -> Fields:
+    """Keys that say the same thing in different ways are taken from one side only."""
+    replaced = {key for group in (SUCCESS_KEYS, FAILURE_KEYS) if _gives(own, group) for key in group}
+    if "stages" in own:
+        replaced |= {"stable_for", "count"}
+    kept = {key: value for key, value in preset.given().items() if key not in replaced and key not in own}
+    if "capture" in own and "capture" in preset:  # the preset's conditions still need its captures
+        both = preset.need("capture", _captures) | own.need("capture", _captures)
+        return Fields(kept | own.given() | {"capture": both})
+    return Fields(kept | own.given())
+
+
+class _ConditionReader:
+    def __init__(self, kind: str, connector_defaults: ConnectorDefaults, capture: Mapping[str, str]) -> None:
+        self.capture = capture
+        self._by_line = KINDS[kind].by_line
+        self._has_args = kind == "tool"
+        self._prefix = connector_defaults.facts if kind == "tool" else kind
+        self._facts = KINDS[self._prefix].facts if self._prefix else ()
+
+    def condition(self, node: object) -> Condition:
+        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args)
+        for name in condition.names:
+            if name.startswith("captured.") and name.split(".")[1] not in self.capture:
+                hint = "" if self.capture else f"; add it under capture, or write poll.{name} for a field of the reply"
+                raise Refusal(unknown("capture", name.split(".")[1], self.capture) + hint)
+        return condition
+
+    def either(self, fields: Fields, keys: tuple[str, ...]) -> Condition | None:
+        """`keys` are those of the full condition, of its regex and of its plain text."""
+        long, regex, plain_text = keys
+        if len(given := [key for key in keys if key in fields]) > 1:
+            hint = f'{long} can join matches(text, ...) and "..." in text'
+            raise fields.refusal(f"give {given[0]} or {given[1]}, not both; {hint}", given[1])
+        if regex in fields:
+            return fields.need(regex, lambda node: self._matching(_pattern(node), at_each_line=long == "fail_when"))
+        if plain_text in fields:
+            return fields.need(plain_text, lambda node: Condition.containing(_sought(node), self._prefix, self._facts))
+        return fields.get(long, self.condition)
+
+    def _matching(self, pattern: str, *, at_each_line: bool) -> Condition:
+        if at_each_line and not self._by_line:
+            pattern = with_line_anchors(pattern)
+        return Condition.matching(pattern, self._prefix, self._facts)
+
+    def stage(self, node: object) -> Stage:
+        fields = Fields(node, ("name", *_STAGE_KEYS))
+        until = self.either(fields, _UNTIL_KEYS) or fields.need("until", self.condition)
+        return self.stage_of(until, fields, fields.get("name", word))
+
+    def stage_of(self, until: Condition, fields: Fields, name: str | None = None) -> Stage:
+        if "count" in fields and not self._by_line:
+            raise fields.refusal("counts a log's lines; for a state that must last, give stable_for", "count")
+        return Stage(
+            until,
+            name=name,
+            stable_for=fields.get("stable_for", duration, 0),
+            count=fields.get("count", whole, 1),
+            is_search=_gives(fields, ("match", "contains")),
+        )
+
+    def wording(self, node: object) -> Wording:
+        if not isinstance(node, list):
+            return (Case(text(node).strip()),)
+        if not all(isinstance(item, Mapping) for item in node):
+            raise Refusal('expected text, or a list of {when, text}; quote a value that starts with "["')
+        cases = (Fields(item, ("when", "text")) for item in node)
+        return tuple(Case(case.need("text", word), case.get("when", self.condition)) for case in cases)
+
+
+def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, ...]:
+    if "stages" in fields:
+        for key in _STAGE_KEYS:
+            if key in fields:
+                raise fields.refusal("can't stand beside stages; put it in a stage", key)
+        if not (stages := fields.need("stages", listed(read.stage))):
+            raise fields.refusal("needs at least one stage", "stages")
+        return stages
+    until = read.either(fields, _UNTIL_KEYS)
+    if until is None and _gives(fields, FAILURE_KEYS):
+        raise fields.refusal(
+            "is needed beside a failure condition, or a job that still runs would pass for done", "until"
+        )
+    if until is None and KINDS[kind].until is None:
+        raise fields.refusal(f"this {kind} has no default condition; give until, contains or match", "until")
+    return (read.stage_of(until or read.condition(KINDS[kind].until), fields),)
+
+
+def _every(node: object) -> float:
+    if (seconds := duration(node)) < 0.1:
+        raise Refusal("must be at least 0.1s")
+    return seconds
+
+
+def _encoding(node: object) -> str:
+    if (name := charset(typed := word(node))) is None:
+        raise Refusal(f'unknown encoding "{typed[:40]}"; give one of Python\'s names, such as utf-8, cp1252 or utf-16')
+    return name
+
+
+def _sought(node: object, what: str = "text") -> str:
+    if isinstance(node, list):
+        raise Refusal('expected text; quote a value that starts with "[", and give plain text as contains: "[ERROR]"')
+    # A block scalar ends in a line break, which a reading's text never does.
+    if not (sought := text(node).rstrip("\n")):
+        raise Refusal(f"an empty {what} would match anything")
+    if "\b" in sought:
+        raise Refusal(rf"in double quotes, YAML turns \b into a backspace; use single quotes around a {what}")
+    refuse_curly_quotes(node)
+    return sought
+
+
+def _pattern(node: object) -> str:
+    compile_pattern(pattern := _sought(node, "regex"))
+    return pattern
+
+
+def _captures(node: object) -> dict[str, str]:
+    return named(_pattern)(node)
+
+
+def read_channels(node: object) -> tuple[str, ...]:
+    if is_off(node[0] if isinstance(node, list) and len(node) == 1 else node):  # a flag gives a list
+        return ()
+    return tuple(dict.fromkeys(name for item in listed(word)(node) for name in re.split(r"\s*,\s*", item)))
+
+
+def read_action(node: object) -> dict[str, Any]:
+    fields = Fields(node, ("run", "tool", "args"))
+    if ("run" in fields) == _gives(fields, ("tool", "args")):
+        raise fields.refusal("write {run: [program, argument, ...]} or {tool: connector.tool, args: {...}}")
+    if "run" in fields:
+        return {"run": list(fields.need("run", argv))}
+    return {"tool": fields.need("tool", tool_name), "args": fields.get("args", tool_args, {})}

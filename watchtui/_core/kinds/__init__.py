@@ -1,0 +1,44 @@
+"""The registry of the kinds of target. Each module here holds one kind's record; its reader is in `_targets`."""
+
+from collections.abc import Mapping
+
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import command, file, http, log, process, tcp, tool
+from watchtui._core.kinds.kind import Kind, Spec
+from watchtui._core.parsing.fields import Fields
+
+__all__ = ["KINDS", "Kind", "Spec", "describe", "kind_of", "read_target"]
+
+# In the order of the help and the form.
+KINDS = {
+    kind.name: kind
+    for kind in (
+        http.KIND,
+        tcp.KIND,
+        file.KIND,
+        log.KIND,
+        command.KIND,
+        process.KIND,
+        tool.KIND,
+    )
+}
+
+
+def kind_of(spec: Spec) -> Kind:
+    return next(kind for kind in KINDS.values() if type(spec) is kind.spec)
+
+
+def describe(spec: Spec) -> str:
+    return kind_of(spec).describe(spec)
+
+
+def read_target(name: str, node: object) -> Spec:
+    """From the long form, which is a mapping, or the short one."""
+    kind = KINDS[name]
+    if isinstance(node, Mapping):
+        return kind.parse(Fields(node, kind.keys))
+    try:
+        return kind.parse(Fields({kind.main_key: node}))
+    except Refusal as refusal:
+        refusal.keys = ()  # the short form has no inner key to point at
+        raise

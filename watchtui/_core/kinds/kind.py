@@ -1,0 +1,60 @@
+"""The record that describes a kind of target."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from watchtui._core.parsing.fields import Fields
+from watchtui._core.parsing.option import Option
+
+# What a definition says about its target. Each kind has a named tuple of its own.
+Spec = tuple[Any, ...]
+
+
+class Kind(NamedTuple):
+    """All that the files, the flags, the form, completion and the rules know of one kind of target."""
+
+    # Its key in a definition, its flag, and the prefix of its facts.
+    name: str
+    # "a URL", as in "watch a URL".
+    noun: str
+    metavar: str
+    help: str
+    # The short form as the form's hint shows it.
+    example: str
+    spec: type[Spec]
+    parse: Callable[[Fields], Spec]
+    # The target in a few words, for lists and default names.
+    describe: Callable[[Any], str]
+    # "module:Class" of its reader, which takes the spec and a Context. It is imported when first used.
+    reader: str
+    # The key of the long form that the short form gives, and the long form's other keys.
+    main_key: str
+    options: tuple[Option, ...] = ()
+    facts: tuple[str, ...] = ()
+    until: str | None = None
+    every: float = 1
+    # "module:function" that notes, when a watch is added, what its first poll will compare with.
+    baseline: str | None = None
+    # Its reading is lines, each judged by itself.
+    by_line: bool = False
+    # It is read on this machine, so a poll that hangs says nothing of whether it is there.
+    local: bool = False
+    # Seconds for which it may be missing, once it was read, before it has disappeared. None leaves that to max_errors.
+    missing_for: float | None = None
+    # Whether text that names no kind is surely a target of this one.
+    recognises: Callable[[str], object] = lambda typed: False
+    # The short form for what was typed in the form.
+    normalise: Callable[[str], str] = str
+    # Why reading this target may change something, if it may. The form then reads it only when asked to.
+    side_effect: Callable[[Any], str | None] = lambda spec: None
+    # The keys that the form shows unfolded, besides those that it always does.
+    common_keys: tuple[str, ...] = ()
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The keys of the long form, with the main one first."""
+        return (self.main_key, *(option.key for option in self.options))
+
+    @property
+    def option(self) -> Option:
+        return Option(self.name, self.metavar, self.help)

@@ -1,0 +1,40 @@
+"""A key of a definition, with all that its flag and its field in the form need."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Shape(Enum):
+    """How a key's value is written as a flag or in the form."""
+
+    TEXT = auto()
+    MANY = auto()  # may be given several times
+    PAIRS = auto()  # may be given several times, each a name and a value
+    YAML = auto()  # a list or mapping, written on one line
+
+
+class Option(NamedTuple):
+    """One key. Its flag is named after it."""
+
+    key: str
+    metavar: str
+    help: str
+    shape: Shape = Shape.TEXT
+    # The flag's name, if the key is a plural.
+    singular: str | None = None
+    # What its empty field in the form shows.
+    placeholder: str | None = None
+    # The kinds whose long form holds this key. Empty for a key at the top. `options` fills it in.
+    inside: tuple[str, ...] = ()
+
+    @property
+    def flag(self) -> str:
+        return "--" + (self.singular or self.key).replace("_", "-")
+
+    @property
+    def repeats(self) -> bool:
+        return self.shape in (Shape.MANY, Shape.PAIRS)
+
+    @property
+    def separator(self) -> str:
+        return ": " if self.key == "headers" else "="

@@ -1,0 +1,130 @@
+"""A watch's story as plain text, for a ticket or a chat."""
+
+from collections.abc import Iterable, Iterator
+
+from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.kinds import KINDS
+from watchtui._core.reports.history import (
+    History,
+    clock_form,
+    delivery_outcome,
+    describe_delivery,
+    local_time,
+    polls_made,
+    time_left,
+    what_was_new,
+)
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.plurals import counted
+from watchtui._core.text.printable import cut, one_line, printable
+from watchtui._core.text.values import spell
+from watchtui._core.verdicts.messages import message_with_caveats
+from watchtui._core.watch import Watch
+
+_FIRST_CHANGES, _LAST_CHANGES = 2, 8
+_LOG_LINES = 10
+_LONGEST_VALUE = 4000
+_LONGEST_ROW = 300
+
+_CONDITION_KEYS = (*SUCCESS_KEYS, "count", "stable_for", *FAILURE_KEYS)
+_RESULTS = {True: "[true]", False: "[false]", None: "[unknown]"}
+
+_Field = tuple[str, str | None]
+
+
+def receipt(history: History, now: float) -> str:
+    watch = history.watch
+    sections = [
+        [
+            one_line(f"watch {watch.id}: {watch.name}"),
+            *_fields([*_standing(watch), *_defined(history), *_times(watch, now)]),
+        ],
+        _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
+        _section(f"timeline ({counted(watch.explanation.changes, 'change')})", _timeline(history)),
+        _section("end of the log", (f"{number:>6}  {line}" for number, line in watch.explanation.tail[-_LOG_LINES:])),
+        _section(
+            "end of the output", (cut(line, _LONGEST_ROW) for line in (watch.explanation.output or "").splitlines())
+        ),
+        _section(
+            "messages and actions",
+            (f"{cut(describe_delivery(each), 200)} -> {delivery_outcome(each, now)}" for each in history.deliveries),
+        ),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _fields(fields: Iterable[_Field]) -> Iterator[str]:
+    """A value's further lines are indented, so that none can pass for a field."""
+    for label, value in fields:
+        if value:
+            yield f"{label + ':':<12}" + printable(cut(value.strip(), _LONGEST_VALUE)).replace("\n", "\n" + " " * 12)
+
+
+def _section(title: str, rows: Iterable[str]) -> list[str]:
+    lines = [f"  {one_line(row)}".rstrip() for row in rows]
+    return [f"{title}:", *lines] if lines else []
+
+
+def _standing(watch: Watch) -> Iterator[_Field]:
+    verdict = ", ".join(part for part in (watch.verdict, watch.reason) if part)
+    yield "state", f"{watch.state} ({verdict})" if verdict else watch.state
+    yield "message", message_with_caveats(watch.message, already=watch.already, late=watch.late)
+    yield "cause", watch.detail if watch.verdict else None
+    yield "progress", watch.progress
+    yield "now", (watch.sees or "not polled yet") if watch.active else None
+    yield "last error", watch.error if watch.error and watch.error not in (watch.detail or watch.sees) else None
+
+
+def _defined(history: History) -> Iterator[_Field]:
+    if not history.keys:  # its record is damaged
+        return
+    keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
+    yield kind, spell(keys[kind])
+    yield "args", spell(keys["args"]) if keys.get("args") else None
+    has_own_success = bool(keys.keys() & set(SUCCESS_KEYS))
+    if not (has_own_success or history.preset.keys() & set(SUCCESS_KEYS)):
+        yield "until", f"{KINDS[kind].until} (the default)"
+    for key in _CONDITION_KEYS:
+        if key in keys:
+            yield key, "\n".join(map(spell, keys[key])) if isinstance(keys[key], list) else spell(keys[key])
+        elif key in history.preset and not (key in SUCCESS_KEYS and has_own_success):
+            yield key, f"{spell(history.preset[key]).strip()} (from the preset)"
+
+
+def _times(watch: Watch, now: float) -> Iterator[_Field]:
+    yield "polls", f"{polls_made(watch)}, every {spell_duration(watch.every)}"
+    yield "started", local_time(watch.created_at) + (f" (origin: {watch.origin})" if watch.origin else "")
+    if watch.ended_at is not None:
+        yield "ended", f"{local_time(watch.ended_at)} (after {spell_duration(watch.ended_at - watch.created_at)})"
+    elif watch.deadline is not None:
+        yield "deadline", f"{local_time(watch.deadline)} ({time_left(watch, now)})"
+
+
+def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
+    explanation, memory = watch.explanation, watch.memory
+    if explanation.stages:
+        yield f"stage {memory.stage + 1} of {len(explanation.stages)}: {explanation.stages[memory.stage]}"
+    for why in explanation.clauses:
+        values = ", ".join(f"{name} = {value}" for name, value in why.values)
+        read = f"  ({values}, {why.stood_for(spell_duration(now - why.since))})" if values else ""
+        yield f"{_RESULTS[why.result]:<10}{why.role}: {why.text}{read}"
+    if memory.holding_since is not None:
+        yield f"has held for {spell_duration(now - memory.holding_since)} of {spell_duration(explanation.stable_for)}"
+    if memory.errors:
+        yield f"{counted(memory.errors, 'error')} in a row"
+    yield from (f"warning: {warning}" for warning in explanation.warnings)
+
+
+def _timeline(history: History) -> Iterator[str]:
+    changes, form = history.changes, clock_form(history)
+    shown = list(range(len(changes)))
+    if len(shown) > _FIRST_CHANGES + _LAST_CHANGES + 1:
+        del shown[_FIRST_CHANGES:-_LAST_CHANGES]
+    previous = 0
+    for index in shown:
+        change = changes[index]
+        if change.number > previous + 1:
+            yield f"... {counted(change.number - previous - 1, 'more change')}"
+        previous = change.number
+        poll = str(change.poll).ljust(len(str(changes[-1].poll)))
+        yield f"{local_time(change.at, form)}  poll {poll}  {cut(what_was_new(history, index), _LONGEST_ROW)}"

@@ -1,0 +1,1 @@
+"""Text and values: durations, JSON, regexes, templates, and what is safe to print."""

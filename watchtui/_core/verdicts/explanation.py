@@ -1,0 +1,154 @@
+"""Turning a judgement into what a person is shown: masked, and cut to size only after that."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, Scope, Tally
+from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.warnings import definition_warnings
+from watchtui._core.reading import TAIL_LINES, Reading
+from watchtui._core.secrets.masking import Mask, unless_credentials
+from watchtui._core.text.printable import cut as cut
+from watchtui._core.text.values import digest, dump_json, spell
+from watchtui._core.verdicts.judging import Judgement
+from watchtui._core.verdicts.reading_warnings import reading_warnings
+from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch
+
+_MAX_LAST_BYTES = 64 * 1024
+_MAX_SAMPLES = 60
+# These move on every poll, so they are no change of the target's.
+_RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
+# A reading's summary, such as "HTTP 200", says these better.
+_SUMMARISED = ("reachable", "gone()", "http.status", "command.exit_code", "process.running", "file.exists")
+_MAX_WARNINGS = 10
+
+
+def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
+    return tuple((mask.start(name, 80), cut(_show_value(name, value, mask), 120)) for name, value in values)
+
+
+def _show_value(name: str, value: object, mask: Mask) -> str:
+    if value is UNKNOWN:
+        return NO_VALUE
+    if isinstance(value, Tally):
+        return str(value)
+    if isinstance(value, float):
+        value = round(value, 3)
+    last_key = name.strip("]\"'").replace('["', ".").rpartition(".")[2]
+    return dump_json(_glimpse(unless_credentials(last_key, value), mask, 3))
+
+
+def _glimpse(value: object, mask: Mask, depth: int) -> object:
+    """The start of a value that may be huge."""
+    if isinstance(value, Mapping):
+        items = ((mask.start(key, 200), unless_credentials(key, item)) for key, item in islice(value.items(), 12))
+        return {key: _glimpse(item, mask, depth - 1) for key, item in items} if depth else "{…}"
+    if isinstance(value, list):
+        return [_glimpse(item, mask, depth - 1) for item in value[: 40 if depth == 3 else 12]] if depth else "[…]"
+    return mask.start(value, 200) if isinstance(value, str) else mask.value(value)
+
+
+def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
+    """The reading as it is kept. One that was cut is no longer JSON, so it reads back as `{"_raw": …}`."""
+    if len(text[: _MAX_LAST_BYTES + 1].encode(errors="replace")) <= _MAX_LAST_BYTES:
+        return dump_json(mask.value(scope.poll)) if mask.could_hide_in(text) and scope.is_json else mask.text(text)
+    start = mask.start(text, _MAX_LAST_BYTES).removesuffix("…")
+    return start.encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
+
+
+def summary(clauses: Iterable[ClauseResult], role: str, seen: str | None, *, true: bool) -> str:
+    """The values behind those of the role's clauses that are true, or that aren't. `seen` is the reading in words."""
+    chosen = (why for why in clauses if why.role == role and (why.result is True) == true)
+    values = dict(pair for why in chosen for pair in why.values)
+    parts = (seen if seen and name in _SUMMARISED else f"{name} is {value}" for name, value in values.items())
+    return cut(", ".join(dict.fromkeys(parts)), 600)
+
+
+def explain_poll(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, now: float, mask: Mask
+) -> Explanation:
+    """`watch` has the new reading already, and still the old explanation."""
+    before = watch.explanation
+    facts = {name: value for name, value in reading.facts.items() if name not in _RESTLESS_FACTS}
+    seen = digest([watch.last, watch.error, found.stage, facts])
+    staged = len(definition.stages) > 1 or definition.stages[0].name
+    from_readings = _from_readings(definition, watch, reading, found, mask)
+    return Explanation(
+        stages=tuple(mask.text(stage.name or stage.until.source) for stage in definition.stages) if staged else (),
+        stable_for=definition.stages[found.stage].stable_for,
+        clauses=(
+            *_whys("until", found.until, before, now, mask),
+            *_whys("fail_when", found.fail_when, before, now, mask),
+        ),
+        warnings=_warnings(definition, watch, found, from_readings, mask),
+        from_readings=from_readings,
+        output=_output(reading.output, mask) if reading.output else None,
+        passing_line=before.passing_line if found.passing_line is None else mask.start(found.passing_line, 300),
+        trend=_trend(before.trend, found.until.gauge if found.until else None, now, mask),
+        tail=_tail(before.tail, reading, found.line, mask),
+        changes=before.changes + (seen != before.seen),
+        seen=seen,
+    )
+
+
+def _whys(
+    role: str, evaluation: Evaluation | None, before: Explanation, now: float, mask: Mask
+) -> Iterable[ClauseResult]:
+    since = {(why.text, why.values): why.since for why in before.clauses if why.role == role}
+    for clause in evaluation.clauses if evaluation else ():
+        text, values = mask.text(clause.text), show(clause.values[:6], mask)
+        yield ClauseResult(role, text, clause.result, values, since.get((text, values), now))
+
+
+def _output(output: str, mask: Mask) -> str:
+    lines = mask.text(output).strip().splitlines()[-TAIL_LINES:]
+    return "\n".join(cut(line, 1000) for line in lines)
+
+
+def spell_warnings(texts: Iterable[str], mask: Mask) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(mask.start(text, 400) for text in texts))
+
+
+def _from_readings(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, mask: Mask
+) -> tuple[str, ...]:
+    """A whole new reading replaces them. More lines of a log, or a poll without text, can only add to them."""
+    kept = watch.explanation.from_readings if reading.failure or reading.rewriting or reading.lines is not None else ()
+    new = reading_warnings(definition, reading, found, ever_read=watch.memory.ever_read)
+    return spell_warnings([*kept, *new], mask)[-_MAX_WARNINGS:] if new else kept
+
+
+def _warnings(
+    definition: Definition, watch: Watch, found: Judgement, from_readings: tuple[str, ...], mask: Mask
+) -> tuple[str, ...]:
+    """A name that the first reading lacks is warned of until it turns up."""
+    before = watch.explanation
+    earlier = [text for text in before.warnings if text not in before.from_readings]
+    first = not watch.memory.ever_read or not before.seen
+    if found.scope.text is not None and (first or earlier):
+        missing = spell_warnings(
+            (text for _, each in definition.typed_conditions for text in each.warnings(found.scope)), mask
+        )
+        of_definition = spell_warnings((each.text for each in definition_warnings(definition)), mask)
+        earlier = [*of_definition, *(text for text in missing if first or text in earlier)]
+    return tuple(dict.fromkeys([*earlier, *from_readings]))
+
+
+def _trend(before: Trend | None, gauge: Gauge | None, now: float, mask: Mask) -> Trend | None:
+    if gauge is None or mask.text(spelled := spell(gauge.value)) != spelled:
+        return before
+    name = mask.text(gauge.name)
+    samples = before.samples if before and before.name == name else ()
+    if not samples or samples[-1][1] != gauge.value:
+        samples = (*(samples if len(samples) < _MAX_SAMPLES else samples[::2]), (round(now, 2), gauge.value))
+    return Trend(name, gauge.goal, gauge.rising, samples)
+
+
+def _tail(
+    before: tuple[tuple[int, str], ...], reading: Reading, upto: int | None, mask: Mask
+) -> tuple[tuple[int, str], ...]:
+    if not reading.lines or upto is None:
+        return before
+    latest = [line for line in reading.lines if line[0] <= upto][-TAIL_LINES:]
+    lines = dict(before) | {number: mask.start(text, 300) for number, text in latest}
+    return tuple(lines.items())[-TAIL_LINES:]

@@ -1,0 +1,91 @@
+"""The words of a watch: its progress line, its message, and the values for its action."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from watchtui._core.definitions.model import Definition, Wording
+from watchtui._core.errors import Ambiguous
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.templates import lookup_in, render, tokens
+from watchtui._core.text.values import poll_of, spell
+from watchtui._core.verdicts.judging import Judgement
+from watchtui._core.watch import Reason, State, Watch
+
+ALREADY = "already true on the first poll"
+LATE = "checked late, after the deadline"
+
+_MAX_MESSAGE = 4000
+_MAX_PROGRESS = 300
+_HEADLINES = {
+    None: "done",
+    Reason.FAIL_CONDITION: "failed",
+    Reason.OSCILLATION: "keeps flipping between states",
+    Reason.DEADLINE: "timed out",
+    Reason.MAX_POLLS: "timed out",
+    Reason.UNREADABLE: "can't be read",
+    Reason.DISAPPEARED: "disappeared",
+    Reason.AMBIGUOUS: "the condition is ambiguous",
+}
+
+
+def message_with_caveats(message: str | None, *, already: bool, late: bool) -> str:
+    """The message with the caveats that go wherever it goes."""
+    caveats = [caveat for caveat, applies in ((ALREADY, already), (LATE, late)) if applies]
+    return (message or "") + (f" ({'; '.join(caveats)})" if caveats else "")
+
+
+def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None:
+    return definition.on_done if watch.state is State.DONE else definition.on_fail
+
+
+def progress_line(definition: Definition, watch: Watch, found: Judgement, now: float, mask: Mask) -> str | None:
+    template = _choose(definition.progress or (), found, now)
+    return template and _worded(template, _values(definition, watch, found, now), mask, _MAX_PROGRESS)
+
+
+def with_final_message(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Watch:
+    """Give a watch that has just ended its message, and fix the values for its action."""
+    known = _values(definition, watch, found, now)
+    template = _choose(definition.message if watch.state is State.DONE else definition.fail_message, found, now)
+    default = mask.start(f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}", _MAX_MESSAGE)
+    message = _worded(template, known, mask, _MAX_MESSAGE) if template else default
+    lookup = lookup_in(known, lambda value: mask.text(spell(value)))
+    values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
+    return replace(watch, message=message, memory=replace(watch.memory, action_values=values))
+
+
+def _worded(template: str, values: Mapping[str, object], mask: Mask, length: int) -> str:
+    lookup = lookup_in(values, lambda value: mask.start(spell(value), length))
+    return mask.start(render(template, lookup, enough=length), length)
+
+
+def _choose(wording: Wording, found: Judgement | None, now: float) -> str | None:
+    for case in wording:
+        try:
+            if case.when is None or (found and case.when.holds(found.scope, found.trail, now)):
+                return case.text
+        except Ambiguous:  # wording must never decide a verdict
+            continue
+    return None
+
+
+def _values(definition: Definition, watch: Watch, found: Judgement | None, now: float) -> dict[str, object]:
+    values: dict[str, object] = {
+        "args": definition.connector_defaults.args,
+        **definition.connector_defaults.fixed,
+        "captured": watch.memory.captured,
+        "poll_count": watch.polls,
+        "max_polls": watch.max_polls,
+        "label": watch.name,
+        "elapsed": spell_duration(now - watch.created_at),
+        "verdict": watch.verdict,
+        "reason": watch.reason,
+    }
+    # `watch.last` may have been cut, so the reading at hand is the better source.
+    if found and found.scope.text is not None:
+        values["poll"] = found.scope.poll
+    elif watch.last is not None:
+        values["poll"] = poll_of(watch.last)
+    return values

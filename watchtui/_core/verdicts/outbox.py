@@ -1,0 +1,104 @@
+"""What follows from a verdict: the messages to send and the action to run."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.parse import read_action
+from watchtui._core.parsing.fields import Fields
+from watchtui._core.verdicts.messages import action_for, message_with_caveats
+from watchtui._core.watch import State, Watch
+
+_FIRST_RETRY, _LONGEST_RETRY = 2, 15 * 60
+_RETRY_FOR = 24 * 3600
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    UNKNOWN = "outcome unknown"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """A message for one channel, or an action."""
+
+    # The channel's name, or None for an action.
+    channel: str | None
+    # A message's {"title", "body", "success"}, or an action's {"key", "action", "values", "link", "origin", "name",
+    # "notify"}. An action gets "reported" once its failure has been made known.
+    payload: Mapping[str, Any]
+    created_at: float
+    due_at: float
+    status: Status = Status.PENDING
+    attempts: int = 0
+    # What became of it, in words.
+    outcome: str | None = None
+    id: int | None = None
+    watch_id: int | None = None
+    environment: str | None = None
+
+
+def messages(channels: Iterable[str], watch: Watch) -> list[Delivery]:
+    assert watch.ended_at is not None
+    message = {
+        "title": f"{watch.name}: {watch.state.replace('_', ' ')}",
+        "body": message_with_caveats(watch.message, already=watch.already, late=watch.late),
+        "success": watch.state is State.DONE,
+    }
+    return [Delivery(channel, message, watch.ended_at, watch.ended_at) for channel in channels]
+
+
+def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Watch) -> list[Delivery]:
+    """What a verdict sets off. The action is read from the keys as stored, where typed secrets are hidden."""
+    assert watch.ended_at is not None
+    now, key = watch.ended_at, "on_done" if watch.state is State.DONE else "on_fail"
+    due = messages(() if key in definition.connector_defaults.quiet else definition.notify or (), watch)
+    if action_for(definition, watch):
+        payload = {
+            "key": key,
+            "action": Fields(stored_keys).need(key, read_action),
+            "values": watch.memory.action_values,
+            "link": definition.connector_defaults.link,
+            "origin": watch.origin,
+            # For the news of its failure, which may come after the watch was deleted.
+            "name": watch.name,
+            "notify": list(definition.notify or ()),
+        }
+        if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.created_at:
+            why = "not run: the verdict came more than twice the timeout after the start"
+            due.append(Delivery(None, payload, now, now, Status.SKIPPED, outcome=why))
+        else:
+            due.append(Delivery(None, payload, now, now))
+    return due
+
+
+def failure_of(action: Delivery) -> str:
+    """A failed action in a few words."""
+    return f"{_headline(action)}: {action.outcome}"
+
+
+def failure_messages(action: Delivery, name: str, channels: Iterable[str], now: float) -> list[Delivery]:
+    message = {"title": f"{name}: {_headline(action)}", "body": f"{name}: {failure_of(action)}", "success": False}
+    return [Delivery(channel, message, now, now) for channel in channels]
+
+
+def _headline(action: Delivery) -> str:
+    return f"{action.payload.get('key', 'action')} {'failed' if action.status is Status.FAILED else 'may have failed'}"
+
+
+def next_attempt(message: Delivery, now: float) -> float | None:
+    """When to try again after the attempt that has just failed, or None if it is time to give up."""
+    if now - message.created_at >= _RETRY_FOR:
+        return None
+    return now + min(_FIRST_RETRY << min(message.attempts, 20), _LONGEST_RETRY)
+
+
+def is_due(delivery: Delivery, now: float) -> bool:
+    """A retry that seems further off than any could be was planned before the clock was set back."""
+    return not delivery.attempts or not 0 < delivery.due_at - now <= _LONGEST_RETRY

@@ -1,0 +1,157 @@
+"""Sending a message to a channel, through Apprise. Any part of a channel's URL may be a secret."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from types import ModuleType
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.secrets.masking import MASKED
+from watchtui._core.text.printable import one_line, printable
+from watchtui._core.text.templates import tokens
+from watchtui._system.libraries import require
+from watchtui._system.threads import in_thread
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+    from apprise.logger import NotifyLogEntry
+
+    from watchtui._notify.redirects import Redirect
+
+TIME_LIMIT = 30
+# Apprise's own 4 s would take a slow server for a failed one, and the retry would repeat the message.
+_REPLY_SECONDS = 10
+
+_SCHEME = re.compile(r"\s*([a-z][a-z0-9+]{0,31})://", re.IGNORECASE)
+# Apprise's own setting. Some servers take the message first, and then redirect to their answer.
+_FOLLOWING = re.compile(r"[?&]redirect=(yes|true|on|1)\b", re.IGNORECASE)
+# These services call people up even from plain text. An invisible joiner keeps the word and drops the call.
+_PINGING = ("Discord", "Guilded", "Google Chat", "Matrix", "Mattermost", "Rocket.Chat", "Zulip")
+_PING = re.compile(r"(?<!\w)@(?=\S)|<(?=users/)")
+# A step of a path that is a word or an API's version, and so is unlikely to be a token.
+_PLAIN_STEP = re.compile(r"[a-z._-]{0,15}|v[0-9]{1,2}")
+# What the network's errors say, and our words for it. Their own text holds the URL.
+_NETWORK_FAULTS = {
+    "Connection refused": "connection refused",
+    "CERTIFICATE_VERIFY_FAILED": "the server's certificate doesn't verify",
+    "SSLError": "TLS failed",
+    "ProxyError": "the proxy can't be reached",
+    "NameResolutionError": "the server's name can't be looked up",
+    "timed out": "the server did not answer in time",
+    "unreachable": "the network is unreachable",
+    "Connection aborted": "the server hung up",
+}
+
+
+def check_channel(name: str, url: str) -> None:
+    """Raises Refusal. A URL that still holds tokens can only be checked for its scheme."""
+    require("apprise", "sending messages")
+    if problem := _problem_with(url):
+        raise Refusal(f'channel "{name}" in config.yaml: {problem}')
+
+
+async def send(url: str, *, title: str, body: str, success: bool) -> None:
+    """Raises WatchtuiError, whose text holds nothing of the URL but, after a redirect, the server."""
+    require("apprise", "sending messages")
+    try:
+        async with asyncio.timeout(TIME_LIMIT):
+            await in_thread(lambda: _deliver(url, one_line(title), printable(body or title), success))
+    except TimeoutError:
+        raise WatchtuiError(f"no answer in {TIME_LIMIT}s") from None
+
+
+@lru_cache(maxsize=64)
+def _problem_with(url: str) -> str | None:
+    unfilled = any(token.startswith(("env.", "secret.")) for token in tokens(url))
+    if not (found := _SCHEME.match(url)):
+        return None if unfilled else "not an Apprise URL; write one like ntfys://HOST/TOPIC or tgram://TOKEN/CHAT_ID"
+    scheme = found[1].lower()
+    # Apprise knows some services by their ordinary https:// address.
+    if scheme not in ("http", "https") and scheme not in _apprise().NotificationManager():
+        return f"Apprise has no service {scheme}://; check the spelling"
+    if unfilled or _services(url):
+        return None
+    if scheme in ("http", "https"):
+        return "a plain web address is no Apprise URL; for a webhook write json://HOST/PATH, or jsons:// for TLS"
+    return f"Apprise doesn't accept this {scheme}:// URL; check that no part is missing or needs percent-encoding"
+
+
+def _deliver(url: str, title: str, body: str, success: bool) -> None:
+    from watchtui._notify.redirects import stopping_redirects
+
+    if (services := _services(url)) is None:
+        raise WatchtuiError(_problem_with(url) or "Apprise doesn't accept the channel's URL")
+    for service in services:
+        if "rto=" not in url:
+            service.socket_read_timeout = max(service.socket_read_timeout, _REPLY_SECONDS)
+        # Left whole, a long message would be refused at every retry.
+        if "overflow=" not in url.lower() and service.overflow_mode == _apprise().OverflowMode.UPSTREAM:
+            service.overflow_mode = _apprise().OverflowMode.TRUNCATE
+        if service.service_name in _PINGING:
+            title, body = (_PING.sub("\\g<0>\u2060", text) for text in (title, body))
+    said: list[NotifyLogEntry] = []
+    with stopping_redirects(enabled=not _FOLLOWING.search(url)) as stopped:
+        sent = services.notify(
+            body,
+            title,
+            notify_type="success" if success else "failure",
+            body_format="text",
+            log_callback=lambda entry, _: said.append(entry),
+            log_level=logging.DEBUG,
+        )
+    if not sent:
+        raise WatchtuiError(_moved(stopped[0], url) if stopped else _cause(said, url))
+
+
+def _services(url: str) -> "Apprise | None":
+    apprise = _apprise()
+    # With threads or a time limit of its own, Apprise uses one small pool, which dead channels could fill.
+    services: Apprise = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))
+    return services if services.add(url) else None
+
+
+@lru_cache(maxsize=1)
+def _apprise() -> ModuleType:
+    # Its log is read for the cause of a failure, and goes nowhere else.
+    logger = logging.getLogger("apprise")
+    logger.addHandler(logging.NullHandler())
+    logger.setLevel(logging.DEBUG)
+    logger.propagate = False
+    import apprise
+
+    return apprise
+
+
+def _cause(said: Sequence["NotifyLogEntry"], url: str) -> str:
+    network = " ".join(entry.message for entry in said if entry.message.startswith("Socket Exception"))
+    if words := next((words for sign, words in _NETWORK_FAULTS.items() if sign in network), None):
+        return words
+    warning = next((entry.message for entry in said if entry.level in ("WARNING", "ERROR")), "")
+    if status := re.search(r"error=([1-5][0-9][0-9])\b", warning):
+        return f"the server answered HTTP {status[1]}"
+    return one_line(_without_parts_of(url, warning))[:200] or "Apprise could not send it, and gave no cause"
+
+
+def _moved(redirect: "Redirect", url: str) -> str:
+    """The new address has no login and no query, and of its path only the words that are not in the channel's URL."""
+    old, new = urlsplit(redirect.source), urlsplit(redirect.target)
+    private = url.replace(old.netloc.rpartition("@")[2], "")
+    steps = [step if _PLAIN_STEP.fullmatch(step) else MASKED for step in new.path.split("/")]
+    address = _without_parts_of(private, new.netloc.rpartition("@")[2] + "/".join(steps))
+    return (
+        f"the server answered HTTP {redirect.status}, a redirect to {new.scheme}://{one_line(address)[:200]}, "
+        "which would lose the message; give the channel that address"
+    )
+
+
+def _without_parts_of(url: str, text: str) -> str:
+    values = re.sub(r"[a-zA-Z0-9+]+://|[?&][^=&]*=", "/", url)
+    parts = {spelling for part in re.split(r"[/:@,\s]", values) for spelling in (part, unquote(part)) if spelling}
+    for part in sorted(parts, key=len, reverse=True):
+        pattern = re.escape(part) if len(part) >= 4 else rf"(?<!\w){re.escape(part)}(?!\w)"
+        text = re.sub(pattern, MASKED, text, flags=re.IGNORECASE)
+    return text

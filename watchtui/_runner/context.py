@@ -1,0 +1,48 @@
+"""What the parts of a runner share for as long as it holds the lock."""
+
+from weakref import WeakValueDictionary
+
+from watchtui._home.config import LiveConfig
+from watchtui._home.environment import load_environment
+from watchtui._home.secrets import Secrets
+from watchtui._runner.clock_jumps import ClockJumps
+from watchtui._runner.problem_log import ProblemLog
+from watchtui._runner.progress_writer import ProgressWriter
+from watchtui._store.batch_loader import BatchLoader
+from watchtui._store.database import Database
+from watchtui._store.format import store_error
+from watchtui._store.sync_reads import ChangeCounters
+
+LOST_ENVIRONMENT = "the private file with its folder and environment is lost"
+
+
+class RunnerContext:
+    def __init__(self, database: Database, trouble: ProblemLog) -> None:
+        self.database = database
+        self.home = database.home
+        self.trouble = trouble
+        self.config = LiveConfig(self.home)
+        self.batch_loader = BatchLoader(database)
+        self.progress_writer = ProgressWriter(database, trouble)
+        self.change_counters = ChangeCounters(self.home, strict=True)
+        self.clock = ClockJumps()
+        self._secrets: WeakValueDictionary[str, Secrets] = WeakValueDictionary()
+
+    async def secrets(self, environment: str) -> Secrets | None:
+        """None if the environment are lost."""
+
+        async def load() -> Secrets | None:
+            try:
+                return Secrets(load_environment(self.home, environment), self.config)
+            except (FileNotFoundError, IsADirectoryError, ValueError):
+                return None
+            except OSError as error:
+                raise store_error(environment, error) from None
+
+        if secrets := self._secrets.get(environment) or await self.trouble.persist(load):
+            self._secrets[environment] = secrets
+        return secrets
+
+    def close(self) -> None:
+        self.clock.close()
+        self.change_counters.close()

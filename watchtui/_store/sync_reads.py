@@ -1,0 +1,131 @@
+"""Questions that take microseconds, asked without an event loop or a thread.
+
+`watchtui status` can't afford to import asyncio, and those who wait for a change ask many times a second.
+"""
+
+import os
+import sqlite3
+from typing import Any, NamedTuple
+
+from watchtui._home.paths import Home
+from watchtui._store.format import VERSION_QUERY, UnusableStore, check_writable, damaged, store_error, usable_version
+from watchtui._store.hosts import ThisHost
+
+BOUNDS = "SELECT id, deadline, max_polls, nudges FROM watches WHERE state = 'active'"
+# Conditions on a row of the outbox, and on a row of the watches.
+FAILED_ACTION = "channel IS NULL AND status IN ('failed', 'outcome unknown')"
+HAS_FAILED_ACTION = f"EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND {FAILED_ACTION})"
+PENDING_COUNTS = f"""SELECT (SELECT count(*) FROM watches WHERE state = 'active'),
+                           (SELECT count(*) FROM watches WHERE unseen),
+                           (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running')),
+                           (SELECT count(*) FROM watches WHERE unseen AND {HAS_FAILED_ACTION})"""
+
+
+class Counts(NamedTuple):
+    active: int = 0
+    unseen: int = 0
+    # Messages and actions that have yet to be settled.
+    undelivered: int = 0
+    # Unseen watches whose action has failed.
+    failed_actions: int = 0
+
+    @property
+    def work(self) -> bool:
+        return bool(self.active or self.undelivered)
+
+
+class Counters(NamedTuple):
+    revision: int
+    orders: int
+    removals: int
+    seq: int
+
+
+class Bound(NamedTuple):
+    """What other processes may change of an active watch."""
+
+    deadline: float | None
+    max_polls: int | None
+    nudges: int
+
+
+def read_counts(home: Home) -> Counts:
+    """Creates no database. Raises StoreError."""
+    try:
+        os.stat(home.database)
+    except (FileNotFoundError, NotADirectoryError):
+        return Counts()
+    except OSError as error:
+        raise store_error(home.database, error) from None
+    rows = _ask(home, PENDING_COUNTS)
+    return Counts(*rows[0]) if rows else Counts()
+
+
+def check_integrity(home: Home, *, quick: bool = False, patience: float = 2) -> None:
+    """Reads the whole file, though a `quick` check doesn't compare indexes with their tables. Raises StoreError."""
+    for (finding,) in _ask(home, f"PRAGMA {'quick' if quick else 'integrity'}_check(1)", patience):
+        if finding != "ok":
+            raise damaged(home.database, " ".join(finding.split()))
+
+
+def check_format(home: Home, patience: float) -> None:
+    """Raises StoreError."""
+    _ask(home, "SELECT 1 FROM counters", patience)
+
+
+def _ask(home: Home, query: str, patience: float = 2) -> list[Any]:
+    """No rows if the database has no tables yet. The file is left as it is, whatever is wrong with it."""
+    check_writable(home.database)
+    try:
+        with ThisHost(home):
+            connection = _connect(home, patience)
+            try:
+                version = usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone())
+                return connection.execute(query).fetchall() if version else []
+            finally:
+                connection.close()
+    except sqlite3.Error as error:
+        raise store_error(home.database, error) from None
+
+
+def _connect(home: Home, patience: float) -> sqlite3.Connection:
+    # The last connection to close folds the log into the database, unless it is read-only. With no log to fold in, a
+    # read-only one would leave an empty one behind.
+    mode = "ro" if os.path.exists(home.database + "-wal") else "rw"
+    path = home.database.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    return sqlite3.connect(f"file://{path}?mode={mode}", timeout=patience, uri=True)
+
+
+class ChangeCounters:
+    """Says what has changed in a database that this process has open. It never waits, not even behind a write."""
+
+    def __init__(self, home: Home, *, strict: bool = False) -> None:
+        """A `strict` one raises UnusableStore for damage, where another would say nothing for ever."""
+        self._path, self._strict = home.database, strict
+        try:
+            self._connection = _connect(home, 0)
+        except sqlite3.Error as error:
+            raise store_error(home.database, error) from None
+
+    def read(self) -> Counters | None:
+        """None if the database can't be read just now."""
+        rows = self._rows("SELECT revision, orders, removals, seq FROM counters")
+        if rows == [] and self._strict:
+            raise damaged(self._path, "its counters are gone")
+        return Counters(*rows[0]) if rows else None
+
+    def bounds(self) -> dict[int, Bound] | None:
+        """Those of the active watches, or None as above."""
+        rows = self._rows(BOUNDS)
+        return None if rows is None else {row[0]: Bound(*row[1:]) for row in rows}
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _rows(self, query: str) -> list[Any] | None:
+        try:
+            return self._connection.execute(query).fetchall()
+        except sqlite3.Error as error:
+            if self._strict and isinstance(problem := store_error(self._path, error), UnusableStore):
+                raise problem from None
+            return None

@@ -1,0 +1,36 @@
+"""From a spec to its kind's reader. A reader is imported when first used, so that a port never pays for HTTP."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+
+from watchtui._core.kinds import Spec, kind_of
+from watchtui._core.kinds.command import CommandSpec
+from watchtui._core.reading import Cursor
+from watchtui._targets.target import Context, Target
+
+
+def open_target(spec: Spec, context: Context) -> Target:
+    """Nothing is touched until the first `read`."""
+    target: Target = resolve_name(kind_of(spec).reader)(spec, context)
+    return target
+
+
+def take_baseline(
+    spec: Spec, folder: str, env: Mapping[str, str], names: frozenset[str] | None = None
+) -> Cursor | None:
+    """What has to be noted at the moment when a watch is added, because its first poll may come much later.
+
+    `names` is what the conditions name, as in `Context`; None notes everything.
+    """
+    function = kind_of(spec).baseline
+    return resolve_name(function)(spec, folder, env, names) if function else None
+
+
+def open_command(spec: CommandSpec, context: Context) -> Target:
+    if spec.ssh:
+        from watchtui._targets.ssh import SshTarget
+
+        return SshTarget(spec, spec.ssh, context)
+    from watchtui._targets.command import CommandTarget
+
+    return CommandTarget(spec, context)

@@ -1,0 +1,130 @@
+"""What the empty form says: which fields come first, and what an empty one stands for."""
+
+from collections.abc import Mapping, Sequence
+
+from textual.content import Content
+
+from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.manifest.parameters import Parameter
+from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.kinds import KINDS
+from watchtui._core.parsing.option import Option
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.values import spell
+from watchtui._ui.form.draft import texts_of
+from watchtui._ui.text import safe
+
+KEPT = "the original's cases are kept"
+TARGET_HELP = "What to watch. Its kind is told from the text, and shown on the right."
+TARGET_PLACEHOLDER = "URL, host:port, path, pid, tool or $ command"
+TARGET_EXAMPLES = (
+    ("http", "https://app.example.com/health"),
+    ("tcp", "db:5432"),
+    ("file", "out/report-*.pdf"),
+    ("log", "/var/log/app.log"),
+    ("process", "4242"),
+    ("command", "$ kubectl get job etl -o json"),
+    ("tool", "github.run, or a link to a build"),
+)
+
+_CONDITION_EXAMPLES = (
+    ("a value", 'result == "SUCCESS" and not building'),
+    ("one of several", 'state in ["error", "rolled-back"]'),
+    ("every item", 'all(p.phase == "Running" for p in items)'),
+    ("a number", "default(status.ready, 0) >= spec.replicas"),
+    ("a version", 'version(firmware) >= version("7.10")'),
+    ("text", '"ready" in text or matches(text, "took \\d+")'),
+    ("a change", "changed(build)"),
+    ("no change", "unchanged(status) >= 30"),
+    ("a copy's end", "file.quiet >= 30"),
+    ("a removal", "gone()"),
+)
+
+_ALWAYS = ("until", "fail_when", "timeout", "every", "name")
+_FOR_KIND = {"log": ("contains", "fail_contains", "match", "from"), "command": ("ssh",)}
+_EXAMPLES = {
+    "until": 'a condition, such as status == "ready"',
+    "every": "5s, 1m, ...",
+    "name": "made from the target",
+    "method": "GET",
+    "verify": "true",
+    "from": "start",
+    "ssh": "this machine",
+    "poll_timeout": "30s",
+    "max_cycles": "3",
+    "fail_when": "",
+    "ok_codes": "200, 3xx",
+    "contains": "plain text to find, such as [OK]",
+    "fail_contains": "plain text, such as [ERROR]",
+    "count": "1: the first line that passes",
+    "encoding": "utf-8, or what the target declares",
+    "match": "a regex to find in the text",
+    "stages": "[{name: built, until: image}, {until: healthy}]",
+    "on_done": "{run: [program, argument]}",
+    "on_fail": "{run: [program, argument]}",
+    "origin": "dashboard",
+}
+
+
+def label(option: Option) -> str:
+    return {"ssh": "SSH host", "ok_codes": "OK codes"}.get(option.key) or option.key.replace("_", " ").capitalize()
+
+
+def applies(option: Option, kind: str | None) -> bool:
+    kinds = ("log",) if option.key == "count" else option.inside
+    return not kinds or kind in kinds
+
+
+def is_common(option: Option, kind: str | None) -> bool:
+    return option.key in (*_ALWAYS, *_FOR_KIND.get(kind or "", ()))
+
+
+def place(option: Option) -> int:
+    """The fields of one kind stand between the usual ones and the rest."""
+    order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys), "count")
+    return order.index(option.key) if option.key in order else len(order) + (not option.inside)
+
+
+def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, str]:
+    found = dict(_EXAMPLES)
+    if kind == "command":
+        found["ok_codes"] = "0"
+    if kind:
+        found["every"] = spell_duration(KINDS[kind].every)
+        found["until"] = KINDS[kind].until or (
+            'a condition, such as "ready" in text' if kind == "log" else found["until"]
+        )
+    return found | {key: "preset: " + ", ".join(texts) for key, texts in texts_of(preset).items()}
+
+
+def for_parameter(parameter: Parameter) -> str:
+    if parameter.default not in (None, "") and not parameter.secret:
+        return spell(parameter.default)
+    return ("required" if parameter.required else "optional") + (
+        f": {parameter.description}" if parameter.description else ""
+    )
+
+
+def folded(labels: Sequence[str], filled: Sequence[str]) -> Content:
+    """The line that stands for the folded fields."""
+    set_ones = safe(f"{', '.join(filled)} (set), ", "bold") if filled else ""
+    rest = ", ".join(label for label in labels if label not in filled)
+    return Content.assemble(safe("^O", "bold $text-accent"), " more: ", set_ones, rest)
+
+
+def table(rows: Sequence[tuple[str, str]]) -> Content:
+    width = max((len(name) for name, _ in rows), default=0) + 2
+    return Content("\n").join(safe(name.ljust(width), "$text-primary") + safe(text) for name, text in rows)
+
+
+def about(tool: Tool) -> Content:
+    """Its description and its preset, in full."""
+    preset = texts_of(tool.preset)
+    keys = [key for key in (*SUCCESS_KEYS, *FAILURE_KEYS) if key in preset]
+    lines = [safe(f"{key}: ", "$text-primary") + safe(preset[key][0]) for key in keys]
+    return Content("\n").join([safe(tool.description or tool.name, "bold"), *lines])
+
+
+def crib(tool: Tool | None) -> Content:
+    """What a wide screen has room for under the fields."""
+    return about(tool) if tool else safe("Conditions", "bold") + "\n" + table(_CONDITION_EXAMPLES)

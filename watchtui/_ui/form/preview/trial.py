@@ -1,0 +1,99 @@
+"""Trying a condition on the reading, with the code that gives real verdicts."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from watchtui._core.definitions.model import Definition
+from watchtui._core.reading import Reading
+from watchtui._core.text.pattern_syntax import with_line_anchors
+from watchtui._core.text.plurals import counted
+from watchtui._core.text.printable import cut
+from watchtui._core.verdicts.explanation import show
+from watchtui._core.verdicts.judging import Judgement, Outcome, judge
+from watchtui._core.verdicts.reading_warnings import reading_warnings
+from watchtui._core.watch import Memory
+from watchtui._home.paths import Home
+from watchtui._system.threads import in_thread
+from watchtui._ui.form.preview.sample import Sample, search_log, with_condition
+
+_MOST_VALUES = 4
+_MOST_WARNINGS = 2
+# A failure condition is tried as its twin that succeeds, so that it is explained in the same way.
+_TWINS = {"fail_when": "until", "fail_match": "match", "fail_contains": "contains"}
+
+
+class Tone(Enum):
+    FALSE = auto()
+    UNKNOWN = auto()
+    WARNING = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A line to show under a condition."""
+
+    tone: Tone
+    text: str
+    # Other conditions may give it too, and it is shown under the first.
+    once: bool = False
+
+
+async def try_condition(look: Sample, keys: Mapping[str, object], home: Home) -> list[Finding]:
+    """`keys` give one condition, of success or of failure, or none for the default. Raises Refusal."""
+    failing = not _TWINS.keys().isdisjoint(keys)
+    as_typed = with_condition(look, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
+    twins = {
+        _TWINS.get(key, key): with_line_anchors(str(each)) if key == "fail_match" else each
+        for key, each in keys.items()
+    }
+    definition = with_condition(look, twins, preset=False) if failing else as_typed
+    reading = await search_log(look, definition, home) if look.partial else look.reading
+    found = await in_thread(lambda: judge(definition, Memory(), reading, time.time()))
+    findings = await in_thread(
+        lambda: [*_findings(look, definition, reading, found, failing), *_warnings(as_typed, reading, found, failing)]
+    )
+    return [replace(each, text=cut(look.mask.text(each.text), 300)) for each in findings]
+
+
+def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing: bool) -> Iterator[Finding]:
+    """Those that this condition adds to the reading's own."""
+    if failing and found.outcome is Outcome.HOLDS:
+        found = replace(found, outcome=Outcome.FAILS)
+    for text in reading_warnings(as_typed, replace(reading, warnings=()), found, ever_read=not reading.failure):
+        yield Finding(Tone.WARNING, text, once=True)
+
+
+def _findings(
+    look: Sample, definition: Definition, reading: Reading, found: Judgement, failing: bool
+) -> Iterator[Finding]:
+    own = definition.stages[found.stage].until if "until" in definition.keys else None
+    warnings = own.warnings(found.scope)[:_MOST_WARNINGS] if own and found.scope.text is not None else []
+    if found.outcome is Outcome.AMBIGUOUS:
+        yield Finding(Tone.WARNING, f"the watch would be blocked: {found.ambiguity}")
+    elif found.outcome is Outcome.FAILS:
+        yield Finding(Tone.WARNING, "the preset's failure condition is true: the watch would fail at once")
+    elif found.until and found.until.result:
+        where = f" on line {found.line}" if found.line else ""
+        yield Finding(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")
+    elif found.line or reading.more:
+        read = counted(reading.lines[-1][0] if reading.lines else 0, "line")
+        yield Finding(Tone.FALSE, f"not true in the {'first ' * reading.more}{read}")
+    elif reading.failure and not (found.until and found.until.result is False):
+        yield Finding(Tone.UNKNOWN, "unknown while the target is unreadable")
+    elif definition.kind == "log" and not reading.failure:
+        yield Finding(Tone.UNKNOWN, "there is no line to try it on yet")
+    elif not warnings:
+        false = found.until and found.until.result is False
+        yield Finding(
+            Tone.FALSE if false else Tone.UNKNOWN, ("false now" if false else "unknown now") + _why(look, found)
+        )
+    yield from (Finding(Tone.WARNING, warning) for warning in warnings)
+
+
+def _why(look: Sample, found: Judgement) -> str:
+    clauses = found.until.clauses if found.until else ()
+    values = dict(pair for clause in clauses if not clause.result for pair in clause.values)
+    shown = show(list(values.items())[:_MOST_VALUES], look.mask)
+    return ": " + ", ".join(f"{name} is {value}" for name, value in shown) if shown else ""

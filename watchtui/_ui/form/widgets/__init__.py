@@ -1,0 +1,1 @@
+"""The form's small widgets. They know nothing of definitions."""

@@ -1,0 +1,40 @@
+"""Looks over the active watches, a few at a time, for ones that won't make it."""
+
+from contextlib import suppress
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.reports.forecast import forecast
+from watchtui._core.watch import Watch
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._ui.board import Board
+
+_AT_A_TIME = 8
+
+
+class OverdueScan:
+    def __init__(self, database: Database, board: Board) -> None:
+        # The watches that have stalled or will run out of time.
+        self.worrying: set[int] = set()
+        self._database = database
+        self._board = board
+        self._round: list[int] = []
+        self._reported: set[int] = set()
+
+    async def look(self, now: float) -> list[Watch]:
+        """Returns the watches that are found, for the first time, to be heading past their bound."""
+        if not self._round:
+            self._round = list(self._board.active)
+            self.worrying.intersection_update(self._round)
+            self._reported.intersection_update(self._round)
+        batch, self._round = self._round[:_AT_A_TIME], self._round[_AT_A_TIME:]
+        late = []
+        for watch_id in batch:
+            with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the feed reports
+                watch = await queries.watch(self._database, watch_id)
+                ahead = forecast(watch, now)
+                (self.worrying.add if ahead and ahead.worrying else self.worrying.discard)(watch_id)
+                if ahead and ahead.too_late and watch_id not in self._reported:
+                    self._reported.add(watch_id)
+                    late.append(watch)
+        return late
