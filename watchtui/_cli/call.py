@@ -67,7 +67,7 @@ def _arguments(pairs: Sequence[str]) -> dict[str, str]:
         if not (equals and (key := key.strip())):  # not shown: it may be half of a password
             raise Refusal(f"argument {number} is not KEY=VALUE; quote a value that has spaces")
         if key in args:
-            raise Refusal(f'the argument "{key}" is given twice')
+            raise Refusal(f'the argument "{key}" is given twice', argument=key)
         args[key] = value
     return args
 

@@ -10,11 +10,11 @@ from watchtui._connectors.manifest.settings import (
     VERIFY_TLS,
     defaults_of,
     is_secret_setting,
-    origin_of,
     settings_for,
     with_fallbacks,
 )
 from watchtui._connectors.permissions import typed_secrets
+from watchtui._connectors.urls import origin_of
 from watchtui._core.text.templates import follow, references, tokens
 from watchtui._core.text.values import spell
 from watchtui._home.config import Config

@@ -7,7 +7,8 @@ from urllib.parse import unquote, urlsplit
 from watchtui._connectors.catalog import LOST_LINK, load_catalog
 from watchtui._connectors.ci_pages import SERVICES, SITES, pages_like, route_of
 from watchtui._connectors.manifest.model import Link, Tool
-from watchtui._connectors.manifest.settings import BASE_URL, defaults_of, instances_of, origin_of
+from watchtui._connectors.manifest.settings import BASE_URL, defaults_of, instances_of
+from watchtui._connectors.urls import origin_of
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal
 from watchtui._core.text.patterns import search

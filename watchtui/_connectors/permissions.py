@@ -7,7 +7,8 @@ from watchtui._connectors.adapters import ADAPTERS
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import FACTS, Tool
 from watchtui._connectors.manifest.parameters import bind, check_names, is_set
-from watchtui._connectors.manifest.settings import BASE_URL, origin_of, settings_for, with_fallbacks
+from watchtui._connectors.manifest.settings import BASE_URL, settings_for, with_fallbacks
+from watchtui._connectors.urls import origin_of
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.tool import ToolSpec
@@ -24,7 +25,9 @@ def admit_polled_tool(
     """The connector defaults with what the tool adds to it, and the secrets that were typed among the arguments."""
     tool = pollable_tool(spec.name, home, config)
     if tool.links and BASE_URL in connector_defaults.outside:
-        raise Refusal(f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}")
+        raise Refusal(
+            f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}", argument=BASE_URL
+        )
 
     def known_later(name: str, value: object) -> bool:
         # An async block is tried before its tool has run, when there is no result yet.
@@ -84,7 +87,7 @@ def check_arguments(
     settings = settings_for(tool, known, config)
     args = bind(tool.name, tool.parameters, with_fallbacks(tool, given, settings), known_later)
     if tool.links and is_set(args[BASE_URL]) and not (origin_of(args[BASE_URL]) or references(args[BASE_URL])):
-        raise Refusal(f'{tool.name}: the argument "{BASE_URL}" must start with http:// or https://')
+        raise Refusal(f'{tool.name}: the argument "{BASE_URL}" must start with http:// or https://', argument=BASE_URL)
     if any(each.url.startswith(f"{{settings.{BASE_URL}}}") for each in tool.exchanges):
         base = settings.get(BASE_URL) or (tool.links and args[BASE_URL])
         if not (origin_of(base) or references(base)):
@@ -97,7 +100,9 @@ def _check_compared(tool: Tool, args: Mapping[str, object], outside: Collection[
     """Conditions see an argument as it was typed, so they would wait for the reference itself."""
     for name, value in args.items():
         if references(value) and name not in outside and f"args.{name}" in spell(tool.preset.get("until")):
-            raise Refusal(f'{tool.name} compares the argument "{name}" with its reply, so give the value itself')
+            raise Refusal(
+                f'{tool.name} compares the argument "{name}" with its reply, so give the value itself', argument=name
+            )
 
 
 def typed_secrets(tool: Tool, args: Mapping[str, object]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._connectors.adapters.base import Adapter, FieldAdapter
-from watchtui._connectors.manifest.settings import origin_of
+from watchtui._connectors.urls import origin_of
 from watchtui._core.errors import Refusal
 from watchtui._core.text.values import spell
 
@@ -22,12 +22,14 @@ class RedfishResource(Adapter):
         if named and configured and named != configured:
             raise Refusal(
                 'the argument "id" is an address on another server than connectors.redfish.base_url; '
-                "change that setting or, if both are the same controller, give only the path"
+                "change that setting or, if both are the same controller, give only the path",
+                argument="id",
             )
         if "/" in spell(args.get("id", "")):
             raise Refusal(
                 'the argument "id" is the address of a task monitor or of some other resource, which does not tell '
-                "the result; give the Id or @odata.id from the body of the controller's reply"
+                "the result; give the Id or @odata.id from the body of the controller's reply",
+                argument="id",
             )
 
 

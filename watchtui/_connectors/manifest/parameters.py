@@ -80,7 +80,8 @@ def is_set(value: object) -> bool:
 def check_names(tool: str, parameters: Collection[str], given: Collection[str]) -> None:
     for name in given:
         if name not in parameters:
-            raise Refusal(f"{tool}: {unknown('argument', name, parameters)}" + ("" if parameters else "; it has none"))
+            problem = unknown("argument", name, parameters) + ("" if parameters else "; it has none")
+            raise Refusal(f"{tool}: {problem}", argument=name)
 
 
 def bind(
@@ -98,9 +99,10 @@ def bind(
             args[name] = _checked(parameter, value) if is_set(value) and not known_later(name, value) else value
         except Refusal as refusal:
             shown = "" if parameter.secret or len(spell(value)) > _LONGEST_SHOWN else f', not "{spell(value)}"'
-            raise Refusal(f'{tool}: the argument "{name}" {refusal.problem}{shown}') from None
+            raise Refusal(f'{tool}: the argument "{name}" {refusal.problem}{shown}', argument=name) from None
         if parameter.required and not is_set(args[name]):
-            raise Refusal(f'{tool} needs the argument "{name}"{_about(parameter)}; give it as {name}=VALUE')
+            problem = f'{tool} needs the argument "{name}"{_about(parameter)}'
+            raise Refusal(problem, argument=name, flag_advice=f"give it as {name}=VALUE")
     return args
 
 

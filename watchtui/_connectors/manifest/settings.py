@@ -1,7 +1,6 @@
 """A connector's settings, as config.yaml gives them."""
 
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from watchtui._connectors.manifest.model import Connector, Setting, Tool
 from watchtui._connectors.manifest.parameters import SECRET_NAME, is_set
@@ -24,7 +23,9 @@ def settings_for(tool: Tool, given: Mapping[str, object], config: Config) -> dic
     if instances := instances_of(connector, config):
         configured |= _instance(connector, instances, given.get("instance"))
     elif is_set(given.get("instance")) and connector.instances:
-        raise Refusal(f'{connector.id} has no instance "{given["instance"]}"; {_how_to_list(connector)}')
+        raise Refusal(
+            f'{connector.id} has no instance "{given["instance"]}"; {_how_to_list(connector)}', argument="instance"
+        )
     elif connector.instances and declared[connector.instances].required and not elsewhere:
         raise Refusal(f"{connector.id} needs an instance; {_how_to_list(connector)}")
     else:
@@ -66,16 +67,6 @@ def instances_of(connector: Connector, config: Config) -> list[dict[str, object]
     return [{name: value for name, value in each.items() if is_set(value)} for each in listing]
 
 
-def origin_of(url: object) -> tuple[str, str, int] | None:
-    """The scheme, host and port."""
-    try:
-        parts = urlsplit(spell(url).strip())
-        usual_port = {"http": 80, "https": 443}.get(parts.scheme)
-        return (parts.scheme, parts.hostname, parts.port or usual_port) if usual_port and parts.hostname else None
-    except ValueError:
-        return None
-
-
 def _configured(connector: Connector, config: Config) -> dict[str, object]:
     return {name: value for name, value in config.connectors.get(connector.id, {}).items() if is_set(value)}
 
@@ -85,7 +76,10 @@ def _instance(connector: Connector, instances: list[dict[str, object]], wanted: 
         return instances[0]
     by_name = {spell(each["name"]): each for each in instances if "name" in each}
     if spell(wanted) not in by_name:
-        raise Refusal(f"{connector.id}: {unknown('instance', spell(wanted), by_name)} (they are set in config.yaml)")
+        raise Refusal(
+            f"{connector.id}: {unknown('instance', spell(wanted), by_name)} (they are set in config.yaml)",
+            argument="instance",
+        )
     return by_name[spell(wanted)]
 
 

@@ -9,7 +9,8 @@ from urllib.parse import quote, quote_plus, urlencode
 from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.manifest.model import Exchange, Tool
 from watchtui._connectors.manifest.parameters import is_set
-from watchtui._connectors.manifest.settings import VERIFY_TLS, origin_of
+from watchtui._connectors.manifest.settings import VERIFY_TLS
+from watchtui._connectors.urls import origin_of
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.parsing.fields import is_off, is_on

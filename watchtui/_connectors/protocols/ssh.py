@@ -68,9 +68,13 @@ def _login(lookup: Lookup) -> "Login":
         return lookup(f"args.{name}") or lookup(f"settings.{name}") or None
 
     if not (host := (given("host") or "").strip().removeprefix("[").removesuffix("]")):
-        raise Refusal("an ssh tool needs a host; give it as an argument, or as a setting in config.yaml")
+        raise Refusal(
+            "an ssh tool needs a host; give it as an argument, or as a setting in config.yaml", argument="host"
+        )
     if not _HOST.fullmatch(host) or host.count(":") == 1:
-        raise Refusal(f'"{host[:100]}" is not a host name or address; give any port and username by themselves')
+        raise Refusal(
+            f'"{host[:100]}" is not a host name or address; give any port and username by themselves', argument="host"
+        )
     with under("port"):
         port = whole(typed, 1, 65535) if (typed := given("port")) else None
     # Never from an argument: whoever calls the tool must not choose whom it trusts.
