@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 
 class WatchtuiError(Exception):
-    """Its text says what is wrong and, where there is one, the remedy."""
+    """An error for the user. Its text says what is wrong and, where there is one, the remedy."""
 
 
 class Refusal(WatchtuiError):
-    """Bad input. The place is filled in on the way up, by whoever knows a part of it."""
+    """Bad input. Each caller that it passes through adds what it knows of the place: key, line or file."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class MissingSecret(WatchtuiError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a slip for."""
+    """The known word that `word` is most likely a typo of."""
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}
@@ -55,7 +55,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> str:
-    """Words for a name that isn't known, with the nearest one or else all of them."""
+    """The message for an unknown name. It suggests the nearest known name, or else lists them all."""
     names = list(known)
     if close := nearest(word, names):
         return f'unknown {what} "{word[:100]}"; did you mean "{close}"?'

@@ -1,4 +1,4 @@
-"""What one look at a target found."""
+"""What one poll of a target found."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ MAX_READING_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 1024 * 1024
 TAIL_LINES = 20
 
-# Where a target stands between polls, such as a log's position. It is stored as JSON with the watch, so it must hold
+# What a reader keeps between polls, such as a log's position. It is stored as JSON with the watch, so it must hold
 # none of the target's content.
 Cursor = Mapping[str, Any]
 
@@ -19,16 +19,18 @@ class Cause(Enum):
 
     DOWN = auto()  # no connection, a time-out, a status or exit code that isn't ok
     MISSING = auto()  # 404, 410, no such file
-    DENIED = auto()  # 401, 403, a bad certificate, command not found: waiting won't mend it
+    DENIED = auto()  # 401, 403, a bad certificate, command not found: waiting won't help
     THROTTLED = auto()  # a rate limit
     HELD_BACK = auto()  # nothing was sent, because of a rate limit that another poll met
     UNRESOLVED = auto()  # the name lookup failed
-    LOCAL = auto()  # this machine is in trouble (no file descriptors, no memory), which says nothing of the target
+    LOCAL = auto()  # this machine ran out of something, such as file descriptors or memory
     UNKNOWABLE = auto()  # the job is over, and its result is recorded nowhere
     UNPREPARED = auto()  # the poll could not be made at all: a missing secret, CA file, folder or connector
 
 
 class Failure(NamedTuple):
+    """Why a poll could not read its target: the class of the error, and its message."""
+
     cause: Cause
     text: str
 
@@ -51,7 +53,7 @@ class Reading:
     # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
     facts: Mapping[str, object] = field(default_factory=dict)
     failure: Failure | None = None
-    # The seconds that the target asked to be left alone for.
+    # The seconds to wait before the next poll, from the target's Retry-After.
     retry_after: float | None = None
     # A log gives these in place of `text`: (how many lines have been read with this one, the line), each judged by
     # itself. When nothing is new it gives its last line again, under the same number.

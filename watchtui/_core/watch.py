@@ -9,6 +9,8 @@ from watchtui._core.reading import Cursor
 
 
 class State(StrEnum):
+    """Whether a watch is active, or how it ended."""
+
     ACTIVE = "active"
     DONE = "done"
     FAILED = "failed"
@@ -22,6 +24,8 @@ STORED_STATES = [state.value for state in State if state is not State.REFUSED]
 
 
 class Reason(StrEnum):
+    """Why a watch ended without success."""
+
     FAIL_CONDITION = "fail-condition"
     OSCILLATION = "oscillation"
     DEADLINE = "deadline"
@@ -33,6 +37,8 @@ class Reason(StrEnum):
 
 
 class Ending(NamedTuple):
+    """What a final state means to a script: its verdict, its exit code and the reasons that lead to it."""
+
     verdict: str | None
     exit_code: int
     reasons: tuple[Reason | None, ...] = ()
@@ -54,7 +60,7 @@ NO_VALUE = "unknown"
 
 
 class LinesPassed(NamedTuple):
-    """What a log's lines have been used for, so that none counts twice."""
+    """Which lines of a log have been counted, so that none counts twice."""
 
     # How many have passed the current stage, and the number of the latest.
     total: int = 0
@@ -80,7 +86,7 @@ class Memory:
     errors: int = 0
     errors_since: float | None = None
     missing_since: float | None = None
-    # For changed() and unchanged().
+    # The `TrackedValues` of changed() and unchanged().
     trail: Mapping[str, tuple[str, str | None, float]] = field(default_factory=dict)
     # For oscillation: a digest of each recent state, and the last few as they are shown.
     states: tuple[str, ...] = ()
@@ -94,7 +100,7 @@ class Memory:
     # The end of a Retry-After.
     not_before: float | None = None
     captured: Mapping[str, str] = field(default_factory=dict)
-    # At the ending: the values of the tokens in the action.
+    # The values for the action's tokens, fixed when the watch ends.
     action_values: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -106,7 +112,7 @@ class ClauseResult(NamedTuple):
     text: str
     result: bool | None
     values: Shown
-    # Since when its values have stood still.
+    # When its values last changed.
     since: float
 
     def stood_for(self, duration: str) -> str:
@@ -114,7 +120,7 @@ class ClauseResult(NamedTuple):
 
 
 class Trend(NamedTuple):
-    """A number that the condition orders, on its way to a goal."""
+    """The recent values of a number that the condition compares with a goal, as in `percent >= 100`."""
 
     name: str
     goal: float
@@ -125,7 +131,7 @@ class Trend(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """What a person needs to see why a watch stands where it does. No verdict depends on it."""
+    """What a person is shown about why a watch has or has not ended. No verdict depends on it."""
 
     # The stages' names; empty for a plain `until`.
     stages: tuple[str, ...] = ()
@@ -133,7 +139,7 @@ class Explanation:
     clauses: tuple[ClauseResult, ...] = ()
     # All that are shown: the definition's, the readings', and the names that the reading lacks.
     warnings: tuple[str, ...] = ()
-    # Those among them that readings gave.
+    # The warnings that came from readings.
     from_readings: tuple[str, ...] = ()
     # The end of a failed command's output.
     output: str | None = None
@@ -145,10 +151,14 @@ class Explanation:
     # How often what the watch sees has changed, and a digest of what it sees now.
     changes: int = 0
     seen: str = ""
+    # Once it has ended: the verdict's `detail` without the warnings that follow it there.
+    cause: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Watch:
+    """The state of one watch, without its definition. `step` makes a new one at each poll."""
+
     name: str
     # The target in a few words.
     target: str
@@ -166,6 +176,7 @@ class Watch:
     # What it sees now, in a few words.
     sees: str = ""
     progress: str | None = None
+    # Whether the dashboard shows a chip for it; `progress: off` hides that.
     chip: bool = True
     memory: Memory = Memory()
     explanation: Explanation = Explanation()
@@ -173,7 +184,9 @@ class Watch:
     message: str | None = None
     detail: str | None = None
     cycles: int | None = None
+    # The last poll was made after the deadline had passed with no runner.
     late: bool = False
+    # It succeeded on its very first poll.
     already: bool = False
     ended_at: float | None = None
     seq: int | None = None

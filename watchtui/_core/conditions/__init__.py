@@ -2,10 +2,10 @@
 
 from watchtui._core.conditions.condition import Condition, Search
 from watchtui._core.conditions.evaluation import Clause, Evaluation, Gauge
-from watchtui._core.conditions.functions import Tally
+from watchtui._core.conditions.functions import QuantifierSummary
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.spelling import path_source, quote
-from watchtui._core.conditions.tracking import Seen, Trail, restart
+from watchtui._core.conditions.tracking import TrackedValue, TrackedValues, restart
 from watchtui._core.text.values import UNKNOWN
 
 __all__ = [
@@ -14,11 +14,11 @@ __all__ = [
     "Condition",
     "Evaluation",
     "Gauge",
+    "QuantifierSummary",
     "Scope",
     "Search",
-    "Seen",
-    "Tally",
-    "Trail",
+    "TrackedValue",
+    "TrackedValues",
     "path_source",
     "quote",
     "restart",

@@ -24,7 +24,7 @@ _FALSE_WORDS = frozenset({"", "false", "0", "null", "none", "no", "off"})
 _NUMBER = re.compile(r"\s*+([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)\s*+")
 
 
-class Mismatch(Exception):
+class NotScalar(Exception):
     """A list or mapping stands where a single value is needed. The node that catches this knows its name."""
 
     def __init__(self, value: object) -> None:
@@ -35,7 +35,7 @@ def is_container(value: object) -> bool:
     return not isinstance(value, _SCALARS) and isinstance(value, list | tuple | Mapping)
 
 
-def is_void(value: object) -> bool:
+def has_no_value(value: object) -> bool:
     """Whether there is nothing to compare: missing, null, NaN or infinite."""
     return value is UNKNOWN or value is None or (type(value) is float and not math.isfinite(value))
 
@@ -43,7 +43,7 @@ def is_void(value: object) -> bool:
 def truth(value: object) -> bool | None:
     if isinstance(value, str):
         return len(value) > 5 or value.lower() not in _FALSE_WORDS
-    return None if value is not None and is_void(value) else bool(value)
+    return None if value is not None and has_no_value(value) else bool(value)
 
 
 def negate(result: bool | None) -> bool | None:
@@ -64,10 +64,10 @@ def as_text(value: object, run: Run) -> str | None:
     if isinstance(value, str):
         return run.scan(value)
     if is_container(value):
-        raise Mismatch(value)
+        raise NotScalar(value)
     if isinstance(value, Version):
         return value.text
-    return None if is_void(value) else run.scan(spell(value))
+    return None if has_no_value(value) else run.scan(spell(value))
 
 
 def as_version(value: object, run: Run) -> Version | None:
@@ -84,12 +84,12 @@ def equal(left: object, right: object, run: Run) -> bool | None:
         if left.isascii() or right.isascii():
             return left == right
         return left in accent_forms(right) or run.scope.not_found_in(left)
-    if is_void(left) or is_void(right):
+    if has_no_value(left) or has_no_value(right):
         return None
     if is_container(left) or is_container(right):
         if is_container(left) and is_container(right):
             return _same_contents(left, right, run)
-        raise Mismatch(left if is_container(left) else right)
+        raise NotScalar(left if is_container(left) else right)
     if isinstance(left, Version) or isinstance(right, Version):
         first, second = as_version(left, run), as_version(right, run)
         return None if first is None or second is None else first == second
@@ -117,7 +117,7 @@ def _same_contents(left: object, right: object, run: Run) -> bool | None:
         return result
     if left is None and right is None:
         return True
-    if not (is_void(left) or is_void(right)) and (is_container(left) or is_container(right)):
+    if not (has_no_value(left) or has_no_value(right)) and (is_container(left) or is_container(right)):
         return False
     return equal(left, right, run)
 
@@ -125,10 +125,10 @@ def _same_contents(left: object, right: object, run: Run) -> bool | None:
 def ordered(symbol: str, left: object, right: object, run: Run) -> bool | None:
     if type(left) is int and type(right) is int:
         return ORDERINGS[symbol](left, right)
-    if is_void(left) or is_void(right):
+    if has_no_value(left) or has_no_value(right):
         return None
     if is_container(left) or is_container(right):
-        raise Mismatch(left if is_container(left) else right)
+        raise NotScalar(left if is_container(left) else right)
     if isinstance(left, Version) or isinstance(right, Version):
         older, newer = as_version(left, run), as_version(right, run)
         return None if older is None or newer is None else ORDERINGS[symbol](older.key, newer.key)
@@ -137,7 +137,7 @@ def ordered(symbol: str, left: object, right: object, run: Run) -> bool | None:
 
 
 def contains(whole: object, part: object, run: Run) -> bool | None:
-    if is_void(whole) or is_void(part):
+    if has_no_value(whole) or has_no_value(part):
         return None
     if isinstance(whole, list | tuple):
         return _has_item(whole, part, run)
@@ -151,19 +151,19 @@ def contains(whole: object, part: object, run: Run) -> bool | None:
 
 def _has_item(items: list[object] | tuple[object, ...], wanted: object, run: Run) -> bool | None:
     result: bool | None = False
-    mismatch = None
+    not_scalar = None
     for item in items:
         run.spend(1)
         try:
             same = equal(wanted, item, run)
-        except Mismatch as error:
+        except NotScalar as error:
             # Held back, so that the answer doesn't depend on the order of the items.
-            mismatch = error
+            not_scalar = error
             continue
         if same:
             return True
         if same is None:
             result = None
-    if mismatch:
-        raise mismatch
+    if not_scalar:
+        raise not_scalar
     return result

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from watchtui._core.conditions import functions
 from watchtui._core.conditions.comparison import ORDERINGS
-from watchtui._core.conditions.hints import FUNCTIONS, off_whitelist, unknown_function
+from watchtui._core.conditions.hints import FUNCTIONS, unknown_function, unsupported_syntax
 from watchtui._core.conditions.nodes import (
     Comparison,
     Junction,
@@ -49,6 +49,8 @@ _PLAIN_FUNCTIONS = {
 
 
 class Compiler:
+    """Turns one condition's syntax tree into nodes, and refuses what the language lacks."""
+
     def __init__(self, source: Source, kind: str | None, facts: Collection[str], has_args: bool) -> None:
         self._source = source
         self._kind = kind
@@ -90,10 +92,10 @@ class Compiler:
                 return self._comparison(tree, text)
             case ast.Call():
                 return self._call(tree, text, role)
-        raise self._source.refusal(tree, off_whitelist(tree, text))
+        raise self._source.refusal(tree, unsupported_syntax(tree, text))
 
     def test(self, tree: ast.expr) -> Node:
-        """A node that stands for true or false. In `x == "a" or "b"`, the "b" would be true on every poll."""
+        """Compile an expression used as a test. Literals are refused: in `x == "a" or "b"`, "b" is always true."""
         node = self.compile(tree)
         if isinstance(node, ListOf):
             raise self._source.refusal(tree, "a list is not a test; join tests with and or or, or write x in [1, 2]")
@@ -187,7 +189,7 @@ class Compiler:
         if name in ("all", "any"):
             return self._quantifier(tree.args[0], text, name)
         passed_on = {"len": Role.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
-        passed_on["unchanged"] = role  # waiting for a value to settle means that it may wobble until then
+        passed_on["unchanged"] = role  # waiting for a value to settle means that it may fluctuate until then
         children = tuple(self.compile(argument, passed_on.get(name, Role.STATE)) for argument in tree.args)
         per_item = any(
             isinstance(node, Path) and node.per_item and node.root in self._variables for node in children[0].walk()

@@ -15,7 +15,7 @@ from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.source import Source
 from watchtui._core.conditions.spelling import quote, quote_pattern
-from watchtui._core.conditions.tracking import Trail, after_seeing
+from watchtui._core.conditions.tracking import TrackedValues, after_seeing
 from watchtui._core.errors import Ambiguous, Refusal
 from watchtui._core.text.patterns import compile_pattern
 from watchtui._core.text.values import accent_forms
@@ -82,11 +82,11 @@ class Condition:
     def remembers(self) -> bool:
         return bool(self._trackers)
 
-    def remember(self, scope: Scope, trail: Trail, now: float) -> Trail:
-        """The trail with this poll counted in, for every changed() and unchanged(), whether it is reached or not."""
+    def remember(self, scope: Scope, tracked: TrackedValues, now: float) -> TrackedValues:
+        """The tracked values after this poll, also of a changed() or unchanged() that `and` or `or` skips."""
         if not self._trackers:
-            return trail
-        updated = dict(trail)
+            return tracked
+        updated = dict(tracked)
         run = Run(scope, updated, now)
         for tracker in self._trackers:
             try:
@@ -97,13 +97,13 @@ class Condition:
                 updated[tracker.key] = seen
         return updated
 
-    def holds(self, scope: Scope, trail: Trail, now: float) -> bool | None:
+    def holds(self, scope: Scope, tracked: TrackedValues, now: float) -> bool | None:
         """The result alone; None is unknown. Raises Ambiguous."""
-        return self._tree.test(Run(scope, trail, now))
+        return self._tree.test(Run(scope, tracked, now))
 
-    def evaluate(self, scope: Scope, trail: Trail, now: float) -> Evaluation:
+    def evaluate(self, scope: Scope, tracked: TrackedValues, now: float) -> Evaluation:
         """The result with its explanation. Raises Ambiguous."""
-        return explain(self._tree, Run(scope, trail, now))
+        return explain(self._tree, Run(scope, tracked, now))
 
     def warnings(self, scope: Scope) -> list[str]:
         """A line for each name that the reading doesn't have."""

@@ -1,4 +1,4 @@
-"""An evaluation that can say why: each clause, its result and the values that it read."""
+"""Evaluating a condition with an explanation: each clause, its result and the values that it read."""
 
 import math
 from contextlib import suppress
@@ -15,6 +15,8 @@ Values = tuple[tuple[str, object], ...]
 
 
 class Clause(NamedTuple):
+    """One operand of `and` or `or`, with its result and the values that it read."""
+
     text: str
     result: bool | None
     values: Values
@@ -23,7 +25,7 @@ class Clause(NamedTuple):
 
 
 class Gauge(NamedTuple):
-    """A number on its way to a goal."""
+    """A number and the goal that a comparison has yet to see it reach."""
 
     name: str
     value: float
@@ -32,6 +34,8 @@ class Gauge(NamedTuple):
 
 
 class Evaluation(NamedTuple):
+    """A condition's result, with what is needed to explain it."""
+
     result: bool | None
     clauses: tuple[Clause, ...]
     # The values that may oscillate. One that is read inside a generator is a list, with an entry for each item.
@@ -42,8 +46,8 @@ class Evaluation(NamedTuple):
 def explain(tree: Node, run: Run) -> Evaluation:
     run.state, run.item_state = {}, {}
     judged: list[tuple[Node, Clause]] = []
-    result = _judge(tree, run, judged, skipped=False)
-    gauges = (_gauge(node, run.aside()) for node, clause in judged if not result and not clause.result)
+    result = _evaluate_clauses(tree, run, judged, skipped=False)
+    gauges = (_gauge(node, run.for_explanation()) for node, clause in judged if not result and not clause.result)
     return Evaluation(
         result,
         tuple(clause for _, clause in judged),
@@ -52,17 +56,17 @@ def explain(tree: Node, run: Run) -> Evaluation:
     )
 
 
-def _judge(node: Node, run: Run, judged: list[tuple[Node, Clause]], *, skipped: bool) -> bool | None:
+def _evaluate_clauses(node: Node, run: Run, judged: list[tuple[Node, Clause]], *, skipped: bool) -> bool | None:
     result: bool | None = None
     if isinstance(node, Junction):
         result = not node.decisive
         for child in node.children:
             decided = result is node.decisive
-            outcome = _judge(child, run, judged, skipped=skipped or decided)
+            outcome = _evaluate_clauses(child, run, judged, skipped=skipped or decided)
             if not decided and outcome is not (not node.decisive):
                 result = outcome
         return result
-    active = run.aside() if skipped else run
+    active = run.for_explanation() if skipped else run
     shown: dict[str, object] = {}
     active.shown = shown
     try:

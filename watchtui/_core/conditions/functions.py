@@ -4,25 +4,25 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from watchtui._core.conditions.comparison import Mismatch, as_text, as_version, is_void
-from watchtui._core.conditions.nodes import ListOf, Node, Noted, Path, not_single
+from watchtui._core.conditions.comparison import NotScalar, as_text, as_version, has_no_value
+from watchtui._core.conditions.nodes import ListOf, Node, Path, Recorded, not_single
 from watchtui._core.conditions.run import Run
-from watchtui._core.conditions.tracking import Seen, after_seeing
+from watchtui._core.conditions.tracking import TrackedValue, after_seeing
 from watchtui._core.conditions.versions import Version
 from watchtui._core.errors import Ambiguous, Refusal
 from watchtui._core.text.pattern_syntax import seeks_non_ascii
 from watchtui._core.text.values import UNKNOWN, digest, spell
 
 
-class Tally(str):
-    """How all() or any() came out, in words. It is shown without the quotes of a text that was read."""
+class QuantifierSummary(str):
+    """How all() or any() came out, as in "true for 2 of 3". It is shown without quotes."""
 
 
 def _text_of(node: Node, run: Run) -> str | None:
     try:
         return as_text(node.value(run), run)
-    except Mismatch as mismatch:
-        raise not_single(node.text, mismatch.value) from None
+    except NotScalar as not_scalar:
+        raise not_single(node.text, not_scalar.value) from None
 
 
 def _presence(node: Node, value: object, run: Run) -> bool | None:
@@ -31,20 +31,24 @@ def _presence(node: Node, value: object, run: Run) -> bool | None:
     return False if isinstance(node, Path) and node.is_absent(run) else None
 
 
-class Length(Noted):
+class Length(Recorded):
+    """len()."""
+
     def value(self, run: Run) -> object:
         whole = self.children[0].value(run)
-        return self.note(run, len(whole) if isinstance(whole, str | list | tuple | Mapping) else UNKNOWN)
+        return self.record(run, len(whole) if isinstance(whole, str | list | tuple | Mapping) else UNKNOWN)
 
 
 class Lower(Node):
+    """lower()."""
+
     def value(self, run: Run) -> object:
         text = _text_of(self.children[0], run)
         return UNKNOWN if text is None else text.lower()
 
 
 class Spelled(Node):
-    """Any value as text, so there is nothing ambiguous about a list, or about a field that a list can't have."""
+    """spelled(): any value as text. It is never ambiguous, not even for a list or a field asked of one."""
 
     def value(self, run: Run) -> object:
         try:
@@ -57,11 +61,15 @@ class Spelled(Node):
 
 
 class VersionOf(Node):
+    """version()."""
+
     def value(self, run: Run) -> object:
         return as_version(_text_of(self.children[0], run), run) or UNKNOWN
 
 
 class Matches(Node):
+    """matches(): a regex search with a time limit."""
+
     def test(self, run: Run) -> bool | None:
         text, pattern = _text_of(self.children[0], run), _text_of(self.children[1], run)
         if text is None or pattern is None:
@@ -75,11 +83,15 @@ class Matches(Node):
 
 
 class Has(Node):
+    """has()."""
+
     def test(self, run: Run) -> bool | None:
         return _presence(self.children[0], self.children[0].value(run), run)
 
 
 class Default(Node):
+    """default()."""
+
     def value(self, run: Run) -> object:
         wanted, fallback = self.children
         value = wanted.value(run)
@@ -89,28 +101,32 @@ class Default(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Tracker(Noted):
-    """A function of the trail, in which `key` is its argument's entry."""
+class Tracker(Recorded):
+    """The base of changed() and unchanged(). `key` finds its argument in the tracked values."""
 
     key: str
 
-    def tracked(self, value: object, run: Run) -> object:
+    def value_to_digest(self, value: object, run: Run) -> object:
         return value
 
-    def observe(self, run: Run) -> tuple[object, Seen | None]:
+    def observe(self, run: Run) -> tuple[object, TrackedValue | None]:
         """The argument's value, and its entry with this poll counted in."""
         value = self.children[0].value(run)
         current = None
         parts = value if isinstance(self.children[0], ListOf) and isinstance(value, list) else [value]
-        if all(part is None or not is_void(part) for part in parts):
+        if all(part is None or not has_no_value(part) for part in parts):
             digests = run.scope.digests
             if self.key not in digests:
-                digests[self.key] = digest(self.tracked(value.key if isinstance(value, Version) else value, run))
+                digests[self.key] = digest(
+                    self.value_to_digest(value.key if isinstance(value, Version) else value, run)
+                )
             current = digests[self.key]
-        return value, after_seeing(run.trail.get(self.key), current, run.now)
+        return value, after_seeing(run.tracked.get(self.key), current, run.now)
 
 
 class Changed(Tracker):
+    """changed(): whether the value differs from the first that was seen."""
+
     def test(self, run: Run) -> bool | None:
         value, seen = self.observe(run)
         if seen is None or seen.latest is None:
@@ -122,15 +138,17 @@ class Changed(Tracker):
 
 
 class Unchanged(Tracker):
+    """unchanged(): the seconds for which the value has stayed the same."""
+
     def value(self, run: Run) -> object:
         _, seen = self.observe(run)
-        return self.note(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
+        return self.record(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
 
 
 class Unwritten(Unchanged):
     """unchanged(file.size). Any write restarts it, since a copy may reserve its whole size first."""
 
-    def tracked(self, value: object, run: Run) -> object:
+    def value_to_digest(self, value: object, run: Run) -> object:
         return [value, run.scope.fingerprint]
 
 
@@ -159,53 +177,53 @@ class Quantifier(Node):
         shown, run.shown = run.shown, None
         outer = run.variables.get(self.variable)
         try:
-            result, telling = self._search(items, run)
+            result, deciding = self._search(items, run)
         finally:
             run.shown, run.variables[self.variable] = shown, outer
         if shown is not None:
-            self._describe(items, telling, shown, run)
+            self._describe(items, deciding, shown, run)
         return result
 
     def _search(self, items: Sequence[object], run: Run) -> tuple[bool | None, int | None]:
         """The result, and the index of the item that decided it or left it open."""
-        doubtful = None
-        witnessed = self.decisive
+        undecided = None
+        any_counted = self.decisive
         for index, item in enumerate(items):
-            counts, outcome = self._judge(item, run)
+            counts, outcome = self._test_item(item, run)
             if counts is False:
                 continue
             if outcome is (not self.decisive):
-                witnessed = witnessed or bool(counts)
+                any_counted = any_counted or bool(counts)
             elif counts and outcome is self.decisive:
                 return outcome, index
-            elif doubtful is None:
-                doubtful = index
-        return (not self.decisive if witnessed and doubtful is None else None), doubtful
+            elif undecided is None:
+                undecided = index
+        return (not self.decisive if any_counted and undecided is None else None), undecided
 
-    def _judge(self, item: object, run: Run) -> tuple[bool | None, bool | None]:
+    def _test_item(self, item: object, run: Run) -> tuple[bool | None, bool | None]:
         """Whether the item passes the `if`, and the result of its test."""
         run.spend(1)
         run.variables[self.variable] = item
         counts = self.children[2].test(run) if len(self.children) > 2 else True
         return counts, None if counts is False else self.children[1].test(run)
 
-    def _describe(self, items: Sequence[object], telling: int | None, shown: dict[str, object], run: Run) -> None:
-        aside = run.aside()
-        before = aside.shown, aside.variables
-        aside.shown, aside.variables = None, dict(run.variables)
+    def _describe(self, items: Sequence[object], deciding: int | None, shown: dict[str, object], run: Run) -> None:
+        explaining = run.for_explanation()
+        before = explaining.shown, explaining.variables
+        explaining.shown, explaining.variables = None, dict(run.variables)
         name = self.children[0].text
         with suppress(Ambiguous):
-            if len(items) * 2 < aside.steps:
-                judged = [self._judge(item, aside) for item in items]
+            if len(items) * 2 < explaining.steps:
+                judged = [self._test_item(item, explaining) for item in items]
                 outcomes = [counts and outcome for counts, outcome in judged if counts is not False]
-                shown[name] = Tally(f"true for {outcomes.count(True)} of {len(outcomes)}")
+                shown[name] = QuantifierSummary(f"true for {outcomes.count(True)} of {len(outcomes)}")
             else:
                 shown[f"len({name})"] = len(items)
             read: dict[str, object] = {}
-            aside.shown = read
-            self._judge(items[telling or 0], aside)
+            explaining.shown = read
+            self._test_item(items[deciding or 0], explaining)
             for text, value in read.items():
                 if text == self.variable or text.startswith((f"{self.variable}.", f"{self.variable}[")):
-                    text = f"{name}[{telling or 0}]{text.removeprefix(self.variable)}"
+                    text = f"{name}[{deciding or 0}]{text.removeprefix(self.variable)}"
                 shown.setdefault(text, value)
-        aside.shown, aside.variables = before
+        explaining.shown, explaining.variables = before

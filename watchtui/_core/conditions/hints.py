@@ -1,4 +1,4 @@
-"""What to write in place of Python that is off the whitelist."""
+"""What to write in place of Python that the condition language lacks."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ FUNCTIONS = {
     "version": 'version(field) >= version("1.2")',
 }
 
-_NEEDLESS = "{0} by itself: text that spells a number is compared as that number"
+_NO_CONVERSION = "{0} by itself: text that spells a number is compared as that number"
 _EQUIVALENTS = {
     "lower": "lower({0})",
     "upper": "lower({0})",
@@ -36,9 +36,9 @@ _EQUIVALENTS = {
     "exists": "has({0})",
     "deleted": "gone()",
     "removed": "gone()",
-    "int": _NEEDLESS,
-    "float": _NEEDLESS,
-    "str": _NEEDLESS,
+    "int": _NO_CONVERSION,
+    "float": _NO_CONVERSION,
+    "str": _NO_CONVERSION,
 }
 _HYPHENATED = re.compile(r"(?:([\w.]+)\.)?([^\W\d]\w*(?:-\w+)+)[\w.]*")
 
@@ -55,7 +55,7 @@ def unknown_function(callee: ast.expr, source: Source) -> str:
     return unknown("function", name, FUNCTIONS)
 
 
-def off_whitelist(tree: ast.expr, text: str) -> str:
+def unsupported_syntax(tree: ast.expr, text: str) -> str:
     match tree:
         case ast.BinOp() if found := _HYPHENATED.fullmatch(text):
             field = f'{found[1] or "poll"}["{found[2]}"]'

@@ -81,8 +81,8 @@ def _warning(path: Path, scope: Scope, samples: _Samples, *, guarded: bool, mayb
     if is_bare and maybe_text:
         hints.insert(0, f'if it is text, quote it: "{path.text}"')
     if in_poll and not scope.is_json:
-        if scope.fault:
-            return f"{path.text} is missing, because the reading is not JSON: {scope.fault}"
+        if scope.json_error:
+            return f"{path.text} is missing, because the reading is not JSON: {scope.json_error}"
         hints = hints or ['search it with match, or with "…" in text']
         return "; ".join([f"{path.text} is missing, because the reading is not JSON", *hints])
     if guarded and not close:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from watchtui._core.conditions.comparison import (
     ORDERINGS,
-    Mismatch,
+    NotScalar,
     contains,
     equal,
     negate,
@@ -25,15 +25,15 @@ class Role(Enum):
     """What becomes of a value that is read."""
 
     STATE = auto()  # shown, and part of the state that may oscillate
-    SHOWN = auto()  # only ordered or compared with 0, so it is free to wobble
-    SILENT = auto()  # the function around it speaks for it
+    SHOWN = auto()  # only ordered or compared with 0, so its changes are no oscillation
+    SILENT = auto()  # not shown, since the result of the function around it is
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Node:
-    """A subclass gives `value` or `test`, and gets the other.
+    """A part of a compiled condition. A subclass defines `value` or `test`, and inherits the other.
 
-    Only those that add fields are decorated again, and only for `__init__`: each generated method slows every start.
+    Only subclasses that add fields are dataclasses again, because each generated method slows start-up.
     """
 
     text: str
@@ -55,6 +55,8 @@ class Node:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Literal(Node):
+    """A constant: a number, quoted text, true, false or null."""
+
     constant: object
 
     def value(self, run: Run) -> object:
@@ -62,19 +64,21 @@ class Literal(Node):
 
 
 class ListOf(Node):
+    """A list written in the condition."""
+
     def value(self, run: Run) -> object:
         return [child.value(run) for child in self.children]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Noted(Node):
+class Recorded(Node):
     """A node whose value is kept for the explanation."""
 
     role: Role
     # Whether it depends on a generator's variable, and so has a value for each item.
     per_item: bool
 
-    def note(self, run: Run, value: object) -> object:
+    def record(self, run: Run, value: object) -> object:
         if self.role is not Role.SILENT and run.shown is not None:
             run.shown[self.text] = value
         if self.role is Role.STATE and run.state is not None and run.item_state is not None:
@@ -86,14 +90,17 @@ class Noted(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Path(Noted):
-    """`root` is a generator's variable or a name that the scope knows; a bare field starts from `poll`."""
+class Path(Recorded):
+    """A name with its fields and indexes, as in `items[0].state`.
+
+    `root` is a generator's variable or a name that the scope knows; a bare field starts from `poll`.
+    """
 
     root: str
     steps: tuple[Step, ...]
 
     def value(self, run: Run) -> object:
-        return self.note(run, self._follow(run, self.steps))
+        return self.record(run, self._follow(run, self.steps))
 
     @property
     def is_text(self) -> bool:
@@ -103,7 +110,7 @@ class Path(Noted):
         return (self.root, self.steps) == (kind, (name,)) and not self.per_item
 
     def is_absent(self, run: Run) -> bool:
-        """Of a path that has no value: whether that is certain, because the place where it would be was read."""
+        """Whether a path with no value is certainly absent, because its parent was read."""
         parent = self._follow(run, self.steps[:-1]) if self.steps else UNKNOWN
         if isinstance(parent, list | tuple):
             return isinstance(self.steps[-1], int)
@@ -129,10 +136,10 @@ class Path(Noted):
 
 
 class TextEvenIfBlank(Path):
-    """`text` in a test for emptiness, which sees a file that is being rewritten as it is."""
+    """`text` in a test for emptiness. For a file that is being rewritten it is "", where `text` is unknown."""
 
     def value(self, run: Run) -> object:
-        return self.note(run, "") if run.scope.rewriting else super().value(run)
+        return self.record(run, "") if run.scope.rewriting else super().value(run)
 
 
 def child_of(value: object, step: Step) -> object:
@@ -144,12 +151,16 @@ def child_of(value: object, step: Step) -> object:
 
 
 class Not(Node):
+    """`not`, which leaves unknown as it is."""
+
     def test(self, run: Run) -> bool | None:
         return negate(self.children[0].test(run))
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Junction(Node):
+    """`and` or `or`."""
+
     # The result that ends it: true for `or`, false for `and`.
     decisive: bool
 
@@ -165,6 +176,8 @@ class Junction(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Comparison(Node):
+    """A comparison or a chain of them, as in `0 < load <= 4`."""
+
     symbols: tuple[str, ...]
 
     def test(self, run: Run) -> bool | None:
@@ -173,16 +186,16 @@ class Comparison(Node):
         for index in range(len(self.symbols)):
             right = self.children[index + 1].value(run)
             try:
-                outcome = self._link(index, left, right, run)
-            except Mismatch as mismatch:
-                raise self._ambiguity(index, left, right, mismatch.value) from None
+                outcome = self._compare_pair(index, left, right, run)
+            except NotScalar as not_scalar:
+                raise self._ambiguity(index, left, right, not_scalar.value) from None
             if outcome is False:
                 return False
             result = result and outcome
             left = right
         return result
 
-    def _link(self, index: int, left: object, right: object, run: Run) -> bool | None:
+    def _compare_pair(self, index: int, left: object, right: object, run: Run) -> bool | None:
         symbol = self.symbols[index]
         if symbol in ORDERINGS:
             return ordered(symbol, left, right, run)

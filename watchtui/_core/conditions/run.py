@@ -1,7 +1,7 @@
 """One evaluation in progress: what it may still spend, and what it has read."""
 
 from watchtui._core.conditions.scope import Scope
-from watchtui._core.conditions.tracking import Trail
+from watchtui._core.conditions.tracking import TrackedValues
 from watchtui._core.errors import Ambiguous
 from watchtui._core.text.patterns import TIME_LIMIT, Overrun, search
 
@@ -10,32 +10,45 @@ from watchtui._core.text.patterns import TIME_LIMIT, Overrun, search
 STEPS = 2_000_000
 CHARACTERS_PER_STEP = 64
 # What may be spent on an explanation that has no bearing on the result.
-_ASIDE_STEPS = 20_000
-_ASIDE_SECONDS = 0.02
+_EXPLANATION_STEPS = 20_000
+_EXPLANATION_SECONDS = 0.02
 
 
 class Run:
-    __slots__ = ("item_state", "now", "scope", "seconds", "shown", "spare", "state", "steps", "trail", "variables")
+    """The state of one evaluation: its budget of steps and regex time, its variables, and the values read."""
 
-    def __init__(self, scope: Scope, trail: Trail, now: float) -> None:
+    __slots__ = (
+        "_explanation_run",
+        "item_state",
+        "now",
+        "scope",
+        "seconds",
+        "shown",
+        "state",
+        "steps",
+        "tracked",
+        "variables",
+    )
+
+    def __init__(self, scope: Scope, tracked: TrackedValues, now: float) -> None:
         self.scope = scope
-        self.trail = trail
+        self.tracked = tracked
         self.now = now
         self.variables: dict[str, object] = {}
         self.steps = STEPS + len(scope.text or "")
         self.seconds = TIME_LIMIT
-        # What was read, by name. None when nobody will ask.
+        # What was read, by name. None when no explanation is wanted.
         self.shown: dict[str, object] | None = None
         self.state: dict[str, object] | None = None
         self.item_state: dict[str, list[object]] | None = None
-        self.spare: Run | None = None
+        self._explanation_run: Run | None = None
 
-    def aside(self) -> "Run":
+    def for_explanation(self) -> "Run":
         """The run for explanations, with a small budget that all of them share."""
-        if self.spare is None:
-            self.spare = Run(self.scope, self.trail, self.now)
-            self.spare.steps, self.spare.seconds = _ASIDE_STEPS, _ASIDE_SECONDS
-        return self.spare
+        if self._explanation_run is None:
+            self._explanation_run = Run(self.scope, self.tracked, self.now)
+            self._explanation_run.steps, self._explanation_run.seconds = _EXPLANATION_STEPS, _EXPLANATION_SECONDS
+        return self._explanation_run
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
@@ -43,15 +56,15 @@ class Run:
             raise Ambiguous("the condition needs too many steps for this reading; avoid a loop within a loop")
 
     def scan(self, text: str) -> str:
-        """Pay for one pass over `text`."""
+        """Charge the budget for one pass over `text`."""
         self.spend(len(text) // CHARACTERS_PER_STEP)
         return text
 
     def finds(self, pattern: str, text: str) -> bool:
-        """Search within the time that is left to the whole run.
+        """Search within the regex time that is left to this run.
 
-        There is no clock here, and only an overrun proves that time was spent. So a search starts with a limit that
-        an ordinary one meets, and is repeated with longer limits, each overrun being paid for.
+        The core has no clock, so it learns that time was spent only when a search times out. A search therefore starts
+        with a short limit. Each time-out is charged to the budget, and the search is repeated with a longer limit.
         """
         self.spend(2 + len(text) // CHARACTERS_PER_STEP)
         limit = 1e-4 + 2e-8 * len(text)

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from watchtui._core.text.values import UNKNOWN, json_fault, parse_json
+from watchtui._core.text.values import UNKNOWN, json_error, parse_json
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 BUILT_IN = frozenset({"text", "poll", "reachable", "captured"})
-FACT_PREFIXES = frozenset({"http", "tcp", "file", "log", "command", "process"})
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -21,13 +20,12 @@ class Scope:
     """One reading, or one line of a log. `text` is None if the target was unreadable or its content was not read."""
 
     __slots__ = (
-        "_fault",
         "_is_json",
+        "_json_error",
         "_poll",
         "args",
         "captured",
         "digests",
-        "doubted",
         "facts",
         "fingerprint",
         "gone",
@@ -35,6 +33,7 @@ class Scope:
         "lossy",
         "reachable",
         "rewriting",
+        "search_inconclusive",
         "text",
     )
 
@@ -61,8 +60,8 @@ class Scope:
         self.captured = captured
         self.args = args
         self.gone = gone
-        # Bytes were replaced in making the text. `doubted` is set once that has left a search without an answer.
-        self.lossy, self.doubted = lossy, False
+        # Invalid bytes were replaced in the text, and whether that has left a search without an answer.
+        self.lossy, self.search_inconclusive = lossy, False
         # The file is blank while it is rewritten, so it has text only for a condition that asks for emptiness.
         self.rewriting = rewriting
         self.fingerprint = fingerprint
@@ -70,7 +69,7 @@ class Scope:
         self.digests: dict[str, str] = {}
         self._poll: object = UNKNOWN
         self._is_json = False
-        self._fault: str | None = None
+        self._json_error: str | None = None
 
     @property
     def poll(self) -> object:
@@ -78,7 +77,7 @@ class Scope:
             try:
                 self._poll, self._is_json = parse_json(self.text), True
             except ValueError as error:
-                self._poll, self._fault = {"_raw": self.text}, json_fault(self.text, error)
+                self._poll, self._json_error = {"_raw": self.text}, json_error(self.text, error)
         return self._poll
 
     @property
@@ -86,15 +85,15 @@ class Scope:
         return self.poll is not UNKNOWN and self._is_json
 
     @property
-    def fault(self) -> str | None:
+    def json_error(self) -> str | None:
         """What is wrong with a reading that is nearly JSON."""
-        return None if self.is_json else self._fault
+        return None if self.is_json else self._json_error
 
     def not_found_in(self, text: str) -> bool | None:
         """The result of a search for non-ASCII text that found nothing: unknown if it may be in replaced bytes."""
         if not self.lossy or text.isascii():
             return False
-        self.doubted = True
+        self.search_inconclusive = True
         return None
 
     def root(self, name: str) -> object:

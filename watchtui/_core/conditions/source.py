@@ -1,6 +1,6 @@
-"""From the text that was typed to Python's syntax tree, with hints for the usual slips.
+"""From the text that was typed to Python's syntax tree, with hints for the usual mistakes.
 
-`ast` is given a stand-in of the same length: one line of ASCII, with quoted texts and other letters blanked out. So it
+`ast` is given a copy of the same length: one line of ASCII, with quoted texts and other letters blanked out. So it
 can't interpret backslashes, normalise names or print warnings, and its offsets are offsets into what was typed.
 """
 
@@ -56,6 +56,8 @@ _OPERATOR_WORDS = frozenset({"and", "or", "not", "in", "is", "if", "else", "for"
 
 
 class Source:
+    """A condition's text with its syntax tree, and the way from a node back to its text and column."""
+
     def __init__(self, typed: str) -> None:
         if len(typed) > MAX_LENGTH:
             raise Refusal(
@@ -64,9 +66,9 @@ class Source:
         self.typed = typed
         # The body of each quoted text, by the offset at which it starts.
         self.bodies: dict[int, str] = {}
-        stand_in = self._stand_in()
-        self._margin = len(stand_in) - len(stand_in.lstrip())
-        self.tree = self._parse(stand_in.strip())
+        ascii_copy = self._ascii_copy()
+        self._margin = len(ascii_copy) - len(ascii_copy.lstrip())
+        self.tree = self._parse(ascii_copy.strip())
 
     def start(self, node: ast.expr) -> int:
         return self._margin + node.col_offset
@@ -81,19 +83,19 @@ class Source:
         where = f"column {column}" + (f" of the condition's line {line}" if "\n" in self.typed.rstrip() else "")
         return Refusal(f"{where}: {problem}")
 
-    def _parse(self, stand_in: str) -> ast.expr:
-        if not stand_in:
+    def _parse(self, ascii_copy: str) -> ast.expr:
+        if not ascii_copy:
             raise self.refusal(0, 'the condition is empty; write one such as status == "done"')
         try:
-            return ast.parse(stand_in, mode="eval").body
+            return ast.parse(ascii_copy, mode="eval").body
         except (RecursionError, MemoryError):
             raise self.refusal(0, TOO_DEEP) from None
         except SyntaxError as error:
-            offset = min((error.offset or len(stand_in) + 1) - 1, len(stand_in))
+            offset = min((error.offset or len(ascii_copy) + 1) - 1, len(ascii_copy))
             problem = error.msg.partition(". ")[0] + '; a condition looks like status == "done" and n > 0'
             raise self.refusal(self._margin + max(offset, 0), problem) from None
 
-    def _stand_in(self) -> str:
+    def _ascii_copy(self) -> str:
         parts = []
         previous = ""
         after_value = False
@@ -104,7 +106,7 @@ class Source:
                 parts.append(" " * len(word))
                 continue
             depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
-            if problem := TOO_DEEP if depth > MAX_LEVELS else _slip(kind, word, previous, after_value):
+            if problem := TOO_DEEP if depth > MAX_LEVELS else _token_mistake(kind, word, previous, after_value):
                 raise self.refusal(token.start(), problem)
             if kind == "text":
                 self.bodies[token.start()] = token["body"]
@@ -118,13 +120,13 @@ class Source:
         return "".join(parts)
 
 
-def _slip(kind: str | None, word: str, previous: str, after_value: bool) -> str | None:
+def _token_mistake(kind: str | None, word: str, previous: str, after_value: bool) -> str | None:
     """What is wrong with this token, where that can be said better than Python would."""
     if kind == "symbol":
         if word == "." and not after_value:
             return "a path doesn't start with a dot; write status.phase, or poll[0] for an item of the reading"
         return _SYMBOL_HINTS.get(word) if word.isprintable() else "there is a control character here; remove it"
-    if kind == "number" and (problem := _number_slip(word, after_value)):
+    if kind == "number" and (problem := _number_mistake(word, after_value)):
         return problem
     if kind == "name":
         if any(mark in word for mark in "“”‘’„«»"):
@@ -143,7 +145,7 @@ def _slip(kind: str | None, word: str, previous: str, after_value: bool) -> str 
     return _WORD_HINTS.get(word.lower(), "an operator or comma is missing before this; text with spaces needs quotes")
 
 
-def _number_slip(word: str, after_value: bool) -> str | None:
+def _number_mistake(word: str, after_value: bool) -> str | None:
     if after_value and word.startswith("."):
         return "an item of a list is written in brackets: items[0]"
     if word.count(".") > 1:

@@ -4,10 +4,11 @@ import keyword
 import re
 from collections.abc import Sequence
 
-from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS, FACT_PREFIXES
+from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
 
-_RESERVED = BUILT_IN | FACT_PREFIXES | {"args", *CONSTANTS}
+_RESERVED = BUILT_IN | {"args", *CONSTANTS}
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 
 
@@ -33,6 +34,11 @@ def _is_name(step: str | int) -> bool:
     return isinstance(step, str) and step.isascii() and step.isidentifier() and not keyword.iskeyword(step)
 
 
+def _is_reserved(name: str) -> bool:
+    """Whether the bare name is built in, or is the prefix of some kind's facts."""
+    return name in _RESERVED or (name in KINDS and bool(KINDS[name].facts))
+
+
 def steps_source(steps: Sequence[str | int]) -> str:
     return "".join(
         f".{step}" if _is_name(step) else f"[{step if isinstance(step, int) else quote(step)}]" for step in steps
@@ -41,6 +47,6 @@ def steps_source(steps: Sequence[str | int]) -> str:
 
 def path_source(steps: Sequence[str | int]) -> str:
     """A path into the reading, spelled so that it means the same for every kind of target."""
-    if steps and _is_name(steps[0]) and steps[0] not in _RESERVED:
+    if steps and _is_name(steps[0]) and not _is_reserved(str(steps[0])):
         return steps_source(steps).removeprefix(".")
     return "poll" + steps_source(steps)

@@ -12,6 +12,8 @@ _LEADING_V = re.compile(r"\Av(?![^\W\d_])")
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    """A version string, with the key that orders it."""
+
     key: tuple[tuple[int, int, str], ...]
     text: str = field(compare=False)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class ConnectorDefaults:
+    """A tool's preset and arguments, and what else was fixed when the watch was added."""
+
     # Keys of a definition, used where the watch gives none of its own.
     preset: Mapping[str, Any] = field(default_factory=dict)
     # The kind whose facts the tool's readings have: "http", "command" or None.

@@ -21,6 +21,8 @@ _ANY_PRESET = ConnectorDefaults(preset={"until": "reachable", "timeout": 1})
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes YAML without aliases, and text of several lines as a block."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

@@ -39,11 +39,13 @@ class Case(NamedTuple):
 
 
 # The first case that applies is used.
-Wording = tuple[Case, ...]
+TemplateCases = tuple[Case, ...]
 
 
 @dataclass(frozen=True)
 class Definition:
+    """A watch's target, conditions, bound, messages and actions. `parse.define` makes it."""
+
     # The mapping that this was read from, as JSON data. With `connector_defaults`, it reads back the same.
     keys: Mapping[str, Any]
     connector_defaults: ConnectorDefaults
@@ -62,10 +64,10 @@ class Definition:
     # None is the default tolerance, and infinity is "off".
     max_errors: float | None
     max_cycles: int | None
-    message: Wording
-    fail_message: Wording
+    message: TemplateCases
+    fail_message: TemplateCases
     # None hides the chip.
-    progress: Wording | None
+    progress: TemplateCases | None
     notify: tuple[str, ...] | None
     # {"run": [...]} or {"tool": ..., "args": {...}}
     on_done: Mapping[str, Any] | None
@@ -105,7 +107,10 @@ class Definition:
 
     @property
     def typed_max_errors(self) -> bool:
-        """An `async` block or a `start_watch` object implies a `max_errors`; only they withhold keys."""
+        """Whether the user gave `max_errors`. One that an `async` block or `start_watch` object implies is not theirs.
+
+        Those two are recognised by `withheld`, which nothing else sets.
+        """
         return "max_errors" in self.keys and not self.connector_defaults.withheld
 
     @property
@@ -158,5 +163,5 @@ class Definition:
         yield from (stage.until for stage in self.stages)
         yield from (condition for condition in (self.fail_when, self.preset_fail_when) if condition)
 
-    def _cases(self) -> Wording:
+    def _cases(self) -> TemplateCases:
         return (*self.message, *self.fail_message, *(self.progress or ()))

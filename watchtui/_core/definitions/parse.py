@@ -7,7 +7,7 @@ from typing import Any
 
 from watchtui._core.conditions import Condition
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
-from watchtui._core.definitions.model import Case, Definition, Stage, Wording
+from watchtui._core.definitions.model import Case, Definition, Stage, TemplateCases
 from watchtui._core.definitions.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, Spec, describe, read_target
@@ -68,10 +68,10 @@ def define(
         capture=read.capture,
         max_errors=fields.get("max_errors", lambda node: math.inf if is_off(node) else whole(node)),
         max_cycles=fields.get("max_cycles", lambda node: None if is_off(node) else whole(node, 2, 1000), 3),
-        message=fields.get("message", read.wording, ()),
-        fail_message=fields.get("fail_message", read.wording, ()),
+        message=fields.get("message", read.cases, ()),
+        fail_message=fields.get("fail_message", read.cases, ()),
         progress=fields.get(
-            "progress", lambda node: None if is_off(node) else () if is_on(node) else read.wording(node), ()
+            "progress", lambda node: None if is_off(node) else () if is_on(node) else read.cases(node), ()
         ),
         notify=fields.get("notify", read_channels),
         on_done=fields.get("on_done", read_action),
@@ -118,6 +118,8 @@ def _with_preset(own: Fields, preset: Fields) -> Fields:
 
 
 class _ConditionReader:
+    """Reads a definition's conditions, stages and templates, knowing its kind's facts and its captures."""
+
     def __init__(self, kind: str, connector_defaults: ConnectorDefaults, capture: Mapping[str, str]) -> None:
         self.capture = capture
         self._by_line = KINDS[kind].by_line
@@ -166,7 +168,7 @@ class _ConditionReader:
             is_search=_gives(fields, ("match", "contains")),
         )
 
-    def wording(self, node: object) -> Wording:
+    def cases(self, node: object) -> TemplateCases:
         if not isinstance(node, list):
             return (Case(text(node).strip()),)
         if not all(isinstance(item, Mapping) for item in node):

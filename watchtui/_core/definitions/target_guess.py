@@ -23,7 +23,7 @@ def guess_kind(typed: str, tools: Collection[str] = ()) -> str:
     if _SHELL_SYNTAX.search(text) or (" " in text and not text.startswith(("/", "~", "./", "../"))):
         return "command"
     connector, dot, _ = text.partition(".")
-    # A slip in a tool's name is better refused than waited for as a file.
+    # A typo in a tool's name is better refused than waited for as a file.
     like_a_tool = dot and "/" not in text and any(tool.startswith(connector + dot) for tool in tools)
     return "tool" if text in tools or (like_a_tool and not _LOG.search(text)) else _kind_of_path(text)
 

@@ -1,6 +1,6 @@
 """Warnings about a definition that is allowed, but may not mean what its author thinks. Each says what to type instead.
 
-Those that only a reading can show are in `reading_warnings`. Both kinds end up in `Explanation.warnings`.
+Those that only a reading can show are in `verdicts.reading_warnings`. Both kinds end up in `Explanation.warnings`.
 """
 
 import re
@@ -29,20 +29,20 @@ class DefinitionWarning(NamedTuple):
 
     key: str
     text: str
-    # It can be why a watch held or failed too soon, and not only why it never did.
+    # Whether it can explain a condition that became true, and not only one that never did.
     explains_decision: bool = True
 
 
 def definition_warnings(definition: Definition) -> tuple[DefinitionWarning, ...]:
     supplied = (DefinitionWarning(definition.kind, text) for text in definition.connector_defaults.warnings)
-    return (*supplied, *_of_patterns(definition), *_of_target(definition), *_of_bound(definition))
+    return (*supplied, *_regex_warnings(definition), *_target_warnings(definition), *_timeout_warnings(definition))
 
 
 def pasted_status_word(definition: Definition) -> tuple[str, str] | None:
     """The key and the problem, if a regex holds a class such as `[ERROR]`. A new watch is refused for this."""
     for key, each in definition.typed_searches:
         if each.is_regex and (found := status_in_brackets(each.sought)):
-            return key, _about_brackets(key, found)
+            return key, _brackets_problem(key, found)
     return None
 
 
@@ -51,7 +51,7 @@ def plain_text_key(key: str) -> str:
     return "fail_contains" if key.startswith("fail_") else "contains"
 
 
-def _about_brackets(key: str, found: str) -> str:
+def _brackets_problem(key: str, found: str) -> str:
     escaped = rf"\[{found[1:-1]}\]"
     return (
         f"in a regex, {found} is any one of those characters, so nearly any text matches; "
@@ -59,19 +59,19 @@ def _about_brackets(key: str, found: str) -> str:
     )
 
 
-def _of_patterns(definition: Definition) -> Iterator[DefinitionWarning]:
+def _regex_warnings(definition: Definition) -> Iterator[DefinitionWarning]:
     for key, each in definition.typed_searches:
         if not each.is_regex:
             continue
         if found := status_in_brackets(each.sought) or word_in_brackets(each.sought):
-            yield DefinitionWarning(key, _about_brackets(key, found))
+            yield DefinitionWarning(key, _brackets_problem(key, found))
         elif key in ("match", "fail_match") and re.search(r"^\||(?<!\\)\|[|)]?\Z|\|\|", each.sought):
             with suppress(Ambiguous):
                 if search(each.sought, ""):
                     yield DefinitionWarning(key, f"{key} has an empty alternative, so any text matches; remove a |")
 
 
-def _of_target(definition: Definition) -> Iterator[DefinitionWarning]:
+def _target_warnings(definition: Definition) -> Iterator[DefinitionWarning]:
     target = definition.target
     if isinstance(target, TcpSpec) and target.port in _DATABASE_PORTS and _holds_on_open_port(definition):
         advice = f"to wait for the database itself, watch {_DATABASE_PORTS[target.port]}"
@@ -86,7 +86,7 @@ def _of_target(definition: Definition) -> Iterator[DefinitionWarning]:
         yield DefinitionWarning(definition.kind, f"{problem}; use a key or an agent on this machine", False)
 
 
-def _of_bound(definition: Definition) -> Iterator[DefinitionWarning]:
+def _timeout_warnings(definition: Definition) -> Iterator[DefinitionWarning]:
     listens = definition.kind == "tcp" and (definition.needs_content or "tcp.closed" in definition.names)
     if listens and definition.poll_timeout <= 1:
         yield DefinitionWarning("poll_timeout", "this poll listens to the port for 1s; give a longer poll_timeout")

@@ -8,23 +8,8 @@ from urllib.parse import urlsplit
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.kinds.shared import (
-    OK_CODES,
-    VERIFY,
-    code_list,
-    literal,
-    verification,
-)
-from watchtui._core.parsing.fields import (
-    Fields,
-    data,
-    listed,
-    named,
-    refuse_curly_quotes,
-    text,
-    whole,
-    word,
-)
+from watchtui._core.kinds.shared import OK_CODES, VERIFY, code_list, literal, verification
+from watchtui._core.parsing.fields import Fields, data, listed, named, refuse_curly_quotes, text, whole, word
 from watchtui._core.parsing.option import Option, Shape
 from watchtui._core.text.templates import TOKEN
 

@@ -4,9 +4,7 @@ import re
 from typing import NamedTuple
 
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.parsing.fields import (
-    whole,
-)
+from watchtui._core.parsing.fields import whole
 
 _PID = re.compile(r"(?:pid[ :=]*)?([0-9]+)", re.IGNORECASE)
 

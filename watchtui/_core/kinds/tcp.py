@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.parsing.fields import (
-    whole,
-    word,
-)
+from watchtui._core.parsing.fields import whole, word
 
 
 class TcpSpec(NamedTuple):

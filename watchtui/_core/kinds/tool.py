@@ -7,12 +7,7 @@ from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.parsing.fields import (
-    mapping,
-    named,
-    plain,
-    word,
-)
+from watchtui._core.parsing.fields import mapping, named, plain, word
 
 
 class ToolSpec(NamedTuple):
@@ -33,8 +28,10 @@ def tool_args(node: object) -> dict[str, object]:
 
 
 def _describe(spec: ToolSpec) -> str:
-    telling = ("build_number", "host", "ip", "lab", "id", "name", "number")
-    return next((f"{spec.name} {spec.args[key]}" for key in telling if spec.args.get(key) not in (None, "")), spec.name)
+    identifying = ("build_number", "host", "ip", "lab", "id", "name", "number")
+    return next(
+        (f"{spec.name} {spec.args[key]}" for key in identifying if spec.args.get(key) not in (None, "")), spec.name
+    )
 
 
 KIND = Kind(

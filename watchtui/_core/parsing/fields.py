@@ -22,7 +22,7 @@ _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
 class Scalar(str):
-    """Text from a YAML file."""
+    """Text from a YAML file, with its line and whether it was quoted."""
 
     __slots__ = ("line", "unquoted")
     line: int
@@ -130,14 +130,14 @@ def text(node: object) -> str:
 
 
 def word(node: object) -> str:
-    """Text in which the spaces at either end can only be strays."""
+    """Text that is not empty, without the white space and invisible characters at its ends."""
     if not (value := text(node).strip().strip(_INVISIBLE)):
         raise Refusal("must not be empty")
     return value
 
 
 def refuse_curly_quotes(node: object) -> None:
-    """Around a path or a regex they would be taken as a part of it, and waited for in vain."""
+    """Curly quotes would become a part of a path or a regex, which would then never be found."""
     if isinstance(node, Scalar) and node.unquoted and node.startswith(tuple("“„‘")) and node.endswith(tuple("”“’")):
         raise Refusal("curly quotes don't quote anything in YAML; use straight ones")
 

@@ -35,7 +35,7 @@ def load_documents(data: bytes | str) -> list[object]:
     if len(data) > MAX_FILE_BYTES:
         raise Refusal("the file is over the limit of 5 MB")
     text = _decode(data) if isinstance(data, bytes) else data
-    text = "\n".join(map(_without_strays, re.split("\r\n|[\r\n]", text)))
+    text = "\n".join(map(_clean_whitespace, re.split("\r\n|[\r\n]", text)))
     if text.lstrip().startswith(("{", "[")):
         text = _JSON_ONLY.sub(_as_yaml, text)
     lines = _LINE_END.split(text)
@@ -64,7 +64,7 @@ def _decode(data: bytes) -> str:
         raise Refusal("this is not UTF-8 text; save the file as UTF-8", line=line) from None
 
 
-def _without_strays(line: str) -> str:
+def _clean_whitespace(line: str) -> str:
     """Editors and web pages leave white space that looks right, and that YAML refuses or takes for text."""
     line = line.removeprefix("\ufeff")
     if line.startswith("\t") and line.lstrip()[:1] in ("", "#"):
@@ -84,7 +84,7 @@ def _as_yaml(found: re.Match[str]) -> str:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
-    # An unclosed quote or bracket is noticed only further down; the place to mend is where it opened.
+    # An unclosed quote or bracket is noticed only further down; the place to fix is where it opened.
     unclosed = error.context_mark and re.search("quoted|flow|simple key", error.context or "")
     mark = error.context_mark if unclosed else error.problem_mark
     number = min(mark.line, len(lines) - 1) if mark else 0
@@ -106,6 +106,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
 
 
 class _Builder:
+    """Builds documents from the YAML parser's events, within the limits on depth and on aliases."""
+
     def __init__(self, events: Iterator[Any], lines: list[str]) -> None:
         self._events = events
         self._lines = lines

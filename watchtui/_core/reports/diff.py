@@ -41,8 +41,8 @@ def diff(before: list[str], after: list[str]) -> list[DiffLine]:
     """Empty if they are alike. It is always right, but past the budget it is not the shortest."""
     if before == after:
         return []
-    head = _shared(before, after)
-    tail = _shared(before[head:][::-1], after[head:][::-1])
+    head = _common_prefix_length(before, after)
+    tail = _common_prefix_length(before[head:][::-1], after[head:][::-1])
     old, new = before[head : len(before) - tail], after[head : len(after) - tail]
     lines = list(_unchanged(before[:head], 0, _CONTEXT_LINES))
     for tag, old_from, old_to, new_from, new_to in _BoundedMatcher(old, new).get_opcodes():
@@ -55,7 +55,7 @@ def diff(before: list[str], after: list[str]) -> list[DiffLine]:
 
 
 class _BoundedMatcher(SequenceMatcher[str]):
-    """difflib can take cubic time. A stretch that would overspend is reported as replaced whole."""
+    """A matcher with a budget, since difflib can take cubic time. Past it, a range is reported as replaced whole."""
 
     b2j: dict[str, list[int]]
 
@@ -69,7 +69,7 @@ class _BoundedMatcher(SequenceMatcher[str]):
         return super().find_longest_match(alo, ahi, blo, bhi) if self._budget > 0 else Match(alo, blo, 0)
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))
 

@@ -16,6 +16,8 @@ _SHORTEST_STALL = 10
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
+    """When a trend should reach its goal, or why there is no estimate."""
+
     trend: Trend
     # Seconds until the goal, at the recent pace.
     estimate: float | None = None
@@ -36,7 +38,8 @@ def forecast(watch: Watch, now: float) -> Forecast | None:
         return None
     # The last trend is kept after its clause has come true, or its stage has passed.
     if not any(
-        why.role == "until" and why.result is False and trend.name in why.text for why in watch.explanation.clauses
+        clause.role == "until" and clause.result is False and trend.name in clause.text
+        for clause in watch.explanation.clauses
     ):
         return None
     recent = trend.samples[-_RECENT:]

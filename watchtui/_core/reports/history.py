@@ -39,6 +39,8 @@ class RecordedChange(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class History:
+    """A watch with its definition, its recorded changes and its deliveries."""
+
     watch: Watch
     # The definition as it was given, and what its tool's preset added. Typed secrets read `***` in both.
     keys: Mapping[str, Any]
@@ -69,7 +71,7 @@ def time_left(watch: Watch, now: float) -> str | None:
 
 
 def what_was_new(history: History, index: int) -> str:
-    """A change in a few words. If the condition's own values stood still, the other fields that moved are the news."""
+    """A change in a few words. If the condition's own values stayed the same, it names the fields that changed."""
     change, earlier = history.changes[index], history.changes[index - 1] if index else None
     stages = history.watch.explanation.stages
     news = change.sees or change.error or "a new reading"

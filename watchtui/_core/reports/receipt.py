@@ -1,4 +1,4 @@
-"""A watch's story as plain text, for a ticket or a chat."""
+"""A watch's history as plain text, for a ticket or a chat."""
 
 from collections.abc import Iterable, Iterator
 
@@ -37,7 +37,7 @@ def receipt(history: History, now: float) -> str:
     sections = [
         [
             one_line(f"watch {watch.id}: {watch.name}"),
-            *_fields([*_standing(watch), *_defined(history), *_times(watch, now)]),
+            *_fields([*_state_fields(watch), *_definition_fields(history), *_time_fields(watch, now)]),
         ],
         _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
         _section(f"timeline ({counted(watch.explanation.changes, 'change')})", _timeline(history)),
@@ -65,7 +65,7 @@ def _section(title: str, rows: Iterable[str]) -> list[str]:
     return [f"{title}:", *lines] if lines else []
 
 
-def _standing(watch: Watch) -> Iterator[_Field]:
+def _state_fields(watch: Watch) -> Iterator[_Field]:
     verdict = ", ".join(part for part in (watch.verdict, watch.reason) if part)
     yield "state", f"{watch.state} ({verdict})" if verdict else watch.state
     yield "message", message_with_caveats(watch.message, already=watch.already, late=watch.late)
@@ -75,7 +75,7 @@ def _standing(watch: Watch) -> Iterator[_Field]:
     yield "last error", watch.error if watch.error and watch.error not in (watch.detail or watch.sees) else None
 
 
-def _defined(history: History) -> Iterator[_Field]:
+def _definition_fields(history: History) -> Iterator[_Field]:
     if not history.keys:  # its record is damaged
         return
     keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
@@ -91,7 +91,7 @@ def _defined(history: History) -> Iterator[_Field]:
             yield key, f"{spell(history.preset[key]).strip()} (from the preset)"
 
 
-def _times(watch: Watch, now: float) -> Iterator[_Field]:
+def _time_fields(watch: Watch, now: float) -> Iterator[_Field]:
     yield "polls", f"{polls_made(watch)}, every {spell_duration(watch.every)}"
     yield "started", local_time(watch.created_at) + (f" (origin: {watch.origin})" if watch.origin else "")
     if watch.ended_at is not None:
@@ -104,10 +104,10 @@ def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
     explanation, memory = watch.explanation, watch.memory
     if explanation.stages:
         yield f"stage {memory.stage + 1} of {len(explanation.stages)}: {explanation.stages[memory.stage]}"
-    for why in explanation.clauses:
-        values = ", ".join(f"{name} = {value}" for name, value in why.values)
-        read = f"  ({values}, {why.stood_for(spell_duration(now - why.since))})" if values else ""
-        yield f"{_RESULTS[why.result]:<10}{why.role}: {why.text}{read}"
+    for clause in explanation.clauses:
+        values = ", ".join(f"{name} = {value}" for name, value in clause.values)
+        read = f"  ({values}, {clause.stood_for(spell_duration(now - clause.since))})" if values else ""
+        yield f"{_RESULTS[clause.result]:<10}{clause.role}: {clause.text}{read}"
     if memory.holding_since is not None:
         yield f"has held for {spell_duration(now - memory.holding_since)} of {spell_duration(explanation.stable_for)}"
     if memory.errors:

@@ -14,7 +14,7 @@ from watchtui._core.text.templates import map_text, references, render, tokens
 from watchtui._core.text.values import spell
 
 MASKED = "***"
-# Shorter values would blot out ordinary text.
+# Masking shorter values would hide ordinary text too.
 _SHORTEST = 6
 _SHORTEST_TYPED = 4
 _MAX_IN_ONE_TEXT = 100
@@ -125,7 +125,7 @@ class TypedSecrets:
         for secret in known:
             self._token_for(secret)
         self.notice(data)
-        return self._swapped(data, known) if self.values else data
+        return self._concealed(data, known) if self.values else data
 
     def reveal(self, data: object) -> object:
         return map_text(data, lambda text: render(text, self.values.get)) if self.values else data
@@ -148,22 +148,22 @@ class TypedSecrets:
         for start, end in credentials_in(text):
             yield from _SHELL_VARIABLE.findall(text, start, end)
 
-    def _swapped(self, node: object, known: set[str], headers: bool = False) -> object:
+    def _concealed(self, node: object, known: set[str], headers: bool = False) -> object:
         if isinstance(node, Mapping):
             return {
                 key: self._token_for(spell(value).strip())
                 if headers and spell(value).strip() in self._tokens
-                else self._swapped(value, known, key.lower() == "headers")
+                else self._concealed(value, known, key.lower() == "headers")
                 for key, value in node.items()
             }
         if isinstance(node, list | tuple):
-            return [self._swapped(item, known) for item in node]
+            return [self._concealed(item, known) for item in node]
         if isinstance(node, str):
-            return self._token_for(node) if node in self._tokens else self._swapped_text(node)
+            return self._token_for(node) if node in self._tokens else self._concealed_text(node)
         # A number comes back as text, so it is swapped only where it is surely the secret.
         return self._token_for(spell(node)) if spell(node) in known and len(spell(node)) >= _SHORTEST_TYPED else node
 
-    def _swapped_text(self, text: str) -> str:
+    def _concealed_text(self, text: str) -> str:
         parts = _HIDDEN_TOKEN.split(text)
         parts[::2] = [
             replace_spans(part, [*self._typed_in(part), *self._search.spans(part)], self._token_for, len(part))

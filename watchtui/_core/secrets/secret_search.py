@@ -34,9 +34,9 @@ _OTHER_SPELLINGS = {
     "\r": "r",
     "\t": "t",
 }
-_CLUE_LENGTH = 4
-# With more clues than this, it is quicker to take the text apart than to search it for each.
-_FEW_CLUES = 200
+_FRAGMENT_LENGTH = 4
+# With more fragments than this, it is quicker to take the text apart than to search it for each.
+_FEW_FRAGMENTS = 200
 
 
 def credentials_in(text: str) -> Iterator[Span]:
@@ -70,35 +70,41 @@ class SecretSearch:
     def __init__(self) -> None:
         self.longest = 0
         self._known: set[str] = set()
-        # A clue is a few of a secret's letters and digits, which no escaping changes.
-        self._by_clue: dict[str, list[_Secret]] = {}
+        # A fragment is a few of a secret's letters and digits, which no escaping changes.
+        self._by_fragment: dict[str, list[_Secret]] = {}
 
     def __contains__(self, value: str) -> bool:
         return value in self._known
 
     def add(self, value: str) -> None:
         if value not in self._known:
-            rarest = min(_clues(value[-200:]), key=lambda clue: len(self._by_clue.get(clue, ())), default="")
-            self._by_clue.setdefault(rarest, []).append(_Secret(value))
+            rarest = min(
+                _fragments(value[-200:]), key=lambda fragment: len(self._by_fragment.get(fragment, ())), default=""
+            )
+            self._by_fragment.setdefault(rarest, []).append(_Secret(value))
             self._known.add(value)
             self.longest = max(self.longest, len(value))
 
     def spans(self, text: str) -> Iterator[Span]:
-        clues: Iterable[str]
-        if len(self._by_clue) <= _FEW_CLUES:
-            clues = [clue for clue in list(self._by_clue) if clue in text]  # a copy, as another thread may add one
+        fragments: Iterable[str]
+        if len(self._by_fragment) <= _FEW_FRAGMENTS:
+            fragments = [
+                fragment for fragment in list(self._by_fragment) if fragment in text
+            ]  # a copy, as another thread may add one
         else:
-            clues = {clue for clue in chain([""], _clues(text)) if clue in self._by_clue}
-        for secret in (secret for clue in clues for secret in self._by_clue[clue]):
+            fragments = {fragment for fragment in chain([""], _fragments(text)) if fragment in self._by_fragment}
+        for secret in (secret for fragment in fragments for secret in self._by_fragment[fragment]):
             yield from secret.spans(text)
 
 
-def _clues(text: str) -> Iterator[str]:
+def _fragments(text: str) -> Iterator[str]:
     runs = dict.fromkeys(_LETTERS.findall(text))
-    return (run[start : start + _CLUE_LENGTH] for run in runs for start in range(len(run) - _CLUE_LENGTH + 1))
+    return (run[start : start + _FRAGMENT_LENGTH] for run in runs for start in range(len(run) - _FRAGMENT_LENGTH + 1))
 
 
 class _Secret:
+    """One known secret, with a regex for its escaped spellings that is compiled when first needed."""
+
     def __init__(self, value: str) -> None:
         self._value = value
         self._letters = max(_LETTERS.findall(value), key=len, default="")

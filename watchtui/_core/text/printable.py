@@ -1,4 +1,4 @@
-"""The one gate for outside text on its way to a terminal."""
+"""Making outside text safe to print on a terminal."""
 
 import re
 

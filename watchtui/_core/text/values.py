@@ -17,7 +17,7 @@ _PYTHONS_DIGITS = 4300
 # Normalizing takes quadratic time over a run of accents.
 _MAX_NORMALIZED = 300
 
-_OPENERS = frozenset('{["-0123456789tfn')
+_FIRST_CHARACTERS = frozenset('{["-0123456789tfn')
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _encode_text = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -61,19 +61,19 @@ def _integer(digits: str) -> int | Decimal:
 
 
 _SMALL = json.JSONDecoder(parse_float=exact_number)
-# The C scanner keeps the GIL until it calls back into Python, so the idle hook lets other threads run.
+# The C scanner keeps the GIL until it calls back into Python, so the no-op hook lets other threads run.
 _LARGE = json.JSONDecoder(parse_float=exact_number, parse_int=_integer, object_hook=lambda mapping: mapping)
 # A long list of texts or of lists makes no such call. The scanner that is written in Python is slower, but lets go.
 _LONG_LIST = json.JSONDecoder(parse_float=exact_number, parse_int=_integer)
 _LONG_LIST.scan_once = json.scanner.py_make_scanner(_LONG_LIST)  # type: ignore[attr-defined]
-_STRETCH = 2**20
+_CHUNK = 2**20
 _MANY_VALUES = 20_000
 
 
 def parse_json(text: str) -> object:
     """The value that `text` spells. Raises ValueError if it is not JSON, or is nested deeper than `MAX_DEPTH`."""
     text = text.removeprefix("\ufeff").strip()
-    if text[:1] not in _OPENERS:
+    if text[:1] not in _FIRST_CHARACTERS:
         raise ValueError("not JSON")
     try:
         value = _decoder_for(text).decode(text)
@@ -84,7 +84,7 @@ def parse_json(text: str) -> object:
     raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
 
 
-def json_fault(text: str, error: ValueError) -> str | None:
+def json_error(text: str, error: ValueError) -> str | None:
     """The error of `parse_json` in words, if the text begins as a JSON object does."""
     if not re.match(r'[\s\[]*\{\s*["\'/]', text):
         return None
@@ -96,8 +96,8 @@ def json_fault(text: str, error: ValueError) -> str | None:
 def _decoder_for(text: str) -> json.JSONDecoder:
     if len(text) <= MAX_INT_DIGITS:
         return _SMALL
-    for start in range(0, len(text) - _STRETCH, _STRETCH):
-        if text.find('":', start, start + _STRETCH) < 0 and text.count(",", start, start + _STRETCH) > _MANY_VALUES:
+    for start in range(0, len(text) - _CHUNK, _CHUNK):
+        if text.find('":', start, start + _CHUNK) < 0 and text.count(",", start, start + _CHUNK) > _MANY_VALUES:
             return _LONG_LIST
     return _LARGE
 
@@ -180,7 +180,7 @@ def accent_forms(text: str) -> tuple[str, ...]:
 
 
 def digest(value: object) -> str:
-    """A short, stable stand-in for a value. The order of keys doesn't matter, and 7, 7.0 and "7" are the same."""
+    """A short, stable hash of a value. The order of keys doesn't matter, and 7, 7.0 and "7" are the same."""
     from hashlib import blake2b
 
     if isinstance(value, int | float | Decimal):

@@ -1,50 +1,52 @@
 """Turning a judgement into what a person is shown: masked, and cut to size only after that."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 
-from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, Scope, Tally
+from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSummary, Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.reading import TAIL_LINES, Reading
 from watchtui._core.secrets.masking import Mask, unless_credentials
-from watchtui._core.text.printable import cut as cut
+from watchtui._core.text.printable import cut
 from watchtui._core.text.values import digest, dump_json, spell
-from watchtui._core.verdicts.judging import Judgement
+from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.reading_warnings import reading_warnings
 from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch
 
 _MAX_LAST_BYTES = 64 * 1024
 _MAX_SAMPLES = 60
-# These move on every poll, so they are no change of the target's.
-_RESTLESS_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
+# These differ on every poll, so they don't count as a change in the target.
+_VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
 # A reading's summary, such as "HTTP 200", says these better.
 _SUMMARISED = ("reachable", "gone()", "http.status", "command.exit_code", "process.running", "file.exists")
 _MAX_WARNINGS = 10
 
 
 def show(values: Iterable[tuple[str, object]], mask: Mask) -> Shown:
+    """Names and values as they are displayed: masked, spelled as JSON and shortened."""
     return tuple((mask.start(name, 80), cut(_show_value(name, value, mask), 120)) for name, value in values)
 
 
 def _show_value(name: str, value: object, mask: Mask) -> str:
     if value is UNKNOWN:
         return NO_VALUE
-    if isinstance(value, Tally):
+    if isinstance(value, QuantifierSummary):
         return str(value)
     if isinstance(value, float):
         value = round(value, 3)
     last_key = name.strip("]\"'").replace('["', ".").rpartition(".")[2]
-    return dump_json(_glimpse(unless_credentials(last_key, value), mask, 3))
+    return dump_json(_abridged(unless_credentials(last_key, value), mask, 3))
 
 
-def _glimpse(value: object, mask: Mask, depth: int) -> object:
-    """The start of a value that may be huge."""
+def _abridged(value: object, mask: Mask, depth: int) -> object:
+    """A masked copy of the first few items and levels of a value that may be huge."""
     if isinstance(value, Mapping):
         items = ((mask.start(key, 200), unless_credentials(key, item)) for key, item in islice(value.items(), 12))
-        return {key: _glimpse(item, mask, depth - 1) for key, item in items} if depth else "{…}"
+        return {key: _abridged(item, mask, depth - 1) for key, item in items} if depth else "{…}"
     if isinstance(value, list):
-        return [_glimpse(item, mask, depth - 1) for item in value[: 40 if depth == 3 else 12]] if depth else "[…]"
+        return [_abridged(item, mask, depth - 1) for item in value[: 40 if depth == 3 else 12]] if depth else "[…]"
     return mask.start(value, 200) if isinstance(value, str) else mask.value(value)
 
 
@@ -57,19 +59,49 @@ def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
 
 
 def summary(clauses: Iterable[ClauseResult], role: str, seen: str | None, *, true: bool) -> str:
-    """The values behind those of the role's clauses that are true, or that aren't. `seen` is the reading in words."""
-    chosen = (why for why in clauses if why.role == role and (why.result is True) == true)
-    values = dict(pair for why in chosen for pair in why.values)
+    """The values that the role's true (or not true) clauses read, in one line. `seen` is the reading in words."""
+    chosen = (clause for clause in clauses if clause.role == role and (clause.result is True) == true)
+    values = dict(pair for clause in chosen for pair in clause.values)
     parts = (seen if seen and name in _SUMMARISED else f"{name} is {value}" for name, value in values.items())
     return cut(", ".join(dict.fromkeys(parts)), 600)
 
 
-def explain_poll(
+def with_reading(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, now: float, mask: Mask
+) -> Watch:
+    """The watch with the reading's masked text, its error, its explanation and its `sees` line."""
+    last, error, text = watch.last, None, found.scope.text
+    if reading.failure:
+        error = mask.start(reading.failure.text, 500)
+    elif text is not None or last is None:
+        last = recorded_text(found.scope, text or "", mask)
+    if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
+        watch = replace(watch, last=last, error=error)
+    explanation = _explain_poll(definition, watch, reading, found, now, mask)
+    seen = reading_in_words(reading, watch, mask)
+    if error or (reading.lines is not None and not explanation.tail):
+        sees = error or "no lines yet"
+    elif reading.lines is not None:
+        sees = explanation.tail[-1][1]
+    elif reading.rewriting and not found.outcome and definition.decides_on_content:
+        sees = "the file is blank, and may be being rewritten"
+    elif found.outcome is Outcome.FAILS:
+        sees = summary(explanation.clauses, "fail_when", seen, true=True)
+    else:
+        sees = summary(explanation.clauses, "until", seen, true=found.holding_since is not None)
+    return replace(watch, explanation=explanation, sees=sees)
+
+
+def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
+    return watch.error or (reading.summary and mask.start(reading.summary, 200))
+
+
+def _explain_poll(
     definition: Definition, watch: Watch, reading: Reading, found: Judgement, now: float, mask: Mask
 ) -> Explanation:
-    """`watch` has the new reading already, and still the old explanation."""
+    """The new explanation. `watch` already has the new reading, but still the old explanation."""
     before = watch.explanation
-    facts = {name: value for name, value in reading.facts.items() if name not in _RESTLESS_FACTS}
+    facts = {name: value for name, value in reading.facts.items() if name not in _VOLATILE_FACTS}
     seen = digest([watch.last, watch.error, found.stage, facts])
     staged = len(definition.stages) > 1 or definition.stages[0].name
     from_readings = _from_readings(definition, watch, reading, found, mask)
@@ -77,8 +109,8 @@ def explain_poll(
         stages=tuple(mask.text(stage.name or stage.until.source) for stage in definition.stages) if staged else (),
         stable_for=definition.stages[found.stage].stable_for,
         clauses=(
-            *_whys("until", found.until, before, now, mask),
-            *_whys("fail_when", found.fail_when, before, now, mask),
+            *_clause_results("until", found.until, before, now, mask),
+            *_clause_results("fail_when", found.fail_when, before, now, mask),
         ),
         warnings=_warnings(definition, watch, found, from_readings, mask),
         from_readings=from_readings,
@@ -91,10 +123,10 @@ def explain_poll(
     )
 
 
-def _whys(
+def _clause_results(
     role: str, evaluation: Evaluation | None, before: Explanation, now: float, mask: Mask
 ) -> Iterable[ClauseResult]:
-    since = {(why.text, why.values): why.since for why in before.clauses if why.role == role}
+    since = {(clause.text, clause.values): clause.since for clause in before.clauses if clause.role == role}
     for clause in evaluation.clauses if evaluation else ():
         text, values = mask.text(clause.text), show(clause.values[:6], mask)
         yield ClauseResult(role, text, clause.result, values, since.get((text, values), now))
@@ -112,7 +144,7 @@ def spell_warnings(texts: Iterable[str], mask: Mask) -> tuple[str, ...]:
 def _from_readings(
     definition: Definition, watch: Watch, reading: Reading, found: Judgement, mask: Mask
 ) -> tuple[str, ...]:
-    """A whole new reading replaces them. More lines of a log, or a poll without text, can only add to them."""
+    """A whole new reading replaces the earlier warnings. More log lines, or a poll without text, add to them."""
     kept = watch.explanation.from_readings if reading.failure or reading.rewriting or reading.lines is not None else ()
     new = reading_warnings(definition, reading, found, ever_read=watch.memory.ever_read)
     return spell_warnings([*kept, *new], mask)[-_MAX_WARNINGS:] if new else kept

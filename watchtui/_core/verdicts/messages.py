@@ -1,16 +1,16 @@
-"""The words of a watch: its progress line, its message, and the values for its action."""
+"""Rendering a watch's templates: its progress line, its message, and the values for its action."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from watchtui._core.definitions.model import Definition, Wording
+from watchtui._core.definitions.model import Definition, TemplateCases
 from watchtui._core.errors import Ambiguous
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.templates import lookup_in, render, tokens
 from watchtui._core.text.values import poll_of, spell
-from watchtui._core.verdicts.judging import Judgement
+from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.watch import Reason, State, Watch
 
 ALREADY = "already true on the first poll"
@@ -31,7 +31,7 @@ _HEADLINES = {
 
 
 def message_with_caveats(message: str | None, *, already: bool, late: bool) -> str:
-    """The message with the caveats that go wherever it goes."""
+    """The message, with a note if the verdict came on the first poll or after the deadline."""
     caveats = [caveat for caveat, applies in ((ALREADY, already), (LATE, late)) if applies]
     return (message or "") + (f" ({'; '.join(caveats)})" if caveats else "")
 
@@ -41,30 +41,32 @@ def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None
 
 
 def progress_line(definition: Definition, watch: Watch, found: Judgement, now: float, mask: Mask) -> str | None:
-    template = _choose(definition.progress or (), found, now)
-    return template and _worded(template, _values(definition, watch, found, now), mask, _MAX_PROGRESS)
+    template = _choose_template(definition.progress or (), found, now)
+    return template and _render_masked(template, _values(definition, watch, found, now), mask, _MAX_PROGRESS)
 
 
 def with_final_message(definition: Definition, watch: Watch, found: Judgement | None, now: float, mask: Mask) -> Watch:
     """Give a watch that has just ended its message, and fix the values for its action."""
     known = _values(definition, watch, found, now)
-    template = _choose(definition.message if watch.state is State.DONE else definition.fail_message, found, now)
+    template = _choose_template(
+        definition.message if watch.state is State.DONE else definition.fail_message, found, now
+    )
     default = mask.start(f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}", _MAX_MESSAGE)
-    message = _worded(template, known, mask, _MAX_MESSAGE) if template else default
+    message = _render_masked(template, known, mask, _MAX_MESSAGE) if template else default
     lookup = lookup_in(known, lambda value: mask.text(spell(value)))
     values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
     return replace(watch, message=message, memory=replace(watch.memory, action_values=values))
 
 
-def _worded(template: str, values: Mapping[str, object], mask: Mask, length: int) -> str:
+def _render_masked(template: str, values: Mapping[str, object], mask: Mask, length: int) -> str:
     lookup = lookup_in(values, lambda value: mask.start(spell(value), length))
     return mask.start(render(template, lookup, enough=length), length)
 
 
-def _choose(wording: Wording, found: Judgement | None, now: float) -> str | None:
-    for case in wording:
+def _choose_template(cases: TemplateCases, found: Judgement | None, now: float) -> str | None:
+    for case in cases:
         try:
-            if case.when is None or (found and case.when.holds(found.scope, found.trail, now)):
+            if case.when is None or (found and case.when.holds(found.scope, found.tracked, now)):
                 return case.text
         except Ambiguous:  # wording must never decide a verdict
             continue

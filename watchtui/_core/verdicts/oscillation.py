@@ -1,4 +1,4 @@
-"""Noticing that a target goes round in circles."""
+"""Detecting a target that repeats a cycle of states, such as up, down, up, down."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,11 +20,12 @@ _PROGRESS_WORDS = ("percent", "progress", "completed", "processed", "remaining")
 _PROGRESS_NAME = re.compile("|".join(_PROGRESS_WORDS), re.IGNORECASE)
 _PROGRESS_IN_TEXT = re.compile(rf"(?:{_PROGRESS_NAME.pattern})\w{{0,40}}[\s:=\"']{{1,6}}([0-9][0-9.,]*)", re.IGNORECASE)
 _NUMBER_AS_TEXT = re.compile(r"[0-9][0-9.,/]{0,30}\s?%?")
-# How much of a reading is searched for numbers that say progress.
+# How much of a reading is searched for progress numbers.
 _MOST_VALUES, _MOST_CHARACTERS = 10_000, 1024 * 1024
 
 
 def note_state(memory: Memory, until: Evaluation, scope: Scope, cycles: int, mask: Mask) -> Memory:
+    """Append this poll's state to the history. A progress number that has changed clears the history first."""
     if (numbers := _progress_numbers(scope)) and numbers != memory.progress_numbers:
         memory = replace(memory, states=(), states_shown=(), progress_numbers=numbers)
     state = digest([[name] if value is UNKNOWN else [name, _as_state(name, value)] for name, value in until.state])

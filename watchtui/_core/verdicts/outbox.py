@@ -1,4 +1,4 @@
-"""What follows from a verdict: the messages to send and the action to run."""
+"""What follows from a verdict: the messages to send, when to retry them, and the action to run."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _RETRY_FOR = 24 * 3600
 
 
 class Status(StrEnum):
+    """How far a delivery has got."""
+
     PENDING = "pending"
     RUNNING = "running"
     DONE = "done"
@@ -55,7 +57,7 @@ def messages(channels: Iterable[str], watch: Watch) -> list[Delivery]:
 
 
 def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Watch) -> list[Delivery]:
-    """What a verdict sets off. The action is read from the keys as stored, where typed secrets are hidden."""
+    """The messages and the action for a verdict. The action comes from the stored keys, which hide typed secrets."""
     assert watch.ended_at is not None
     now, key = watch.ended_at, "on_done" if watch.state is State.DONE else "on_fail"
     due = messages(() if key in definition.connector_defaults.quiet else definition.notify or (), watch)
@@ -66,7 +68,7 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
             "values": watch.memory.action_values,
             "link": definition.connector_defaults.link,
             "origin": watch.origin,
-            # For the news of its failure, which may come after the watch was deleted.
+            # For the message that reports its failure, which may come after the watch was deleted.
             "name": watch.name,
             "notify": list(definition.notify or ()),
         }
@@ -100,5 +102,5 @@ def next_attempt(message: Delivery, now: float) -> float | None:
 
 
 def is_due(delivery: Delivery, now: float) -> bool:
-    """A retry that seems further off than any could be was planned before the clock was set back."""
+    """Whether to attempt it now. A retry further off than the longest back-off is due: the clock was set back."""
     return not delivery.attempts or not 0 < delivery.due_at - now <= _LONGEST_RETRY

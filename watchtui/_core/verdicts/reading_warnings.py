@@ -1,4 +1,4 @@
-"""Warnings that a reading gives: the user's search nearly found something, or the verdict may not be the one meant."""
+"""Warnings from a reading: the user's search nearly found something, or the verdict may not be the one meant."""
 
 from collections.abc import Iterator
 
@@ -9,35 +9,35 @@ from watchtui._core.errors import Ambiguous
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.text.pattern_syntax import may_be_regex, with_line_anchors
 from watchtui._core.text.patterns import is_valid, search
-from watchtui._core.verdicts.judging import Judgement, Outcome
+from watchtui._core.verdicts.judgement import Judgement, Outcome
 
 # No verdict rests on these searches, so they get little time.
 _SEARCH_SECONDS = 0.2
 
 
 def reading_warnings(definition: Definition, reading: Reading, found: Judgement, *, ever_read: bool) -> list[str]:
-    warnings = [*reading.warnings, *found.warnings, *_of_decoding(definition, reading, found)]
+    warnings = [*reading.warnings, *found.warnings, *_decoding_warnings(definition, reading, found)]
     if found.outcome in (Outcome.HOLDS, Outcome.FAILS) and reading.failure:
-        warnings += _of_absence(definition, reading, found, ever_read)
+        warnings += _absence_warnings(definition, reading, found, ever_read)
     for key, each in definition.typed_searches:
         try:
-            warnings += _of_search(key, each, reading, found) if each.in_text else ()
+            warnings += _search_warnings(key, each, reading, found) if each.in_text else ()
         except Ambiguous:  # a search ran out of time
             continue
     return warnings
 
 
-def _of_decoding(definition: Definition, reading: Reading, found: Judgement) -> Iterator[str]:
+def _decoding_warnings(definition: Definition, reading: Reading, found: Judgement) -> Iterator[str]:
     if definition.encoding or not definition.decides_on_content:
         return
     if reading.decoding.guessed and not reading.decoding.replaced:
         yield f"the text has no byte-order mark and was taken for {reading.decoding.guessed}; say which with encoding"
     skipped_lines = reading.lines is not None and reading.decoding.replaced
-    if found.doubted or skipped_lines:
+    if found.search_inconclusive or skipped_lines:
         yield "some bytes are not valid text, so non-ASCII text can't be ruled out; give the right encoding"
 
 
-def _of_absence(definition: Definition, reading: Reading, found: Judgement, ever_read: bool) -> Iterator[str]:
+def _absence_warnings(definition: Definition, reading: Reading, found: Judgement, ever_read: bool) -> Iterator[str]:
     condition = definition.stages[-1].until if found.outcome is Outcome.HOLDS else definition.fail_when
     names = condition.names if condition else frozenset()
     if found.scope.gone and "gone" in names and not ever_read:
@@ -48,7 +48,7 @@ def _of_absence(definition: Definition, reading: Reading, found: Judgement, ever
         yield "it could not be read, which doesn't show that it has been removed; to wait for a removal, write gone()"
 
 
-def _of_search(key: str, each: Search, reading: Reading, found: Judgement) -> Iterator[str]:
+def _search_warnings(key: str, each: Search, reading: Reading, found: Judgement) -> Iterator[str]:
     text, shown = found.scope.text or "", each.sought.removeprefix("(?m)").replace(r"\r?$", "$")
     stderr = reading.facts.get("stderr")
     if reading.failure and reading.output and _finds(each.pattern, reading.output):

@@ -1,0 +1,64 @@
+"""From a reading to the scopes that conditions are evaluated in: one for the reading, or one for each log line."""
+
+from collections.abc import Iterator, Mapping
+
+from watchtui._core.conditions import Scope
+from watchtui._core.definitions.model import Definition
+from watchtui._core.reading import Cause, Reading
+from watchtui._core.text.patterns import search
+from watchtui._core.watch import Memory
+
+# These errors say nothing about the target, so they leave `reachable` unknown rather than false.
+_INCONCLUSIVE = (Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNKNOWABLE, Cause.UNPREPARED)
+
+
+def scopes_of(
+    definition: Definition, memory: Memory, reading: Reading, captures: dict[str, str]
+) -> Iterator[tuple[int | None, Scope]]:
+    """The reading, or each of its lines with its number. What they capture is added to `captures`."""
+    reachable, gone = _reachable(reading, memory.ever_read), _gone(reading)
+    args = definition.connector_defaults.args if definition.kind == "tool" else None
+    for number, text, facts in _parts(reading):
+        captured = _capture(definition.capture, text.strip()) if text is not None and definition.capture else {}
+        captures |= captured
+        replaced = reading.decoding.replaced if number is None else "\ufffd" in (text or "")
+        scope = Scope(
+            text,
+            reachable=reachable,
+            kind=definition.facts,
+            facts=facts,
+            captured=captured,
+            args=args,
+            gone=gone,
+            lossy=replaced and not definition.encoding,
+            rewriting=reading.rewriting,
+            fingerprint=reading.fingerprint,
+        )
+        yield number, scope
+
+
+def _reachable(reading: Reading, ever_read: bool) -> bool | None:
+    if reading.failure is None:
+        return True
+    cause = reading.failure.cause
+    return None if cause in _INCONCLUSIVE or (cause is Cause.UNRESOLVED and not ever_read) else False
+
+
+def _gone(reading: Reading) -> bool | None:
+    if reading.absent or (reading.failure and reading.failure.cause is Cause.MISSING):
+        return True
+    return None if reading.failure else False
+
+
+def _parts(reading: Reading) -> Iterator[tuple[int | None, str | None, Mapping[str, object]]]:
+    if reading.failure or not reading.lines:
+        yield None, None if reading.failure else reading.text, reading.facts
+    else:
+        for number, line in reading.lines:
+            yield number, line, {**reading.facts, "lines": number}
+
+
+def _capture(patterns: Mapping[str, str], text: str) -> dict[str, str]:
+    matches = ((name, search(pattern, text)) for name, pattern in patterns.items())
+    values = ((name, match[1 if match.re.groups else 0]) for name, match in matches if match)
+    return {name: value for name, value in values if value is not None}
