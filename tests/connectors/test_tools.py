@@ -309,3 +309,22 @@ async def test_captured_headers_join_the_result(bench, web, lab):
 def test_a_tool_knows_whether_an_argument_names_its_server(bench, lab, url, expected):
     lab(requests=[{"url": "{settings.base_url}/"}, {"url": url}])
     assert load_catalog(bench.home).find("lab.look").takes_server_from_arguments is expected
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "argument", "advice"),
+    [
+        ("jenkins.get_build", {"build_number": 1}, "job_path", "give it as job_path=VALUE"),
+        ("jenkins.get_build", {"job_path": "app", "build_number": "x"}, "build_number", None),
+        ("jenkins.get_build", {"job_pth": "app"}, "job_pth", None),
+        ("jenkins.get_build", {"job_path": "app", "build_number": 1, "base_url": "ci"}, "base_url", None),
+    ],
+)
+def test_a_refusal_names_its_argument_and_keeps_command_line_advice_apart(bench, tool, args, argument, advice):
+    bench.configure(connectors={"jenkins": {"base_url": "http://127.0.0.1:1"}})
+    with pytest.raises(Refusal) as caught:
+        bench.admit({"tool": tool, "args": args, "timeout": 1})
+    refusal = caught.value
+    assert (refusal.argument, refusal.flag_advice) == (argument, advice)
+    assert "=VALUE" not in refusal.problem
+    assert str(refusal).endswith(f"; {advice}" if advice else refusal.problem)

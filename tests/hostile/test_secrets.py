@@ -182,12 +182,12 @@ def test_a_proxys_login_is_masked(program, web, configured):
 
 
 BUG = """
-import watchtui._core.lifecycle
+import watchtui._core.verdicts.lifecycle
 
 def judge(definition, memory, reading, now):
     raise KeyError(definition.target, reading.text)
 
-watchtui._core.lifecycle.judge = judge
+watchtui._core.verdicts.lifecycle.judge = judge
 """
 
 

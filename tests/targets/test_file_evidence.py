@@ -12,7 +12,7 @@ import pytest
 
 from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import Cause, Decoding
-from watchtui._targets import file as file_target
+from watchtui._targets.file import target as file_target
 from watchtui._targets.readers import take_baseline
 
 FRESH, QUIET = frozenset({"file.fresh"}), frozenset({"file.quiet"})

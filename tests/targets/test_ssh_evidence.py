@@ -11,7 +11,7 @@ from tests.support.servers.sshd import sshd as start_sshd
 from tests.support.waiting import free_port
 from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause
-from watchtui._targets.ssh import LOGINS_TOGETHER
+from watchtui._targets.command.ssh import LOGINS_TOGETHER
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def _call(name: str, args: Mapping[str, str], yes: bool) -> Called:
     config = load_config(home := Home.find())
     tool = usable_tool(name, home, config)
     if tool.destructive and not yes:
-        check_arguments(tool, args, config, lambda _, value: bool(references(value)))  # no question about a slip
+        check_arguments(tool, args, config, lambda _, value: bool(references(value)))  # refuse before asking
         _confirm(tool, args)
     return run_async(call_tool(name, args, home, config, Environment.here(), origin="cli"))
 

@@ -67,5 +67,5 @@ def _explanation(watch: Watch) -> Iterator[str]:
     for why in watch.explanation.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in why.values)
         yield f"  {why.role + ':':<10} {_RESULTS[why.result]:<7}  {why.text}" + (f"    ({values})" if values else "")
-    detail = (watch.detail or "").partition("; warning: ")[0]
+    detail = watch.explanation.cause or watch.detail  # the warnings have gone to stderr
     yield "  A watch would " + ("go on waiting." if watch.active else f"end now, {watch.state}: {detail}")

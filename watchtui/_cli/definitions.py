@@ -24,8 +24,11 @@ Given = Mapping[str, Any]
 def definition_options(command: F) -> F:
     # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
     for option in reversed(OPTIONS):
-        kind = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
-        flag = click.option(option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=kind)
+        # The shell completes file names for a click.Path.
+        typed = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
+        flag = click.option(
+            option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=typed
+        )
         command = flag(command)
     from_file = click.option(
         "-f",

@@ -19,6 +19,8 @@ from watchtui._store.sync_reads import Counts, check_integrity, read_counts
 
 
 class Finding(NamedTuple):
+    """One line of the report."""
+
     subject: str
     text: str
     ok: bool = True

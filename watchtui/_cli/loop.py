@@ -63,16 +63,16 @@ def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:
 
     async def opened() -> T:
         async with open_database(Home.find()) as database:
-            teller = asyncio.create_task(_tell_troubles(database))
+            reporter = asyncio.create_task(_report_runner_problems(database))
             try:
                 return await work(database)
             finally:
-                teller.cancel()
+                reporter.cancel()
 
     return run_async(opened())
 
 
-async def _tell_troubles(database: "Database") -> None:
+async def _report_runner_problems(database: "Database") -> None:
     """A command that waits must not do so in silence while the runner can't work."""
     from watchtui._control.waiting import troubles
 

@@ -42,7 +42,7 @@ _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 2, 70, 130
 
 
 class _Commands(click.Group):
-    """Click prints help itself, and to a closed pipe it would exit with 1, which here means a failed watch."""
+    """Loads commands lazily. It also handles a closed stdout, where click would exit with 1, a failed watch."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:

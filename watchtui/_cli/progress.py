@@ -19,7 +19,7 @@ def warn(name: str, warning: str) -> None:
 
 
 class Progress:
-    """One line on a terminal, redrawn in place. What could be a mistake is said once, terminal or not."""
+    """A progress line, redrawn in place on a terminal. Each warning is printed once, terminal or not."""
 
     def __init__(self) -> None:
         self._watches: dict[object, Watch] = {}

@@ -26,7 +26,7 @@ _STOP_SECONDS = 40
 def run(until_idle: bool, lock_descriptor: int | None, self_test: bool) -> int:
     """Run the watches without a screen.
 
-    One is started for you when it is needed; this is for a service manager, or to see its troubles.
+    One is started for you when it is needed; this is for a service manager, or to see its errors.
 
     \b
     Example:

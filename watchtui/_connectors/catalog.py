@@ -21,13 +21,15 @@ LOST_LINK = "pasted-link"
 
 @dataclass(frozen=True, slots=True)
 class _Broken:
+    """A manifest file that could not be loaded."""
+
     # The connector that the file was meant to be, as far as one can tell.
     id: str
     problem: str
 
 
 class Catalog:
-    """A bundled manifest is read only when it is needed."""
+    """Finds tools by name. A bundled manifest is read only when it is needed."""
 
     def __init__(self, files: Mapping[str, Manifest | _Broken]) -> None:
         # The problem of each file that could not be loaded.
@@ -65,7 +67,7 @@ class Catalog:
         raise Refusal(problem)
 
     def replaced_tools(self) -> list[Tool]:
-        """The bundled tools that a user's manifest has put out of use."""
+        """The bundled tools that a user's manifest of the same id replaces."""
         return [tool for connector in self._replaced_ids() for tool in _bundled(connector).tools.values()]
 
     def _replaced_ids(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The addresses of a CI's pages, which load whether or not the job passed.
 
-A page that a manifest's `links` know becomes that preset before this table is asked for a refusal. So to make a preset
-of one of these shapes, give its tool the link; nothing here has to change.
+Manifests' `links` are tried before this table. To turn one of these shapes into a preset, add the link to its tool;
+nothing here has to change.
 """
 
 import re
@@ -53,7 +53,7 @@ _PAGES = (
 
 
 def pages_like(url: str) -> Iterator[Page]:
-    """Those that only a CI has come first."""
+    """The pages whose shape fits the URL. Shapes that only a CI has come first."""
     return (page for page in _PAGES if re.search(page.shape, route_of(url)))
 
 

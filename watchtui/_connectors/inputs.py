@@ -25,6 +25,8 @@ _OWN_PLACES = ("args", "settings", "env", "secret")
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """The values for the tokens in a tool's templates."""
+
     args: Mapping[str, object] = field(repr=False)
     settings: Mapping[str, object] = field(repr=False)
     # The values of the manifest's own `{env.NAME}` and `{secret.NAME}`.
@@ -72,7 +74,7 @@ async def gather_inputs(
     )
     server = args[BASE_URL] if tool.links else ""
     if server and origin_of(server) != origin_of(await _filled(settings.get(BASE_URL, ""), secrets)):
-        return Inputs(args, {**_harmless_defaults(tool), BASE_URL: server}, {})
+        return Inputs(args, {**_public_defaults(tool), BASE_URL: server}, {})
     places = {f"args.{name}": value for name, value in own.items()}
     places |= {f"settings.{name}": value for name, value in settings.items()}
     return Inputs(
@@ -83,8 +85,8 @@ async def gather_inputs(
     )
 
 
-def _harmless_defaults(tool: Tool) -> dict[str, object]:
-    """All that a server may be told for which nothing was configured."""
+def _public_defaults(tool: Tool) -> dict[str, object]:
+    """The default settings that hold no secret. A server that is not in config.yaml gets only these."""
     defaults = defaults_of(tool.connector.settings).items()
     return {
         name: value for name, value in defaults if not (is_secret_setting(tool.connector, name) or references(value))
@@ -92,7 +94,7 @@ def _harmless_defaults(tool: Tool) -> dict[str, object]:
 
 
 async def _filled_settings(tool: Tool, settings: Mapping[str, object], secrets: Secrets) -> dict[str, object]:
-    """Only those that this tool uses: another instance's password manager is not to be asked."""
+    """Fill in only the settings that this tool uses, so that no other instance's secrets are looked up."""
     used = {token.split(".")[1] for token in tool.tokens if token.startswith("settings.")}
     used |= {VERIFY_TLS, *(each.form_from or "" for each in tool.exchanges)}
     if tool.dialogue:

@@ -32,14 +32,14 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
     catalog = load_catalog(home)
     pages = list(pages_like(url))
     # A link whose shape an ordinary site has too counts only on a server of its connector.
-    doubted = {page.connector for page in pages} - {page.connector for page in pages if not page.ordinary}
+    ambiguous = {page.connector for page in pages} - {page.connector for page in pages if not page.ordinary}
     of_api = "/api/" in urlsplit(url).path  # or "/api/v1" would be taken for the server's mount
-    elsewhere = {each for each in doubted if of_api or not _is_server_of(each, url, home, config)}
+    elsewhere = {each for each in ambiguous if of_api or not _is_server_of(each, url, home, config)}
     for tool in catalog.tools.values():
         for link in () if tool.unsupported or tool.destructive or tool.connector.id in elsewhere else tool.links:
             if (args := _arguments(tool, link, url, config)) is not None:
                 return {"tool": tool.name, "args": args}
-    # Taken for a mere page, it would hold as soon as it loads. This watch is refused, with the reason.
+    # As a plain URL, a replaced tool's link would succeed as soon as it loads. `Catalog.find` refuses LOST_LINK.
     for tool in catalog.replaced_tools():
         links = () if tool.connector.id in elsewhere else tool.links
         if any(_arguments(tool, link, url, config) is not None for link in links):

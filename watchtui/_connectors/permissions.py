@@ -22,7 +22,7 @@ from watchtui._system.libraries import require
 def admit_polled_tool(
     spec: ToolSpec, connector_defaults: ConnectorDefaults, home: Home, config: Config
 ) -> tuple[ConnectorDefaults, list[str]]:
-    """The connector defaults with what the tool adds to it, and the secrets that were typed among the arguments."""
+    """Check a tool for polling. Returns the defaults with its preset added, and the secrets among its arguments."""
     tool = pollable_tool(spec.name, home, config)
     if tool.links and BASE_URL in connector_defaults.outside:
         raise Refusal(
@@ -54,7 +54,7 @@ def admit_polled_tool(
 
 
 def admit_action_tool(spec: ToolSpec, home: Home, config: Config) -> list[str]:
-    """The secrets that were typed among the arguments."""
+    """Check a tool for use as an action. Returns the secrets among its arguments."""
     tool = usable_tool(spec.name, home, config)
     check_arguments(tool, spec.args, config, lambda name, value: any(tokens(value)))
     return [secret for secret in typed_secrets(tool, spec.args) if not any("." in token for token in tokens(secret))]

@@ -14,6 +14,8 @@ from watchtui._targets.target import Context, Target
 
 
 class _ToolTarget:
+    """A target that runs a tool at each poll."""
+
     def __init__(
         self,
         spec: ToolSpec,

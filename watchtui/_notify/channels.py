@@ -29,12 +29,12 @@ _REPLY_SECONDS = 10
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+]{0,31})://", re.IGNORECASE)
 # Apprise's own setting. Some servers take the message first, and then redirect to their answer.
 _FOLLOWING = re.compile(r"[?&]redirect=(yes|true|on|1)\b", re.IGNORECASE)
-# These services call people up even from plain text. An invisible joiner keeps the word and drops the call.
-_PINGING = ("Discord", "Guilded", "Google Chat", "Matrix", "Mattermost", "Rocket.Chat", "Zulip")
-_PING = re.compile(r"(?<!\w)@(?=\S)|<(?=users/)")
-# A step of a path that is a word or an API's version, and so is unlikely to be a token.
-_PLAIN_STEP = re.compile(r"[a-z._-]{0,15}|v[0-9]{1,2}")
-# What the network's errors say, and our words for it. Their own text holds the URL.
+# These services act on an @mention even in plain text. An invisible joiner after the @ prevents that.
+_SERVICES_WITH_MENTIONS = ("Discord", "Guilded", "Google Chat", "Matrix", "Mattermost", "Rocket.Chat", "Zulip")
+_MENTION = re.compile(r"(?<!\w)@(?=\S)|<(?=users/)")
+# A path segment that is a word or an API's version, and so is unlikely to be a token.
+_PLAIN_SEGMENT = re.compile(r"[a-z._-]{0,15}|v[0-9]{1,2}")
+# Apprise reports a network error only as log text, which holds the URL. These are our words for each.
 _NETWORK_FAULTS = {
     "Connection refused": "connection refused",
     "CERTIFICATE_VERIFY_FAILED": "the server's certificate doesn't verify",
@@ -91,20 +91,20 @@ def _deliver(url: str, title: str, body: str, success: bool) -> None:
         # Left whole, a long message would be refused at every retry.
         if "overflow=" not in url.lower() and service.overflow_mode == _apprise().OverflowMode.UPSTREAM:
             service.overflow_mode = _apprise().OverflowMode.TRUNCATE
-        if service.service_name in _PINGING:
-            title, body = (_PING.sub("\\g<0>\u2060", text) for text in (title, body))
-    said: list[NotifyLogEntry] = []
+        if service.service_name in _SERVICES_WITH_MENTIONS:
+            title, body = (_MENTION.sub("\\g<0>\u2060", text) for text in (title, body))
+    log: list[NotifyLogEntry] = []
     with stopping_redirects(enabled=not _FOLLOWING.search(url)) as stopped:
         sent = services.notify(
             body,
             title,
             notify_type="success" if success else "failure",
             body_format="text",
-            log_callback=lambda entry, _: said.append(entry),
+            log_callback=lambda entry, _: log.append(entry),
             log_level=logging.DEBUG,
         )
     if not sent:
-        raise WatchtuiError(_moved(stopped[0], url) if stopped else _cause(said, url))
+        raise WatchtuiError(_moved(stopped[0], url) if stopped else _cause(log, url))
 
 
 def _services(url: str) -> "Apprise | None":
@@ -126,11 +126,11 @@ def _apprise() -> ModuleType:
     return apprise
 
 
-def _cause(said: Sequence["NotifyLogEntry"], url: str) -> str:
-    network = " ".join(entry.message for entry in said if entry.message.startswith("Socket Exception"))
+def _cause(log: Sequence["NotifyLogEntry"], url: str) -> str:
+    network = " ".join(entry.message for entry in log if entry.message.startswith("Socket Exception"))
     if words := next((words for sign, words in _NETWORK_FAULTS.items() if sign in network), None):
         return words
-    warning = next((entry.message for entry in said if entry.level in ("WARNING", "ERROR")), "")
+    warning = next((entry.message for entry in log if entry.level in ("WARNING", "ERROR")), "")
     if status := re.search(r"error=([1-5][0-9][0-9])\b", warning):
         return f"the server answered HTTP {status[1]}"
     return one_line(_without_parts_of(url, warning))[:200] or "Apprise could not send it, and gave no cause"
@@ -140,7 +140,7 @@ def _moved(redirect: "Redirect", url: str) -> str:
     """The new address has no login and no query, and of its path only the words that are not in the channel's URL."""
     old, new = urlsplit(redirect.source), urlsplit(redirect.target)
     private = url.replace(old.netloc.rpartition("@")[2], "")
-    steps = [step if _PLAIN_STEP.fullmatch(step) else MASKED for step in new.path.split("/")]
+    steps = [step if _PLAIN_SEGMENT.fullmatch(step) else MASKED for step in new.path.split("/")]
     address = _without_parts_of(private, new.netloc.rpartition("@")[2] + "/".join(steps))
     return (
         f"the server answered HTTP {redirect.status}, a redirect to {new.scheme}://{one_line(address)[:200]}, "

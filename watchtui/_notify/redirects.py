@@ -1,4 +1,9 @@
-"""Stopping a message at a redirect that would lose it. Apprise tells neither of a redirect nor where it leads."""
+"""Stopping a message at a redirect that would lose it.
+
+This wraps a method of `requests.Session`, because no supported hook does the job. Apprise's `http_redirects=False` also
+stops a 307 or 308, which keeps the message, and doesn't report the new address. The hooks of `requests` belong to one
+session or request, and Apprise's plugins make their own. Outside `stopping_redirects`, the wrapper changes nothing.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +18,7 @@ _REPEATING = (307, 308)
 
 
 class Redirect(NamedTuple):
-    """One that was not followed. Both addresses may hold secrets."""
+    """A redirect that was not followed. Both addresses may hold secrets."""
 
     status: int
     source: str

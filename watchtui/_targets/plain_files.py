@@ -11,7 +11,7 @@ _SHELL_SYNTAX = re.compile(r"\$[A-Za-z_{(]|\{[^{}]*(?:,|\.\.)[^{}]*\}")
 
 
 def shell_syntax_warnings(path: str) -> tuple[str, ...]:
-    """For a path that is missing."""
+    """Warnings for a missing path that holds shell syntax."""
     if not _SHELL_SYNTAX.search(path):
         return ()
     return (f"no shell reads the path {path}, so $NAME and {{a,b}} are taken as typed; write the path itself",)

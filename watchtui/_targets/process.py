@@ -12,7 +12,7 @@ from watchtui._targets.target import Context
 
 
 @dataclass(frozen=True, slots=True)
-class _Sighting:
+class _ProcessInfo:
     """The process that has a pid at this moment."""
 
     # None if the process is hidden from this user.
@@ -29,11 +29,11 @@ def identify(pid: int) -> Cursor:
     try:
         seen = _look(pid)
     except OSError:
-        return {}  # left to the first poll, which can report the trouble
+        return {}  # left to the first poll, which can report the error
     return _identity(seen)
 
 
-def _identity(seen: _Sighting | None) -> Cursor:
+def _identity(seen: _ProcessInfo | None) -> Cursor:
     return {"existed": seen is not None, "started": seen and seen.started}
 
 
@@ -72,14 +72,14 @@ def _are_different(started: str | None, known: str | None) -> bool:
     return started is not None and known is not None and started != known
 
 
-def _look(pid: int) -> _Sighting | None:
+def _look(pid: int) -> _ProcessInfo | None:
     if not pid_exists(pid):
         return None
     seen = _look_in_proc(pid) if sys.platform == "linux" else _ask_psutil(pid)
-    return seen or (_Sighting(started=None) if pid_exists(pid) else None)
+    return seen or (_ProcessInfo(started=None) if pid_exists(pid) else None)
 
 
-def _look_in_proc(pid: int) -> _Sighting | None:
+def _look_in_proc(pid: int) -> _ProcessInfo | None:
     """The start is counted in ticks since the boot. psutil gives it as a date, which moves when the clock is set."""
     try:
         with open(f"/proc/{pid}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot:
@@ -89,10 +89,10 @@ def _look_in_proc(pid: int) -> _Sighting | None:
         return None
     state, threads, ticks = fields[0], int(fields[17]), int(fields[19])
     # A process shows as a zombie as soon as its first thread has ended, even while others work on.
-    return _Sighting(f"{boot_id}+{ticks}", zombie=state in b"ZX" and threads <= 1, stopped=state == b"T")
+    return _ProcessInfo(f"{boot_id}+{ticks}", zombie=state in b"ZX" and threads <= 1, stopped=state == b"T")
 
 
-def _ask_psutil(pid: int) -> _Sighting | None:
+def _ask_psutil(pid: int) -> _ProcessInfo | None:
     import psutil
 
     try:
@@ -101,12 +101,12 @@ def _ask_psutil(pid: int) -> _Sighting | None:
         # processes apart by it, but has no public name for it.
         _, started = process._ident  # type: ignore[attr-defined]
         status = process.status()
-        return _Sighting(
+        return _ProcessInfo(
             None if started is None else str(started),
             zombie=status == psutil.STATUS_ZOMBIE,
             stopped=status == psutil.STATUS_STOPPED,
         )
     except psutil.ZombieProcess:
-        return _Sighting(started=None, zombie=True)
+        return _ProcessInfo(started=None, zombie=True)
     except psutil.Error:
         return None

@@ -1,4 +1,4 @@
-"""From a spec to its kind's reader. A reader is imported when first used, so that a port never pays for HTTP."""
+"""Opening a spec's reader. Readers are imported on first use, so a tcp watch never loads HTTP code."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
@@ -28,9 +28,9 @@ def take_baseline(
 
 def open_command(spec: CommandSpec, context: Context) -> Target:
     if spec.ssh:
-        from watchtui._targets.ssh import SshTarget
+        from watchtui._targets.command.ssh import SshTarget
 
         return SshTarget(spec, spec.ssh, context)
-    from watchtui._targets.command import CommandTarget
+    from watchtui._targets.command.local import CommandTarget
 
     return CommandTarget(spec, context)

@@ -8,6 +8,8 @@ from watchtui._core.reading import Cursor, Reading
 
 
 class Secrets(Protocol):
+    """What a target needs of the secrets: filling in references, and masking values."""
+
     async def fill(self, text: str) -> str:
         """Fill in `{env.NAME}` and `{secret.NAME}`, and have their values masked from now on.
 
@@ -20,6 +22,8 @@ class Secrets(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    """What a reader is given besides its spec."""
+
     # The folder and environment that the watch was added with. The polling process's own must play no part.
     folder: str
     env: Mapping[str, str]
@@ -39,6 +43,8 @@ class Context:
 
 
 class Target(Protocol):
+    """The interface of every kind's reader."""
+
     async def read(self) -> Reading:
         """Look once. The caller enforces the time limit, by cancelling, and may then read again."""
 

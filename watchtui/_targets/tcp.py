@@ -74,7 +74,7 @@ class TcpTarget:
             warnings = (_NO_BANNER,)
         return Reading(
             text=text,
-            # A glance is too short to say that the connection stays open.
+            # The brief wait is too short to say that the connection stays open.
             facts={"closed": greeting.closed} if greeting.closed or self._listens else {},
             summary="port open, but it closed the connection" if greeting.closed else "port open",
             warnings=warnings,

@@ -34,6 +34,8 @@ _Reply = tuple[int, object]
 
 
 class Addresses(NamedTuple):
+    """Where the demo's two servers listen."""
+
     services: str
     router: str
 
@@ -53,6 +55,8 @@ def running_jobs(folder: str) -> Iterator[Addresses]:
 
 
 class _Jobs:
+    """The simulated jobs, whose state depends on the time since the demo began."""
+
     def __init__(self, folder: str) -> None:
         self.stopped = threading.Event()
         self._folder = folder
@@ -126,7 +130,7 @@ def _unevenly(seconds: float) -> float:
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    """Bound from the start; it listens once `server_activate` is called."""
+    """A loopback server. It is bound from the start, and listens once `server_activate` is called."""
 
     allow_reuse_address = daemon_threads = True
     timeout = _TICK
@@ -143,6 +147,8 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers each GET with the JSON that its server gives for the path."""
+
     server: _Server
 
     def do_GET(self) -> None:

@@ -29,9 +29,9 @@ def command() -> None:
 
     if sys.stdin.isatty():
         note("waiting for an MCP client on stdin; Ctrl+C ends this, and `watchtui mcp --help` shows how to register it")
-    run_async(serve(Home.find()), on_signal=_leave)
+    run_async(serve(Home.find()), on_signal=_exit_now)
 
 
-def _leave(number: signal.Signals) -> NoReturn:
+def _exit_now(number: signal.Signals) -> NoReturn:
     """The SDK's read of stdin can't be cancelled. Nothing is lost: each change was committed before it was answered."""
     os._exit(128 + number)

@@ -1,4 +1,4 @@
-"""The protocol: the SDK's low-level server, which leaves the checking of arguments, and so its wording, to us."""
+"""The MCP server. It is the SDK's low-level one, so that we check the arguments and word the errors ourselves."""
 
 import asyncio
 from decimal import Decimal
@@ -9,8 +9,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from watchtui import __version__
-from watchtui._cli.mcp.answers import Answers
-from watchtui._cli.mcp.offer import INSTRUCTIONS, TOOLS
+from watchtui._cli.mcp.handlers import ToolHandlers
+from watchtui._cli.mcp.schemas import INSTRUCTIONS, TOOLS
 from watchtui._cli.output import complain
 from watchtui._control.waiting import keep_runner
 from watchtui._core.errors import WatchtuiError
@@ -26,7 +26,7 @@ _MAX_DEPTH, _MAX_NUMBER = 32, 2**53
 async def serve(home: Home) -> None:
     """Returns when the client has gone."""
     async with open_database(home) as database:
-        server = _server(Answers(database, Environment.here()))
+        server = _server(ToolHandlers(database, Environment.here()))
         keeper = asyncio.create_task(_keep_runner(database))
         try:
             async with stdio_server() as (reader, writer):
@@ -37,12 +37,12 @@ async def serve(home: Home) -> None:
             keeper.cancel()
 
 
-def _server(answers: Answers) -> Server[Any]:
+def _server(handlers: ToolHandlers) -> Server[Any]:
     async def list_tools(_: object, __: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": [{"name": name, **TOOLS[name]} for name in TOOLS]})
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        answer = await answers.answer(call.name, call.arguments or {})
+        answer = await handlers.answer(call.name, call.arguments or {})
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=dump_json(answer))],
             structured_content=_portable(answer),

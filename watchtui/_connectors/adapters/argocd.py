@@ -1,4 +1,4 @@
-"""Telling whether an Argo CD application's last operation speaks of its present revision."""
+"""Telling whether an Argo CD application's last operation was for its present revision."""
 
 import re
 from collections.abc import Mapping

@@ -10,7 +10,7 @@ from watchtui._targets.target import Context
 
 
 class Adapter:
-    """Serves one watch or one call. By itself it changes nothing."""
+    """Adapts one service's replies for one watch or call. This base class changes nothing."""
 
     def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
         """Raise Refusal if a new watch could never work. `args` are the `typed` arguments after their rewrites."""

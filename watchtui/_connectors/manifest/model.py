@@ -19,6 +19,8 @@ _ARGUMENT_IN_SERVER = re.compile(r"(?!\{settings\.base_url\}\{args\.)(?:[^/?#]*:
 
 @dataclass(frozen=True, slots=True)
 class Setting:
+    """The declaration of a value that config.yaml gives to a connector."""
+
     required: bool = False
     secret: bool = False
     default: object = None
@@ -26,6 +28,8 @@ class Setting:
 
 @dataclass(frozen=True, slots=True)
 class Connector:
+    """The part of a manifest that all its tools share."""
+
     id: str
     bundled: bool
     settings: Mapping[str, Setting]
@@ -76,6 +80,8 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """What a shell tool runs, as templates."""
+
     # An inner tuple is an option with its value, left out when that is not set.
     argv: tuple[str | tuple[str, ...], ...]
     env: Mapping[str, str]
@@ -105,6 +111,8 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """A named request, command or ssh dialogue, with its parameters and its preset."""
+
     name: str
     connector: Connector
     description: str = ""
@@ -140,7 +148,7 @@ class Tool:
         return any(_ARGUMENT_IN_SERVER.match(each.url) for each in self.exchanges)
 
     def is_safe(self, config: Config) -> bool:
-        """Whether it only looks, as `read_only` and assistants' watches require."""
+        """Whether it changes nothing, as `read_only` and assistants' watches require."""
         if self.destructive or self.unsupported:
             return False
         only_reads = bool(self.exchanges) and all(each.method.upper() in ("GET", "HEAD") for each in self.exchanges)

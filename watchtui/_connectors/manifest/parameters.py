@@ -28,6 +28,8 @@ _SHAPES: dict[str, tuple[type, str]] = {
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """The declaration of one argument of a tool."""
+
     type: str = "string"
     required: bool = False
     default: object = None

@@ -40,6 +40,8 @@ _PRESET_KEYS = [key for key in KEYS if key not in (*KINDS, "args")]
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """A parsed manifest: a connector's id and its tools."""
+
     id: str
     # By their bare names.
     tools: Mapping[str, Tool]

@@ -18,6 +18,8 @@ _AUTH_TYPES = ("basic", "bearer", "header", "query", "none")
 
 @dataclass(frozen=True, slots=True)
 class _Auth:
+    """What an `auth` block adds to each request."""
+
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
     login: Login | None = None

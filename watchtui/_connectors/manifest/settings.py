@@ -15,7 +15,7 @@ _OF_SSH = ("host", "port", "username", "password", "known_hosts")
 
 
 def settings_for(tool: Tool, given: Mapping[str, object], config: Config) -> dict[str, object]:
-    """Those of the instance that the arguments pick, with the defaults. References are not filled in."""
+    """The settings of the instance that the arguments pick, with the defaults. References are not filled in."""
     connector = tool.connector
     configured = _configured(connector, config)
     declared = {**connector.settings, **connector.instance_fields}

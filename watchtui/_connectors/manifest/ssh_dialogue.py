@@ -18,12 +18,16 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """One `auto_answer`: a regex for a question, and the text to type in reply."""
+
     match: str
     send: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
+    """A parsed `ssh:` block."""
+
     commands: tuple[str, ...] = field(repr=False)
     prompt: str
     answers: tuple[Answer, ...]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Runs:
-    """One watch's or one call's runs. It keeps connections between them, and imports a protocol when it is needed."""
+    """Runs tools for one watch or call. It keeps connections between runs, and imports a protocol on first use."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

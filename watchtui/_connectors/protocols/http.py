@@ -18,6 +18,8 @@ from watchtui._targets.target import Context
 
 
 class Requester:
+    """Makes an HTTP tool's requests in order, and combines their replies into one reading."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         # One for each request, as each has an ETag of its own.

@@ -52,7 +52,7 @@ async def converse(dialogue: Dialogue, lookup: Lookup, context: Context) -> Read
         )  # slow, the first time
         dialogue = dialogue.fill(lambda token: references.get(token, lookup(token)))
         script = Script(dialogue)
-        await _hold(script, _login(lookup), context, dialogue.timeout_sec)
+        await _run_script(script, _login(lookup), context, dialogue.timeout_sec)
         text = await in_thread(lambda: dump_json(script.result()))
         return Reading(text, decoding=Decoding(replaced="\ufffd" in text))
     except Unreadable as error:
@@ -81,7 +81,7 @@ def _login(lookup: Lookup) -> "Login":
     return Login(host, port, given("username"), given("password"), lookup("settings.known_hosts") or None)
 
 
-async def _hold(script: Script, login: "Login", context: Context, seconds: float) -> None:
+async def _run_script(script: Script, login: "Login", context: Context, seconds: float) -> None:
     deadline, limit = time.monotonic() + seconds, spell_duration(seconds)
     async with AsyncExitStack() as stack:
         try:
@@ -89,13 +89,13 @@ async def _hold(script: Script, login: "Login", context: Context, seconds: float
                 terminal = await _open_terminal(login, context, stack)
         except TimeoutError:
             raise Unreadable(Cause.DOWN, f"no answer from {login.host} in {limit}") from None
-        heard = 0
+        received = 0
         while not script.finished:
             if time.monotonic() >= deadline:
                 return script.out_of_time(limit)
-            if (chunk := await _listen(terminal)) is None:
+            if (chunk := await _read_output(terminal)) is None:
                 return script.closed()
-            if (heard := heard + len(chunk)) > MAX_READING_BYTES:
+            if (received := received + len(chunk)) > MAX_READING_BYTES:
                 raise Unreadable(Cause.DENIED, f"the output is {OVER_THE_LIMIT}")
             line = await in_thread(partial(script.hear, chunk, time.monotonic()))
             if line is not None:
@@ -126,14 +126,14 @@ async def _open_terminal(login: "Login", context: Context, stack: AsyncExitStack
     except OSError as error:
         failure = of_connection(error, login.host)
     except asyncssh.Error as error:
-        hopeless = isinstance(error, asyncssh.KeyExchangeFailed) or "authentication failures" in error.reason
-        failure = Failure(Cause.DENIED if hopeless else Cause.DOWN, f"ssh: {error.reason[:300]}")
+        permanent = isinstance(error, asyncssh.KeyExchangeFailed) or "authentication failures" in error.reason
+        failure = Failure(Cause.DENIED if permanent else Cause.DOWN, f"ssh: {error.reason[:300]}")
     except ValueError as error:
         failure = Failure(Cause.UNPREPARED, f"ssh: {error}")
     raise Unreadable(failure.cause, failure.text)
 
 
-async def _listen(terminal: "SSHClientProcess[str]") -> str | None:
+async def _read_output(terminal: "SSHClientProcess[str]") -> str | None:
     """More output, "" after a pause, or None once the other side has gone."""
     import asyncssh
 

@@ -24,7 +24,10 @@ _PROGRESS_BAR = re.compile(r"(?:##|>>>>|[=-]>|[0-9]%)\s*$")
 
 
 class Script:
-    """Its methods raise Unreadable when the dialogue has failed, and Overrun when a regex takes too long."""
+    """The state of one dialogue.
+
+    Its methods raise Unreadable when the dialogue has failed, and Overrun when a regex takes too long.
+    """
 
     def __init__(self, dialogue: Dialogue) -> None:
         self.finished = False

@@ -11,6 +11,8 @@ _UNSEEN = re.compile(r"\x1b[()][0-9A-Z]|\x1b[=>78]|\x1b\][^\x07\x1b]{0,512}\x07|
 
 
 class Transcript:
+    """The terminal's output so far, as plain lines."""
+
     def __init__(self) -> None:
         # The finished lines since the first command; `replies` leaves out the echo of each command.
         self.lines: list[str] = []

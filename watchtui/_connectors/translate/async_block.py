@@ -27,6 +27,8 @@ _ENDINGS = {"on_done": "message", "on_fail": "fail_message"}
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One call of a tool: the values that its `async` block's templates can name."""
+
     tool: Tool
     # As they were typed: references are not filled in.
     args: Mapping[str, object]

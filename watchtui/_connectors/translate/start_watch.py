@@ -14,7 +14,7 @@ from watchtui._core.text.values import spell
 _SHARED = ("poll", "poll_args", "done_match", "done_path", "fail_match", "fail_path")
 _PACE = ("interval_sec", "timeout_sec", "max_polls")
 _WORDING = {"message": "message", "fail_message": "fail_message", "progress_message": "progress", "origin": "origin"}
-_TELLING = ("build_number", "host", "ip", "lab", "id", "name")
+_IDENTIFYING_ARGUMENTS = ("build_number", "host", "ip", "lab", "id", "name")
 _TIMEOUT, _INTERVAL, _SHORTEST_INTERVAL, _MAX_POLLS, _MAX_ERRORS = 1800, 60, 30, 40, 10
 
 # These belong with a preset's own `until` and bound, and would change what such a watch was asked to do.
@@ -50,7 +50,9 @@ def shared_keys(fields: Fields, lookup: Lookup, default_timeout: float) -> dict[
 
 
 def name_for(tool: str, args: Mapping[str, object]) -> str:
-    return next((f"{tool} {spell(args[key])}" for key in _TELLING if args.get(key) not in (None, "")), tool)
+    return next(
+        (f"{tool} {spell(args[key])}" for key in _IDENTIFYING_ARGUMENTS if args.get(key) not in (None, "")), tool
+    )
 
 
 def _conditions(fields: Fields, ending: str, lookup: Lookup) -> list[str]:

@@ -1,1 +1,1 @@
-"""A log. `trail` finds the files with unread lines, `lines` reads them, and `line filter` leaves out the idle ones."""
+"""A log. `rotation` finds the files with unread lines, `lines` reads them, `line_filter` picks those to judge."""

@@ -62,7 +62,7 @@ class LogEncoding:
         return (text if text.endswith("\n") else text + "\n").encode(errors="replace")
 
     def doubts(self, block: bytes, *, seeks_non_ascii: bool) -> set[str]:
-        """Of a block that has been through `as_utf8`."""
+        """Signs of a wrong encoding in a block that has been through `as_utf8`."""
         found = set()
         if self.assumed and not self.text_begins and b"\0" in block and _WIDE_TEXT.search(block):
             found.add(WIDE)

@@ -31,7 +31,7 @@ def numbered(block: bytes, first: int) -> list[Line]:
 
 
 class LineFilter:
-    """Tries the quickest way that is sure for each pattern: its literals, one search of the block, line by line."""
+    """Finds matching lines the quickest exact way: by a pattern's literals, one search of the block, or each line."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._literals = {pattern: required(pattern) for pattern in patterns}

@@ -18,6 +18,8 @@ _SIFTED_BLOCK_BYTES = 256 * 1024
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """The lines that one read of a log gave, and the position after them."""
+
     lines: list[Line]
     position: Position
     # How many lines of the log have been read, these included.

@@ -13,7 +13,7 @@ _SAMPLE_BYTES = 1024
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Stored in the watch's cursor, so its fields are kept for ever."""
+    """How far one file has been read. It is stored in the watch's cursor, so its fields must never change."""
 
     inode: int
     # Where the first line that has not been read to its end begins.
@@ -42,7 +42,7 @@ class Position:
 
 
 class LogFile:
-    """Held open, so that it can be read to its end when moved or deleted, and its inode can't go to another file."""
+    """An open log file. While open, it can be read even if moved or deleted, and its inode can't be reused."""
 
     def __init__(self, path: str) -> None:
         self._descriptor = open_plain(path)

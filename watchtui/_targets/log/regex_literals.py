@@ -19,6 +19,8 @@ LOWERED = bytes(range(256)).lower()
 
 @dataclass(frozen=True, slots=True)
 class Literal:
+    """Fixed text from a regex, which is quicker to search for than the regex."""
+
     text: bytes
     # To be looked for in text that has been through `bytes.translate` with this.
     table: bytes | None = None

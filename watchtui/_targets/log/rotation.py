@@ -15,7 +15,9 @@ _ROTATED = re.compile(r"[-._][0-9][-._0-9T]*")
 
 
 @dataclass(frozen=True, slots=True)
-class Followed:
+class FollowedFile:
+    """An open file of a log, and how far it has been read."""
+
     position: Position
     file: LogFile
 
@@ -40,9 +42,11 @@ def end_of(path: str) -> Cursor | None:
     return cursor_of([position], 0)
 
 
-def retrace(trail: Sequence[Followed | Position], path: str, current: LogFile | None) -> tuple[Followed, ...]:
-    """The trail as it is now. `current`, the file at `path`, is its last."""
-    known = [(each.position, each.file) if isinstance(each, Followed) else (each, None) for each in trail]
+def locate_files(
+    files: Sequence[FollowedFile | Position], path: str, current: LogFile | None
+) -> tuple[FollowedFile, ...]:
+    """The followed files as they are now, oldest first. The last is `current`, the file at `path`."""
+    known = [(each.position, each.file) if isinstance(each, FollowedFile) else (each, None) for each in files]
     found = [again for position, file in known if (again := _find_again(position, file, path, current))]
     earlier = [followed for followed in found if not current or followed.position.inode != current.inode]
     if current is None:
@@ -53,14 +57,14 @@ def retrace(trail: Sequence[Followed | Position], path: str, current: LogFile | 
     return (*earlier, *missed, _from_the_start(current))
 
 
-def _from_the_start(file: LogFile) -> Followed:
-    return Followed(file.stamp(Position(file.inode)), file)
+def _from_the_start(file: LogFile) -> FollowedFile:
+    return FollowedFile(file.stamp(Position(file.inode)), file)
 
 
-def _find_again(position: Position, file: LogFile | None, path: str, current: LogFile | None) -> Followed | None:
+def _find_again(position: Position, file: LogFile | None, path: str, current: LogFile | None) -> FollowedFile | None:
     file = file or (current if current and current.inode == position.inode else _moved(position, path))
     if file and file.holds(position):
-        return Followed(position, file)
+        return FollowedFile(position, file)
     return _copied(position, path)
 
 
@@ -71,16 +75,16 @@ def _moved(position: Position, path: str) -> LogFile | None:
     return next(filter(None, map(_open, named)), None)
 
 
-def _copied(position: Position, path: str) -> Followed | None:
+def _copied(position: Position, path: str) -> FollowedFile | None:
     """The copy that `copytruncate` made. An older one may begin the same way, so it must be newer than our reading."""
     if position.end and position.fingerprint is not None:
         for file in _rotations(path, position.modified_ns):
             if file.holds(position):
-                return Followed(replace(position, inode=file.inode), file)
+                return FollowedFile(replace(position, inode=file.inode), file)
     return None
 
 
-def _rotated_since(position: Position, known: Sequence[Followed], path: str) -> list[Followed]:
+def _rotated_since(position: Position, known: Sequence[FollowedFile], path: str) -> list[FollowedFile]:
     """Files that came and went between two polls."""
     since = max([position.modified_ns, *(each.file.status().st_mtime_ns for each in known[-1:])])
     inodes = {each.position.inode for each in known}

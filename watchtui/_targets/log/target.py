@@ -14,13 +14,13 @@ from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
 from watchtui._targets.log.line_filter import Line, LineFilter
 from watchtui._targets.log.lines import LineReader, Part
 from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.rotation import Followed, cursor_of, end_of, positions_of, retrace
+from watchtui._targets.log.rotation import FollowedFile, cursor_of, end_of, locate_files, positions_of
 from watchtui._targets.plain_files import shell_syntax_warnings
 from watchtui._targets.target import Context
 
 _STILL_SECONDS = 2.0
 # A file that was rotated away is followed until it has been quiet for this long: nginx writes on until it is told.
-_LINGER_SECONDS = 60.0
+_ROTATED_QUIET_SECONDS = 60.0
 # No file server's clock is taken to be further behind ours than this.
 _SKEW_SECONDS = 60.0
 
@@ -29,8 +29,8 @@ _SKEW_SECONDS = 60.0
 class _Progress:
     """All that a read changes. It is replaced whole when a reading is returned, so a cancelled read loses nothing."""
 
-    trail: tuple[Followed, ...] = ()
-    # In place of the trail, until the files of a stored cursor have been found again.
+    files: tuple[FollowedFile, ...] = ()
+    # In place of `files`, until the files of a stored cursor have been found again.
     stored: tuple[Position, ...] = ()
     count: int = 0
     latest: Line | None = None
@@ -48,7 +48,7 @@ class _Progress:
         return cls(stored=positions_of(cursor), count=cursor["lines"], doubts=frozenset(cursor.get("doubts", ())))
 
     def cursor(self) -> Cursor:
-        cursor = cursor_of(self.stored or [followed.position for followed in self.trail], self.count)
+        cursor = cursor_of(self.stored or [followed.position for followed in self.files], self.count)
         return {**cursor, "doubts": sorted(self.doubts)} if self.doubts else cursor
 
 
@@ -101,8 +101,8 @@ class LogTarget:
                 absence = of_path(error, self._typed)
             if progress is None:
                 raise Unreadable(Cause.LOCAL, f"can't find the end of {self._typed}")
-            trail = retrace(progress.stored or progress.trail, path, current)
-            progress, lines = self._advance(replace(progress, trail=trail, stored=()), current)
+            files = locate_files(progress.stored or progress.files, path, current)
+            progress, lines = self._advance(replace(progress, files=files, stored=()), current)
             return self._reading(progress, lines, absence), progress
         except (OSError, Unreadable) as error:
             failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
@@ -125,30 +125,32 @@ class LogTarget:
 
     def _advance(self, progress: _Progress, current: LogFile | None) -> tuple[_Progress, list[Line]]:
         """Read a part of the oldest file that has something new."""
-        goals = {each.position.inode: each.file.status().st_size for each in progress.trail} | progress.goals
+        goals = {each.position.inode: each.file.status().st_size for each in progress.files} | progress.goals
         looked = time.time()
-        for index, followed in enumerate(progress.trail):
+        for index, followed in enumerate(progress.files):
             if followed.position.end >= goals[followed.position.inode]:
                 continue
-            later = any(each.position.end < goals[each.position.inode] for each in progress.trail[index + 1 :])
+            later = any(each.position.end < goals[each.position.inode] for each in progress.files[index + 1 :])
             part, progress = self._part(progress, followed, goals[followed.position.inode], superseded=later)
             if part.position == followed.position:
                 continue
             stamped = followed.file.stamp(part.position)
             if not followed.file.holds(followed.position):
                 return replace(progress, goals=goals), []  # truncated as we read, so the part may be a mixture
-            trail = [_forgetting_latest(each) if part.lines else each for each in progress.trail]
-            trail[index] = replace(followed, position=stamped)
+            files = [_forgetting_latest(each) if part.lines else each for each in progress.files]
+            files[index] = replace(followed, position=stamped)
             # With the path missing, one more read is due: the one that says so.
             more = part.more or later or (current is None and bool(part.lines))
             latest = part.lines[-1] if part.lines else progress.latest
-            progress = replace(progress, trail=tuple(trail), count=part.count, latest=latest, looked=looked)
+            progress = replace(progress, files=tuple(files), count=part.count, latest=latest, looked=looked)
             return replace(progress, goals=goals if more else {}), part.lines
         latest = progress.latest or _recall_latest(progress, self._context.encoding)
-        trail = [each for each in progress.trail if each is progress.trail[-1] or _may_grow(each)]
-        return replace(progress, trail=tuple(trail), latest=latest, goals={}, looked=looked), []
+        files = [each for each in progress.files if each is progress.files[-1] or _may_grow(each)]
+        return replace(progress, files=tuple(files), latest=latest, goals={}, looked=looked), []
 
-    def _part(self, progress: _Progress, followed: Followed, goal: int, *, superseded: bool) -> tuple[Part, _Progress]:
+    def _part(
+        self, progress: _Progress, followed: FollowedFile, goal: int, *, superseded: bool
+    ) -> tuple[Part, _Progress]:
         """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
         reader = LineReader(followed.file, self._line_filter, self._context.encoding)
         part = reader.whole_lines(followed.position, progress.count, goal)
@@ -164,16 +166,16 @@ class LogTarget:
 
 def _unread_bytes(progress: _Progress) -> int:
     if progress.goals:
-        return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.trail)
+        return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.files)
     # The poll has reached its goal, so all that it left is a last line that has not stood still yet.
     if not progress.unfinished:
         return 0
     inode, size, _ = progress.unfinished
-    waiting = (each for each in progress.trail if each.position.inode == inode)
+    waiting = (each for each in progress.files if each.position.inode == inode)
     return sum(max(0, min(size, each.file.status().st_size) - each.position.end) for each in waiting)
 
 
-def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int, float]:
+def _unchanged_since(progress: _Progress, followed: FollowedFile) -> tuple[int, int, float]:
     status = followed.file.status()
     if progress.unfinished and progress.unfinished[:2] == (status.st_ino, status.st_size):
         return progress.unfinished
@@ -184,17 +186,17 @@ def _unchanged_since(progress: _Progress, followed: Followed) -> tuple[int, int,
 
 
 def _recall_latest(progress: _Progress, encoding: str | None) -> Line | None:
-    """After a restart."""
-    for followed in progress.trail:
+    """Read the latest line again after a restart, since the cursor stores only its offset."""
+    for followed in progress.files:
         if (text := LineReader(followed.file, None, encoding).latest_line(followed.position)) is not None:
             return progress.count, text
     return None
 
 
-def _forgetting_latest(followed: Followed) -> Followed:
+def _forgetting_latest(followed: FollowedFile) -> FollowedFile:
     return replace(followed, position=replace(followed.position, latest=None))
 
 
-def _may_grow(followed: Followed) -> bool:
+def _may_grow(followed: FollowedFile) -> bool:
     # The change time, which a rename sets: a log that was quiet for hours is still open in its writer.
-    return time.time() - followed.file.status().st_ctime < _LINGER_SECONDS
+    return time.time() - followed.file.status().st_ctime < _ROTATED_QUIET_SECONDS

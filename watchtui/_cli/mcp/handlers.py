@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
 
-from watchtui._cli.mcp.offer import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
+from watchtui._cli.mcp.schemas import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
 from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import Tool
@@ -27,12 +27,12 @@ from watchtui._system.threads import in_thread
 Answer = dict[str, object]
 
 
-class Answers:
-    """It has a method for each of TOOLS."""
+class ToolHandlers:
+    """Answers MCP tool calls, with one method for each of TOOLS."""
 
     def __init__(self, database: Database, environment: Environment) -> None:
         self._database = database
-        self._surroundings = environment
+        self._environment = environment
 
     async def answer(self, name: str, arguments: Mapping[str, object]) -> Answer:
         try:
@@ -59,14 +59,14 @@ class Answers:
     def _admit(self, polling: str, keys: Mapping[str, object]) -> Batch:
         home = self._database.home
         config = load_config(home)
-        if objection := _objection(load_catalog(home).find(polling), config):
-            raise Refusal(f"{polling} {objection}")
-        return admit([Request(keys)], home, config, self._surroundings, origin="mcp", assistant=True)
+        if problem := _why_not_pollable(load_catalog(home).find(polling), config):
+            raise Refusal(f"{polling} {problem}")
+        return admit([Request(keys)], home, config, self._environment, origin="mcp", assistant=True)
 
     async def list_tools(self, fields: Fields) -> Answer:
         home = self._database.home
         config, tools = await in_thread(lambda: (load_config(home), load_catalog(home).tools.values()))
-        allowed = [tool for tool in tools if not _objection(tool, config)]
+        allowed = [tool for tool in tools if not _why_not_pollable(tool, config)]
         connectors = dict.fromkeys(tool.connector.id for tool in allowed)
         if (wanted := fields.get("connector", text)) and wanted not in connectors:
             raise Refusal(unknown("connector", wanted, connectors))
@@ -101,7 +101,7 @@ class Answers:
         return record(watch)
 
 
-def _objection(tool: Tool, config: Config) -> str | None:
+def _why_not_pollable(tool: Tool, config: Config) -> str | None:
     """Why an assistant may not poll the tool."""
     if tool.unsupported:
         return f"is unsupported: {tool.unsupported}"

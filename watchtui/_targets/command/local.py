@@ -8,7 +8,7 @@ from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import MAX_READING_BYTES, TAIL_LINES, Cause, Failure, Reading
 from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn
-from watchtui._targets import scripts
+from watchtui._targets.command import scripts
 from watchtui._targets.failures import OVER_THE_LIMIT, in_words, is_missing, shortage, unreadable
 from watchtui._targets.target import Context
 from watchtui._targets.text import as_text, decode
@@ -48,10 +48,10 @@ class Launcher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._slow = False
-        self._last_words: str | None = None
+        self._output_at_kill: str | None = None
 
     async def run(self, argv: Sequence[str], script: bytes | None = None) -> child.Finished:
-        context, self._last_words = self._context, None
+        context, self._output_at_kill = self._context, None
         async with command_turn(slow=self._slow):
             started = time.monotonic()
             try:
@@ -62,18 +62,20 @@ class Launcher:
                     umask=context.umask,
                     stdin=script,
                     limit=MAX_READING_BYTES + (len(scripts.MARK) if script else 0),
-                    on_cancel=self._keep_last_words,
+                    on_cancel=self._keep_output,
                 )
             finally:
                 self._slow = time.monotonic() - started > _SLOW_SECONDS
 
     def killed(self, text: str) -> Reading:
         """The reading of a run that was cancelled at the time limit."""
-        return Reading(failure=Failure(Cause.DOWN, text), warnings=(_KILLED,), output=self._last_words)
+        return Reading(failure=Failure(Cause.DOWN, text), warnings=(_KILLED,), output=self._output_at_kill)
 
-    def _keep_last_words(self, stdout: bytes, stderr: bytes) -> None:
+    def _keep_output(self, stdout: bytes, stderr: bytes) -> None:
         encoding = self._context.encoding
-        self._last_words = _output(as_text(stdout.replace(scripts.MARK, b"", 1), encoding), _stderr(stderr, encoding))
+        self._output_at_kill = _output(
+            as_text(stdout.replace(scripts.MARK, b"", 1), encoding), _stderr(stderr, encoding)
+        )
 
 
 async def read_command(
@@ -119,7 +121,7 @@ def reading_of(finished: child.Finished, ok_codes: Collection[int], encoding: st
 
 
 def last_line(stderr: str) -> str:
-    """Whole, however long: a secret that was cut in two could no longer be masked."""
+    """Never truncated: a secret that was cut in two could no longer be masked."""
     return stderr.rpartition("\n")[2].strip()
 
 

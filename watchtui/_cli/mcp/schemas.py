@@ -1,4 +1,4 @@
-"""What a model is told. The aim of the wording: it registers a watch once, and then stops polling."""
+"""The MCP tools' descriptions and schemas, worded so that a model registers a watch once and stops polling."""
 
 from typing import Any
 
@@ -15,30 +15,30 @@ INSTRUCTIONS = (
 )
 
 
-def _takes(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
+def _object_schema(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-def _a(kind: str, description: str, **more: object) -> dict[str, Any]:
+def _property(kind: str, description: str, **more: object) -> dict[str, Any]:
     return {"type": kind, "description": description, **more}
 
 
 def _match(description: str) -> dict[str, Any]:
     return {
         "description": f"{description} Give `path` and one of `equals` or `contains`. A missing path never matches.",
-        **_takes(
+        **_object_schema(
             "path",
-            path=_a("string", 'A dotted path into the tool\'s result, such as "result" or "jobs.0.state".'),
+            path=_property("string", 'A dotted path into the tool\'s result, such as "result" or "jobs.0.state".'),
             equals={
                 "anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}],
                 "description": "The exact value, compared as text.",
             },
-            contains=_a("string", "Text that the value contains, in any case."),
+            contains=_property("string", "Text that the value contains, in any case."),
         ),
     }
 
 
-_WATCH_ID = _a("integer", "The watch_id that start_watch returned, or an id from list_watches.")
+_WATCH_ID = _property("integer", "The watch_id that start_watch returned, or an id from list_watches.")
 _READS = {"readOnlyHint": True, "openWorldHint": False}
 
 TOOLS: dict[str, dict[str, Any]] = {
@@ -53,21 +53,23 @@ TOOLS: dict[str, dict[str, Any]] = {
             'reported at once. Example: {"poll": "jenkins.get_build", "poll_args": {"job_path": "job/app", '
             '"build_number": 18}, "done_match": {"path": "result", "equals": "SUCCESS"}, "timeout_sec": 3600}'
         ),
-        "inputSchema": _takes(
+        "inputSchema": _object_schema(
             "poll",
-            poll=_a("string", "The tool to poll, as connector.tool, from list_tools."),
-            poll_args=_a("object", "The tool's arguments, by name."),
+            poll=_property("string", "The tool to poll, as connector.tool, from list_tools."),
+            poll_args=_property("object", "The tool's arguments, by name."),
             done_match=_match("The job is done when this matches."),
-            done_path=_a("string", "The job is done when the value at this dotted path is true."),
+            done_path=_property("string", "The job is done when the value at this dotted path is true."),
             fail_match=_match("The job has failed when this matches."),
-            fail_path=_a("string", "The job has failed when the value at this dotted path is true."),
-            interval_sec=_a("number", "Seconds between polls. Default 60; anything under 30 is raised to 30."),
-            timeout_sec=_a("number", "Seconds until the watch gives up. Default 1800; allow for a slow run."),
-            max_polls=_a("integer", "Give up after this many polls. Usually left out in favour of timeout_sec."),
-            message=_a("string", "What the user is told on success. {poll.FIELD} quotes the last result."),
-            fail_message=_a("string", "What the user is told on any other ending. The default gives the cause."),
-            progress_message=_a("string", "A line for the dashboard meanwhile; may use {poll.FIELD} and {poll_count}."),
-            origin=_a("string", "A label for this conversation, by which list_watches finds its watches."),
+            fail_path=_property("string", "The job has failed when the value at this dotted path is true."),
+            interval_sec=_property("number", "Seconds between polls. Default 60; anything under 30 is raised to 30."),
+            timeout_sec=_property("number", "Seconds until the watch gives up. Default 1800; allow for a slow run."),
+            max_polls=_property("integer", "Give up after this many polls. Usually left out in favour of timeout_sec."),
+            message=_property("string", "What the user is told on success. {poll.FIELD} quotes the last result."),
+            fail_message=_property("string", "What the user is told on any other ending. The default gives the cause."),
+            progress_message=_property(
+                "string", "A line for the dashboard meanwhile; may use {poll.FIELD} and {poll_count}."
+            ),
+            origin=_property("string", "A label for this conversation, by which list_watches finds its watches."),
         ),
         "annotations": {"readOnlyHint": False, "destructiveHint": False, "idempotentHint": False},
     },
@@ -76,7 +78,9 @@ TOOLS: dict[str, dict[str, Any]] = {
             "The tools that start_watch can poll, with their parameters. A tool's `watch` shows which fields of its "
             "result mean done and failed. Call it once, before the first start_watch."
         ),
-        "inputSchema": _takes(connector=_a("string", 'Only the tools of this connector, such as "jenkins".')),
+        "inputSchema": _object_schema(
+            connector=_property("string", 'Only the tools of this connector, such as "jenkins".')
+        ),
         "annotations": _READS,
     },
     "list_watches": {
@@ -84,10 +88,10 @@ TOOLS: dict[str, dict[str, Any]] = {
             "The watches, newest first, each with its state and message. Use it when the user asks what is being "
             "watched or what became of something, or to avoid starting the same watch twice. Don't call it in a loop."
         ),
-        "inputSchema": _takes(
-            state=_a("string", "Only watches in this state.", enum=STORED_STATES),
-            origin=_a("string", "Only watches with this origin."),
-            limit=_a("integer", f"How many to list. Default {DEFAULT_LISTED}, at most {MOST_LISTED}."),
+        "inputSchema": _object_schema(
+            state=_property("string", "Only watches in this state.", enum=STORED_STATES),
+            origin=_property("string", "Only watches with this origin."),
+            limit=_property("integer", f"How many to list. Default {DEFAULT_LISTED}, at most {MOST_LISTED}."),
         ),
         "annotations": _READS,
     },
@@ -98,7 +102,7 @@ TOOLS: dict[str, dict[str, Any]] = {
             "read. `already: true` means done on the very first poll, which may be an earlier run's success. "
             "Don't call it in a loop: use wait_watch."
         ),
-        "inputSchema": _takes("watch_id", watch_id=_WATCH_ID),
+        "inputSchema": _object_schema("watch_id", watch_id=_WATCH_ID),
         "annotations": _READS,
     },
     "wait_watch": {
@@ -107,10 +111,12 @@ TOOLS: dict[str, dict[str, Any]] = {
             'only when your next step depends on the outcome. If the state is still "active", the watch goes on and '
             "the user will be told: prefer ending your turn to waiting again and again."
         ),
-        "inputSchema": _takes(
+        "inputSchema": _object_schema(
             "watch_id",
             watch_id=_WATCH_ID,
-            timeout_sec=_a("number", f"How long this call may wait. Default {DEFAULT_WAIT}, at most {LONGEST_WAIT}."),
+            timeout_sec=_property(
+                "number", f"How long this call may wait. Default {DEFAULT_WAIT}, at most {LONGEST_WAIT}."
+            ),
         ),
         "annotations": _READS,
     },
@@ -119,7 +125,7 @@ TOOLS: dict[str, dict[str, Any]] = {
             "Stop watching, when the user asks for that or the watch was a mistake. The job itself is not touched, and "
             "no message is sent. A watch that has ended stays as it is."
         ),
-        "inputSchema": _takes("watch_id", watch_id=_WATCH_ID),
+        "inputSchema": _object_schema("watch_id", watch_id=_WATCH_ID),
         "annotations": {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": True, "openWorldHint": False},
     },
 }

@@ -14,14 +14,14 @@ from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause, Reading
 from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn, gate
-from watchtui._targets import scripts
-from watchtui._targets.command import Launcher, last_line, reading_of, start_failure
+from watchtui._targets.command import scripts
+from watchtui._targets.command.local import Launcher, last_line, reading_of, start_failure
 from watchtui._targets.failures import unreadable
 from watchtui._targets.target import Context
 from watchtui._targets.text import as_text
 
 _SSH_FAILED = 255
-# These beat ~/.ssh/config, where each could change the exit code, the output, or the words that failures are told by.
+# These override ~/.ssh/config, where each could change the exit code, the output or ssh's error messages.
 _OPTIONS = (
     "-T",
     "-oBatchMode=yes",
@@ -39,7 +39,7 @@ _NEWER_OPTIONS = {"forkafterauthentication": "no", "sessiontype": "default", "st
 _SHARING = ("-oControlMaster=auto", "-oControlPersist=20")
 # Not $TMPDIR, which can be too long for the path of a socket.
 _SOCKETS = "/tmp"
-_HANG_UP_SECONDS = 1.0
+_CLOSE_SECONDS = 1.0
 _CHECK_SECONDS = 3.0
 # By default sshd begins to drop connections when 10 have yet to log in, and other people need some of those.
 LOGINS_TOGETHER = 4
@@ -73,7 +73,7 @@ _CAUSES = {
 
 
 class SshTarget:
-    """It uses the user's own master connection while that is alive, and otherwise keeps one of its own."""
+    """A command over ssh. It uses the user's master connection while that is alive, and otherwise its own."""
 
     def __init__(self, spec: CommandSpec, host: str, context: Context) -> None:
         self._host = host
@@ -85,17 +85,17 @@ class SshTarget:
         self._settings: dict[str, str] = {}
         self._socket_folder: str | None = None
         self._through_users_master = False
-        self._cut_short = False
+        self._interrupted = False
 
     async def read(self) -> Reading:
-        if self._cut_short:
+        if self._interrupted:
             await self.close()  # the connection may be what hung
-        self._cut_short = True
+        self._interrupted = True
         try:
             finished = await self._run()
         except OSError as error:
             return unreadable(start_failure(error, "ssh", self._context.folder))
-        self._cut_short = False
+        self._interrupted = False
         if finished.exit_code != _SSH_FAILED or finished.overflowed:
             return reading_of(finished, self._ok_codes, self._context.encoding)
         self._settings = {}  # the user may be about to mend the config
@@ -112,7 +112,7 @@ class SshTarget:
         if folder is None:
             return
         try:
-            await self._tell_master("exit", _HANG_UP_SECONDS, _socket_option(folder))
+            await self._tell_master("exit", _CLOSE_SECONDS, _socket_option(folder))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -170,7 +170,7 @@ class SshTarget:
         return (*_SHARING, _socket_option(self._socket_folder))
 
     async def _tell_master(self, order: str, seconds: float, *options: str) -> bool:
-        """Whether it answered."""
+        """Send a control command to the master connection. Returns whether it answered."""
         argv = ("ssh", *options, "-O", order, "--", self._host)
         with contextlib.suppress(OSError):
             async with asyncio.timeout(seconds):

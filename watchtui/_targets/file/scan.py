@@ -20,11 +20,11 @@ Statuses = dict[str, os.stat_result]
 
 
 class Scan:
-    """One look at the file system. Python's `glob` won't do: it takes an error for "no match", and can't be stopped."""
+    """One scan of the file system. Python's `glob` won't do: it takes an error for "no match", and can't be stopped."""
 
     def __init__(self, stop: threading.Event | None = None) -> None:
         self._stop = stop or threading.Event()
-        # The paths that permissions kept it out of.
+        # The paths that it had no permission to read.
         self.hidden: set[str] = set()
         # Files that will match once rsync has finished them.
         self.arriving: Statuses = {}

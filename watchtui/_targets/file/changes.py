@@ -6,13 +6,13 @@ import os
 from dataclasses import dataclass
 
 from watchtui._core.reading import Cursor
-from watchtui._targets.file_scan import Scan, Statuses, is_folder
+from watchtui._targets.file.scan import Scan, Statuses, is_folder
 
 _VERSION_LENGTH = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class Snapshot:
     """The state of every match, and of all that is in those that are folders."""
 
     # By path, a short digest of inode, size and modification time. A rename or a chmod leaves it as it is.
@@ -22,7 +22,7 @@ class Survey:
     hidden: frozenset[str]
 
 
-def survey(scan: Scan, matches: Statuses) -> Survey:
+def take_snapshot(scan: Scan, matches: Statuses) -> Snapshot:
     versions = {}
     writes = hashlib.blake2b(digest_size=16)
     # Under `**` the matches lie in each other, and each file is to be walked once, not once for each level.
@@ -38,7 +38,7 @@ def survey(scan: Scan, matches: Statuses) -> Survey:
                     walked.add(inner_path)
         if path in matches:
             versions[path] = base64.b64encode(version.digest()).decode()
-    return Survey(versions, writes.hexdigest(), frozenset(scan.hidden))
+    return Snapshot(versions, writes.hexdigest(), frozenset(scan.hidden))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class Baseline:
     def cursor(self) -> Cursor:
         return {"versions": "".join(sorted(self.versions)), "hidden": sorted(self.hidden)}
 
-    def after(self, now: Survey) -> "Baseline":
+    def after(self, now: Snapshot) -> "Baseline":
         if not now.versions and not now.hidden:
             return Baseline(hidden=frozenset())  # whatever comes next has appeared, even the very same file
         if not (opened := self.hidden - now.hidden):
@@ -66,10 +66,16 @@ class Baseline:
         revealed = {version for path, version in now.versions.items() if _overlaps(path, opened)}
         return Baseline(self.versions | revealed, frozenset(p for p in now.hidden if _overlaps(p, self.hidden)))
 
-    def fresh(self, now: Survey) -> list[str]:
+    def fresh(self, now: Snapshot) -> list[str]:
         """The matches that are known to be new or changed."""
-        shut = now.hidden - self.hidden  # a folder looks different, too, when a part of it can no longer be read
-        return [path for path, each in now.versions.items() if each not in self.versions and not _overlaps(path, shut)]
+        newly_hidden = (
+            now.hidden - self.hidden
+        )  # a folder looks different, too, when a part of it can no longer be read
+        return [
+            path
+            for path, each in now.versions.items()
+            if each not in self.versions and not _overlaps(path, newly_hidden)
+        ]
 
 
 def _overlaps(path: str, others: frozenset[str]) -> bool:

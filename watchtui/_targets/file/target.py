@@ -11,8 +11,8 @@ from watchtui._core.reading import MAX_READING_BYTES, Cause, Cursor, Failure, Re
 from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
-from watchtui._targets.file_changes import Baseline, survey
-from watchtui._targets.file_scan import Scan, is_folder
+from watchtui._targets.file.changes import Baseline, take_snapshot
+from watchtui._targets.file.scan import Scan, is_folder
 from watchtui._targets.plain_files import open_plain, shell_syntax_warnings
 from watchtui._targets.target import Context
 from watchtui._targets.text import decode
@@ -30,7 +30,7 @@ def baseline_of(path: str, folder: str, env: Mapping[str, str]) -> Cursor | None
     """The cursor for `file.fresh`, or None if the path can't be read now, so that the first good poll must do."""
     scan = Scan()
     try:
-        return Baseline().after(survey(scan, scan.matches(*split_root(path, folder, env)))).cursor()
+        return Baseline().after(take_snapshot(scan, scan.matches(*split_root(path, folder, env)))).cursor()
     except OSError:
         return None
 
@@ -50,7 +50,7 @@ class FileTarget:
     async def read(self) -> Reading:
         self._stop = stop = threading.Event()
         try:
-            reading = await self._thread.run(lambda: self._look(stop))
+            reading = await self._thread.run(lambda: self._read_newest(stop))
         finally:
             stop.set()  # a thread can't be cancelled, and a scan of a large tree would go on for nobody
         if reading.cursor:
@@ -60,7 +60,7 @@ class FileTarget:
     async def close(self) -> None:
         self._stop.set()
 
-    def _look(self, stop: threading.Event) -> Reading:
+    def _read_newest(self, stop: threading.Event) -> Reading:
         for _ in range(_ATTEMPTS):
             reading = Reading()
             try:
@@ -74,13 +74,13 @@ class FileTarget:
         return unreadable(Failure(Cause.LOCAL, f"{self._typed} was removed each time that it was about to be read"))
 
     def _find(self, scan: Scan) -> Reading:
-        """All but the content."""
+        """The reading, without the file's content."""
         names = self._context.names
         matches = scan.matches(*split_root(self._typed, self._context.folder, self._context.env))
         facts: dict[str, object] = {} if scan.hidden else {"exists": False, "count": len(matches)}
         fingerprint, cursor, fresh = None, None, []
         if not names.isdisjoint(("file.quiet", "file.fresh")):
-            now = survey(scan, matches)
+            now = take_snapshot(scan, matches)
             fingerprint = now.fingerprint if matches and not now.hidden else None
             if "file.fresh" in names:
                 baseline = self._baseline.after(now)
@@ -125,7 +125,7 @@ def _hidden_warnings(scan: Scan) -> tuple[str, ...]:
 
 
 def _content(path: str) -> tuple[bytes, os.stat_result]:
-    """And the status after the read, since the file may have been emptied after the scan."""
+    """The bytes, and the status after reading them, since the file may have been emptied after the scan."""
     with open(open_plain(path), "rb") as file:
         # The size alone won't do: the file may be growing, and those in /proc claim to be empty.
         if os.fstat(file.fileno()).st_size <= MAX_READING_BYTES:
