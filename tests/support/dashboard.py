@@ -26,7 +26,7 @@ BUSY_NOW = START + 400
 
 
 @dataclass
-class ClockJumps:
+class ManualClock:
     now: float = START
 
     def __call__(self):
@@ -88,7 +88,7 @@ class Opened:
 
 @asynccontextmanager
 async def opened(database, size=(100, 30), now=START, runner=None, **config):
-    clock = ClockJumps(now)
+    clock = ManualClock(now)
     app = Dashboard(database, Config(**config), now=clock, runner=runner)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()

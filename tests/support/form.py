@@ -25,7 +25,7 @@ class Host(App):
     def __init__(self, database=None, config=None, copy_of=None, glyphs=UNICODE):
         super().__init__()
         self.home, self.database, self.config, self.glyphs = Home.find(), database, config or Config(), glyphs
-        self.form = FormScreen(copy_of)
+        self.form = FormScreen(self, copy_of)
         self.results = []
 
     async def on_mount(self):
@@ -35,7 +35,7 @@ class Host(App):
 class Form:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
-        self.sheet = pilot.app.form.sheet
+        self.inputs = pilot.app.form.inputs
 
     async def type(self, *texts):
         """In one burst, as over a link that has stalled."""
@@ -44,7 +44,7 @@ class Form:
         await self.pilot.pause()
 
     async def fill(self, key, text):
-        field = self.sheet.arguments.get(key) or self.sheet.fields[key]
+        field = self.inputs.arguments.get(key) or self.inputs.fields[key]
         if not field.display:
             await self.press("ctrl+o")
         field.entries[-1].focus()
@@ -52,7 +52,7 @@ class Form:
         await self.type(text)
 
     def text(self, key):
-        return self.sheet.fields[key].entry.text
+        return self.inputs.fields[key].entry.text
 
     def lines(self):
         return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]

@@ -49,5 +49,5 @@ async def test_the_toast_is_honest_when_tmux_is_old_refuses_or_hangs(tmp_path, m
     if "sleep" in tmux:
         monkeypatch.setattr(clipboard, "_TMUX_SECONDS", 0.1)
     async with open_database(Home.find()) as database, opened(database) as dashboard:
-        clipboard.copy(dashboard.app, "text", "the receipt")
+        dashboard.app.copy_text("text", "the receipt")
         await dashboard.toasted(toast)

@@ -29,7 +29,7 @@ async def database(monkeypatch):
 @asynccontextmanager
 async def details(database, story, **options):
     async with opened(database, now=story.now, **options) as dashboard:
-        await dashboard.app.push_screen(DetailsScreen(story.id))
+        await dashboard.app.push_screen(DetailsScreen(dashboard.app, story.id))
         await dashboard.shows("esc back")
         yield dashboard
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.support.dashboard import BUSY_NOW, ClockJumps, Opened, busy_day
+from tests.support.dashboard import BUSY_NOW, ManualClock, Opened, busy_day
 from tests.support.histories import time_zone
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
@@ -34,7 +34,7 @@ def matches(snap_compare, monkeypatch):
             await pilot.press(*keys)
             await dashboard.shows(ready)
 
-        return snap_compare(Dashboard(database, Config(**config), now=ClockJumps(BUSY_NOW)), (), size, prepare)
+        return snap_compare(Dashboard(database, Config(**config), now=ManualClock(BUSY_NOW)), (), size, prepare)
 
     # `snap_compare` runs a loop of its own, so the database is opened and closed from another.
     with time_zone("UTC"), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:

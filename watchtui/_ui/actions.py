@@ -15,6 +15,8 @@ class Need(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Action:
+    """One thing that can be done from the list, with its default keys."""
+
     # Its name under `keys:` in the config, and its method in `Commands`.
     name: str
     keys: tuple[str, ...]

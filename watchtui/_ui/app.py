@@ -1,4 +1,4 @@
-"""The dashboard: what all its screens share."""
+"""The Textual app. It owns what the screens share, and hands itself to them as `Services`."""
 
 import asyncio
 import time
@@ -31,6 +31,8 @@ _SHORT = 16
 
 
 class Dashboard(App[None]):
+    """The app: it follows the database, toasts verdicts, and starts the embedded runner."""
+
     TITLE = "watchtui"
     CSS_PATH = "dashboard.tcss"
     # The list opens the palette itself, by whichever key the config names.
@@ -55,11 +57,11 @@ class Dashboard(App[None]):
         self.feed = Feed(database, runner)
         self.animation_level = "none"  # every frame of an animation would cross the SSH link
         self._runner = runner
-        self._burst = verdict_toast.VerdictToast()
+        self._verdict_toast = verdict_toast.VerdictToast()
         self._toasts: dict[str, Notification] = {}
         # A screenshot has every colour, whichever terminal it is made from.
         colours = self.console.color_system if runner else None
-        if colours == "standard":  # what is behind a dialog goes through this palette, whose blue must stay blue
+        if colours == "standard":  # Textual dims what is behind a dialog with this palette, so it must match
             self.ansi_theme_dark = self.ansi_theme_light = DEFAULT_TERMINAL_THEME
         self._own_filters = filters_for(ascii=config.ascii, no_color=self.no_color, colours=colours)
 
@@ -77,6 +79,15 @@ class Dashboard(App[None]):
         seconds = verdict_toast.SECONDS if topic == "verdicts" else _TOAST_SECONDS[severity]
         self._toasts[topic] = Notification(printable(text), title, severity, seconds, markup=False)
         self.post_message(Notify(self._toasts[topic]))
+
+    def copy_text(self, text: str, what: str) -> None:
+        from watchtui._ui.clipboard import copy
+
+        async def copy_and_report() -> None:
+            outcome, severity = await copy(text, self.copy_to_clipboard)
+            self.toast(f"{what[:1].upper()}{what[1:]} {outcome}", severity)
+
+        self.run_worker(copy_and_report(), group="clipboard")
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self)
@@ -102,7 +113,7 @@ class Dashboard(App[None]):
 
     async def action_quit(self) -> None:
         """What the user asked for just before quitting is done first."""
-        for group in ("errands", "clipboard"):
+        for group in ("db_commands", "clipboard"):
             if unfinished := [worker for worker in self.workers if worker.group == group]:
                 await self.workers.wait_for_complete(unfinished)
         self.exit()
@@ -114,14 +125,14 @@ class Dashboard(App[None]):
             with suppress(RuntimeError):  # the screen has closed
                 loop.call_soon_threadsafe(self.feed.wake)
 
-        runner.on_news = wake
+        runner.on_event = wake
         await in_thread(runner.start)
 
     def _changed(self, verdicts: list[Summary]) -> None:
         if verdicts:
-            burst = self._burst = self._burst.joined_by(verdicts, self.now())
-            self.toast(burst.text, burst.severity, title=burst.title, topic="verdicts")
-            if self.config.bell and len(burst.states) == len(verdicts):
+            latest = self._verdict_toast = self._verdict_toast.joined_by(verdicts, self.now())
+            self.toast(latest.text, latest.severity, title=latest.title, topic="verdicts")
+            if self.config.bell and len(latest.states) == len(verdicts):
                 self.bell()
         if failed := self.feed.take_failed_actions():
             more = f" and {len(failed) - 1} more" if failed[1:] else ""

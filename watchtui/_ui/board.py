@@ -9,9 +9,9 @@ from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 
 # Ends with the watch's id, so no two are equal.
-_Place = tuple[Any, ...]
+_SortKey = tuple[Any, ...]
 
-ORDERS: dict[str, Callable[[Summary], _Place]] = {
+ORDERS: dict[str, Callable[[Summary], _SortKey]] = {
     # The active ones as they were added, then the latest ending first.
     "state": lambda watch: (0, watch.id) if watch.seq is None else (1, -watch.seq, watch.id),
     "name": lambda watch: (watch.name.casefold(), watch.id),
@@ -24,6 +24,8 @@ _RESORT_ABOVE = 500
 
 
 class Board:
+    """The summaries of all watches, indexed by their row in the sorted and filtered list."""
+
     def __init__(self) -> None:
         self.watches: dict[int, Summary] = {}
         self.active: dict[int, Summary] = {}
@@ -32,14 +34,14 @@ class Board:
         self.reversed = False
         self.filter = ""
         self._words: list[str] = []
-        self._places: list[_Place] = []
+        self._sort_keys: list[_SortKey] = []
 
     def __len__(self) -> int:
         """How many are listed."""
-        return len(self._places)
+        return len(self._sort_keys)
 
     def __getitem__(self, row: int) -> Summary:
-        return self.watches[self._places[-1 - row if self.reversed else row][-1]]
+        return self.watches[self._sort_keys[-1 - row if self.reversed else row][-1]]
 
     def __iter__(self) -> Iterator[Summary]:
         return (self[row] for row in range(len(self)))
@@ -48,7 +50,7 @@ class Board:
         watch = self.watches.get(watch_id)
         if watch is None or not self._passes(watch):
             return None
-        row = bisect_left(self._places, ORDERS[self.order](watch))
+        row = bisect_left(self._sort_keys, ORDERS[self.order](watch))
         return len(self) - 1 - row if self.reversed else row
 
     def update(self, changed: Collection[Summary]) -> None:
@@ -80,20 +82,20 @@ class Board:
         narrower = text.startswith(self.filter)
         self.filter, self._words = text, text.casefold().split()
         if narrower:
-            self._places = [place for place in self._places if self._passes(self.watches[place[-1]])]
+            self._sort_keys = [key for key in self._sort_keys if self._passes(self.watches[key[-1]])]
         else:
             self._arrange()
 
     def _arrange(self) -> None:
-        self._places = sorted(map(ORDERS[self.order], filter(self._passes, self.watches.values())))
+        self._sort_keys = sorted(map(ORDERS[self.order], filter(self._passes, self.watches.values())))
 
     def _move(self, old: Summary | None, new: Summary | None) -> None:
         before, after = (ORDERS[self.order](each) if each and self._passes(each) else None for each in (old, new))
         if before != after:
             if before:
-                del self._places[bisect_left(self._places, before)]
+                del self._sort_keys[bisect_left(self._sort_keys, before)]
             if after:
-                insort(self._places, after)
+                insort(self._sort_keys, after)
 
     def _passes(self, watch: Summary) -> bool:
         if not self._words:

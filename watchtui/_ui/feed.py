@@ -16,14 +16,16 @@ from watchtui._store.sync_reads import ChangeCounters, Counters
 from watchtui._ui.board import Board
 from watchtui._ui.runner_link import RunnerLink
 
-# Routine progress is shown on the beat, all at once. Verdicts and users' changes are shown as soon as they are seen.
-_BEAT_SECONDS = 1
-_LOOK_SECONDS = 0.5
+# Routine progress is shown once a tick, all together. Verdicts and users' changes are shown as soon as they are seen.
+_TICK_SECONDS = 1
+_CHECK_SECONDS = 0.5
 # Another process's runner can't wake us, so its verdicts have to be looked for.
-_VIEWER_LOOK_SECONDS = 0.025
+_VIEWER_CHECK_SECONDS = 0.025
 
 
 class Feed:
+    """Reads changes from the database into the board, and tracks which process is polling."""
+
     def __init__(self, database: Database, runner: RunnerLink | None) -> None:
         self.board = Board()
         # "here", "pid 123", "starting" or "none"
@@ -51,24 +53,24 @@ class Feed:
 
     async def load(self) -> None:
         """Raises StoreError."""
-        with closing(ChangeCounters(self._database.home)) as pulse:
-            await self._catch_up(pulse.read() or self._counters)
-        self._failed_actions.clear()  # the digest tells of these
+        with closing(ChangeCounters(self._database.home)) as changes:
+            await self._catch_up(changes.read() or self._counters)
+        self._failed_actions.clear()  # the digest reports these
         self._find_runner()
 
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
-        """Calls back, with any new verdicts, after each change, and on each beat while a watch is active."""
-        beat, trouble = time.monotonic() + _BEAT_SECONDS, None
-        with closing(ChangeCounters(self._database.home)) as pulse:
+        """Calls back, with any new verdicts, after each change, and on each tick while a watch is active."""
+        tick, trouble = time.monotonic() + _TICK_SECONDS, None
+        with closing(ChangeCounters(self._database.home)) as changes:
             while True:
-                woken = await self._pause(beat - time.monotonic())
-                counters = pulse.read()
-                on_beat = time.monotonic() >= beat
-                if on_beat:
-                    beat = time.monotonic() + _BEAT_SECONDS
-                if woken or on_beat or (counters and counters[1:] != self._counters[1:]):
+                woken = await self._pause(tick - time.monotonic())
+                counters = changes.read()
+                on_tick = time.monotonic() >= tick
+                if on_tick:
+                    tick = time.monotonic() + _TICK_SECONDS
+                if woken or on_tick or (counters and counters[1:] != self._counters[1:]):
                     before = self._counters, self.runner
-                    verdicts = await self._look(counters)
+                    verdicts = await self._refresh(counters)
                     if self.board.active or before != (self._counters, self.runner) or trouble != self.trouble:
                         trouble = self.trouble
                         on_change(verdicts)
@@ -76,13 +78,13 @@ class Feed:
     async def _pause(self, at_most: float) -> bool:
         viewing = self.board.active and self.runner != "here"
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(_VIEWER_LOOK_SECONDS if viewing else _LOOK_SECONDS, at_most)):
+            async with asyncio.timeout(min(_VIEWER_CHECK_SECONDS if viewing else _CHECK_SECONDS, at_most)):
                 await self._woken.wait()
         woken = self._woken.is_set()
         self._woken.clear()
         return woken
 
-    async def _look(self, counters: Counters | None) -> list[Summary]:
+    async def _refresh(self, counters: Counters | None) -> list[Summary]:
         self._find_runner()
         try:
             self._database.check_in_place()

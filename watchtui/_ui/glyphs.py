@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Glyphs:
+    """The symbols that the screens draw with."""
+
     cursor: str = "▸"
     unseen: str = "•"
     marked: str = "■"

@@ -1,4 +1,4 @@
-"""Which keys do what, once the config has had its say."""
+"""Which keys do what: the defaults, with the config's `keys` applied."""
 
 from collections.abc import Iterator, Mapping
 
@@ -16,10 +16,12 @@ _RESERVED = {"ctrl+q": "quit"}
 
 
 class Keymap:
-    def __init__(self, set_bound: Mapping[str, tuple[str, ...]]) -> None:
+    """The keys of each action."""
+
+    def __init__(self, configured: Mapping[str, tuple[str, ...]]) -> None:
         """Raises Refusal for an unknown action or key, and for a key that would do two things."""
         self._keys = {name: action.keys for name, action in ACTIONS.items()}
-        for name, keys in set_bound.items():
+        for name, keys in configured.items():
             if name not in ACTIONS:
                 raise Refusal(unknown("action", name, ACTIONS), key="keys")
             self._keys[name] = tuple(dict.fromkeys(_key(typed, name) for typed in keys))

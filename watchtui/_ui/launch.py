@@ -29,12 +29,12 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
             "the dashboard needs a terminal; over ssh use `ssh -t`, and in a script use `watchtui list` or `wait`"
         )
     runner = RunnerLink(home, hand_over=hand_over)
-    with ShutdownSignals(runner) as dismissal:
-        crash = asyncio.run(_show(home, runner, dismissal))
-        dismissal.screen_closed()
-        if dismissal.signal:
+    with ShutdownSignals(runner) as signals:
+        crash = asyncio.run(_show(home, runner, signals))
+        signals.screen_closed()
+        if signals.signal:
             runner.join()
-            return 128 + dismissal.signal
+            return 128 + signals.signal
         _wait_for(runner, home if hand_over else None)
     if hand_over:
         _say_what_goes_on(home)
@@ -43,7 +43,7 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
     return 0
 
 
-async def _show(home: Home, runner: RunnerLink, dismissal: ShutdownSignals) -> Exception | None:
+async def _show(home: Home, runner: RunnerLink, signals: ShutdownSignals) -> Exception | None:
     from watchtui._ui.app import Dashboard
 
     config = load_config(home)
@@ -53,7 +53,7 @@ async def _show(home: Home, runner: RunnerLink, dismissal: ShutdownSignals) -> E
         except Refusal as refusal:
             refusal.source = home.config_file
             raise
-        dismissal.close_with(app.exit)
+        signals.close_with(app.exit)
         try:
             await app.run_async()
         except Exception as error:

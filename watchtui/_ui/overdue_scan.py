@@ -1,4 +1,4 @@
-"""Looks over the active watches, a few at a time, for ones that won't make it."""
+"""Scans the active watches, a few at a time, for those that have stalled or will time out."""
 
 from contextlib import suppress
 
@@ -13,19 +13,21 @@ _AT_A_TIME = 8
 
 
 class OverdueScan:
+    """Tracks which active watches are forecast to miss their bound."""
+
     def __init__(self, database: Database, board: Board) -> None:
         # The watches that have stalled or will run out of time.
-        self.worrying: set[int] = set()
+        self.at_risk: set[int] = set()
         self._database = database
         self._board = board
         self._round: list[int] = []
         self._reported: set[int] = set()
 
-    async def look(self, now: float) -> list[Watch]:
+    async def scan(self, now: float) -> list[Watch]:
         """Returns the watches that are found, for the first time, to be heading past their bound."""
         if not self._round:
             self._round = list(self._board.active)
-            self.worrying.intersection_update(self._round)
+            self.at_risk.intersection_update(self._round)
             self._reported.intersection_update(self._round)
         batch, self._round = self._round[:_AT_A_TIME], self._round[_AT_A_TIME:]
         late = []
@@ -33,7 +35,7 @@ class OverdueScan:
             with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the feed reports
                 watch = await queries.watch(self._database, watch_id)
                 ahead = forecast(watch, now)
-                (self.worrying.add if ahead and ahead.worrying else self.worrying.discard)(watch_id)
+                (self.at_risk.add if ahead and ahead.worrying else self.at_risk.discard)(watch_id)
                 if ahead and ahead.too_late and watch_id not in self._reported:
                     self._reported.add(watch_id)
                     late.append(watch)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from watchtui._core.kinds import KINDS
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
@@ -31,3 +32,13 @@ def verdict_of(watch: Summary) -> str:
 
 def polls_of(watch: Summary) -> str:
     return f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls)
+
+
+def kind_nouns(longest: int) -> str:
+    """What can be watched, as in "a URL, a port or a file". The kinds that don't fit in `longest` are counted."""
+    nouns = [kind.noun for kind in KINDS.values()]
+    phrase = f"{', '.join(nouns[:-1])} or {nouns[-1]}"
+    for named in range(len(nouns) - 2, 0, -1):
+        if len(phrase) > longest:
+            phrase = f"{', '.join(nouns[:named])} or {len(nouns) - named} other kinds"
+    return phrase

@@ -1,4 +1,4 @@
-"""The dashboard's hold on its embedded runner, which is loaded only after the first frame."""
+"""The dashboard's handle on its embedded runner, which is imported only after the first frame."""
 
 import threading
 from collections.abc import Callable
@@ -11,10 +11,12 @@ if TYPE_CHECKING:
 
 
 class RunnerLink:
+    """Starts, stops and reports on the runner in this process."""
+
     def __init__(self, home: Home, *, hand_over: bool) -> None:
         self.trouble: str | None = None
         # Called from the runner's thread at each verdict and trouble. It must not block.
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_event: Callable[[], None] = lambda: None
         self._home = home
         self._hand_over = hand_over
         self._runner: EmbeddedRunner | None = None
@@ -30,12 +32,12 @@ class RunnerLink:
         return self._runner.running_actions if self._runner else 0
 
     def start(self) -> "EmbeddedRunner":
-        """From any thread, and as often as you like."""
+        """Thread-safe and idempotent."""
         with self._starting:
             if self._runner is None:
                 from watchtui._runner.embedded import EmbeddedRunner
 
-                self._runner = EmbeddedRunner(self._home, on_trouble=self._troubled, on_verdict=lambda: self.on_news())
+                self._runner = EmbeddedRunner(self._home, on_trouble=self._troubled, on_verdict=lambda: self.on_event())
                 if self._stopped:
                     self.stop()
                 self._runner.start()
@@ -48,9 +50,9 @@ class RunnerLink:
             self._runner.stop(hand_over=self._hand_over)
 
     def join(self, timeout: float | None = None) -> bool:
-        """True once it has ended. One that never started is started for this, since it has work to hand over."""
+        """True once the runner has ended. If it never started, it is started now, so that it can hand over."""
         return self.start().join(timeout)
 
     def _troubled(self, text: str | None) -> None:
         self.trouble = text
-        self.on_news()
+        self.on_event()

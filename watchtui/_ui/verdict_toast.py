@@ -18,14 +18,16 @@ _LONGEST_ALONE, _LONGEST_QUOTED = 240, 110
 
 @dataclass(frozen=True, slots=True)
 class VerdictToast:
+    """The verdicts that one toast reports."""
+
     began: float = -math.inf
     states: tuple[State, ...] = ()
     latest: tuple[Summary, ...] = ()
 
     def joined_by(self, verdicts: Sequence[Summary], now: float) -> "VerdictToast":
-        burst = self if now - self.began < SECONDS else VerdictToast(now)
-        states = (*burst.states, *(watch.state for watch in verdicts))
-        return VerdictToast(burst.began, states, (*burst.latest, *verdicts)[-_QUOTED:])
+        toast = self if now - self.began < SECONDS else VerdictToast(now)
+        states = (*toast.states, *(watch.state for watch in verdicts))
+        return VerdictToast(toast.began, states, (*toast.latest, *verdicts)[-_QUOTED:])
 
     @property
     def title(self) -> str:

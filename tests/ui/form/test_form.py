@@ -62,14 +62,14 @@ async def test_a_guessed_command_is_started_only_once_that_has_been_said():
 
 async def test_every_key_of_a_definition_has_a_field():
     async with opened() as form:
-        assert {*form.sheet.fields, *KINDS, "args"} == {option.key for option in OPTIONS}
+        assert {*form.inputs.fields, *KINDS, "args"} == {option.key for option in OPTIONS}
 
 
 async def test_the_rarer_keys_unfold_and_a_header_makes_room_for_the_next(web):
     url = web.script("/job", {})
     async with opened() as form:
         await form.type(url)
-        assert not form.sheet.fields["headers"].display
+        assert not form.inputs.fields["headers"].display
         await form.fill("headers", "A: 1")
         await form.type("\t", "B: 2")
         await form.fill("on_done", "{run: [touch, x]}")
@@ -85,7 +85,7 @@ async def test_the_keys_of_another_kind_are_left_out():
     async with opened() as form:
         await form.type("$ true")
         await form.fill("ssh", "box")
-        form.sheet.target.entry.text = "report.pdf"
+        form.inputs.target.entry.text = "report.pdf"
         await form.type("\n")
         assert (await form.started()).keys == {"file": "report.pdf", "timeout": "30m"}
 
@@ -117,7 +117,7 @@ async def test_a_mistake_elsewhere_is_shown_there_and_the_cursor_stays():
         await form.press("left", "shift+left", "enter")
         await form.shows("Not started: see Every")
         assert '"soon"' in form.below("Every")
-        assert (form.app.focused, form.app.focused.selection) == (form.sheet.fields["name"].entry, (5, 5))
+        assert (form.app.focused, form.app.focused.selection) == (form.inputs.fields["name"].entry, (5, 5))
 
 
 @pytest.mark.parametrize(
@@ -129,11 +129,11 @@ async def test_a_folded_field_with_a_mistake_unfolds(web, key, text, label):
         await form.type(web.url())
         await form.fill(key, text)
         await form.press("ctrl+o")
-        assert not form.sheet.fields[key].display
+        assert not form.inputs.fields[key].display
         await form.press("enter")
         await form.shows(f"Not started: see {label}", text)
         assert "✗" in form.below(label)
-        assert form.app.focused is form.sheet.fields["until"].entry
+        assert form.app.focused is form.inputs.fields["until"].entry
 
 
 @pytest.mark.parametrize(("typed", "words"), [("", "type what to watch"), ("127.0.0.1:99999", "99999 is not between")])

@@ -82,8 +82,8 @@ async def test_a_command_runs_only_on_its_key(tmp_path):
 async def test_a_post_is_sent_only_on_its_key(web):
     async with opened() as form:
         await form.fill("until", "")
-        form.sheet.fields["method"].entry.text = "post"
-        form.sheet.target.entry.text = web.script("/job", JOB)
+        form.inputs.fields["method"].entry.text = "post"
+        form.inputs.target.entry.text = web.script("/job", JOB)
         await form.type("\t")
         await form.shows("A POST may change something")
         assert web.requests() == []
@@ -118,7 +118,7 @@ async def test_escape_leaves_the_reply_and_not_the_form(web):
         await form.type(web.script("/job", JOB), "\t")
         await form.shows("rolling")
         await form.press("ctrl+f", "escape")
-        assert (form.app.focused, form.app.results) == (form.sheet.fields["until"].entry, [])
+        assert (form.app.focused, form.app.results) == (form.inputs.fields["until"].entry, [])
 
 
 async def test_names_complete(web):

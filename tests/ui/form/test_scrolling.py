@@ -34,7 +34,7 @@ async def test_moving_brings_the_cursor_back_into_view():
 
 async def test_late_news_of_an_edit_from_before_the_refusal_leaves_the_mistake_in_view():
     async with refused_far_below_the_cursor() as form:
-        line = form.sheet.fields["until"].entry
+        line = form.inputs.fields["until"].entry
         line.post_message(Input.Changed(line, line.value))
         await form.press("end", "end")
         assert "not valid YAML" in form.screen()
@@ -42,9 +42,9 @@ async def test_late_news_of_an_edit_from_before_the_refusal_leaves_the_mistake_i
 
 async def test_the_mistake_stays_in_view_when_a_note_above_it_grows():
     async with refused_far_below_the_cursor() as form:
-        height = form.sheet.virtual_size.height
-        form.sheet.target.remark(Content("a\nb\nc\nd\ne\nf"))
-        await soon(lambda: form.sheet.virtual_size.height >= height + 6)
+        height = form.inputs.virtual_size.height
+        form.inputs.target.remark(Content("a\nb\nc\nd\ne\nf"))
+        await soon(lambda: form.inputs.virtual_size.height >= height + 6)
         await form.shows("not valid YAML")
 
 
@@ -61,7 +61,7 @@ async def test_the_view_can_be_scrolled_away_from_the_cursor():
     async with refused_far_below_the_cursor() as form:
         await form.type(" ")
         await form.shows("Until     file.exists", "false now")
-        form.sheet.scroll_end(animate=False)
+        form.inputs.scroll_end(animate=False)
         await soon(lambda: "Until" not in form.screen())
         await form.press("end", "end")
         assert "Until" not in form.screen()

@@ -48,7 +48,7 @@ async def test_tab_leads_to_until_and_then_to_the_parameters(web):
     async with opened((80, 30)) as form:
         await form.type("lab.status", "\t")
         await form.shows('needs the argument "host"')
-        assert form.app.focused is form.sheet.fields["until"].entry
+        assert form.app.focused is form.inputs.fields["until"].entry
         await form.type("\t", "sw1", "\t\t", "sesame-sesame", "\t")
         screen = await form.shows("false now: healthy is false", 'echo  "***"')
         assert "sesame" not in screen

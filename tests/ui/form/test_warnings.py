@@ -77,7 +77,7 @@ async def test_a_failure_pattern_is_tried_line_by_line_and_advised_as_one(web):
         await form.type(web.script("/job", "started\nFAILED\ncost (est)\n"), "\t", "not reachable")
         await form.fill("fail_match", "^FAILED$")
         await form.shows("the watch would fail at once")
-        form.sheet.fields["fail_match"].entry.text = "cost (est)"
+        form.inputs.fields["fail_match"].entry.text = "cost (est)"
         await form.shows("fail_contains")
 
 

@@ -8,10 +8,12 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from watchtui._ui.details.pages import Page
-from watchtui._ui.main.lines import BLANK, strip_of
+from watchtui._ui.lines import BLANK, strip_of
 
 
 class Pager(ScrollView, can_focus=False):
+    """The scrolling text of the details screen, wrapped to its width."""
+
     def __init__(self) -> None:
         super().__init__()
         self._lines: Sequence[Content] = ()

@@ -25,6 +25,8 @@ _LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
 
 
 class Tab(StrEnum):
+    """A tab of the details screen. The value is its title."""
+
     CHANGES = "Changes"
     READING = "Reading"
     LOG = "Log"
@@ -40,6 +42,8 @@ LIVE = (Tab.LOG, Tab.OUTBOX, Tab.RECEIPT)
 
 
 class Page(NamedTuple):
+    """The text of one tab, with its caption."""
+
     caption: str
     lines: list[Content]
     # The line that must be in view at first.

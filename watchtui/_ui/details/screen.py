@@ -1,9 +1,8 @@
-"""The screen itself: following the watch, and the keys."""
+"""The details screen: its keys, and reloading the history as the watch changes."""
 
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -18,17 +17,14 @@ from watchtui._core.reports.receipt import receipt
 from watchtui._store.format import StoreError
 from watchtui._store.queries import UnknownWatch
 from watchtui._store.rows import Summary
-from watchtui._ui.clipboard import copy
 from watchtui._ui.details import heading
 from watchtui._ui.details.pager import Pager
 from watchtui._ui.details.pages import LIVE, OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
 from watchtui._ui.details.timeline import Timeline
-from watchtui._ui.main.lines import Lines
+from watchtui._ui.lines import Lines
+from watchtui._ui.services import Services
 
-if TYPE_CHECKING:
-    from watchtui._ui.app import Dashboard
-
-_LOOK_SECONDS = 0.5
+_RELOAD_SECONDS = 0.5
 _ALL_THE_WAY = 10**7
 _TALL = 18
 
@@ -53,16 +49,19 @@ OWN_BINDINGS = (
 
 
 class DetailsScreen(Screen[None], inherit_bindings=False):
-    app: "Dashboard"
+    """One watch's history, definition and receipt, in tabs."""
 
     CSS_PATH = "details.tcss"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL, "-tall")]  # noqa: RUF012
 
-    def __init__(self, watch_id: int) -> None:
+    def __init__(self, services: Services, watch_id: int) -> None:
         super().__init__()
+        self._services = services
         self.watch_id = watch_id
         shared = [
-            replace(each, action=_SHARED[each.action]) for each in self.app.keymap.bindings() if each.action in _SHARED
+            replace(each, action=_SHARED[each.action])
+            for each in self._services.keymap.bindings()
+            if each.action in _SHARED
         ]
         self._bindings = BindingsMap([*shared, *OWN_BINDINGS])
         self._history: History | None = None
@@ -76,7 +75,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from (Lines(id=name) for name in ("title", "tabs", "timeline-caption"))
-        yield Timeline(self.app.glyphs)
+        yield Timeline(self._services.glyphs)
         yield Lines(id="page-caption")
         yield Pager()
         yield Lines(id="hints")
@@ -86,9 +85,9 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         if self.app.size.height < _TALL:  # toasts would cover what the user has just asked to see
             self.app.clear_notifications()
         with suppress(TimeoutError):  # keys wait for this, so a locked database must not hold it up
-            await asyncio.wait_for(self._look(), _LOOK_SECONDS)
+            await asyncio.wait_for(self._reload(), _RELOAD_SECONDS)
         self._mark_seen()
-        self.set_interval(_LOOK_SECONDS, self._look)
+        self.set_interval(_RELOAD_SECONDS, self._reload)
 
     @on(events.Resize)
     @on(Timeline.Moved)
@@ -96,13 +95,13 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         self._draw()
 
     def action_back(self) -> None:
-        # A verdict that came while the screen stood open may have had nobody to see it until now.
+        # A verdict that arrived while the screen was open counts as seen only now, since the user may have been away.
         self._mark_seen()
         self.dismiss()
 
     def action_copy(self) -> None:
         if self._history:
-            copy(self.app, receipt(self._history, self.app.now()), "the receipt")
+            self._services.copy_text(receipt(self._history, self._services.now()), "the receipt")
 
     def action_move(self, rows: int) -> None:
         if self._tab in OF_A_CHANGE:
@@ -126,29 +125,29 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _mark_seen(self) -> None:
         if self._history and self._history.watch.unseen:
-            self.app.run_worker(watches.mark_seen(self.app.database, [self.watch_id], failures_too=True))
+            self.app.run_worker(watches.mark_seen(self._services.database, [self.watch_id], failures_too=True))
 
-    async def _look(self) -> None:
-        summary = self.app.feed.board.watches.get(self.watch_id)
+    async def _reload(self) -> None:
+        summary = self._services.feed.board.watches.get(self.watch_id)
         if not self._deleted and (summary is not self._summary or self._history is None):
             try:
-                self._history = await history_of(self.app.database, self.watch_id, self._history)
+                self._history = await history_of(self._services.database, self.watch_id, self._history)
                 self._summary = summary
             except UnknownWatch:
                 self._deleted = True
-            except StoreError:  # the main screen says what is wrong, and the next look tries again
+            except StoreError:  # the main screen says what is wrong, and the next reload tries again
                 pass
         self._draw()
 
     def _draw(self) -> None:
-        history, glyphs, width = self._history, self.app.glyphs, self.app.size.width
+        history, glyphs, width = self._history, self._services.glyphs, self.app.size.width
         self._show("hints", heading.hints(self._hints(), width))
         if history is None:
             trouble = "has been deleted" if self._deleted else "is being read"
             self._show("title", Content(f" Watch {self.watch_id} {trouble}."))
             return
         standing = [] if self.app.size.height < _TALL else [heading.standing(history.watch)]
-        self._show("title", heading.title(history.watch, self._deleted, self.app.now(), glyphs, width), *standing)
+        self._show("title", heading.title(history.watch, self._deleted, self._services.now(), glyphs, width), *standing)
         self._show("tabs", heading.tabs(tabs_of(history), self._tab, width))
         timeline = self.query_one(Timeline)
         timeline.show(history)
@@ -161,7 +160,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         paged = (self._tab, 0 if selected is None else history.changes[selected].number)
         if paged == self._paged and history.changes and self._tab not in LIVE:
             return
-        shown = page(self._tab, history, selected or 0, self.app.now(), self.app.glyphs)
+        shown = page(self._tab, history, selected or 0, self._services.now(), self._services.glyphs)
         # Whoever reads far down a reading keeps their place as newer ones come.
         fresh = self._paged is None or self._paged[0] is not self._tab or self._tab is Tab.CHANGES
         self.query_one(Pager).show(shown, fresh=fresh)
@@ -169,7 +168,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _hints(self) -> list[tuple[str, str]]:
         moving = "pick a change" if self._tab in OF_A_CHANGE else "scroll"
-        key = self.app.keymap.first
+        key = self._services.keymap.first
         return [
             ("esc", "back"),
             ("tab", "next"),

@@ -11,17 +11,19 @@ from textual.visual import Visual
 from watchtui._core.reports.history import History, clock_form, local_time, what_was_new
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import fit
+from watchtui._ui.lines import fit
 from watchtui._ui.text import safe
 
 _ROOM_FOR_POLLS = 60
 
 
 class Timeline(ScrollView, can_focus=False):
+    """The list of a watch's changes, with a cursor."""
+
     COMPONENT_CLASSES = {"timeline--cursor"}  # noqa: RUF012
 
     class Moved(Message):
-        pass
+        """The cursor is on another change."""
 
     def __init__(self, glyphs: Glyphs) -> None:
         super().__init__()

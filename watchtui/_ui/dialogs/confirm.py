@@ -12,6 +12,8 @@ from watchtui._ui.text import safe, safe_block
 
 
 class ConfirmDialog(ModalScreen[bool]):
+    """A question that is answered with yes or no."""
+
     AUTO_FOCUS = "#no"
     DEFAULT_CLASSES = "dialog"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -21,6 +21,8 @@ _TWO_COLUMNS_FROM = 80
 
 
 class HelpScreen(ModalScreen[None]):
+    """The dialog that lists the keys."""
+
     DEFAULT_CLASSES = "dialog"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark,enter,ctrl+c", "leave", priority=True),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from watchtui._core.definitions.options import KEYS, flatten, nest, pairs
 from watchtui._core.kinds import KINDS
 from watchtui._core.parsing.fields import Fields, mapping
+from watchtui._core.secrets.masking import TypedSecrets
 
 # By an option's key, the texts given for it. None of them is blank.
 Texts = Mapping[str, list[str]]
@@ -45,3 +46,10 @@ def _target(kind: str, typed: object, original: object, edited: set[str]) -> obj
     if "headers" not in edited | before.keys():
         long_form.pop("headers", None)
     return long_form if len(long_form) > 1 else long_form[first]
+
+
+def typed_secrets(data: object) -> list[str]:
+    """The secrets that are written out in these keys or texts."""
+    hidden = TypedSecrets()
+    hidden.conceal(data)
+    return list(hidden.values.values())

@@ -12,20 +12,13 @@ from watchtui._core.parsing.option import Option
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.values import spell
 from watchtui._ui.form.draft import texts_of
+from watchtui._ui.phrases import kind_nouns
 from watchtui._ui.text import safe
 
 KEPT = "the original's cases are kept"
 TARGET_HELP = "What to watch. Its kind is told from the text, and shown on the right."
-TARGET_PLACEHOLDER = "URL, host:port, path, pid, tool or $ command"
-TARGET_EXAMPLES = (
-    ("http", "https://app.example.com/health"),
-    ("tcp", "db:5432"),
-    ("file", "out/report-*.pdf"),
-    ("log", "/var/log/app.log"),
-    ("process", "4242"),
-    ("command", "$ kubectl get job etl -o json"),
-    ("tool", "github.run, or a link to a build"),
-)
+# It fits the Target field at 80 columns.
+TARGET_PLACEHOLDER = kind_nouns(62)
 
 _CONDITION_EXAMPLES = (
     ("a value", 'result == "SUCCESS" and not building'),
@@ -41,19 +34,14 @@ _CONDITION_EXAMPLES = (
 )
 
 _ALWAYS = ("until", "fail_when", "timeout", "every", "name")
-_FOR_KIND = {"log": ("contains", "fail_contains", "match", "from"), "command": ("ssh",)}
+# For the keys that every kind has. The keys of one kind have their placeholders in its record.
 _EXAMPLES = {
     "until": 'a condition, such as status == "ready"',
     "every": "5s, 1m, ...",
     "name": "made from the target",
-    "method": "GET",
-    "verify": "true",
-    "from": "start",
-    "ssh": "this machine",
     "poll_timeout": "30s",
     "max_cycles": "3",
     "fail_when": "",
-    "ok_codes": "200, 3xx",
     "contains": "plain text to find, such as [OK]",
     "fail_contains": "plain text, such as [ERROR]",
     "count": "1: the first line that passes",
@@ -71,28 +59,36 @@ def label(option: Option) -> str:
 
 
 def applies(option: Option, kind: str | None) -> bool:
-    kinds = ("log",) if option.key == "count" else option.inside
-    return not kinds or kind in kinds
+    if option.key == "count":
+        return kind is not None and KINDS[kind].by_line
+    return not option.inside or kind in option.inside
 
 
 def is_common(option: Option, kind: str | None) -> bool:
-    return option.key in (*_ALWAYS, *_FOR_KIND.get(kind or "", ()))
+    return option.key in _ALWAYS or (kind is not None and option.key in KINDS[kind].common_keys)
 
 
 def place(option: Option) -> int:
-    """The fields of one kind stand between the usual ones and the rest."""
-    order = (*_ALWAYS, *(key for keys in _FOR_KIND.values() for key in keys), "count")
+    """The order of the fields: those always shown, the kinds' common keys, their other keys, then the rest."""
+    order = (*_ALWAYS, *(key for kind in KINDS.values() for key in kind.common_keys), "count")
     return order.index(option.key) if option.key in order else len(order) + (not option.inside)
+
+
+def as_declared(option: Option, kind: str | None) -> Option:
+    """Kinds that share a key may each give it their own help and placeholder."""
+    return next((own for own in (KINDS[kind].options if kind else ()) if own.key == option.key), option)
+
+
+def for_option(option: Option) -> str:
+    return option.metavar.strip("'").lower() if option.placeholder is None else option.placeholder
 
 
 def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, str]:
     found = dict(_EXAMPLES)
-    if kind == "command":
-        found["ok_codes"] = "0"
     if kind:
         found["every"] = spell_duration(KINDS[kind].every)
         found["until"] = KINDS[kind].until or (
-            'a condition, such as "ready" in text' if kind == "log" else found["until"]
+            'a condition, such as "ready" in text' if KINDS[kind].by_line else found["until"]
         )
     return found | {key: "preset: " + ", ".join(texts) for key, texts in texts_of(preset).items()}
 
@@ -125,6 +121,6 @@ def about(tool: Tool) -> Content:
     return Content("\n").join([safe(tool.description or tool.name, "bold"), *lines])
 
 
-def crib(tool: Tool | None) -> Content:
+def cheat_sheet(tool: Tool | None) -> Content:
     """What a wide screen has room for under the fields."""
     return about(tool) if tool else safe("Conditions", "bold") + "\n" + table(_CONDITION_EXAMPLES)

@@ -1,7 +1,7 @@
 """The form's screen: its keys, and starting the watch."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -26,14 +26,12 @@ from watchtui._ui.form.submit import start
 from watchtui._ui.form.target_guess import TargetGuesser
 from watchtui._ui.form.widgets.entry import Entry
 from watchtui._ui.form.widgets.guide import Guide
+from watchtui._ui.services import FormServices
 from watchtui._ui.text import safe
-
-if TYPE_CHECKING:
-    from watchtui._ui.app import Dashboard
 
 
 class FormScreen(ModalScreen[int | None]):
-    """Dismissed with the id of the watch that it added, or with None."""
+    """The form for a new watch or a copy. It is dismissed with the id of the watch that it added, or with None."""
 
     CSS_PATH = "form.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (60, "-medium"), (110, "-wide")]  # noqa: RUF012
@@ -51,41 +49,39 @@ class FormScreen(ModalScreen[int | None]):
         Binding("escape", "back", "leave the reply, or close the form"),
     ]
 
-    if TYPE_CHECKING:
-
-        @property
-        def app(self) -> "Dashboard": ...  # type: ignore[override]
-
-    def __init__(self, copy_of: StoredDefinition | None = None) -> None:
+    def __init__(self, services: FormServices, copy_of: StoredDefinition | None = None) -> None:
         super().__init__()
+        self._services = services
         self._copy_of = copy_of
         self._chosen_kind: str | None = None
-        self._aimed_at: tuple[str, str | None] = ("", None)
-        # A guessed command that the user has been asked about, or has tried.
-        self._seen_command: str | None = None
+        self._guessed_from: tuple[str, str | None] = ("", None)
+        # A guessed target with a side effect that the user has been told about, or has tried.
+        self._confirmed_target: str | None = None
         self._starting = False
 
     def compose(self) -> ComposeResult:
-        app, original = self.app, self._copy_of.keys if self._copy_of else {}
-        self._guesser = TargetGuesser(app.home, app.config)
-        self.sheet = FormFields(original, tools=self._complete_tool, names=lambda typed: self.bench.complete(typed))
-        self.reply = Reply(app.glyphs, self._guesser.pollable)
-        self.bench = Preview(app, self.sheet, self.reply, self._copy_of)
-        self._guide = Guide(app.glyphs, self.sheet.target.entry)
+        services, original = self._services, self._copy_of.keys if self._copy_of else {}
+        self._guesser = TargetGuesser(services.home, services.config)
+        self.inputs = FormFields(original, tools=self._complete_tool, names=lambda typed: self.preview.complete(typed))
+        self.reply = Reply(services.glyphs, self._guesser.pollable)
+        self.preview = Preview(services, self.inputs, self.reply, self._copy_of)
+        self._guide = Guide(services.glyphs, self.inputs.target.entry)
         # Where a picked field is written.
-        self._condition = self.sheet.fields["until"].entry
+        self._condition = self.inputs.fields["until"].entry
         yield Static("Copy of a watch" if original else "New watch", id="title")
-        yield Container(self.sheet, self.reply, id="body")
+        yield Container(self.inputs, self.reply, id="body")
         yield self._guide
 
     def on_mount(self) -> None:
         if self._copy_of:
             kind = next(kind for kind in KINDS if kind in self._copy_of.keys)
-            if kind == "command" or self._guesser.aim(self.sheet.target.entry.text, None).kind != kind:
+            guess = self._guesser.guess(self.inputs.target.entry.text, None)
+            # A guess with a side effect would have to be confirmed, though the original has settled its kind.
+            if guess.kind != kind or guess.side_effect:
                 self._chosen_kind = kind
-        self.set_focus(self.sheet.target.entry)
-        self._aim()
-        self.run_worker(self.bench.keep_trying())
+        self.set_focus(self.inputs.target.entry)
+        self._update_guess()
+        self.run_worker(self.preview.keep_trying())
 
     async def on_prune(self, event: Prune) -> None:
         """Textual cancels a widget's workers only after its children have gone, and ours write to those."""
@@ -93,35 +89,35 @@ class FormScreen(ModalScreen[int | None]):
             self.workers.cancel_node(owner)
 
     def set_focus(self, widget: Widget | None, scroll_visible: bool = True, from_app_focus: bool = False) -> None:
-        """The sheet does its own scrolling."""
+        """Never scrolls, because `Viewport` decides what is in view."""
         super().set_focus(widget, scroll_visible=False, from_app_focus=from_app_focus)
 
     def _complete_tool(self, typed: str) -> tuple[Sequence[str], int]:
         return complete_tool(typed, self._guesser.pollable if self._chosen_kind in (None, "tool") else ())
 
-    def _aim(self) -> None:
-        if (said := (self.sheet.target.entry.text, self._chosen_kind)) != self._aimed_at:
-            self._aimed_at = said
-            self.sheet.point_at(self._guesser.aim(*said))
-        self.bench.notice_edit()
+    def _update_guess(self) -> None:
+        if (said := (self.inputs.target.entry.text, self._chosen_kind)) != self._guessed_from:
+            self._guessed_from = said
+            self.inputs.set_guess(self._guesser.guess(*said))
+        self.preview.notice_edit()
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.sheet.target.entry and not event.value:
+        if event.input is self.inputs.target.entry and not event.value:
             self._chosen_kind = None
-        self._aim()
+        self._update_guess()
         self._guide.follow(self.focused)
-        self.sheet.follow()
+        self.inputs.follow()
 
     def on_input_blurred(self) -> None:
-        # With nothing focused, it is the terminal that was left, perhaps with a URL half typed.
-        if self.focused not in (None, self.sheet.target.entry) and self.is_current:
-            self._aim()
-            self.bench.read(asked=False)
+        # If nothing has the focus, the user switched to another window, perhaps with a URL half typed.
+        if self.focused not in (None, self.inputs.target.entry) and self.is_current:
+            self._update_guess()
+            self.preview.read(asked=False)
 
     def on_descendant_focus(self) -> None:
         self.set_class(self.focused is self.reply.fields, "-browsing")
         self._guide.follow(self.focused)
-        if isinstance(self.focused, Entry) and self.focused in (self.sheet.fields[key].entry for key in CONDITIONS):
+        if isinstance(self.focused, Entry) and self.focused in (self.inputs.fields[key].entry for key in CONDITIONS):
             self._condition = self.focused
 
     def action_move(self, step: int) -> None:
@@ -147,20 +143,20 @@ class FormScreen(ModalScreen[int | None]):
         self.set_focus(self._condition)
 
     def action_fold(self) -> None:
-        self.sheet.toggle_fold()
+        self.inputs.toggle_fold()
 
     async def action_read(self) -> None:
-        await self.sheet.caught_up()
-        self._aim()
-        self._seen_command = self.sheet.aim.target
-        self.bench.read(asked=True)
+        await self.inputs.caught_up()
+        self._update_guess()
+        self._confirmed_target = self.inputs.guess.target
+        self.preview.read(asked=True)
 
     async def action_next_kind(self) -> None:
-        await self.sheet.caught_up()
-        self._aim()
+        await self.inputs.caught_up()
+        self._update_guess()
         kinds = list(KINDS)
-        self._chosen_kind = kinds[(kinds.index(self.sheet.aim.kind or kinds[-1]) + 1) % len(kinds)]
-        self._aim()
+        self._chosen_kind = kinds[(kinds.index(self.inputs.guess.kind or kinds[-1]) + 1) % len(kinds)]
+        self._update_guess()
 
     @on(events.Click, "#kind, #more")
     async def _clicked(self, event: events.Click) -> None:
@@ -177,17 +173,18 @@ class FormScreen(ModalScreen[int | None]):
         if self._starting:
             return
         self._starting = True
-        await self.sheet.caught_up()
-        self._aim()
-        self.sheet.absolve()
-        aim = self.sheet.aim
-        if aim.kind == "command" and aim.guessed and self._seen_command != aim.target:
-            self._seen_command = aim.target
-            self._guide.say("Target will run as a shell command. Enter agrees; ^T changes the kind.")
+        await self.inputs.caught_up()
+        self._update_guess()
+        self.inputs.clear_errors()
+        guess = self.inputs.guess
+        if guess.guessed and guess.side_effect and self._confirmed_target != guess.target:
+            self._confirmed_target = guess.target
+            effect = "Target will run as a shell command" if guess.kind == "command" else guess.side_effect
+            self._guide.say(f"{effect}. Enter agrees; ^T changes the kind.")
             self._starting = False
             return
         try:
-            watch_id = await start(self.app, self.sheet.keys(), self._copy_of, self.sheet.bare_url())
+            watch_id = await start(self._services, self.inputs.keys(), self._copy_of, self.inputs.bare_url())
         except WatchtuiError as error:
             self._refuse(error)
             self._starting = False
@@ -195,11 +192,13 @@ class FormScreen(ModalScreen[int | None]):
             self.dismiss(watch_id)
 
     def _refuse(self, error: WatchtuiError) -> None:
-        field, problem = self.sheet.field_for(error) if isinstance(error, Refusal) else (None, str(error))
-        problem = (self.bench.look.mask if self.bench.look else self.sheet.mask()).text(self.sheet.mask().text(problem))
+        field, problem = self.inputs.field_for(error) if isinstance(error, Refusal) else (None, str(error))
+        problem = (self.preview.sample.mask if self.preview.sample else self.inputs.mask()).text(
+            self.inputs.mask().text(problem)
+        )
         if field:
-            field.blame(safe(f"{self.app.glyphs.false} {problem}", "$text-error"))
-            self.sheet.show_mistake(field)
+            field.show_error(safe(f"{self._services.glyphs.false} {problem}", "$text-error"))
+            self.inputs.scroll_to_error(field)
         self._guide.say(f"Not started: see {field.label}." if field else f"Not started: {problem}", "$text-error")
         if isinstance(entry := self.focused, Entry):
             entry.selection = Selection.cursor(entry.cursor_position)

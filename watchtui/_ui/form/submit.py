@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from watchtui._connectors.links import check_page
 from watchtui._control import watches
@@ -15,41 +14,41 @@ from watchtui._home.environment import Environment
 from watchtui._store import queries
 from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
-
-if TYPE_CHECKING:
-    from watchtui._ui.app import Dashboard
+from watchtui._ui.services import FormServices
 
 
-async def run_again(app: "Dashboard", watch_id: int) -> int:
+async def run_again(services: FormServices, watch_id: int) -> int:
     """The id of a new watch with the same definition. Raises WatchtuiError."""
-    stored = await queries.definition(app.database, watch_id)
-    return await start(app, stored.keys, stored)
+    stored = await queries.definition(services.database, watch_id)
+    return await start(services, stored.keys, stored)
 
 
 async def start(
-    app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
+    services: FormServices, keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
 ) -> int:
     """Raises WatchtuiError."""
     # The dashboard polls the watch itself, and hands it to a detached runner when it quits.
-    [watch] = await watches.add(app.database, await admitted(app, keys, copy_of, bare_url), start=False)
+    [watch] = await watches.add(services.database, await admitted(services, keys, copy_of, bare_url), start=False)
     assert watch.id is not None
     return watch.id
 
 
 async def admitted(
-    app: "Dashboard", keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
+    services: FormServices, keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
 ) -> Batch:
     """Raises Refusal."""
 
     def work() -> Batch:
-        environment = watches.environment_for_copy(app.database, copy_of) if copy_of else Environment.here()
+        environment = watches.environment_for_copy(services.database, copy_of) if copy_of else Environment.here()
         connector_defaults = _inherited(keys, copy_of)
         if bare_url:
             with under("http"):
                 connector_defaults = replace(
-                    connector_defaults, warnings=check_page(bare_url, keys, app.home, app.config)
+                    connector_defaults, warnings=check_page(bare_url, keys, services.home, services.config)
                 )
-        return admit([Request(keys, connector_defaults)], app.home, app.config, environment, origin="dashboard")
+        return admit(
+            [Request(keys, connector_defaults)], services.home, services.config, environment, origin="dashboard"
+        )
 
     return await in_thread(work)
 

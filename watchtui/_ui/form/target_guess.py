@@ -7,6 +7,8 @@ from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.links import watch_from_link
 from watchtui._connectors.manifest.model import Tool
 from watchtui._core.definitions.target_guess import guess_kind, is_prompted, short_form
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS, read_target
 from watchtui._core.parsing.fields import named, text
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
@@ -14,6 +16,8 @@ from watchtui._home.paths import Home
 
 @dataclass(frozen=True, slots=True)
 class TargetGuess:
+    """The kind and the short form that the typed target stands for."""
+
     # None while there is neither a text nor a choice.
     kind: str | None = None
     target: str = ""
@@ -23,14 +27,27 @@ class TargetGuess:
     # The tool's arguments, if the text is a link to a job.
     linked: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def side_effect(self) -> str | None:
+        """Why reading the target may change something, going by its short form, or by an example if there is none."""
+        if not self.kind:
+            return None
+        kind = KINDS[self.kind]
+        try:
+            return kind.side_effect(read_target(self.kind, self.target or kind.normalise(kind.example)))
+        except Refusal:  # a target that is refused is never read
+            return None
+
 
 class TargetGuesser:
+    """Guesses a kind from typed text, knowing the installed tools and their links."""
+
     def __init__(self, home: Home, config: Config) -> None:
         self._home, self._config = home, config
         self._tools = load_catalog(home).tools
         self.pollable = {name: tool for name, tool in self._tools.items() if not (tool.destructive or tool.unsupported)}
 
-    def aim(self, typed: str, chosen: str | None) -> TargetGuess:
+    def guess(self, typed: str, chosen: str | None) -> TargetGuess:
         if not typed.strip():
             return TargetGuess(chosen)
         if chosen in (None, "tool") and (link := watch_from_link(typed, self._home, self._config)):

@@ -8,7 +8,7 @@ from watchtui._store.rows import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import abridged, fit
+from watchtui._ui.lines import abridged, fit
 from watchtui._ui.phrases import polls_of
 from watchtui._ui.text import safe
 

@@ -1,7 +1,6 @@
-"""What each action of the table does: a method of its name. What the first frame can spare is imported late."""
+"""What the actions in `actions.py` do. Modules that the first frame does not need are imported when used."""
 
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.plurals import counted
@@ -11,18 +10,19 @@ from watchtui._store.rows import Summary
 from watchtui._ui.actions import ACTIONS, Action, Need
 from watchtui._ui.board import ORDERS
 from watchtui._ui.main.db_commands import DbCommands
-
-if TYPE_CHECKING:
-    from watchtui._ui.main.screen import MainScreen
+from watchtui._ui.main.view import MainView
+from watchtui._ui.services import Services
 
 
 class Commands:
-    def __init__(self, screen: "MainScreen") -> None:
+    """One method for each action, named after it."""
+
+    def __init__(self, screen: MainView, services: Services) -> None:
         self._screen = screen
-        self._app = screen.dashboard
+        self._services = services
         self._board = screen.board
         self._selection = screen.selection
-        self._db_commands = DbCommands(screen)
+        self._db_commands = DbCommands(screen, services)
 
     def possible(self, action: Action) -> bool:
         return self._lacking(action) is Need.NOTHING
@@ -30,13 +30,13 @@ class Commands:
     async def perform(self, name: str) -> None:
         action = ACTIONS[name]
         if (lacking := self._lacking(action)) is not Need.NOTHING:
-            self._app.toast(f"Can't {action.summary}: {lacking.value}.", "warning")
+            self._services.toast(f"Can't {action.summary}: {lacking.value}.", "warning")
             return
         try:
             if opening := getattr(self, name)():
                 await opening
         except (WatchtuiError, OSError) as error:
-            self._app.toast(str(error), "error")
+            self._services.toast(str(error), "error")
         self._screen.show(reveal_cursor=True)
 
     def _lacking(self, action: Action) -> Need:
@@ -62,7 +62,7 @@ class Commands:
         return [watch for watch in self._selection.chosen if watch.state is State.ACTIVE]
 
     def go_to(self, row: int) -> None:
-        """Only this, or opening it, counts as looking at a verdict: a cursor at rest may have nobody behind it."""
+        """Move the cursor, and mark the verdict there as seen. A resting cursor marks none: the user may be away."""
         self._selection.move_to(row)
         if (watch := self._selection.watch) and watch.unseen:
             self._db_commands.mark_seen([watch.id])
@@ -93,7 +93,7 @@ class Commands:
         if rows:
             self.go_to(min(rows, key=lambda row: (row < here, row)))
         else:
-            self._app.toast("The filter hides the unseen verdicts.", "warning")
+            self._services.toast("The filter hides the unseen verdicts.", "warning")
 
     def all_seen(self) -> None:
         self._db_commands.mark_seen(
@@ -107,7 +107,7 @@ class Commands:
         orders = list(ORDERS)
         self._board.sort_by(orders[(orders.index(self._board.order) + 1) % len(orders)])
         if all(column.name != self._board.order for column in self._screen.table.columns):
-            self._app.toast(f"Sorted by {self._board.order}.")
+            self._services.toast(f"Sorted by {self._board.order}.")
 
     def reverse(self) -> None:
         self._board.reversed = not self._board.reversed
@@ -126,19 +126,19 @@ class Commands:
             self._screen.drop_filter()
         else:
             self._screen.digest.dismiss()
-            self._app.clear_notifications()
+            self._screen.app.clear_notifications()
 
     def new(self) -> Awaitable[None]:
         return self._db_commands.open_form(None)
 
     async def edit_copy(self) -> None:
-        await self._db_commands.open_form(await queries.definition(self._app.database, self._watch.id))
+        await self._db_commands.open_form(await queries.definition(self._services.database, self._watch.id))
 
     def details(self) -> Awaitable[None]:
         from watchtui._ui.details.screen import DetailsScreen
 
         self.go_to(self._selection.row)
-        return self._app.push_screen(DetailsScreen(self._watch.id))
+        return self._screen.app.push_screen(DetailsScreen(self._services, self._watch.id))
 
     def cancel(self) -> Awaitable[None]:
         return self._db_commands.ask_to_cancel(self._active)
@@ -150,7 +150,9 @@ class Commands:
         if ended := [watch for watch in self._board if watch.state is not State.ACTIVE and not watch.unseen]:
             await self._db_commands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
         else:
-            self._app.toast("Nothing to clear. A watch is cleared only once it has ended and been seen.", "warning")
+            self._services.toast(
+                "Nothing to clear. A watch is cleared only once it has ended and been seen.", "warning"
+            )
 
     def extend(self) -> Awaitable[None]:
         return self._db_commands.ask_to_extend(self._active)
@@ -177,15 +179,15 @@ class Commands:
     def palette(self) -> Awaitable[None]:
         from watchtui._ui.dialogs.palette import palette
 
-        return self._app.push_screen(palette())
+        return self._screen.app.push_screen(palette(self._services.keymap, self.perform))
 
     def theme(self) -> None:
-        self._app.search_themes()
+        self._screen.app.search_themes()
 
     def help(self) -> Awaitable[None]:
         from watchtui._ui.dialogs.help import HelpScreen
 
-        return self._app.push_screen(HelpScreen(self._app.keymap, self._app.glyphs))
+        return self._screen.app.push_screen(HelpScreen(self._services.keymap, self._services.glyphs))
 
     def quit(self) -> Awaitable[None]:
-        return self._app.action_quit()
+        return self._screen.app.action_quit()

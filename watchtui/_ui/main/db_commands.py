@@ -1,8 +1,8 @@
-"""The commands that go to the database. They run beside the screen, which a locked database must not freeze."""
+"""The commands that go to the database. They run in workers, so a locked database cannot freeze the screen."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.durations import spell_duration
@@ -10,24 +10,25 @@ from watchtui._core.text.plurals import counted
 from watchtui._core.watch import State
 from watchtui._store import queries
 from watchtui._store.rows import StoredDefinition, Summary
-
-if TYPE_CHECKING:
-    from watchtui._ui.main.screen import MainScreen
+from watchtui._ui.main.view import MainView
+from watchtui._ui.services import Services
 
 # Deleting thousands in one transaction would keep the runner's verdicts waiting.
 _DELETED_AT_ONCE = 200
 
 
 class DbCommands:
-    def __init__(self, screen: "MainScreen") -> None:
+    """The commands that read or write the database, with the dialogs that come before them."""
+
+    def __init__(self, screen: MainView, services: Services) -> None:
         self._screen = screen
-        self._app = screen.dashboard
-        self._database = screen.dashboard.database
+        self._services = services
+        self._database = services.database
 
     def mark_seen(self, watch_ids: Sequence[int]) -> None:
         from watchtui._control import watches
 
-        self._send(lambda: watches.mark_seen(self._database, watch_ids, failures_too=True))
+        self._run(lambda: watches.mark_seen(self._database, watch_ids, failures_too=True))
 
     def poll_now(self, chosen: Sequence[Summary]) -> None:
         from watchtui._control import watches
@@ -36,7 +37,7 @@ class DbCommands:
             await watches.poll_now(self._database, self._ids(chosen))
             return f"Polling {_named(chosen)} now."
 
-        self._send(poll)
+        self._run(poll)
 
     def ask_to_cancel(self, chosen: Sequence[Summary]) -> Awaitable[None]:
         from watchtui._control import watches
@@ -69,51 +70,49 @@ class DbCommands:
         async def extend(seconds: float) -> str:
             for watch_id in self._ids(chosen):
                 await watches.extend(self._database, watch_id, seconds)
-                self._screen.overdue_scan.worrying.discard(watch_id)
+                self._screen.overdue_scan.at_risk.discard(watch_id)
             return f"Extended {_named(chosen)} by {spell_duration(seconds)}."
 
         def answered(seconds: float | None) -> None:
             if seconds:
-                self._send(partial(extend, seconds))
+                self._run(partial(extend, seconds))
 
-        return self._app.push_screen(ExtendDialog(f"Extend {_named(chosen)} by"), answered)
+        return self._screen.app.push_screen(ExtendDialog(f"Extend {_named(chosen)} by"), answered)
 
     def ask_to_run_again(self, watch: Summary) -> Awaitable[None]:
         from watchtui._ui.form.submit import run_again
 
         async def again() -> None:
-            self._screen.select_when_listed(await run_again(self._app, watch.id))
+            self._screen.select_when_listed(await run_again(self._services, watch.id))
 
         return self._ask(f"Run {watch.name} again?", [watch], "It starts afresh, messages and actions included.", again)
 
     def open_form(self, copy_of: StoredDefinition | None) -> Awaitable[None]:
         from watchtui._ui.form.screen import FormScreen
 
-        return self._app.push_screen(FormScreen(copy_of), self._screen.select_when_listed)
+        return self._screen.app.push_screen(FormScreen(self._services, copy_of), self._screen.select_when_listed)
 
     def copy_receipt(self, watch_id: int) -> None:
         from watchtui._control.receipts import receipt_for
-        from watchtui._ui.clipboard import copy
 
         async def copy_it() -> None:
-            copy(self._app, await receipt_for(self._database, watch_id, self._app.now()), "the receipt")
+            self._services.copy_text(await receipt_for(self._database, watch_id, self._services.now()), "the receipt")
 
-        self._send(copy_it)
+        self._run(copy_it)
 
     def copy_definition(self, watch_id: int, export: Callable[[Mapping[str, Any]], str], what: str) -> None:
-        from watchtui._ui.clipboard import copy
 
         async def copy_it() -> None:
-            copy(self._app, export((await queries.definition(self._database, watch_id)).keys), what)
+            self._services.copy_text(export((await queries.definition(self._database, watch_id)).keys), what)
 
-        self._send(copy_it)
+        self._run(copy_it)
 
     def _ask(
         self,
         question: str,
         chosen: Sequence[Summary],
         consequence: str,
-        describe_delivery: Callable[[], Awaitable[str | None]],
+        command: Callable[[], Awaitable[str | None]],
     ) -> Awaitable[None]:
         from watchtui._ui.dialogs.confirm import ConfirmDialog
 
@@ -123,20 +122,20 @@ class DbCommands:
         dialog = ConfirmDialog(
             question, consequence if chosen[0].name in question and len(chosen) == 1 else f"{names}\n{consequence}"
         )
-        return self._app.push_screen(dialog, lambda yes: self._send(describe_delivery) if yes else None)
+        return self._screen.app.push_screen(dialog, lambda yes: self._run(command) if yes else None)
 
-    def _send(self, describe_delivery: Callable[[], Awaitable[str | None]]) -> None:
-        """What the errand returns, or what goes wrong, is toasted."""
+    def _run(self, command: Callable[[], Awaitable[str | None]]) -> None:
+        """Run a command in the background, and toast its report or its error."""
 
         async def run() -> None:
             try:
-                if report := await describe_delivery():
-                    self._app.toast(report)
+                if report := await command():
+                    self._services.toast(report)
             except (WatchtuiError, OSError) as error:
-                self._app.toast(str(error), "error")
-            self._app.feed.wake()
+                self._services.toast(str(error), "error")
+            self._services.feed.wake()
 
-        self._screen.run_worker(run(), group="errands")
+        self._screen.app.run_worker(run(), group="db_commands")
 
     def _ids(self, chosen: Sequence[Summary]) -> list[int]:
         """Without those that someone else has deleted while the question was open."""

@@ -6,13 +6,13 @@ from watchtui._ui import tones
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.keymap import Keymap
-from watchtui._ui.main.lines import Lines, spread
+from watchtui._ui.lines import Lines, spread
 from watchtui._ui.phrases import tally, verdict_of
 from watchtui._ui.text import safe
 
 
 class Digest(Lines):
-    """It goes when all its verdicts have been seen, or when it is dismissed."""
+    """A summary of the verdicts that were unseen at start-up. It shows until all are seen or it is dismissed."""
 
     def __init__(self, board: Board, keymap: Keymap, glyphs: Glyphs) -> None:
         super().__init__()

@@ -8,6 +8,8 @@ from textual.widgets import Input, Label
 
 
 class FilterBar(Horizontal):
+    """The filter's label and input."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "drop", priority=True)]
 
     def __init__(self) -> None:

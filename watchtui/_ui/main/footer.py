@@ -10,12 +10,16 @@ from textual.message import Message
 from watchtui._ui import tones
 from watchtui._ui.actions import ACTIONS, Action
 from watchtui._ui.keymap import Keymap
-from watchtui._ui.main.lines import Lines
+from watchtui._ui.lines import Lines
 
 
 class Footer(Lines):
+    """The clickable line of keys under the list."""
+
     @dataclass
     class Clicked(Message):
+        """An action's key was clicked."""
+
         action: str
 
     def __init__(self, keymap: Keymap) -> None:

@@ -7,7 +7,7 @@ from textual.content import Content
 from watchtui._ui import tones
 from watchtui._ui.feed import Feed
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import fit, spread
+from watchtui._ui.lines import fit, spread
 from watchtui._ui.text import safe
 
 _TROUBLE_LINES = 3

@@ -7,13 +7,17 @@ from textual.message import Message
 
 from watchtui._ui.board import ORDERS, Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import Lines
+from watchtui._ui.lines import Lines
 from watchtui._ui.main.rows import Column, heading
 
 
 class Heading(Lines):
+    """The clickable line of column names."""
+
     @dataclass
     class Clicked(Message):
+        """The name of a sortable column was clicked."""
+
         order: str
 
     _columns: tuple[Column, ...] = ()

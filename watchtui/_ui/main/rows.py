@@ -10,7 +10,7 @@ from watchtui._core.watch import State
 from watchtui._store.rows import Summary
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import abridged, fit
+from watchtui._ui.lines import abridged, fit
 from watchtui._ui.phrases import polls_of
 from watchtui._ui.text import safe
 
@@ -22,6 +22,8 @@ _NOW_FROM, _TARGET_FROM = 60, 88
 
 
 class Column(NamedTuple):
+    """A column's name and position, in cells."""
+
     name: str
     x: int
     # With the gap that follows it.
@@ -43,11 +45,13 @@ class Widest(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """All that decides how one row of the list looks."""
+
     watch: Summary
     left: str
     cursor: bool
     marked: bool
-    worrying: bool
+    at_risk: bool
 
 
 @lru_cache(8)
@@ -85,7 +89,7 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
     watch = row.watch
     active = watch.state is State.ACTIVE
     plain = "" if active or watch.unseen or row.cursor else tones.QUIET
-    left = Content.styled(f"{glyphs.warning} {row.left}", tones.WARNING) if row.worrying else safe(row.left, plain)
+    left = Content.styled(f"{glyphs.warning} {row.left}", tones.WARNING) if row.at_risk else safe(row.left, plain)
     cells = {
         "id": safe(str(watch.id), tones.QUIET),
         "state": safe(watch.state.value, tones.OF_STATE[watch.state]),

@@ -15,77 +15,81 @@ from watchtui._core.errors import WatchtuiError
 from watchtui._core.watch import Watch
 from watchtui._store import queries
 from watchtui._store.rows import Summary
+from watchtui._ui.lines import BLANK, Lines
 from watchtui._ui.main.chips import chips
 from watchtui._ui.main.commands import Commands
 from watchtui._ui.main.digest import Digest
 from watchtui._ui.main.footer import Footer
 from watchtui._ui.main.header import header
 from watchtui._ui.main.heading import Heading
-from watchtui._ui.main.lines import BLANK, Lines
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.main.table import WatchTable
 from watchtui._ui.main.welcome import welcome
 from watchtui._ui.main.why import WhyLines
 from watchtui._ui.overdue_scan import OverdueScan
+from watchtui._ui.services import Services
 
 if TYPE_CHECKING:
-    from watchtui._ui.app import Dashboard
     from watchtui._ui.main.filter_bar import FilterBar
 
 # From this height up: the lines of chips, of verdicts quoted in the digest, and of the explanation.
 _ROOM = {30: (2, 4, 8), 22: (1, 3, 6), 16: (1, 0, 4), 10: (0, 0, 3), 0: (0, 0, 0)}
-_LOOKOUT_SECONDS = 2
+_OVERDUE_SCAN_SECONDS = 2
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    """The list of watches, with the header, chips, digest, explanation and footer around it."""
+
     AUTO_FOCUS = ""
 
-    def __init__(self, dashboard: "Dashboard") -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self.dashboard = dashboard
-        self.board = dashboard.feed.board
+        self.services = services
+        self.board = services.feed.board
         self.selection = Selection(self.board)
-        self.overdue_scan = OverdueScan(dashboard.database, self.board)
-        self.table = WatchTable(self.board, self.selection, self.overdue_scan.worrying, dashboard.glyphs, dashboard.now)
-        self.digest = Digest(self.board, dashboard.keymap, dashboard.glyphs)
-        self.commands = Commands(self)
-        self._bindings = BindingsMap(dashboard.keymap.bindings())
+        self.overdue_scan = OverdueScan(services.database, self.board)
+        self.table = WatchTable(self.board, self.selection, self.overdue_scan.at_risk, services.glyphs, services.now)
+        self.digest = Digest(self.board, services.keymap, services.glyphs)
+        self.commands = Commands(self, services)
+        self._bindings = BindingsMap(services.keymap.bindings())
         self._header, self._chips = Lines(id="header"), Lines(id="chips")
         self._welcome, self._why = Lines(id="welcome"), Lines(id="why")
-        self._heading, self._footer = Heading(), Footer(dashboard.keymap)
+        self._heading, self._footer = Heading(), Footer(services.keymap)
         # Textual redraws a line from the last widget edge before a change. This one, hidden behind the table, puts
         # edges around the column that changes all the time, and so saves sending the rest of each row.
-        self._seam = Widget(id="seam")
+        self._redraw_boundary = Widget(id="redraw-boundary")
         self._filter_bar: FilterBar | None = None
         # The selected watch in full, and the summary that it goes with.
         self._explained: tuple[Summary, Watch] | None = None
         self._explanation_due = asyncio.Event()
-        self._newcomer: int | None = None
+        self._just_added: int | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._chips, self.digest, self._heading)
-        yield Container(self._seam, self.table, self._welcome, id="list")
+        yield Container(self._redraw_boundary, self.table, self._welcome, id="list")
         yield from (self._why, self._footer)
 
     def on_mount(self) -> None:
         self.show()
         self.run_worker(self._keep_explaining())
-        self.set_interval(_LOOKOUT_SECONDS, lambda: self.board.active and self.run_worker(self._look_out()))
+        self.set_interval(
+            _OVERDUE_SCAN_SECONDS, lambda: self.board.active and self.run_worker(self._scan_for_overdue())
+        )
 
     def show(self, *, reveal_cursor: bool = False) -> None:
         """Bring every part up to date. It costs the same whatever the number of watches."""
-        dashboard, board, (width, height) = self.dashboard, self.board, self.app.size
+        services, board, (width, height) = self.services, self.board, self.app.size
         chip_lines, quoted, _ = self._room()
-        if self._newcomer is not None and (row := board.row_of(self._newcomer)) is not None:
+        if self._just_added is not None and (row := board.row_of(self._just_added)) is not None:
             self.selection.move_to(row)
-            self._newcomer, reveal_cursor = None, True
+            self._just_added, reveal_cursor = None, True
         if self.selection.marked and not self.selection.marked <= board.watches.keys():
             self.selection.marked &= board.watches.keys()
-        self._header.show(header(dashboard.feed, len(self.selection.marked), dashboard.glyphs, width))
-        self._chips.show(chips(board, dashboard.glyphs, width, chip_lines))
+        self._header.show(header(services.feed, len(self.selection.marked), services.glyphs, width))
+        self._chips.show(chips(board, services.glyphs, width, chip_lines))
         self.digest.describe(width, quoted)
         self.table.show(reveal_cursor=reveal_cursor)
-        self._welcome.show([] if board else welcome(board, dashboard.keymap, width, self.table.size.height or height))
+        self._welcome.show([] if board else welcome(board, services.keymap, width, self.table.size.height or height))
         self._show_columns()
         self._explain()
         if self.focused:
@@ -96,28 +100,31 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def select_when_listed(self, watch_id: int | None) -> None:
         """Put the cursor on a watch that the user has just added."""
         if watch_id is not None:
-            self._newcomer = watch_id
+            self._just_added = watch_id
             self.drop_filter()
-            self.dashboard.feed.wake()
+            self.services.feed.wake()
 
     def _room(self) -> tuple[int, int, int]:
         return next(room for height, room in _ROOM.items() if self.app.size.height >= height)
 
     def _show_columns(self) -> None:
-        self._heading.describe(self.table.columns, self.board, self.dashboard.glyphs)
+        self._heading.describe(self.table.columns, self.board, self.services.glyphs)
         for column in self.table.columns:
-            if column.name == "polls" and (self._seam.region.x, self._seam.region.width) != column[1:]:
-                self._seam.styles.offset = (column.x, 0)
-                self._seam.styles.width = column.width
+            if (
+                column.name == "polls"
+                and (self._redraw_boundary.region.x, self._redraw_boundary.region.width) != column[1:]
+            ):
+                self._redraw_boundary.styles.offset = (column.x, 0)
+                self._redraw_boundary.styles.width = column.width
 
     def _explain(self) -> None:
         selected, height = self.selection.watch, self._room()[2]
         if selected is None or not height:
             self._why.show([])
         elif self._explained and self._explained[0] is selected:
-            dashboard = self.dashboard
-            extend = dashboard.keymap.first("extend")
-            explanation = WhyLines(self._explained[1], dashboard.now(), dashboard.glyphs, self.app.size.width, extend)
+            services = self.services
+            extend = services.keymap.first("extend")
+            explanation = WhyLines(self._explained[1], services.now(), services.glyphs, self.app.size.width, extend)
             self._why.show(explanation.lines(height))
         else:
             self._why.show([*self._why.lines, *[BLANK] * height][:height])
@@ -128,13 +135,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._explanation_due.clear()
             if selected := self.selection.watch:
                 with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
-                    self._explained = selected, await queries.watch(self.dashboard.database, selected.id)
+                    self._explained = selected, await queries.watch(self.services.database, selected.id)
                     self._explain()
 
-    async def _look_out(self) -> None:
-        for watch in await self.overdue_scan.look(self.dashboard.now()):
-            advice = f"Select it and press {self.dashboard.keymap.first('extend')} to extend it."
-            self.dashboard.toast(f"At its present pace, {watch.name} will time out. {advice}", "warning", topic="late")
+    async def _scan_for_overdue(self) -> None:
+        for watch in await self.overdue_scan.scan(self.services.now()):
+            advice = f"Select it and press {self.services.keymap.first('extend')} to extend it."
+            self.services.toast(f"At its present pace, {watch.name} will time out. {advice}", "warning", topic="late")
 
     async def edit_filter(self) -> None:
         if self._filter_bar is None:

@@ -1,10 +1,12 @@
-"""The cursor and the marks. They hold on to watches, not to rows."""
+"""The cursor and the marks. They follow watches, not rows."""
 
 from watchtui._store.rows import Summary
 from watchtui._ui.board import Board
 
 
 class Selection:
+    """The watch under the cursor, and the marked ones."""
+
     def __init__(self, board: Board) -> None:
         self.marked: set[int] = set()
         self._board = board

@@ -14,17 +14,21 @@ from textual.strip import Strip
 from watchtui._core.watch import State
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import BLANK, refresh_difference, strip_of
+from watchtui._ui.lines import BLANK, refresh_difference, strip_of
 from watchtui._ui.main.rows import Column, Row, Widest, columns_for, line_for
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.phrases import roughly
 
 
 class WatchTable(ScrollView, can_focus=False):
+    """The scrolling rows of the list."""
+
     ALLOW_SELECT = False
 
     @dataclass
     class Clicked(Message):
+        """A row was clicked or double-clicked."""
+
         row: int
         twice: bool
 
@@ -32,13 +36,13 @@ class WatchTable(ScrollView, can_focus=False):
         """It has been scrolled or resized, so other columns may be called for."""
 
     def __init__(
-        self, board: Board, selection: Selection, worrying: Container[int], glyphs: Glyphs, now: Callable[[], float]
+        self, board: Board, selection: Selection, at_risk: Container[int], glyphs: Glyphs, now: Callable[[], float]
     ) -> None:
         super().__init__()
         self.columns: tuple[Column, ...] = ()
         self._board = board
         self._selection = selection
-        self._worrying = worrying
+        self._at_risk = at_risk
         self._glyphs = glyphs
         self._now = now
         self._widest = Widest()
@@ -74,7 +78,7 @@ class WatchTable(ScrollView, can_focus=False):
         active = watch.state is State.ACTIVE
         left = roughly(watch.deadline - self._now()) if active and watch.deadline else self._glyphs.nothing
         marked = watch.id in self._selection.marked
-        return Row(watch, left, row == self._cursor_row, marked, active and watch.id in self._worrying)
+        return Row(watch, left, row == self._cursor_row, marked, active and watch.id in self._at_risk)
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else BLANK

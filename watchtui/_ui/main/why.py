@@ -13,7 +13,7 @@ from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import ClauseResult, Watch
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.main.lines import BLANK, fit
+from watchtui._ui.lines import BLANK, fit
 from watchtui._ui.phrases import roughly
 from watchtui._ui.text import safe
 
@@ -21,6 +21,8 @@ _SPARKLINE = 16
 
 
 class WhyLines:
+    """Lays out the explanation of one watch, which is shown under the list."""
+
     def __init__(self, watch: Watch, now: float, glyphs: Glyphs, width: int, extend_key: str) -> None:
         self._watch = watch
         self._now = now
@@ -32,15 +34,15 @@ class WhyLines:
         """Exactly `height` lines. When not all fit, the clauses that are in the way are kept."""
         watch = self._watch
         above = list(self._alerts() if watch.active else self._message())
-        below = [*self._outlook(), self._standing() if watch.active else self._ending()]
+        below = [*self._trend(), self._status() if watch.active else self._ending()]
         clauses = list(watch.explanation.clauses)
         room = max(height - 1 - len(above) - len(below), 1 if watch.active else 0)
         left_out = max(len(clauses) - room, 0)
-        kept = sorted(clauses, key=self._remoteness)[:room]
+        kept = sorted(clauses, key=self._priority)[:room]
         body = [*above, *self._clauses([why for why in clauses if why in kept]), *below]
         return [self._title(left_out), *(" " + line for line in body), *[BLANK] * height][:height]
 
-    def _remoteness(self, why: ClauseResult) -> tuple[bool, bool]:
+    def _priority(self, why: ClauseResult) -> tuple[bool, bool]:
         """Sorts first the clauses that decided the verdict, or that hold it up."""
         failing = why.role == "fail_when"
         return not (failing and why.result), failing or why.result is True
@@ -95,7 +97,7 @@ class WhyLines:
                 values = fit(values, room - len(lasted))
             yield Content.assemble((f"{mark} ", f"bold {tone}"), fit(text, column), "  ", values, (lasted, tones.QUIET))
 
-    def _outlook(self) -> Iterator[Content]:
+    def _trend(self) -> Iterator[Content]:
         if ahead := forecast(self._watch, self._now):
             trend = ahead.trend
             course = f" {_number(trend.samples[-1][1])} {self._glyphs.arrow} {_number(trend.goal)}  "
@@ -117,7 +119,7 @@ class WhyLines:
             return Content.styled(f"{mark} {estimate}, {advice}", tones.WARNING)
         return Content(estimate)
 
-    def _standing(self) -> Content:
+    def _status(self) -> Content:
         watch, now = self._watch, self._now
         memory, stages = watch.memory, watch.explanation.stages
         parts = []

@@ -24,6 +24,8 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
 class TerminalDriver(LinuxDriver):
+    """Textual's Linux driver, adapted to a terminal that may stall or vanish."""
+
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self._event_loop = asyncio.get_running_loop()

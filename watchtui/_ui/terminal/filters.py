@@ -59,6 +59,8 @@ def _as_ascii(character: str) -> str:
 
 
 class _Restyle(LineFilter):
+    """A line filter that changes the style of every segment."""
+
     def __init__(self, restyle: Callable[[Style, Color], Style]) -> None:
         super().__init__()
         self._restyle = lru_cache(1024)(restyle)

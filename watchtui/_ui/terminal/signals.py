@@ -1,4 +1,4 @@
-"""Being told to go: by a hang-up, a terminal that has vanished, or `kill`."""
+"""Shutting down on SIGHUP, SIGTERM or SIGINT."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from typing import Any, Self
 from watchtui._ui.runner_link import RunnerLink
 
 _SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
-_PATIENCE_SECONDS = 2
+_GRACE_SECONDS = 2
 
 
 class ShutdownSignals:
@@ -31,7 +31,7 @@ class ShutdownSignals:
     def __exit__(self, *_: object) -> None:
         self.screen_closed()
         for number, handler in self._handlers.items():
-            # A hang-up comes in twos and threes, and a later one must not cut short the caller's tidying up.
+            # SIGHUP often arrives more than once, and a repeat must not interrupt the caller's clean-up.
             signal.signal(number, signal.SIG_IGN if number == self.signal else handler)
 
     def close_with(self, close: Callable[[], None]) -> None:
@@ -51,9 +51,9 @@ class ShutdownSignals:
         self._runner.stop()
         with suppress(RuntimeError):  # the loop has closed already
             self._close()
-        threading.Thread(target=self._insist, daemon=True).start()
+        threading.Thread(target=self._exit_if_stuck, daemon=True).start()
 
-    def _insist(self) -> None:
-        if not self._closed.wait(_PATIENCE_SECONDS):
+    def _exit_if_stuck(self) -> None:
+        if not self._closed.wait(_GRACE_SECONDS):
             self._runner.join()
             os._exit(128 + self.signal)

@@ -17,6 +17,8 @@ _WANTS_A_VALUE = re.compile(r"([=<>(,\[]|\bin)$")
 
 @dataclass(frozen=True, slots=True)
 class Pick:
+    """A field or line that was picked from the reply, as a clause for a condition."""
+
     path: str
     # The clause in three parts. The middle is today's value, which is seldom the one that is waited for.
     before: str

@@ -9,7 +9,8 @@ from textual.content import Content
 from watchtui._connectors.manifest.model import Tool
 from watchtui._core.text.plurals import counted
 from watchtui._ui.form import placeholders
-from watchtui._ui.form.preview.sample import RUNS_A_COMMAND, Sample
+from watchtui._ui.form.preview.kind_list import KindList
+from watchtui._ui.form.preview.sample import Sample
 from watchtui._ui.form.preview.tree import ReplyTree
 from watchtui._ui.form.target_guess import TargetGuess
 from watchtui._ui.form.widgets.caption import Caption
@@ -18,51 +19,55 @@ from watchtui._ui.text import safe
 
 
 class Reply(Vertical):
+    """The pane that shows the reply, or help while there is none."""
+
     def __init__(self, glyphs: Glyphs, tools: Mapping[str, Tool]) -> None:
         super().__init__()
         self._glyphs, self._tools = glyphs, tools
         self._heading = Caption(id="heading")
         self._status = Caption(id="status")
         self._table = Caption(id="table")
+        self._kinds = KindList()
         self._about = Caption(id="about")
         self.fields = ReplyTree(glyphs)
 
     def compose(self) -> ComposeResult:
-        yield from (self._heading, self._status, self._table, self._about, self.fields)
+        yield from (self._heading, self._status, self._table, self._kinds, self._about, self.fields)
 
-    def show_waiting(self, aim: TargetGuess) -> None:
+    def show_waiting(self, guess: TargetGuess) -> None:
         """While the target is being typed."""
-        tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(aim.target)]
-        if tools and not aim.tool and (aim.kind == "tool" or (aim.guessed and len(aim.target) > 1)):
-            self._show("Tools", rows=tools, telling=False)
-        elif not aim.target:
-            self._show("A target can be", rows=placeholders.TARGET_EXAMPLES, telling=False)
-        elif aim.kind == "command":
-            self.show_hazard(RUNS_A_COMMAND, None)
+        tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(guess.target)]
+        if tools and not guess.tool and (guess.kind == "tool" or (guess.guessed and len(guess.target) > 1)):
+            self._show("Tools", rows=tools, important=False)
+        elif not guess.target:
+            self._show("A target can be", kinds=True, important=False)
+        elif effect := guess.side_effect:
+            self.show_side_effect(effect, None)
         else:
-            self.show_unread("The target is read when you leave the field.", aim.tool)
+            self.show_unread("The target is read when you leave the field.", guess.tool)
 
     def show_unread(self, why: str, tool: Tool | None) -> None:
-        self._show("Reply: not read yet", safe(why, "$text-muted"), tool=tool, telling=False)
+        self._show("Reply: not read yet", safe(why, "$text-muted"), tool=tool, important=False)
 
-    def show_hazard(self, hazard: str, tool: Tool | None) -> None:
+    def show_side_effect(self, side_effect: str, tool: Tool | None) -> None:
         self._show(
-            "Reply: ^R tries it once", safe(f"{hazard}, so it is not tried unasked.", "$text-warning"), tool=tool
+            "Reply: ^R tries it once", safe(f"{side_effect}, so it is not tried unasked.", "$text-warning"), tool=tool
         )
 
     def show_reading(self, tool: Tool | None) -> None:
         self._show(f"Reply: reading{self._glyphs.ellipsis}", tool=tool)
 
-    def show_look(self, look: Sample) -> None:
-        reading = look.reading
+    def show_sample(self, sample: Sample) -> None:
+        reading = sample.reading
         if reading.failure:
-            status = safe(f"{self._glyphs.false} {look.mask.text(reading.failure.text)}", "$text-error")
+            status = safe(f"{self._glyphs.false} {sample.mask.text(reading.failure.text)}", "$text-error")
             self._show("Reply: unreadable", status, tree=bool(reading.facts))
         else:
             self._show(
-                f"Reply: {_gist(look)}" if _gist(look) else "Reply: readable", tree=bool(reading.facts or reading.text)
+                f"Reply: {_summary(sample)}" if _summary(sample) else "Reply: readable",
+                tree=bool(reading.facts or reading.text),
             )
-        self.fields.show(look)
+        self.fields.show(sample)
 
     def _show(
         self,
@@ -71,24 +76,28 @@ class Reply(Vertical):
         *,
         rows: Sequence[tuple[str, str]] = (),
         tool: Tool | None = None,
+        kinds: bool = False,
         tree: bool = False,
-        telling: bool = True,
+        important: bool = True,
     ) -> None:
-        """A `telling` heading is worth its line even where there is room for nothing else."""
+        """An `important` heading is shown even on a terminal that has no room for the rest of the pane."""
         rule = self._glyphs.rule
         self._heading.show(Content.assemble(f"{rule} ", safe(heading, "bold $text-primary"), f" {rule * 300}"))
         self._status.show(status or Content())
         self._table.show(placeholders.table(rows))
         self._about.show(placeholders.about(tool) if tool else Content())
-        self.set_class(telling, "-telling")
+        self.set_class(important, "-important")
+        self._kinds.display = kinds
         self.fields.display = tree
 
 
-def _gist(look: Sample) -> str:
-    facts, text = look.reading.facts, look.reading.text
+def _summary(sample: Sample) -> str:
+    facts, text = sample.reading.facts, sample.reading.text
     parts = [f"{word} {facts[key]}" for key, word in (("status", "HTTP"), ("exit_code", "exit code")) if key in facts]
     if isinstance(lines := facts.get("lines"), int):
-        parts.append("the first " * look.reading.more + counted(lines, "line") + ", newest first" * bool(look.lines))
+        parts.append(
+            "the first " * sample.reading.more + counted(lines, "line") + ", newest first" * bool(sample.lines)
+        )
     elif text:
-        parts.append("JSON" if look.scope.is_json else "text" if look.lines else "no text")
+        parts.append("JSON" if sample.scope.is_json else "text" if sample.lines else "no text")
     return ", ".join(parts)

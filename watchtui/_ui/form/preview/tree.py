@@ -30,6 +30,8 @@ _OPEN_ROWS = 40
 
 @dataclass(frozen=True, slots=True)
 class _Value:
+    """A row of the tree: one value, and the path to it."""
+
     # "poll", "text" for the lines of what is not JSON, or the prefix of the facts.
     root: str
     steps: tuple[str | int, ...]
@@ -57,6 +59,8 @@ _Row = _Value | _Rest
 
 
 class ReplyTree(Tree[_Row]):
+    """A tree of the reply's fields, facts and lines, from which one can be picked."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,l", "open(True)"),
         Binding("left,h", "open(False)"),
@@ -67,6 +71,8 @@ class ReplyTree(Tree[_Row]):
 
     @dataclass
     class Picked(Message):
+        """Enter was pressed on a value."""
+
         pick: Pick
 
     def __init__(self, glyphs: Glyphs) -> None:
@@ -75,12 +81,12 @@ class ReplyTree(Tree[_Row]):
         self.guide_depth = 2
         self.ICON_NODE, self.ICON_NODE_EXPANDED = ("+ ", "- ") if glyphs is ASCII else ("▸ ", "▾ ")
         self._glyphs = glyphs
-        self._look: Sample
+        self._sample: Sample
 
-    def show(self, look: Sample) -> None:
-        self._look = look
+    def show(self, sample: Sample) -> None:
+        self._sample = sample
         self.clear()
-        scope = look.scope
+        scope = sample.scope
         if scope.is_json:
             reply = _Value("poll", (), scope.poll)
             if reply.size:
@@ -89,10 +95,10 @@ class ReplyTree(Tree[_Row]):
                 self._add(self.root, reply)
         if scope.kind and scope.facts:
             facts = self._add(self.root, _Value(scope.kind, (), scope.facts))
-            if not look.lines:
+            if not sample.lines:
                 self._open(facts)
-        if look.lines:
-            self._open(self._add(self.root, _Value("text", (), dict(look.lines))))
+        if sample.lines:
+            self._open(self._add(self.root, _Value("text", (), dict(sample.lines))))
         self._open_the_small()
         self.cursor_line = 0
 
@@ -124,12 +130,12 @@ class ReplyTree(Tree[_Row]):
 
     def _add(self, node: TreeNode[_Row], row: _Value, before: TreeNode[_Row] | None = None) -> TreeNode[_Row]:
         step = row.steps[-1] if row.steps else row.root
-        name = f"[{step}]" if isinstance(step, int) and row.root != "text" else self._look.mask.text(str(step))
+        name = f"[{step}]" if isinstance(step, int) and row.root != "text" else self._sample.mask.text(str(step))
         if row.size:
             noun = "line" if row.root == "text" else "item" if isinstance(row.value, list) else "field"
             value = Text(counted(row.size, noun), "italic")
         else:
-            shown = str(row.value) if row.root == "text" else show([("", row.value)], self._look.mask)[0][1]
+            shown = str(row.value) if row.root == "text" else show([("", row.value)], self._sample.mask)[0][1]
             value = Text(safe(cut(shown, 300)).plain)
         colour = Style(color=self.get_component_rich_style("reply--name").color)
         label = Text.assemble("" if row.size else "  ", (safe(cut(name, 60)).plain, colour), "  ", value)
@@ -165,6 +171,6 @@ class ReplyTree(Tree[_Row]):
         if row.root == "text":
             return pick_line(str(row.value))
         path = path_source(row.steps) if row.root == "poll" else row.root + steps_source(row.steps)
-        if self._look.mask.text(path) != path or not path.isprintable():
+        if self._sample.mask.text(path) != path or not path.isprintable():
             raise Refusal("this field's name can't be written in a condition")
-        return pick_field(path, row.value, self._look.mask)
+        return pick_field(path, row.value, self._sample.mask)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from watchtui._core.definitions.model import Definition
+from watchtui._core.kinds import KINDS
 from watchtui._core.reading import Reading
 from watchtui._core.text.pattern_syntax import with_line_anchors
 from watchtui._core.text.plurals import counted
@@ -20,11 +21,13 @@ from watchtui._ui.form.preview.sample import Sample, search_log, with_condition
 
 _MOST_VALUES = 4
 _MOST_WARNINGS = 2
-# A failure condition is tried as its twin that succeeds, so that it is explained in the same way.
-_TWINS = {"fail_when": "until", "fail_match": "match", "fail_contains": "contains"}
+# A failure condition is tried as the matching success condition, so that it is explained in the same way.
+_AS_SUCCESS = {"fail_when": "until", "fail_match": "match", "fail_contains": "contains"}
 
 
 class Tone(Enum):
+    """What sort of finding it is, which decides its sign and colour."""
+
     FALSE = auto()
     UNKNOWN = auto()
     WARNING = auto()
@@ -40,21 +43,21 @@ class Finding:
     once: bool = False
 
 
-async def try_condition(look: Sample, keys: Mapping[str, object], home: Home) -> list[Finding]:
+async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) -> list[Finding]:
     """`keys` give one condition, of success or of failure, or none for the default. Raises Refusal."""
-    failing = not _TWINS.keys().isdisjoint(keys)
-    as_typed = with_condition(look, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
-    twins = {
-        _TWINS.get(key, key): with_line_anchors(str(each)) if key == "fail_match" else each
+    failing = not _AS_SUCCESS.keys().isdisjoint(keys)
+    as_typed = with_condition(sample, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
+    as_success = {
+        _AS_SUCCESS.get(key, key): with_line_anchors(str(each)) if key == "fail_match" else each
         for key, each in keys.items()
     }
-    definition = with_condition(look, twins, preset=False) if failing else as_typed
-    reading = await search_log(look, definition, home) if look.partial else look.reading
+    definition = with_condition(sample, as_success, preset=False) if failing else as_typed
+    reading = await search_log(sample, definition, home) if sample.partial else sample.reading
     found = await in_thread(lambda: judge(definition, Memory(), reading, time.time()))
     findings = await in_thread(
-        lambda: [*_findings(look, definition, reading, found, failing), *_warnings(as_typed, reading, found, failing)]
+        lambda: [*_findings(sample, definition, reading, found, failing), *_warnings(as_typed, reading, found, failing)]
     )
-    return [replace(each, text=cut(look.mask.text(each.text), 300)) for each in findings]
+    return [replace(each, text=cut(sample.mask.text(each.text), 300)) for each in findings]
 
 
 def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing: bool) -> Iterator[Finding]:
@@ -66,7 +69,7 @@ def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing:
 
 
 def _findings(
-    look: Sample, definition: Definition, reading: Reading, found: Judgement, failing: bool
+    sample: Sample, definition: Definition, reading: Reading, found: Judgement, failing: bool
 ) -> Iterator[Finding]:
     own = definition.stages[found.stage].until if "until" in definition.keys else None
     warnings = own.warnings(found.scope)[:_MOST_WARNINGS] if own and found.scope.text is not None else []
@@ -82,18 +85,18 @@ def _findings(
         yield Finding(Tone.FALSE, f"not true in the {'first ' * reading.more}{read}")
     elif reading.failure and not (found.until and found.until.result is False):
         yield Finding(Tone.UNKNOWN, "unknown while the target is unreadable")
-    elif definition.kind == "log" and not reading.failure:
+    elif KINDS[definition.kind].by_line and not reading.failure:
         yield Finding(Tone.UNKNOWN, "there is no line to try it on yet")
     elif not warnings:
         false = found.until and found.until.result is False
         yield Finding(
-            Tone.FALSE if false else Tone.UNKNOWN, ("false now" if false else "unknown now") + _why(look, found)
+            Tone.FALSE if false else Tone.UNKNOWN, ("false now" if false else "unknown now") + _why(sample, found)
         )
     yield from (Finding(Tone.WARNING, warning) for warning in warnings)
 
 
-def _why(look: Sample, found: Judgement) -> str:
+def _why(sample: Sample, found: Judgement) -> str:
     clauses = found.until.clauses if found.until else ()
     values = dict(pair for clause in clauses if not clause.result for pair in clause.values)
-    shown = show(list(values.items())[:_MOST_VALUES], look.mask)
+    shown = show(list(values.items())[:_MOST_VALUES], sample.mask)
     return ": " + ", ".join(f"{name} is {value}" for name, value in shown) if shown else ""

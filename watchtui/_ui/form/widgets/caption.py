@@ -5,7 +5,7 @@ from textual.widgets import Static
 
 
 class Caption(Static):
-    """It takes no room while it is empty, and the screen is laid out again only when it has changed."""
+    """A text that takes no room while it is empty, and causes a new layout only when it has changed."""
 
     def __init__(self, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)

@@ -26,6 +26,8 @@ def _editable(text: str) -> str:
 
 
 class _Suggester(Suggester):
+    """Shows the first completion in grey after the cursor."""
+
     def __init__(self, complete: Completer) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._complete = complete
@@ -36,6 +38,8 @@ class _Suggester(Suggester):
 
 
 class Entry(Input):
+    """An input line that keeps control characters and pasted line breaks, and can complete words."""
+
     class Entered(Message):
         """Enter was pressed."""
 

@@ -14,7 +14,7 @@ from watchtui._ui.text import safe
 
 
 class Field(Widget):
-    """One that `repeats` always ends in an empty line, to take one more value."""
+    """One key of the form. If it `repeats`, it always ends in an empty line that takes one more value."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class Field(Widget):
         self._remark = Content()
         self._warnings = Content()
         # What is wrong, and with which texts.
-        self._mistake: tuple[Content, list[str]] | None = None
+        self._error: tuple[Content, list[str]] | None = None
 
     def compose(self) -> ComposeResult:
         # Most fields are never unfolded, and mounting their parts would double the time that the form takes to open.
@@ -58,14 +58,14 @@ class Field(Widget):
         return [entry.text for entry in self.entries if entry.text.strip()]
 
     @property
-    def mistaken(self) -> bool:
-        return self._mistake is not None
+    def has_error(self) -> bool:
+        return self._error is not None
 
     def suggest(self, placeholder: str) -> None:
         self.entries[-1].placeholder = one_line(placeholder)
 
     def remark(self, remark: Content) -> None:
-        """Shown while there is no mistake to show."""
+        """Shown while there is no error to show."""
         self._remark = remark
         self._show_note()
 
@@ -74,14 +74,14 @@ class Field(Widget):
         self._warnings = warnings
         self._show_note()
 
-    def blame(self, mistake: Content | None) -> None:
+    def show_error(self, error: Content | None) -> None:
         """Shown until the field is edited."""
-        self._mistake = (mistake, self.texts) if mistake else None
+        self._error = (error, self.texts) if error else None
         self._show_note()
 
     def _show_note(self) -> None:
-        self.set_class(self.mistaken, "-mistaken")
-        notes = [self._mistake[0]] if self._mistake else [self._remark, self._warnings]
+        self.set_class(self.has_error, "-error")
+        notes = [self._error[0]] if self._error else [self._remark, self._warnings]
         self._note.show(Content("\n").join(note for note in notes if note))
 
     def on_descendant_focus(self) -> None:
@@ -91,8 +91,8 @@ class Field(Widget):
         self.set_class(self.has_focus_within, "-current")
 
     async def on_input_changed(self, event: Input.Changed) -> None:
-        if self._mistake and self._mistake[1] != self.texts:
-            self.blame(None)
+        if self._error and self._error[1] != self.texts:
+            self.show_error(None)
         if self._repeats and (last := self.entries[-1]).text.strip():
             self.entries.append(Entry())
             self.suggest(last.placeholder)

@@ -25,12 +25,14 @@ _MOST_COMPLETIONS = 20
 
 
 class Guide(Widget):
+    """The form's footer: a hint or message, above the keys that apply."""
+
     def __init__(self, glyphs: Glyphs, target: Entry) -> None:
         super().__init__()
         self._glyphs, self._target = glyphs, target
         self._hint, self._legend = Caption(id="hint"), Caption(id="keys")
         self._keys: tuple[tuple[str, str], ...] = _IN_TARGET
-        # What was said holds for as long as the cursor stays on this text.
+        # The message from `say` stays until this widget loses the focus or its text changes.
         self._said_at: tuple[Widget | None, str] | None = None
 
     def compose(self) -> ComposeResult:

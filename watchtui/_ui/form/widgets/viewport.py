@@ -9,22 +9,24 @@ from watchtui._ui.form.widgets.entry import Entry
 from watchtui._ui.form.widgets.field import Field
 
 
-class _Detour(NamedTuple):
-    """A mistake has the view for as long as the user stays on this line and leaves its text alone."""
+class _ErrorInView(NamedTuple):
+    """A refused field, which stays in view until the user leaves this line or edits its text."""
 
-    mistake: Field
+    field: Field
     line: Entry
     text: str
 
 
 class Viewport(VerticalScroll, can_focus=False, inherit_bindings=False):
-    """Edits, notes and layouts are announced late and in any order. So what to show is worked out from how things
-    stand now, and no scroll is deferred or animated: it could land after a newer one.
+    """Scrolls to keep the focused line, or a refused field, in view.
+
+    Edit, note and layout events arrive late and in any order, so the position is worked out from the current state.
+    No scroll is deferred or animated, because it could land after a newer one.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self._detour: _Detour | None = None
+        self._error_in_view: _ErrorInView | None = None
         self._placed: object = None
 
     def on_mount(self) -> None:
@@ -33,9 +35,9 @@ class Viewport(VerticalScroll, can_focus=False, inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         self.follow()
 
-    def show_mistake(self, field: Field) -> None:
+    def scroll_to_error(self, field: Field) -> None:
         line = self.screen.focused
-        self._detour = _Detour(field, line, line.text) if isinstance(line, Entry) else None
+        self._error_in_view = _ErrorInView(field, line, line.text) if isinstance(line, Entry) else None
         self.follow()
 
     def follow(self) -> None:
@@ -43,7 +45,7 @@ class Viewport(VerticalScroll, can_focus=False, inherit_bindings=False):
             self.scroll_to_widget(widget, animate=False, immediate=True)
 
     def _follow_layout(self) -> None:
-        """Scrolling is a layout too, and what the mouse wheel did is left alone."""
+        """Follow only if something moved. Scrolling also triggers a layout, and the mouse wheel must not be undone."""
         placed = self.size, self.virtual_size, [(widget, widget.virtual_region) for widget in self._wanted()]
         if placed != self._placed:
             self._placed = placed
@@ -54,7 +56,7 @@ class Viewport(VerticalScroll, can_focus=False, inherit_bindings=False):
         line = self.screen.focused
         if not (isinstance(line, Entry) and isinstance(line.parent, Field)):
             return ()
-        if (detour := self._detour) and detour.mistake.mistaken and (line, line.text) == (detour.line, detour.text):
-            return (detour.mistake,)
-        self._detour = None
+        if (shown := self._error_in_view) and shown.field.has_error and (line, line.text) == (shown.line, shown.text):
+            return (shown.field,)
+        self._error_in_view = None
         return line.parent, line

@@ -51,7 +51,7 @@ def _cells_alike(old: str, new: str) -> int:
 
 
 class Lines(Widget):
-    """As tall as its lines, and gone when it has none."""
+    """A widget that shows given lines. It is as tall as they are, and takes no room when there are none."""
 
     ALLOW_SELECT = False
     lines: Sequence[Content] = ()

@@ -1,7 +1,6 @@
 """What the form as a whole is warned of, found by admitting it as Enter would."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.errors import Refusal, WatchtuiError
@@ -13,40 +12,38 @@ from watchtui._ui.form.fields import CONDITIONS, FormFields
 from watchtui._ui.form.preview.sample import Sample
 from watchtui._ui.form.submit import admitted
 from watchtui._ui.form.widgets.field import Field
-
-if TYPE_CHECKING:
-    from watchtui._ui.app import Dashboard
+from watchtui._ui.services import FormServices
 
 
 async def warnings_by_field(
-    app: "Dashboard", sheet: FormFields, look: Sample | None, copy_of: StoredDefinition | None
+    services: FormServices, inputs: FormFields, sample: Sample | None, copy_of: StoredDefinition | None
 ) -> dict[Field, list[str]]:
-    """They are masked, and each is given once."""
-    found = [("", text) for text in _of_reading(sheet, look)] if look else []
-    masks = [sheet.mask(), *([look.mask] if look else [])]
+    """The warnings to show under each field, masked and without repeats."""
+    found = [("", text) for text in _of_reading(inputs, sample)] if sample else []
+    masks = [inputs.mask(), *([sample.mask] if sample else [])]
     try:
-        batch = await admitted(app, sheet.keys(), copy_of, sheet.bare_url())
+        batch = await admitted(services, inputs.keys(), copy_of, inputs.bare_url())
         found += [(each.key, each.text) for each in definition_warnings(batch.watches[0].definition)]
         masks.append(Mask(batch.environment.hidden.values()))
     except WatchtuiError as error:
-        # A valid regex that is refused, such as [ERROR], is no half-typed one. Other refusals wait for Enter.
+        # Most refusals wait for Enter, as the text may be half typed. A valid regex such as [ERROR] is complete.
         key = error.keys[0] if isinstance(error, Refusal) and error.keys else ""
         if (
             isinstance(error, Refusal)
             and key in ("match", "fail_match")
-            and all(map(is_valid, sheet.fields[key].texts))
+            and all(map(is_valid, inputs.fields[key].texts))
         ):
             found.append((key, error.problem))
     by_field: dict[Field, list[str]] = {}
     for text, key in {text: key for key, text in found}.items():
         for mask in masks:
             text = mask.text(text)
-        field = sheet.fields.get(key) if key not in KINDS else None
-        by_field.setdefault(field if field and field.display else sheet.target, []).append(text)
+        field = inputs.fields.get(key) if key not in KINDS else None
+        by_field.setdefault(field if field and field.display else inputs.target, []).append(text)
     return by_field
 
 
-def _of_reading(sheet: FormFields, look: Sample) -> Iterator[str]:
-    """The target was read without the conditions, so it can't know that its advice has been taken."""
-    typed = " ".join(text for key in (*CONDITIONS, "stages") for text in sheet.fields[key].texts)
-    return (text for text in look.warnings if not ("tcp.closed" in text and "tcp.closed" in typed))
+def _of_reading(inputs: FormFields, sample: Sample) -> Iterator[str]:
+    """The reading's warnings, less the advice to use `tcp.closed` once a condition does use it."""
+    typed = " ".join(text for key in (*CONDITIONS, "stages") for text in inputs.fields[key].texts)
+    return (text for text in sample.warnings if not ("tcp.closed" in text and "tcp.closed" in typed))
