@@ -1,4 +1,4 @@
-"""The examples of the README and the docs are accepted, and their links lead somewhere. Nothing is polled."""
+"""The docs' examples are accepted, their links lead somewhere, and their maps match the tree. Nothing is polled."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "watchtui"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TARGETS = {"http", "tcp", "file", "log", "command", "process", "tool", "poll"}
 
@@ -65,3 +66,34 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def named_on_the_map():
+    """The code spans of docs/architecture.md, outside its fenced blocks."""
+    prose = re.sub(r"^```.*?^```", "", (ROOT / "docs/architecture.md").read_text(), flags=re.MULTILINE | re.DOTALL)
+    return re.findall(r"`([^`]+)`", prose)
+
+
+def test_every_path_that_the_map_names_exists():
+    paths = [name for name in named_on_the_map() if re.fullmatch(r"[\w./-]*(/|\.py)|\w*/[\w./-]+", name)]
+    assert len(paths) >= 50
+    assert [path for path in paths if not ((SOURCE / path).exists() or (ROOT / path).exists())] == []
+
+
+def test_every_package_is_on_the_map():
+    packages = {f"{init.parent.relative_to(SOURCE)}/" for init in SOURCE.glob("*/**/__init__.py")}
+    assert "_core/verdicts/" in packages
+    assert packages - set(named_on_the_map()) == set()
+
+
+def test_every_name_that_the_map_places_in_a_file_is_defined_there():
+    places = re.findall(r"`(\w+)`\sin\s`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    assert len(places) >= 10
+    for name, path in places:
+        definition = rf"^((async )?def |class )?{name}\b"
+        assert re.search(definition, (SOURCE / path).read_text(), re.MULTILINE), f"{name} in {path}"
+
+
+def test_every_folder_of_tests_is_described():
+    folders = {path.relative_to(ROOT / "tests").parts[0] for path in ROOT.glob("tests/*/**/*.py")}
+    assert folders == set(re.findall(r"`tests/(\w+)/`", (ROOT / "docs/testing.md").read_text()))

@@ -81,6 +81,12 @@ def test_non_ascii_text_is_not_absent_from_bytes_that_were_replaced(until):
     assert Story(until=until, encoding="utf-8").poll(GARBLED).ending == "done"
 
 
+def test_an_ended_watch_keeps_its_cause_apart_from_the_warnings():
+    watch = Story(until='redy == "a; warning: b"', max_polls=1).poll({"ready": 1}).watch
+    assert watch.explanation.cause == "not true after 1 poll: redy is unknown"
+    assert watch.detail == f"{watch.explanation.cause}; warning: {watch.explanation.warnings[0]}"
+
+
 def test_ascii_text_can_be_absent_from_bytes_that_were_replaced():
     story = Story(until='"down" not in text').poll(GARBLED)
     assert (story.ending, story.watch.explanation.warnings) == ("done", ())
