@@ -9,7 +9,7 @@ from tests.support.waiting import soon
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
-from watchtui._ui.theme_files import GROUNDS, INKS, contrast, read_theme
+from watchtui._ui.theme_files import BACKGROUNDS, TEXT_COLOURS, contrast, read_theme
 from watchtui._ui.themes import BUNDLED, DEFAULT_THEME, install_themes
 
 BUNDLED_FILES = sorted(BUNDLED.glob("*.yaml"))
@@ -75,8 +75,8 @@ def test_all_text_in_a_bundled_theme_is_readable_on_every_ground(path):
     colours = theme.to_color_system().generate() | theme.variables
     ratios = {
         (ink, ground): contrast(Color.parse(colours[ink]), Color.parse(colours[ground]))
-        for ink in ("foreground", "text-muted", *INKS, *(f"text-{ink}" for ink in INKS))
-        for ground in GROUNDS
+        for ink in ("foreground", "text-muted", *TEXT_COLOURS, *(f"text-{ink}" for ink in TEXT_COLOURS))
+        for ground in BACKGROUNDS
     }
     least = 7 if theme.name == "high-contrast" else 4.5
     assert {pair: ratio for pair, ratio in ratios.items() if ratio < least} == {}

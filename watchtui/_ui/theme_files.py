@@ -16,9 +16,9 @@ from watchtui._home.yaml_files import reading_file
 # WCAG's least contrast for ordinary text.
 READABLE = 4.5
 
-INKS = ("primary", "secondary", "accent", "success", "warning", "error")
-GROUNDS = ("background", "surface", "panel")
-_COLOURS = (*INKS, *GROUNDS, "foreground", "muted")
+TEXT_COLOURS = ("primary", "secondary", "accent", "success", "warning", "error")
+BACKGROUNDS = ("background", "surface", "panel")
+_COLOURS = (*TEXT_COLOURS, *BACKGROUNDS, "foreground", "muted")
 _KEYS = ("name", "dark", *_COLOURS)
 _COMMENT = 'an unquoted "#" starts a YAML comment; write a colour in quotes, as in "#88c0d0", and a comment as "# …"'
 
@@ -77,10 +77,10 @@ def _colour(node: object) -> Color:
 
 def _text_colours(colours: Mapping[str, Color]) -> dict[str, str]:
     """Textual washes a colour out before it writes in it. One that is readable already is used as it is."""
-    grounds = [colours[key] for key in GROUNDS if key in colours]
+    grounds = [colours[key] for key in BACKGROUNDS if key in colours]
     variables = {
         f"text-{key}": colours[key].hex
-        for key in INKS
+        for key in TEXT_COLOURS
         if key in colours and grounds and all(contrast(colours[key], ground) >= READABLE for ground in grounds)
     }
     if "muted" in colours:

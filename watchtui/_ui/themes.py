@@ -1,4 +1,4 @@
-"""Which themes there are, and which of them the dashboard wears."""
+"""Which themes there are, and which of them the dashboard uses."""
 
 import json
 import os
@@ -20,7 +20,7 @@ BUNDLED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "them
 
 
 def install_themes(app: App[Any], home: Home, config: Config) -> list[str]:
-    """Register the themes, put on the chosen one, and remember any later choice. Returns what was wrong."""
+    """Register the themes, apply the chosen one, and remember any later choice. Returns what was wrong."""
     problems = _register(app, BUNDLED) + _register(app, Path(home.themes))
     wanted = _remembered(home, config) or config.theme or DEFAULT_THEME
     if theme_name(wanted) in app.available_themes:

@@ -15,7 +15,7 @@ from watchtui._ui.text import safe
 
 
 def title(watch: Watch, deleted: bool, now: float, glyphs: Glyphs, width: int) -> Content:
-    """The state never gives way to a long name; the figures go first."""
+    """When the line is too long, the figures are dropped first; the state is always shown."""
     word, tone = ("deleted", tones.QUIET) if deleted else (watch.state, tones.OF_STATE[watch.state])
     state = Content.styled(f"  {word}", f"bold {tone}")
     name = Content.assemble((f" {watch.id}  ", tones.QUIET), safe(watch.name, "bold"))

@@ -41,7 +41,7 @@ class Timeline(ScrollView, can_focus=False):
         return len(self._history.changes) if self._history else 0
 
     def show(self, history: History) -> None:
-        """The cursor follows the newest change if it is on it, and otherwise stays with its own."""
+        """A cursor on the newest change moves to each newer one. Otherwise it stays on the same change."""
         before, self._history = self._history, history
         if before and before.changes is history.changes:
             return

@@ -15,7 +15,7 @@ from watchtui._ui.text import safe
 
 
 class ExtendDialog(ModalScreen[float]):
-    """Dismissed with the seconds, or None."""
+    """Asks for a duration. It is dismissed with the seconds, or with None."""
 
     DEFAULT_CLASSES = "dialog"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "leave", priority=True)]

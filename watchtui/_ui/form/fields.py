@@ -52,7 +52,7 @@ class FormFields(Viewport):
         self._arguments_typed = self._original_arguments = pairs(given.get("args", []))
         self._parameters = Vertical(id="parameters")
         self._badge = Static(id="kind")
-        self._cheat_sheet = Static(id="cheat-inputs")
+        self._cheat_sheet = Static(id="cheat-sheet")
         self._more = Static(id="more")
         self._unfolded = False
         # Shown although the rest is folded: what a copy has set, and what was refused.

@@ -31,7 +31,7 @@ class TerminalDriver(LinuxDriver):
         self._event_loop = asyncio.get_running_loop()
         self._pause: ExitStack | None = None
         self._gone = False
-        self._outlet = TerminalWriter(2, on_drained=self._drained, on_gone=self._hang_up)
+        self._writer = TerminalWriter(2, on_drained=self._drained, on_gone=self._hang_up)
 
     def set_title(self, title: str) -> None:
         self.write(f"\x1b]2;{title}\x1b\\")
@@ -43,13 +43,13 @@ class TerminalDriver(LinuxDriver):
     def stop_application_mode(self) -> None:
         super().stop_application_mode()
         self.write(_RESTORE_TITLE)
-        self._outlet.drain(1)
+        self._writer.drain(1)
 
     def write(self, data: str) -> None:
-        if self._outlet.write(data.encode(errors="replace")) > _BACKLOG_BYTES and self._pause is None:
+        if self._writer.write(data.encode(errors="replace")) > _BACKLOG_BYTES and self._pause is None:
             self._pause = ExitStack()
             self._pause.enter_context(self._app.batch_update())
-            self._outlet.write(b"\x1b[m")  # so that there is something to drain, even if all else just has
+            self._writer.write(b"\x1b[m")  # ensures an `on_drained` call, even if the queue has just emptied
 
     def run_input_thread(self) -> None:
         parser = XTermParser()
@@ -76,7 +76,7 @@ class TerminalDriver(LinuxDriver):
             return None
 
     def _hang_up(self) -> None:
-        """Not every process is sent the signal when its terminal goes."""
+        """Raise SIGHUP ourselves, since not every process gets one when its terminal closes."""
         if not self._gone:
             self._gone = True
             os.kill(os.getpid(), signal.SIGHUP)

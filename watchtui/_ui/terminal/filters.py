@@ -76,7 +76,7 @@ def _without_colour(style: Style, background: Color) -> Style:
 
 
 def _in_sixteen_colours(style: Style, background: Color) -> Style:
-    """Goes by hue. The nearest colours would turn a theme's soft red and green into one grey, and hide faint text."""
+    """Map to 16 colours by hue. The nearest colours would make soft red and green one grey, and hide faint text."""
     if not (style.bgcolor and style.bgcolor.triplet):
         return style
     ink, paper = Color.from_rich_color(style.color or style.bgcolor), Color.from_rich_color(style.bgcolor)

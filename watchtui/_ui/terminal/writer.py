@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 
 class TerminalWriter:
-    """The callbacks are called from its own thread."""
+    """Queues output and writes it from a thread, which also calls the callbacks."""
 
     def __init__(self, descriptor: int, *, on_drained: Callable[[], None], on_gone: Callable[[], None]) -> None:
         self._descriptor = descriptor
@@ -15,7 +15,7 @@ class TerminalWriter:
         self._on_gone = on_gone
         self._waiting = bytearray()
         self._change = threading.Condition()
-        threading.Thread(target=self._run, name="outlet", daemon=True).start()
+        threading.Thread(target=self._run, name="terminal-writer", daemon=True).start()
 
     def write(self, data: bytes) -> int:
         """Returns how many bytes the terminal has yet to take."""
