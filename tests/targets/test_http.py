@@ -62,6 +62,23 @@ async def test_a_redirect_to_another_port_is_followed(targets, web):
         assert [(r.method, r.body, r.headers["Host"]) for r in other.requests()] == [("GET", b"", other.address)]
 
 
+@pytest.mark.parametrize(("method", "status"), [("PUT", 301), ("PUT", 302), ("POST", 307), ("POST", 308)])
+async def test_a_redirect_on_the_same_host_keeps_the_method_body_and_credentials(targets, web, method, status):
+    with Web() as other:
+        url = web.script("/", to(other.script("/new", "moved"), status))
+        await targets.read(HttpSpec(url, method, {"Authorization": "Bearer k"}, "x"))
+        assert [(r.method, r.body, r.headers["Authorization"]) for r in other.requests()] == [
+            (method, b"x", "Bearer k")
+        ]
+
+
+async def test_a_redirects_cookie_need_not_be_ascii(targets, web):
+    cookie = "who=é".encode().decode("latin-1")
+    web.script("/b", "in")
+    await targets.read(HttpSpec(web.script("/a", Reply(status=302, headers={"Location": "/b", "Set-Cookie": cookie}))))
+    assert web.requests("/b")[0].headers["Cookie"] == cookie
+
+
 async def test_a_redirect_to_another_host_is_named_and_not_followed(targets, web):
     reading = await targets.read(HttpSpec(web.script("/", to(f"http://localhost:{web.port}/login?state=1"))))
     assert reading.failure == Failure(Cause.DENIED, f"redirected to http://localhost:{web.port}/login, another host")

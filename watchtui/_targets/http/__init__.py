@@ -1,7 +1,7 @@
-"""A URL. `target` fills in secrets, `session` makes a reading of an exchange, and `transport` carries it out."""
+"""The `http` target. `target` fills in secrets, `session` turns a reply into a reading, `transport` sends requests."""
 
 import sys
 
 # httpx imports its own command line, with rich and pygments, whenever they are installed: more than half of its
-# import time. It does without when that import fails, which this makes it do.
+# import time. This makes that import fail, which httpx tolerates.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

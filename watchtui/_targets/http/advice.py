@@ -1,4 +1,4 @@
-"""What to type instead, when the reply to a watch's own URL may not mean what it seems to."""
+"""Warnings and hints for a reply that may not mean what it seems to."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import httpx
 
 from watchtui._core.reading import Cause, Failure
-from watchtui._targets.http.request import place_of
+from watchtui._targets.http.request import display_url
 from watchtui._targets.target import Context
 
 _SIGN_IN = re.compile(r"/(log[-_]?[io]n|sign[-_]?in|sso)(/|\.\w+$|$)", re.IGNORECASE)
@@ -16,7 +16,7 @@ _OLD_COPY_SECONDS = 60
 def warnings(
     context: Context, asked: httpx.URL, answered: httpx.URL, status: int, headers: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """About a readable reply."""
+    """The warnings for a readable reply."""
     found = []
     # A site's front page that leads to its sign-in page does show that the site is up.
     if (
@@ -26,7 +26,7 @@ def warnings(
         and not _SIGN_IN.search(asked.path)
     ):
         found.append(
-            f"the reply is the sign-in page {place_of(answered)}, not the page that was asked for; "
+            f"the reply is the sign-in page {display_url(answered)}, not the page that was asked for; "
             "give credentials in `headers`, or watch that address if the server only has to be up"
         )
     if status == 202 and not context.needs_content and not context.names & {"http.status", "http.headers"}:
@@ -40,12 +40,12 @@ def warnings(
     return tuple(found)
 
 
-def naming_ok_codes(
-    context: Context, failure: Failure, status: int, headers: Mapping[str, str], glimpse: bytes
+def with_ok_codes_hint(
+    context: Context, failure: Failure, status: int, headers: Mapping[str, str], error_body: bytes
 ) -> Failure:
-    """A part of the error and no warning, because waiting through a 503 is usually just what was meant."""
-    is_json = glimpse.lstrip().startswith((b"{", b"[")) or "json" in headers.get("content-type", "").lower()
-    # A rate limit is not the target's answer, and a 404 or a 401 says it all to a watch that reads no field.
+    """Add a hint about `ok_codes` to the error. It is no warning, since waiting through a 503 is usually intended."""
+    is_json = error_body.lstrip().startswith((b"{", b"[")) or "json" in headers.get("content-type", "").lower()
+    # A rate limit is not the target's answer, and a watch that reads no field needs only the status of a 404 or 401.
     useful = failure.cause is Cause.DOWN or (context.needs_content and failure.cause in (Cause.MISSING, Cause.DENIED))
     if not (is_json and useful):
         return failure

@@ -23,9 +23,9 @@ _NOT_INFLATABLE = ("br", "zstd", "compress", "x-compress")
 # A proxy may compress what the server has compressed already.
 _MAX_LAYERS = 2
 _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
-_GLANCE_BYTES = 64 * 1024
-_GLANCE_SECONDS = 0.5
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ERROR_BODY_BYTES = 64 * 1024
+_ERROR_BODY_SECONDS = 0.5
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def is_stream(headers: Mapping[str, str]) -> bool:
@@ -40,16 +40,16 @@ async def read_text(
     announced = 0 if method == "HEAD" else int(headers.get("content-length", 0))
     if announced > MAX_READING_BYTES or (data := await _read(response, headers, MAX_READING_BYTES)) is None:
         raise Unreadable(Cause.DENIED, f"the reply is {OVER_THE_LIMIT}; `method: HEAD` asks only whether it is there")
-    if not encoding and not data.startswith(_MARKS):
+    if not encoding and not data.startswith(_BYTE_ORDER_MARKS):
         encoding = _charset(headers.get("content-type", "")[:200])
     return decode(data, encoding)
 
 
-async def glance(response: httpx.Response, headers: Mapping[str, str]) -> bytes:
-    """A body that doesn't decide the poll, if it is short and prompt. Reading it keeps the connection usable."""
+async def read_error_body(response: httpx.Response, headers: Mapping[str, str]) -> bytes:
+    """An error reply's body, or nothing if it is long or slow. Reading it keeps the connection reusable."""
     with contextlib.suppress(Unreadable, TimeoutError):
-        async with asyncio.timeout(_GLANCE_SECONDS):
-            return await _read(response, headers, _GLANCE_BYTES) or b""
+        async with asyncio.timeout(_ERROR_BODY_SECONDS):
+            return await _read(response, headers, _ERROR_BODY_BYTES) or b""
     return b""
 
 

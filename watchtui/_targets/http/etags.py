@@ -14,8 +14,8 @@ _BUDGET_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
-    """A reply that a 304 stands for."""
+class CachedReply:
+    """An earlier reply, which is used again when the server answers 304."""
 
     url: httpx.URL
     status: int
@@ -28,31 +28,31 @@ class Kept:
         return sys.getsizeof(self.text) + sum(map(sys.getsizeof, self.headers.values()))
 
 
-class Shelf:
-    """One reply for each owner, while there is room. An owner that finds none just fetches the whole reply."""
+class EtagCache:
+    """Holds one reply for each session, within a budget of bytes. A session with none fetches the whole reply."""
 
     def __init__(self, budget: int) -> None:
-        self._room = budget
-        self._kept: dict[object, Kept] = {}
+        self._free_bytes = budget
+        self._replies: dict[object, CachedReply] = {}
         self._lock = threading.Lock()  # a dashboard polls from two threads
 
-    def get(self, owner: object) -> Kept | None:
-        return self._kept.get(owner)
+    def get(self, owner: object) -> CachedReply | None:
+        return self._replies.get(owner)
 
-    def put(self, owner: object, reply: Kept) -> None:
+    def put(self, owner: object, reply: CachedReply) -> None:
         self.drop(owner)
         with self._lock:
-            if reply.size <= self._room:
-                self._kept[owner] = reply
-                self._room -= reply.size
+            if reply.size <= self._free_bytes:
+                self._replies[owner] = reply
+                self._free_bytes -= reply.size
 
     def drop(self, owner: object) -> None:
         with self._lock:
-            if reply := self._kept.pop(owner, None):
-                self._room += reply.size
+            if reply := self._replies.pop(owner, None):
+                self._free_bytes += reply.size
 
 
-def is_worth_keeping(headers: Mapping[str, str]) -> bool:
+def is_worth_caching(headers: Mapping[str, str]) -> bool:
     """A 304 can be wrong, so it is risked only where it saves a quota.
 
     nginx makes its ETag of a file's size and its time in whole seconds, and answers 304 for a changed file that has
@@ -64,4 +64,4 @@ def is_worth_keeping(headers: Mapping[str, str]) -> bool:
     return modified is None or sent is None or sent - modified >= 2
 
 
-SHELF = Shelf(_BUDGET_BYTES)
+ETAG_CACHE = EtagCache(_BUDGET_BYTES)

@@ -14,35 +14,37 @@ Server = tuple[str, int | None]
 
 
 @dataclass(frozen=True, slots=True)
-class _Hold:
+class _BackOff:
+    """A back-off from one server: when it ends, and how many rate limits in a row led to it."""
+
     # On the monotonic clock.
     ends: float
     refusals: int
 
 
-_holds: dict[Server, _Hold] = {}
+_holds: dict[Server, _BackOff] = {}
 
 
 class Pacer:
-    """One watch's part in the shared back-off."""
+    """Applies the back-off that all watches on a server share to one watch."""
 
     def __init__(self) -> None:
-        self._told: _Hold | None = None
+        self._reported: _BackOff | None = None
 
     def held_back(self, server: Server) -> float | None:
-        """The seconds still to wait, said once for each hold.
+        """The seconds left of the server's back-off, returned only once for each back-off.
 
-        A watch that comes back early all the same is at its deadline, or was told to poll now, and may.
+        A second early poll is a deadline or manual poll, and those skip the back-off.
         """
         hold = _holds.get(server)
-        if hold is None or hold is self._told or hold.ends <= time.monotonic():
+        if hold is None or hold is self._reported or hold.ends <= time.monotonic():
             return None
-        self._told = hold
+        self._reported = hold
         return hold.ends - time.monotonic()
 
     def refused(self, server: Server, status: int, headers: Mapping[str, str]) -> float | None:
         """Note a rate limit, and give the seconds to wait."""
-        now, last = time.monotonic(), _holds.get(server, _Hold(0, 0))
+        now, last = time.monotonic(), _holds.get(server, _BackOff(0, 0))
         # Polls that were in flight together are one refusal, not several in a row.
         refusals = last.refusals + (last.ends <= now)
         seconds = retry_after(headers)
@@ -52,7 +54,7 @@ class Pacer:
             if status == 429 and "x-ratelimit-remaining" not in headers:
                 return None  # no sign of a quota that polling would use up, so the watch keeps its own pace
             seconds = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(refusals - 1, 10), _LONGEST_SECONDS)
-        self._told = _holds[server] = _Hold(max(now + seconds, last.ends), refusals)
+        self._reported = _holds[server] = _BackOff(max(now + seconds, last.ends), refusals)
         return seconds
 
     def served(self, server: Server) -> None:

@@ -1,4 +1,7 @@
-"""Which proxy, if any, a watch's environment names for a URL."""
+"""Which proxy, if any, a watch's environment names for a URL.
+
+httpx would read this process's environment instead, and knows no CIDR ranges in `no_proxy`.
+"""
 
 import contextlib
 import ipaddress
@@ -9,7 +12,9 @@ import httpx
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
-from watchtui._targets.http.request import parse_url
+from watchtui._targets.http.request import parse_url, port_of
+
+_SOCKS_PORT = 1080
 
 
 def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> httpx.URL | None:
@@ -17,13 +22,10 @@ def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> httpx.URL | None:
     if not named or _is_loopback(url.host) or _is_exempt(url, _variable(env, "no_proxy")):
         return None
     proxy = parse_url(named if "://" in named else f"http://{named}")
-    if proxy is None or proxy.scheme not in ("http", "https"):
-        raise Unreadable(Cause.UNPREPARED, "the proxy variable must be an http:// or https:// URL")
-    return proxy
-
-
-def port_of(url: httpx.URL) -> int:
-    return url.port or (443 if url.scheme == "https" else 80)
+    if proxy is None or proxy.scheme not in ("http", "https", "socks5", "socks5h"):
+        raise Unreadable(Cause.UNPREPARED, "the proxy variable must be an http://, https:// or socks5:// URL")
+    is_socks = proxy.scheme.startswith("socks")
+    return proxy.copy_with(port=_SOCKS_PORT) if is_socks and proxy.port is None else proxy
 
 
 def _variable(env: Mapping[str, str], name: str) -> str:
@@ -43,7 +45,7 @@ def _is_exempt(url: httpx.URL, no_proxy: str) -> bool:
 
 def _is_within(host: str, networks: list[str]) -> bool:
     for network in networks:
-        with contextlib.suppress(ValueError):  # one of the two is a name
+        with contextlib.suppress(ValueError):  # the host or the entry is a name, not an address
             if ipaddress.ip_address(host) in ipaddress.ip_network(network.strip("[]"), strict=False):
                 return True
     return False

@@ -1,4 +1,4 @@
-"""The requests of one poll: the first, and the one that a redirect asks for."""
+"""Builds a poll's first request from its spec, and parses URLs."""
 
 import base64
 import re
@@ -11,9 +11,7 @@ from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
-
-_USUAL_HEADERS = {"User-Agent": f"watchtui/{__version__}", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_DEFAULT_HEADERS = {"User-Agent": f"watchtui/{__version__}", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9a-zA-Z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -23,7 +21,7 @@ def first_request(spec: HttpSpec, hide: Callable[[str], None]) -> httpx.Request:
     if url is None or url.scheme not in ("http", "https"):
         # Neither the URL nor the parser's complaint is quoted: either may hold a piece of a secret.
         raise Unreadable(Cause.UNPREPARED, "the URL is not a valid http:// or https:// URL once it is filled in")
-    headers = httpx.Headers(_USUAL_HEADERS, encoding="utf-8")
+    headers = httpx.Headers(_DEFAULT_HEADERS, encoding="utf-8")
     if url.userinfo:
         headers["Authorization"] = basic_auth(url, hide)
         url = url.copy_with(userinfo=b"")
@@ -37,26 +35,13 @@ def first_request(spec: HttpSpec, hide: Callable[[str], None]) -> httpx.Request:
     return httpx.Request(spec.method, url, headers=headers, content=content)
 
 
-def redirected(request: httpx.Request, status: int, location: str) -> httpx.Request:
-    """Only ever to the same host, so the credentials may go along."""
-    url = parse_url(location, request.url)
-    if url is None:
-        raise Unreadable(Cause.DENIED, "redirected to something that is not a web address")
-    if url.host != request.url.host or url.scheme not in (request.url.scheme, "https"):
-        why = "another host" if url.host != request.url.host else "which is not https"
-        raise Unreadable(Cause.DENIED, f"redirected to {place_of(url)}, {why}")
-    method, content, dropped = request.method, request.content, [b"host"]
-    if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
-        method, content, dropped = "GET", b"", [b"host", b"content-length", b"content-type"]
-    headers = [(name, value) for name, value in request.headers.raw if name.lower() not in dropped]
-    if url.netloc == request.url.netloc:
-        headers.insert(0, (b"Host", request.headers["Host"].encode()))  # it may be the user's own
-    return httpx.Request(method, url.copy_with(userinfo=b""), headers=headers, content=content)
-
-
-def place_of(url: httpx.URL) -> str:
-    """The address as it may be shown: a sign-in page's query holds tokens."""
+def display_url(url: httpx.URL) -> str:
+    """The URL without its login and query, which may hold tokens."""
     return str(url.copy_with(userinfo=b"", query=None, fragment=None))
+
+
+def port_of(url: httpx.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
 
 
 def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL | None:
@@ -70,7 +55,7 @@ def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL | No
 def basic_auth(url: httpx.URL, hide: Callable[[str], None]) -> str:
     token = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
     hide(token)
-    hide(url.password or url.username)  # a name on its own is a token
+    hide(url.password or url.username)  # a user name with no password is usually a token
     return f"Basic {token}"
 
 

@@ -10,22 +10,22 @@ from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
 from watchtui._targets.failures import Unreadable, unreadable
 from watchtui._targets.http import advice, body, pacing
-from watchtui._targets.http.cookies import RedirectCookies
-from watchtui._targets.http.etags import SHELF, Kept, is_worth_keeping
-from watchtui._targets.http.request import REDIRECTS, first_request, place_of, redirected
+from watchtui._targets.http.etags import ETAG_CACHE, CachedReply, is_worth_caching
+from watchtui._targets.http.redirects import Redirects
+from watchtui._targets.http.request import display_url, first_request
 from watchtui._targets.http.transport import Transport
 from watchtui._targets.target import Context
 
 _MAX_REDIRECTS = 10
 _CAUSES = {401: Cause.DENIED, 403: Cause.DENIED, 404: Cause.MISSING, 407: Cause.UNPREPARED, 410: Cause.MISSING}
-_ENDLESS = (
+_STREAM_HINT = (
     "the reply is a stream, which has no `text` until it ends; a condition on `http.status` alone doesn't wait for that"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class _Plan:
-    """Kept from poll to poll: building a request costs about as much as sending it."""
+    """A spec's request, reused between polls because building it costs about as much as sending it."""
 
     spec: HttpSpec
     request: httpx.Request
@@ -33,7 +33,7 @@ class _Plan:
 
 
 class Session:
-    """Holds one connection, and makes one fetch at a time."""
+    """A watch's HTTP client: one connection, and one fetch at a time."""
 
     def __init__(self, context: Context, *, is_watched_url: bool = False) -> None:
         """`is_watched_url` is false for a tool, which reads the body itself and has no `ok_codes` key."""
@@ -43,7 +43,7 @@ class Session:
         self._transport = Transport(context)
         self._pacer = pacing.Pacer()
         self._plan: _Plan | None = None
-        # How far the latest fetch got, for a time-out to tell.
+        # How far the latest fetch got, for the message of a time-out.
         self.progress: tuple[str, ...] = ()
 
     async def fetch(self, spec: HttpSpec) -> Reading:
@@ -63,15 +63,14 @@ class Session:
                 await self._transport.aclose()
 
     async def close(self) -> None:
-        SHELF.drop(self)
+        ETAG_CACHE.drop(self)
         await self._transport.aclose()
 
     def _plan_for(self, spec: HttpSpec) -> _Plan:
         if self._plan is None or (self._plan.spec is not spec and self._plan.spec != spec):
-            SHELF.drop(self)
+            ETAG_CACHE.drop(self)
             request = first_request(spec, self._hide)
             self._plan = _Plan(spec, request, (request.url.host, request.url.port))
-            self._transport.trust(spec.verify, spec.cert)
         return self._plan
 
     async def _follow(self, plan: _Plan) -> Reading:
@@ -79,56 +78,55 @@ class Session:
         reading, response = await self._exchange(plan, request, began)
         if response is None:
             return reading
-        cookies = RedirectCookies(request)
+        redirects = Redirects(request)
         for _ in range(_MAX_REDIRECTS):
             try:
-                following = redirected(request, response.status_code, response.headers["location"])
+                following = redirects.next_request(request, response)
             except Unreadable as error:
                 return replace(reading, failure=error.failure)
-            cookies.carry(request, response, following)
-            request, where = following, f"redirected to {place_of(following.url)}"
+            request, where = following, f"redirected to {display_url(following.url)}"
             self.progress = (where,)
             reading, response = await self._exchange(plan, request, began)
             if response is None:
                 if failure := reading.failure:
                     return replace(reading, failure=Failure(failure.cause, f"{where}: {failure.text}"))
                 return reading
-        endless = f"more than {_MAX_REDIRECTS} redirects, the last to {place_of(request.url)}"
+        endless = f"more than {_MAX_REDIRECTS} redirects, the last to {display_url(request.url)}"
         return replace(reading, failure=Failure(Cause.DOWN, endless))
 
     async def _exchange(
         self, plan: _Plan, request: httpx.Request, began: float
     ) -> tuple[Reading, httpx.Response | None]:
         """One request's reading, and its response too if that is a redirect to follow."""
-        kept = SHELF.get(self)
-        kept = kept if kept and kept.url == request.url else None
+        cached = ETAG_CACHE.get(self)
+        cached = cached if cached and cached.url == request.url else None
         try:
-            response = await self._transport.handle_async_request(_unless(request, kept) if kept else request)
+            response = await self._transport.send(_conditional(request, cached) if cached else request, plan.spec)
         except Unreadable as error:
             return unreadable(error.failure), None
         status, headers = response.status_code, dict(response.headers.items())
         facts: dict[str, object] = {"headers": headers, **_certificate_facts(response)}
-        content, glimpse = None, b""
+        content, error_body = None, b""
         try:
             if status in plan.spec.ok_codes:
                 content = await self._content(plan, request, response, headers)
             else:
-                glimpse = await body.glance(response, headers)
+                error_body = await body.read_error_body(response, headers)
         except Unreadable as error:
-            # Without its status, or half a reply would satisfy `http.status == 200`.
+            # The status is left out, or half a reply would satisfy `http.status == 200`.
             return unreadable(error.failure, **facts), None
         finally:
             await response.aclose()
-        if kept and status == 304:
+        if cached and status == 304:
             headers.pop("content-length", None)
-            status, headers, content = kept.status, {**kept.headers, **headers}, (kept.text, kept.decoding)
+            status, headers, content = cached.status, {**cached.headers, **headers}, (cached.text, cached.decoding)
         facts = {"status": status, **facts, "headers": headers, "elapsed": round(time.monotonic() - began, 4)}
         if content is None:
-            failure, wait = self._refusal(plan.server, status, headers, glimpse)
+            failure, wait = self._status_failure(plan.server, status, headers, error_body)
             if self._is_watched_url:
-                failure = advice.naming_ok_codes(self._context, failure, status, headers, glimpse)
+                failure = advice.with_ok_codes_hint(self._context, failure, status, headers, error_body)
             reading = Reading(facts=facts, failure=failure, retry_after=wait, summary=f"HTTP {status}")
-            return reading, response if status in REDIRECTS and "location" in headers else None
+            return reading, response if response.has_redirect_location else None
         self._pacer.served(plan.server)
         warnings: tuple[str, ...] = ()
         if self._is_watched_url:
@@ -148,36 +146,36 @@ class Session:
     async def _content(
         self, plan: _Plan, request: httpx.Request, response: httpx.Response, headers: dict[str, str]
     ) -> tuple[str, Decoding]:
-        """Of a reply whose status is ok. It replaces the one that was kept for `If-None-Match`."""
-        SHELF.drop(self)
+        """Read the body of a reply whose status is in `ok_codes`, and update the ETag cache."""
+        ETAG_CACHE.drop(self)
         is_stream = self._is_watched_url and body.is_stream(headers)
         if is_stream and not self._context.needs_content:
             return "", Decoding()
         if is_stream:
-            self.progress += (_ENDLESS,)
+            self.progress += (_STREAM_HINT,)
         text, decoding = await body.read_text(response, headers, request.method, self._context.encoding)
-        if is_worth_keeping(headers) and _may_ask_for_changes(request, plan.spec):
-            SHELF.put(self, Kept(request.url, response.status_code, headers, text, decoding))
+        if is_worth_caching(headers) and _may_be_conditional(request, plan.spec):
+            ETAG_CACHE.put(self, CachedReply(request.url, response.status_code, headers, text, decoding))
         return text, decoding
 
-    def _refusal(
-        self, server: pacing.Server, status: int, headers: dict[str, str], glimpse: bytes
+    def _status_failure(
+        self, server: pacing.Server, status: int, headers: dict[str, str], error_body: bytes
     ) -> tuple[Failure, float | None]:
         words = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-        if pacing.is_rate_limit(status, headers, glimpse):
+        if pacing.is_rate_limit(status, headers, error_body):
             words = words if status == 429 else f"HTTP {status}: rate limit"
             return Failure(Cause.THROTTLED, words), self._pacer.refused(server, status, headers)
         return Failure(_CAUSES.get(status, Cause.DOWN), words), pacing.retry_after(headers) if status == 503 else None
 
 
-def _may_ask_for_changes(request: httpx.Request, spec: HttpSpec) -> bool:
-    """Not when the user is after a 304 of their own."""
-    theirs = 304 in spec.ok_codes or "if-none-match" in request.headers or "if-modified-since" in request.headers
-    return request.method == "GET" and not theirs
+def _may_be_conditional(request: httpx.Request, spec: HttpSpec) -> bool:
+    """Whether to send `If-None-Match`. Not if the user makes the request conditional, or waits for a 304."""
+    by_user = 304 in spec.ok_codes or "if-none-match" in request.headers or "if-modified-since" in request.headers
+    return request.method == "GET" and not by_user
 
 
-def _unless(request: httpx.Request, kept: Kept) -> httpx.Request:
-    headers = [*request.headers.raw, (b"If-None-Match", kept.headers["etag"].encode())]
+def _conditional(request: httpx.Request, cached: CachedReply) -> httpx.Request:
+    headers = [*request.headers.raw, (b"If-None-Match", cached.headers["etag"].encode())]
     return httpx.Request(request.method, request.url, headers=headers, content=request.content)
 
 

@@ -1,4 +1,4 @@
-"""Whom to trust, shared between watches, and what a certificate or a TLS error says."""
+"""SSL contexts that watches share, a certificate's expiry, and TLS errors in plain words."""
 
 import functools
 import os
@@ -19,6 +19,8 @@ _building = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class _Trust:
+    """What an SSL context is built from, and the key that it is cached under."""
+
     verify: bool
     # CA files and folders. None at all means the system's.
     authorities: tuple[str, ...]
@@ -83,12 +85,17 @@ def failure_of(error: ssl.SSLError) -> Failure:
     return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}")
 
 
-def expiry_of(certificate: bytes) -> float | None:
-    """`ssl` decodes only a certificate that it has verified, so the one field is picked out of the DER (RFC 5280)."""
+def certificate_expiry(session: ssl.SSLObject) -> float | None:
+    """When the server's certificate expires, as a timestamp, read from its DER encoding (RFC 5280).
+
+    `ssl` decodes only a certificate that it has verified. `cryptography` would add 10 MB to every process that polls
+    https, and is dropping support for the serial number 0 that some self-signed certificates have.
+    """
+    certificate = session.getpeercert(binary_form=True) or b""
     try:
-        signed = _elements(_elements(certificate)[0][1])[0][1]
-        _algorithm, _issuer, validity, *_ = (content for tag, content in _elements(signed) if tag == 0x30)
-        not_after = _elements(validity)[1][1].decode()
+        signed = _der_elements(_der_elements(certificate)[0][1])[0][1]
+        _algorithm, _issuer, validity, *_ = (content for tag, content in _der_elements(signed) if tag == 0x30)
+        not_after = _der_elements(validity)[1][1].decode()
         if len(not_after) == len("YYMMDDhhmmssZ"):
             not_after = ("19" if not_after >= "50" else "20") + not_after
         return datetime.strptime(not_after, "%Y%m%d%H%M%SZ").replace(tzinfo=UTC).timestamp()
@@ -96,7 +103,7 @@ def expiry_of(certificate: bytes) -> float | None:
         return None
 
 
-def _elements(der: bytes) -> list[tuple[int, bytes]]:
+def _der_elements(der: bytes) -> list[tuple[int, bytes]]:
     found, at = [], 0
     while at < len(der):
         tag, length, at = der[at], der[at + 1], at + 2

@@ -17,14 +17,18 @@ T = TypeVar("T")
 _READ_BYTES = 16 * 1024
 
 
-class Wire(Protocol):
+class Stream(Protocol):
+    """A two-way stream of bytes."""
+
     async def send(self, data: bytes) -> None: ...
 
     async def receive(self) -> bytes:
         """Empty once the other side has closed."""
 
 
-class SocketWire:
+class SocketStream:
+    """A stream over a non-blocking socket."""
+
     def __init__(self, sock: socket.socket) -> None:
         self._socket = sock
         self._loop = asyncio.get_running_loop()
@@ -33,7 +37,7 @@ class SocketWire:
         await self._loop.sock_sendall(self._socket, data)
 
     async def receive(self) -> bytes:
-        # Always by way of the loop, even if bytes are waiting, so that a flood can't starve the other watches.
+        # Yield to the loop even if bytes are waiting, so that a fast server can't starve the other watches.
         descriptor = self._socket.fileno()
         while True:
             ready = self._loop.create_future()
@@ -54,7 +58,7 @@ class SocketWire:
         return False
 
     def has_undelivered(self) -> bool:
-        """The other side has not acknowledged all that was sent. Only Linux tells."""
+        """The other side has not acknowledged all that was sent. Always false except on Linux."""
         try:
             return any(fcntl.ioctl(self._socket, termios.TIOCOUTQ, bytes(4)))
         except OSError:
@@ -69,16 +73,17 @@ def _wake(ready: asyncio.Future[None]) -> None:
         ready.set_result(None)
 
 
-class TlsWire:
-    def __init__(self, under: Wire, context: ssl.SSLContext, host: str) -> None:
+class TlsStream:
+    """TLS on top of another stream."""
+
+    def __init__(self, under: Stream, context: ssl.SSLContext, host: str) -> None:
         self._under = under
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host.rstrip("."))
 
-    async def shake_hands(self) -> bytes | None:
-        """Gives the server's certificate."""
+    async def handshake(self) -> ssl.SSLObject:
         await self._drive(self._tls.do_handshake)
-        return self._tls.getpeercert(binary_form=True)
+        return self._tls
 
     async def send(self, data: bytes) -> None:
         await self._drive(lambda: self._tls.write(data))

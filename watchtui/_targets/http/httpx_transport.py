@@ -1,0 +1,97 @@
+"""Requests that `direct` can't send, such as those through a proxy, by way of httpx's own transport."""
+
+import ssl
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import httpx
+
+from watchtui._targets.http import tls
+from watchtui._targets.http.connection import MAX_AGE_SECONDS, REPEATABLE_METHODS
+from watchtui._targets.http.httpx_errors import ERRORS, Trace, explain_body_error
+
+_LIMITS = httpx.Limits(max_connections=1, keepalive_expiry=MAX_AGE_SECONDS)
+
+
+class HttpxTransport(httpx.AsyncBaseTransport):
+    """An `httpx.AsyncHTTPTransport` with one connection to one origin. Raises Unreadable."""
+
+    def __init__(self, tls_context: Callable[[], Awaitable[ssl.SSLContext]], proxy: httpx.Proxy | None = None) -> None:
+        self._tls_context = tls_context
+        self._proxy = proxy
+        self._pool: httpx.AsyncHTTPTransport | None = None
+        self._opened = 0.0
+        self._certificate_expiry: float | None = None
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if request.method not in REPEATABLE_METHODS or time.monotonic() - self._opened >= MAX_AGE_SECONDS:
+            await self.aclose()
+        reused = self._pool is not None
+        pool = self._pool or await self._open(request.url)
+        trace = Trace(request.url, self._proxy)
+
+        async def on_event(event: str, info: dict[str, Any]) -> None:
+            trace.record(event, info)
+            if event == "http11.send_request_headers.started" and ":" in request.url.host:
+                _bracket_ipv6(info["request"], request.url.raw_host)
+
+        request.extensions["trace"] = on_event
+        try:
+            response = await pool.handle_async_request(request)
+        except BaseException as error:
+            # httpcore leaves a connection that failed half way through a proxy's handshake open, or in its pool.
+            await trace.close_socket()
+            await self.aclose()
+            if not trace.can_explain(error):
+                raise
+            if not reused or trace.has_connected:
+                raise trace.explain(error) from None
+        else:
+            if trace.has_connected and request.url.scheme == "https":
+                session = response.extensions["network_stream"].get_extra_info("ssl_object")
+                self._certificate_expiry = tls.certificate_expiry(session)
+            response.extensions["certificate_expiry"] = self._certificate_expiry
+            assert isinstance(response.stream, httpx.AsyncByteStream)
+            response.stream = _Body(response.stream)
+            return response
+        # The idle connection may have been closed just as it was reused. Only a new one shows an outage.
+        return await self.handle_async_request(request)
+
+    async def aclose(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            await pool.aclose()
+
+    async def _open(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        # httpcore sets ALPN on the shared context that it is given, so `http2=True` needs a context of its own.
+        verify = await self._tls_context() if url.scheme == "https" else False
+        self._pool = httpx.AsyncHTTPTransport(verify=verify, trust_env=False, limits=_LIMITS, proxy=self._proxy)
+        self._opened = time.monotonic()
+        return self._pool
+
+
+def _bracket_ipv6(sent: Any, host: bytes) -> None:
+    """httpcore 1.0 names an IPv6 target to an HTTP proxy without its brackets, which no proxy can parse."""
+    prefix = b"" if sent.method == b"CONNECT" else b"http://"
+    if sent.url.target.startswith(prefix + host):
+        sent.url.target = sent.url.target.replace(host, b"[%b]" % host, 1)
+        if sent.method == b"CONNECT":
+            sent.headers = [(name, sent.url.target if name == b"Host" else value) for name, value in sent.headers]
+
+
+class _Body(httpx.AsyncByteStream):
+    """A reply's body, with httpx's errors turned into Unreadable."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._stream:
+                yield chunk
+        except ERRORS as error:
+            raise explain_body_error(error) from None
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
