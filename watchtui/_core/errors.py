@@ -25,7 +25,7 @@ class Refusal(WatchtuiError):
         self.keys: tuple[str, ...] = (key,) if key else ()
         self.line = line
         self.source: str | None = None
-        # The tool's argument, or the `{token}`, that it is about.
+        # The tool's argument, or the token (a template's `{name}`, or YAML's `#`), that it is about.
         self.argument, self.token = argument, token
         # A remedy that makes sense only on the command line, so the form leaves it out.
         self.flag_advice = flag_advice

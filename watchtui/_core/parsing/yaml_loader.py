@@ -171,6 +171,7 @@ class _Builder:
                 'YAML would cut this value short at the "#"; quote the value, or put a space after the "#" '
                 "if it starts a comment",
                 line=end.line + 1,
+                token="#",
             )
         return Scalar.at(event.value, line, unquoted)
 
