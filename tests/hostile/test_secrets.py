@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
 import psutil
@@ -64,8 +65,12 @@ def leaks(text):
 
 def kept(program):
     """The database, its WAL and the runner's log."""
-    paths = [*program.home.glob("watchtui.db*"), *program.home.glob("*.log")]
-    return "\n".join(path.read_bytes().decode("latin-1") for path in paths)
+    contents = []
+    # The database last: a runner that exits meanwhile moves the WAL's content into it, and removes the WAL.
+    for path in [*program.home.glob("watchtui.db?*"), *program.home.glob("*.log"), *program.home.glob("watchtui.db")]:
+        with suppress(FileNotFoundError):
+            contents.append(path.read_bytes().decode("latin-1"))
+    return "\n".join(contents)
 
 
 @pytest.fixture
@@ -170,7 +175,7 @@ def test_a_new_runner_masks_what_only_the_old_one_filled_in(program, web, config
     eventually(lambda: not alive(runner))
     (program.folder / "go").touch()
     assert program.record("wait", "--id", 2)["last"] == {"_raw": "***"}
-    assert "until [ -e go ]" in arguments and leaks(arguments + kept(program)) == []
+    assert "/bin/sh -s" in arguments and leaks(arguments + kept(program)) == []
 
 
 def test_a_proxys_login_is_masked(program, web, configured):
