@@ -20,7 +20,7 @@ SIZES = pytest.mark.parametrize("size", [(80, 24), (120, 36)], ids=["80x24", "12
 def matches(snap_compare, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     # Its toast comes by the real clock.
-    monkeypatch.setattr(screen, "_LOOKOUT_SECONDS", 3600)
+    monkeypatch.setattr(screen, "_OVERDUE_SCAN_SECONDS", 3600)
 
     def compare(size, ready, *keys, fill=None, **config):
         if fill:

@@ -34,9 +34,9 @@ def polls_of(watch: Summary) -> str:
     return f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls)
 
 
-def kind_nouns(longest: int) -> str:
+def kind_nouns(longest: int, *, articles: bool = True) -> str:
     """What can be watched, as in "a URL, a port or a file". The kinds that don't fit in `longest` are counted."""
-    nouns = [kind.noun for kind in KINDS.values()]
+    nouns = [kind.noun if articles else kind.noun.removeprefix("a ").removeprefix("an ") for kind in KINDS.values()]
     phrase = f"{', '.join(nouns[:-1])} or {nouns[-1]}"
     for named in range(len(nouns) - 2, 0, -1):
         if len(phrase) > longest:

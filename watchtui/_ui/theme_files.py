@@ -31,7 +31,7 @@ def read_theme(path: str) -> Theme:
                 raise Refusal('a theme file holds one theme, with at least a "primary" colour')
             return _theme(Fields(documents[0]), os.path.splitext(os.path.basename(path))[0])
     except Refusal as refusal:
-        if 'at the "#"' in refusal.problem:
+        if refusal.token == "#":
             refusal.problem = _COMMENT
         raise
 

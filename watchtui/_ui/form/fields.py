@@ -143,7 +143,7 @@ class FormFields(Viewport):
 
     def _texts(self) -> Texts:
         if not (self.guess.kind and self.guess.target):
-            raise Refusal(f"type what to watch: {placeholders.TARGET_PLACEHOLDER}", key=next(iter(KINDS)))
+            raise Refusal(f"type what to watch: a {placeholders.TARGET_PLACEHOLDER}", key=next(iter(KINDS)))
         texts = {option.key: self.fields[option.key].texts for option in self._applying()}
         texts["args"] = [f"{name}={text}" for name, field in self.arguments.items() for text in field.texts]
         untouched = self.target.texts == self._given.get(self.guess.kind)

@@ -17,8 +17,8 @@ from watchtui._ui.text import safe
 
 KEPT = "the original's cases are kept"
 TARGET_HELP = "What to watch. Its kind is told from the text, and shown on the right."
-# It fits the Target field at 80 columns.
-TARGET_PLACEHOLDER = kind_nouns(62)
+# It fits the Target field at 80 columns, and beside the reply at 120.
+TARGET_PLACEHOLDER = kind_nouns(54, articles=False)
 
 _CONDITION_EXAMPLES = (
     ("a value", 'result == "SUCCESS" and not building'),
