@@ -16,9 +16,11 @@ import pytest
 import watchtui
 from tests.support.stored import add, sql
 from tests.support.waiting import alive, eventually
+from watchtui._home import handover
 from watchtui._home.install import OUTDATED
 from watchtui._home.lock import lock_holder
 from watchtui._home.paths import Home
+from watchtui._store import database as database_module
 from watchtui._store import schema
 from watchtui._store.database import open_database
 
@@ -96,7 +98,7 @@ async def test_a_watch_that_a_removed_install_cannot_poll_waits_for_the_next_run
     eventually(lambda: program.show(1)["polls"])
     shutil.rmtree(other / "watchtui" / "_targets")
     (other / "watchtui" / "__init__.py").write_text("raise SystemExit(1)")
-    with patch("watchtui._home.handover.must_give_way", return_value=False):  # as if it had been added just before
+    with patch.object(handover, "must_give_way", return_value=False):  # as if it had been added just before
         await add(database, file=str(program.folder / "flag"))
     eventually(lambda: lock_holder(Home.find()).trouble == OUTDATED)
     eventually(lambda: re.search("watch 2 is left.*ModuleNotFoundError", (program.home / "runner.log").read_text()))
@@ -175,7 +177,7 @@ def test_nothing_is_stored_while_an_outdated_runner_is_suspended(program, releas
 
 async def test_a_live_runner_hands_over_before_the_database_is_upgraded(program, released, monkeypatch):
     old, passed = add_from(released, program, **WAITING), []
-    monkeypatch.setattr("watchtui._store.database.pass_to_runner", lambda _, lock: passed.append(lock))
+    monkeypatch.setattr(database_module, "pass_to_runner", lambda _, lock: passed.append(lock))
     schema.MIGRATIONS.append(["ALTER TABLE watches ADD COLUMN colour TEXT"])
     try:
         async with open_database(Home.find()):

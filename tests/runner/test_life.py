@@ -13,6 +13,7 @@ from tests.support.waiting import alive, eventually, soon
 from watchtui._control import watches
 from watchtui._home.lock import runner_pid
 from watchtui._runner.problem_log import ProblemLog
+from watchtui._runner.retry import Retrier
 from watchtui._runner.runner import Runner
 from watchtui._store import queries
 from watchtui._store.format import StoreError
@@ -55,14 +56,15 @@ async def test_an_action_waits_for_a_broken_config_to_be_mended(database, watcht
 async def test_trouble_is_told_once_and_is_over_only_when_nothing_fails(database):
     told, full = [], [True]
     trouble = ProblemLog(database.home, told.append)
+    retry = Retrier(trouble).retry
 
     async def write():
         if full:
             raise StoreError("full")
 
-    writing = asyncio.create_task(trouble.persist(write))
+    writing = asyncio.create_task(retry(write))
     await soon(lambda: told)
-    await trouble.persist(lambda: queries.counts(database))
+    await retry(lambda: queries.counts(database))
     assert told == ["full"]
     full.clear()
     await writing

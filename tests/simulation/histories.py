@@ -13,8 +13,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from tests.simulation.world import KINDS, READINGS, simulated_world
-from watchtui._control import watches
+from tests.simulation.world import KINDS, READINGS, REAL, simulated_world
 
 STEPS = 10
 _BATCH = 250
@@ -57,7 +56,9 @@ class History(RuleBasedStateMachine):
     @rule(order=st.sampled_from(["cancel", "delete", "poll_now", "extend"]), which=_which, pause=_pause)
     def user_orders(self, order, which, pause):
         watch_id = self._id(which)
-        self.world.order(getattr(watches, order), *((watch_id, 2) if order == "extend" else ([watch_id],)))
+        self.world.order(
+            getattr(self.world.product.commands, order), *((watch_id, 2) if order == "extend" else ([watch_id],))
+        )
         self._then(pause)
 
     @rule(seconds=st.sampled_from([3, -3, 5, 3600, -3600]), pause=_pause)
@@ -100,7 +101,7 @@ class History(RuleBasedStateMachine):
             self.world.end()
 
 
-def explore(count, number=0, shrink=True):
+def explore(count, number=0, shrink=True, product=REAL):
     """Run `count` histories from seed `number`. Returns what they held, or raises for the first that breaks a rule."""
     tally = Counter()
     limits = settings(
@@ -113,7 +114,7 @@ def explore(count, number=0, shrink=True):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    with simulated_world() as world:
+    with simulated_world(product) as world:
         run_state_machine_as_test(seed(number)(lambda: History(world, tally)), settings=limits)
     return tally
 

@@ -41,7 +41,7 @@ class Process:
     def kill(self):
         self.dead = True
         if self.runner:
-            self.runner._lock.release()
+            self.runner.lock.release()
         for task in self.tasks:
             task.cancel()
         self._world.witness.killed(self)

@@ -4,28 +4,35 @@ connection's thread, targets, channels and the action's program."""
 import asyncio
 import os
 import sqlite3
-import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import cache
+from typing import NamedTuple
 
 import pytest
 
 from tests.simulation.processes import Connection, Process, Shared, me, owned_task
 from tests.simulation.virtual_time import VirtualTime
 from tests.simulation.witness import CHANNELS, NO_BUGS, NOT_STRANDED, STABLE_FOR, Witness
-from watchtui._control import watches
+from watchtui._control import probe, watches
 from watchtui._control.admission import Request, admit, load_definition
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
-from watchtui._home.lock import is_attended
+from watchtui._home.lock import has_active_runner
 from watchtui._home.paths import Home
+from watchtui._notify import channels
+from watchtui._runner import context, watch_task
+from watchtui._runner.parts import RunnerParts
+from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.runner import Runner
+from watchtui._store import database, sync_reads
 from watchtui._store.database import Database, open_database
 from watchtui._store.sync_reads import read_counts
+from watchtui._system import child
 from watchtui._system.child import Finished
 
 CONFIG = Config(channels={channel: f"json://localhost/{channel}" for channel in CHANNELS})
@@ -54,11 +61,32 @@ def _batch(home, name, kind):
     return admit([Request(keys)], home, CONFIG, Environment("/", {}), origin="simulation")
 
 
+class Product(NamedTuple):
+    """The code under test. A planted bug replaces one of these."""
+
+    runner: type = Runner
+    parts: RunnerParts = RunnerParts()
+    # What a user's cancel, delete, poll_now and extend call.
+    commands: object = watches
+    load_definition: Callable = load_definition
+
+
+REAL = Product()
+
+
 class World:
     """One history at a time; `begin` starts the next."""
 
-    def __init__(self, home):
-        self.home = home
+    def __init__(self, home, product):
+        self.home, self.product = home, product
+        self._definitions = {}
+        self._clock_patch = pytest.MonkeyPatch()
+        self._parts = product.parts._replace(
+            problem_log=_log_that_tells_the_witness(self),
+            open_database=self.open_database,
+            start_runner=self.hand_over,
+            sync_seconds=0.4,  # fewer idle turns, and more room for races
+        )
         self.sqlite = sqlite3.connect(":memory:", isolation_level=None, factory=Shared)
         asyncio.run(self._copy_new_database())
         self.sqlite.execute("PRAGMA foreign_keys = ON")
@@ -74,6 +102,8 @@ class World:
                UPDATE counters SET revision = 0, orders = 0, removals = 0, seq = 0"""
         )
         self.clock = VirtualTime()
+        self._clock_patch.setattr(time, "time", self.clock.time)
+        self._clock_patch.setattr(time, "monotonic", self.clock.monotonic)
         self.clock.loop.set_task_factory(owned_task)
         self.witness = Witness(self.sqlite, self.clock)
         self.targets = {}
@@ -107,7 +137,7 @@ class World:
         self.processes.append(Process(self, command()))
 
     def start_runner(self, *, dashboard=False):
-        runner = Runner(self.home, dashboard=dashboard)
+        runner = self.product.runner(self.home, dashboard=dashboard, parts=self._parts)
         self.processes.append(Process(self, runner.run(until_idle=not dashboard), runner))
         self.deserted = False
 
@@ -138,7 +168,7 @@ class World:
         self.writes_to_crash, self.full_until, self.channels_down_until = None, 0, 0
         self.targets = dict.fromkeys(self.targets, "ok")
         for process in self.runners():
-            if process.runner._dashboard:
+            if process.runner.dashboard:
                 process.runner.stop(hand_over=True)
         self._run_to_end()
         if self.deserted:
@@ -154,6 +184,12 @@ class World:
             self.set_clock(0 if all(main.done() for main in alive) else 60)  # past a retry that the clock put off
 
     def end(self):
+        try:
+            self._kill_everything()
+        finally:
+            self._clock_patch.undo()
+
+    def _kill_everything(self):
         for process in self.processes:
             process.kill()
         while tasks := asyncio.all_tasks(self.clock.loop):
@@ -173,6 +209,12 @@ class World:
         if self.writes_to_crash:
             self.writes_to_crash -= 1
 
+    def load_definition(self, keys, connector_defaults, hidden):
+        """Cached, because parsing would be a tenth of the time."""
+        if (text := str(keys)) not in self._definitions:
+            self._definitions[text] = self.product.load_definition(keys, connector_defaults, hidden)
+        return self._definitions[text]
+
     def disk_full(self):
         return self.monotonic() < self.full_until
 
@@ -181,7 +223,7 @@ class World:
         yield Database(home, Connection(self))
 
     def ensure_runner(self, home):
-        if not is_attended(home):
+        if not has_active_runner(home):
             self.hand_over(home)
 
     def hand_over(self, home):
@@ -213,6 +255,17 @@ class World:
         return Finished(0, b"", b"", False)
 
 
+def _log_that_tells_the_witness(world):
+    class Log(ProblemLog):
+        def log(self, text):
+            pass
+
+        def bug(self, error, mask):
+            world.witness.require(False, NO_BUGS, repr(error))
+
+    return Log
+
+
 class _Target:
     def __init__(self, world, name):
         self._world, self._name = world, name
@@ -234,42 +287,24 @@ class _Target:
         pass
 
 
-def _redefined_once(keys, connector_defaults, hidden, known={}):  # noqa: B006 - parsing would be a tenth of the time
-    if (text := str(keys)) not in known:
-        known[text] = load_definition(keys, connector_defaults, hidden)
-    return known[text]
-
-
 async def _at_once(work):
     return work()
 
 
 @contextmanager
-def simulated_world():
+def simulated_world(product=REAL):
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with tempfile.TemporaryDirectory(dir=in_memory) as folder, pytest.MonkeyPatch.context() as patch:
-        world = World(Home(folder, folder))
-        edges = {
-            "_connectors.channels.check_channel": lambda name, url: None,
-            "_connectors.channels.send": world.send,
-            "_control.watches.ensure_runner": world.ensure_runner,
-            "_control.watches.in_thread": _at_once,
-            "_runner.duty.redefine": _redefined_once,
-            "_control.probe.open_target": lambda spec, context: _Target(world, spec.path),
-            "_runner.runner.open_database": world.open_database,
-            "_runner.runner.start_runner": world.hand_over,
-            "_runner.shift.LiveConfig": lambda home: lambda: CONFIG,
-            "_runner.trouble.Trouble.bug": lambda _, error, mask: world.witness.require(False, NO_BUGS, repr(error)),
-            "_runner.trouble.Trouble.log": lambda _, text: None,
-            "_store.database.in_thread": _at_once,
-            "_store.glance._connect": lambda home, patience: world.sqlite,
-            "_system.child.run": world.run_program,
-            # Fewer idle turns, and more room for races.
-            "_runner.runner._ORDERS_SECONDS": 0.4,
-        }
-        for name, stand_in in edges.items():
-            patch.setattr(f"watchtui.{name}", stand_in)
-        for name, module in list(sys.modules.items()):
-            if name.startswith(("watchtui._runner.", "watchtui._control.")) and getattr(module, "time", None) is time:
-                patch.setattr(module, "time", world)
+        world = World(Home(folder, folder), product)
+        # The edges that `RunnerParts` doesn't reach.
+        patch.setattr(channels, "check_channel", lambda name, url: None)
+        patch.setattr(channels, "send", world.send)
+        patch.setattr(watches, "ensure_runner", world.ensure_runner)
+        patch.setattr(watches, "in_thread", _at_once)
+        patch.setattr(watch_task, "load_definition", world.load_definition)
+        patch.setattr(probe, "open_target", lambda spec, _: _Target(world, spec.path))
+        patch.setattr(context, "LiveConfig", lambda home: lambda: CONFIG)
+        patch.setattr(database, "in_thread", _at_once)
+        patch.setattr(sync_reads, "connect", lambda *_: world.sqlite)
+        patch.setattr(child, "run", world.run_program)
         yield world

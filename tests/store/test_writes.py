@@ -117,7 +117,7 @@ async def test_the_private_file_stays_until_its_last_message_is_sent_even_if_the
     await watches.delete(database, [watch.id])
     assert len(private_files()) == 1
     await outbox.settle(database, (await outbox.pending(database))[0], Status.DONE, "sent")
-    await user_writes.tidy(database)
+    await user_writes.remove_unused_environments(database)
     assert private_files() == []
 
 

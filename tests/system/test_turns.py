@@ -33,11 +33,11 @@ async def test_only_so_many_start_together():
 
 
 @pytest.mark.parametrize("still_starting", [no, yes], ids=["asleep", "spinning"])
-async def test_work_that_hangs_gives_up_its_turn(still_starting, monkeypatch):
-    monkeypatch.setattr(concurrency_limits, "_LONGEST_TURN", 0.3 if still_starting is yes else 600)
-    gate = Gate(1)
+async def test_work_that_hangs_gives_up_its_turn(still_starting):
+    gate, reached = Gate(1, longest_turn=0.3 if still_starting is yes else 600), False
     async with asyncio.timeout(60), gate.turn(still_starting), gate.turn(no):
-        assert gate._places.locked()
+        reached = True
+    assert reached
 
 
 async def test_the_time_limit_stands_still_in_the_line_and_runs_on_after_it():

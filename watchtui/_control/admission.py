@@ -36,6 +36,8 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Admitted:
+    """A definition that has passed every check, and the form of it that is stored."""
+
     definition: Definition
     # What may be stored of it: typed secrets have been swapped for tokens.
     keys: Mapping[str, Any]
@@ -103,6 +105,7 @@ def _masking_refusals(hidden: TypedSecrets) -> Iterator[None]:
     except Refusal as refusal:
         mask = Mask(hidden.values.values())
         refusal.problem, refusal.keys = mask.text(refusal.problem), tuple(map(mask.text, refusal.keys))
+        refusal.flag_advice = refusal.flag_advice and mask.text(refusal.flag_advice)
         raise
 
 

@@ -19,7 +19,7 @@ _MAX_AT_ONCE = 100
 
 
 async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
-    """The watches that need a baseline, after their first poll, by their place in the batch."""
+    """The watches that need a baseline, after their first poll, by their position in the batch."""
     secrets, room = Secrets(batch.environment, lambda: batch.config), asyncio.Semaphore(_MAX_AT_ONCE)
 
     async def poll(admitted: Admitted) -> Watch:
@@ -32,7 +32,7 @@ async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
                 return watch
             return watch if polled.error and THIS_INSTALL.changed() else polled
 
-    needing = {place: each for place, each in enumerate(batch.watches) if each.definition.needs_baseline}
+    needing = {position: each for position, each in enumerate(batch.watches) if each.definition.needs_baseline}
     allow_many_connections()
     return dict(zip(needing, await asyncio.gather(*map(poll, needing.values())), strict=True))
 

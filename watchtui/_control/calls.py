@@ -38,6 +38,8 @@ _USUAL_SECONDS = {"http": 60, "shell": 600}
 
 @dataclass(frozen=True, slots=True)
 class Called:
+    """The outcome of one call of a tool."""
+
     ok: bool
     # Masked.
     result: object = None
@@ -82,11 +84,13 @@ async def act_with_tool(
 
 @dataclass(frozen=True, slots=True)
 class _Caller:
+    """Checks and runs a tool call, and registers its watch."""
+
     home: Home
     config: Config
     secrets: Secrets
     origin: str
-    # The place in its chain of the watch that this call would register.
+    # The position, in its chain of watches, of the watch that this call would register.
     link: int
 
     def prepare(self, name: str, given: Mapping[str, object], outside: Collection[str] = ()) -> Call:
@@ -121,8 +125,8 @@ class _Caller:
         return Called(True, result, watch_id=watch.id)
 
     async def _run(self, call: Call, limit: float | None) -> Reading:
-        place = self.secrets.environment
-        runs = Runs(Context(place.folder, place.env, self.secrets, umask=place.umask))
+        environment = self.secrets.environment
+        runs = Runs(Context(environment.folder, environment.env, self.secrets, umask=environment.umask))
         try:
             inputs = await gather_inputs(call.tool, call.args, call.outside, self.config, self.secrets)
             async with time_limit(limit):

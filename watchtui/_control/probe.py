@@ -1,4 +1,4 @@
-"""A definition's target, opened: each look gives a reading, whatever goes wrong."""
+"""Reading a definition's target."""
 
 from collections.abc import Callable
 
@@ -19,6 +19,8 @@ from watchtui._targets.target import Context, ExplainsTimeouts, Target
 
 
 class Probe:
+    """An open target. `read` applies the poll time-out, and turns any exception into a failed reading."""
+
     def __init__(
         self,
         definition: Definition,
@@ -32,6 +34,8 @@ class Probe:
         """With `everything`, it reads even the content and the lines that no condition needs."""
         self.definition = definition
         self.mask = secrets.mask
+        # Set if the latest reading failed through a bug or a failed import, and not through the target.
+        self.internal_error: Exception | None = None
         self._secrets = secrets
         context = Context(
             folder=secrets.environment.folder,
@@ -59,6 +63,7 @@ class Probe:
             async with time_limit(limit):
                 reading = await self._target.read()
         except TimeoutError:
+            self.internal_error = None
             text = f"no answer in {spell_duration(limit)}"
             if isinstance(self._target, ExplainsTimeouts):
                 return self._target.timed_out(text)
@@ -66,7 +71,10 @@ class Probe:
             cause = Cause.LOCAL if KINDS[self.definition.kind].local else Cause.DOWN
             return Reading.failed(cause, text)
         except Exception as error:
-            return _failed(error)
+            expected = _expected_failure(error)
+            self.internal_error = None if expected else error
+            return expected or Reading.failed(Cause.UNPREPARED, f"internal error: {type(error).__name__}: {error}")
+        self.internal_error = None
         if reading.failure and reading.failure.cause is Cause.DENIED:
             self._secrets.forget()
         return reading
@@ -75,11 +83,11 @@ class Probe:
         await self._target.close()
 
 
-def _failed(error: Exception) -> Reading:
+def _expected_failure(error: Exception) -> Reading | None:
     if lack := resource_error_behind(error):
         return Reading.failed(Cause.LOCAL, lack)
     if isinstance(error, OSError):
         return Reading.failed(Cause.LOCAL, in_words(error))
     if isinstance(error, WatchtuiError):
         return Reading.failed(Cause.UNPREPARED, str(error))
-    return Reading.failed(Cause.UNPREPARED, f"internal error: {type(error).__name__}: {error}")
+    return None

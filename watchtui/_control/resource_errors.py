@@ -1,4 +1,4 @@
-"""Telling this machine's passing shortages, which are waited out, from faults."""
+"""Recognising that this machine is short of descriptors, memory or threads. Such errors are retried."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ _SPARE_DESCRIPTORS = 12
 
 
 def resource_error_behind(error: BaseException | None) -> str | None:
-    """In words, if a shortage caused the error. One can strike even an import, and be passed on as another error."""
+    """Describe the shortage that caused the error, if one did. It may be anywhere in the exception chain."""
     while error:
         if isinstance(error, OSError) and (failure := shortage(error)):
             return failure.text

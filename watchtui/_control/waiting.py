@@ -1,4 +1,4 @@
-"""Waiting for what the runner writes. Whoever waits also sees to it that there is a runner."""
+"""Waiting for what the runner writes, and starting a runner if there is none."""
 
 import asyncio
 import math
@@ -16,31 +16,31 @@ from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.sync_reads import ChangeCounters, Counters
 
-_PULSE_SECONDS = 0.02
+_CHANGE_CHECK_SECONDS = 0.02
 _RUNNER_CHECK_SECONDS = 1
 # A runner that has been missing for this many checks is not just being replaced.
 _CHECKS_FOR_MISSING = 8
 
 
-async def changes(database: Database, interval: float = _PULSE_SECONDS) -> AsyncGenerator[Counters, None]:
+async def changes(database: Database, interval: float = _CHANGE_CHECK_SECONDS) -> AsyncGenerator[Counters, None]:
     """Yields at once, and then after each change to the database."""
-    keeper = asyncio.create_task(keep_runner(database))
+    supervisor = asyncio.create_task(keep_runner(database))
     try:
-        with closing(ChangeCounters(database.home, strict=True)) as pulse:
+        with closing(ChangeCounters(database.home, strict=True)) as change_counters:
             last = None
             while True:
-                if keeper.done():
-                    keeper.result()
-                if (counters := pulse.read()) and counters != last:
+                if supervisor.done():
+                    supervisor.result()
+                if (counters := change_counters.read()) and counters != last:
                     last = counters
                     yield counters
                 await asyncio.sleep(interval)
     finally:
-        keeper.cancel()
+        supervisor.cancel()
 
 
 async def keep_runner(database: Database) -> None:
-    """Start a runner whenever there is work and no sound one. Runs until cancelled, or the database is beyond use."""
+    """Start a runner whenever there is work and no usable runner. Runs until cancelled. Raises UnusableStore."""
     while True:
         try:
             database.check_in_place()
@@ -55,18 +55,18 @@ async def keep_runner(database: Database) -> None:
 
 
 async def troubles(database: Database) -> AsyncIterator[str | None]:
-    """Whatever keeps verdicts from coming, as it begins, and None when it is over."""
-    said, missed = None, 0
+    """Yields each problem that holds up verdicts when it begins, and None when it ends."""
+    reported, missed = None, 0
     while True:
         await asyncio.sleep(_RUNNER_CHECK_SECONDS)
         with suppress(StoreError, OSError):
             holder = lock_holder(database.home)
             missed = missed + 1 if not holder and (await queries.counts(database)).work else 0
-            trouble = holder and trouble_of(holder)
+            problem = holder and trouble_of(holder)
             if missed >= _CHECKS_FOR_MISSING:
-                trouble = "there is work, but no runner has started; `watchtui run` starts one, or says why it can't"
-            if trouble != said:
-                yield (said := trouble)
+                problem = "there is work, but no runner has started; `watchtui run` starts one, or says why it can't"
+            if problem != reported:
+                yield (reported := problem)
 
 
 def trouble_of(holder: Holder) -> str | None:
@@ -81,10 +81,10 @@ async def verdicts(
     """Each of these watches as it ends. One that is deleted meanwhile comes as cancelled. Raises UnknownWatch."""
     waiting = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
     ended, refreshed_at = None, -math.inf
-    async with aclosing(changes(database)) as pulses:
-        async for counters in pulses:
+    async with aclosing(changes(database)) as updates:
+        async for counters in updates:
             # Progress is read less often the more watches there are; an ending is read at once.
-            refresh = on_progress and time.monotonic() - refreshed_at >= _PULSE_SECONDS * (len(waiting) - 1)
+            refresh = on_progress and time.monotonic() - refreshed_at >= _CHANGE_CHECK_SECONDS * (len(waiting) - 1)
             if not refresh and ended == (counters.seq, counters.removals):
                 continue
             ended, refreshed_at = (counters.seq, counters.removals), time.monotonic() if refresh else refreshed_at
@@ -109,8 +109,8 @@ async def _latest(database: Database, known: Watch, watch_id: int) -> Watch:
 async def endings(database: Database, since: int, origin: str | None) -> AsyncIterator[Watch]:
     """Every ending after number `since`, without end."""
     seq = None
-    async with aclosing(changes(database)) as pulses:
-        async for now in pulses:
+    async with aclosing(changes(database)) as updates:
+        async for now in updates:
             if now.seq != seq:
                 seq = now.seq
                 async for watch in queries.endings(database, since, origin):

@@ -18,7 +18,7 @@ from watchtui._system.threads import in_thread
 
 
 async def add(database: Database, batch: Batch, *, start: bool = True) -> list[Watch]:
-    """Without `start` no runner is started, except in the place of an outdated one."""
+    """Without `start` no runner is started, except in place of an outdated one."""
     polled: dict[int, Watch] = {}
     if any(each.definition.needs_baseline for each in batch.watches):
         from watchtui._control.baseline import first_polls
@@ -27,8 +27,8 @@ async def add(database: Database, batch: Batch, *, start: bool = True) -> list[W
         polled = await first_polls(batch, database.home)
     async with outdated_runner_replaced(database.home):
         new = []
-        for place, each in enumerate(batch.watches):
-            watch = polled.get(place) or begin_now(each, batch.environment)
+        for position, each in enumerate(batch.watches):
+            watch = polled.get(position) or begin_now(each, batch.environment)
             stored = StoredDefinition(each.keys, each.connector_defaults, batch.environment.folder, "", batch.assistant)
             due = (
                 []
@@ -44,13 +44,13 @@ async def add(database: Database, batch: Batch, *, start: bool = True) -> list[W
 
 async def cancel(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
     watches = await user_writes.cancel(database, watch_ids, time.time())
-    await _tidy(database)
+    await _remove_unused_environments(database)
     return watches
 
 
 async def delete(database: Database, watch_ids: Sequence[int]) -> None:
     await user_writes.delete(database, watch_ids)
-    await _tidy(database)
+    await _remove_unused_environments(database)
 
 
 async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
@@ -60,20 +60,20 @@ async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
 
 
 async def poll_now(database: Database, watch_ids: Collection[int]) -> None:
-    await user_writes.nudge(database, watch_ids)
+    await user_writes.request_poll(database, watch_ids)
 
 
 async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_too: bool = False) -> None:
     """A watch whose action failed stays unseen, unless the caller has shown that too.
 
-    A verdict can still be read from a database that can't be written, so a failure here is let pass.
+    A verdict can still be read from a database that can't be written, so a failure here is ignored.
     """
     with suppress(StoreError):
         await user_writes.mark_seen(database, watch_ids, failures_too=failures_too)
 
 
 async def wake_runner(database: Database) -> None:
-    """A failure is let pass: the change is made, and whoever was told otherwise would make it twice."""
+    """Make sure that a runner is running. Errors are ignored, or the user would repeat a change that is stored."""
     with suppress(OSError, StoreError):
         async with outdated_runner_replaced(database.home) as replaced:
             if not replaced:
@@ -81,13 +81,13 @@ async def wake_runner(database: Database) -> None:
 
 
 def environment_for_copy(database: Database, stored: StoredDefinition) -> Environment:
-    """The original's environment while they are kept; after that, its folder with this process's environment."""
+    """The original's environment if its file is still kept, or else its folder with this process's variables."""
     try:
         return load_environment(database.home, stored.environment)
     except (OSError, ValueError):
         return replace(Environment.here(), folder=stored.folder)
 
 
-async def _tidy(database: Database) -> None:
-    with suppress(StoreError):  # the change itself is made, and the next runner tidies too
-        await user_writes.tidy(database)
+async def _remove_unused_environments(database: Database) -> None:
+    with suppress(StoreError):  # the change itself is made, and the next runner removes them too
+        await user_writes.remove_unused_environments(database)

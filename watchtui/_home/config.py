@@ -12,6 +12,8 @@ from watchtui._home.yaml_files import reading_file
 
 @dataclass(frozen=True, slots=True)
 class SecretSource:
+    """Where a named secret's value comes from."""
+
     # "command", "file", "env" or "value"
     how: str
     what: str = field(repr=False)
@@ -19,6 +21,8 @@ class SecretSource:
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """The settings in config.yaml, with their defaults."""
+
     default_timeout: float | None = None
     max_active: int = 1000
     # None keeps ended watches for ever.
@@ -64,8 +68,10 @@ def load_config(home: Home) -> Config:
 
 
 class LiveConfig:
-    """Call it for the config as it is now. A slip made while editing the file must not end running watches, so the
-    last good config stays in force until it is mended."""
+    """A callable that returns the current config, reloading the file when it changes.
+
+    A typo must not end running watches, so the last valid config stays in force until the file is fixed.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home

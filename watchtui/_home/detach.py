@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from watchtui._home.lock import RunnerLock, is_attended, runner_pid
+from watchtui._home.lock import RunnerLock, has_active_runner, runner_pid
 from watchtui._home.paths import Home
 
 _START_SECONDS = 3
@@ -15,7 +15,7 @@ def ensure_runner(home: Home) -> None:
 
     It returns when the runner is there, so that the next command neither reports none nor starts another.
     """
-    if is_attended(home):
+    if has_active_runner(home):
         return
     taken_at, give_up = _last_taken(home), time.monotonic() + _START_SECONDS
     start_runner(home)

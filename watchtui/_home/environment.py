@@ -15,6 +15,8 @@ from watchtui._home.paths import Home, private
 
 @dataclass(frozen=True, slots=True)
 class Environment:
+    """The folder, variables, typed secrets and umask that a watch's polls and actions run with."""
+
     folder: str
     env: Mapping[str, str] = field(repr=False)
     # The secrets typed into the definitions, by the token that stands for each.
@@ -38,7 +40,7 @@ def _umask() -> int:
 
 
 def save_environment(home: Home, environment: Environment) -> str:
-    """Write them durably, and return the name to find them by."""
+    """Write the environment durably. Returns its file's name."""
     name = os.urandom(12).hex()
     os.makedirs(home.environment, 0o700, exist_ok=True)
     with open(os.path.join(home.environment, name), "x", encoding="ascii", opener=private) as file:
@@ -55,7 +57,7 @@ def save_environment(home: Home, environment: Environment) -> str:
 
 
 def load_environment(home: Home, name: str) -> Environment:
-    """Raises FileNotFoundError or ValueError if they are lost, and any other OSError if it is worth trying again."""
+    """Raises FileNotFoundError or ValueError if the file is lost, and another OSError if a retry may help."""
     with open(os.path.join(home.environment, name), encoding="ascii") as file:
         match json.load(file):
             case {"folder": str(folder), "env": dict(env), "hidden": dict(hidden), **rest}:

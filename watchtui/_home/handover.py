@@ -25,7 +25,7 @@ class HandoverFailed(WatchtuiError):
 
 
 def must_give_way(holder: Holder) -> bool:
-    """Of two sound installs at most one outranks the other, so they never take the lock back and forth."""
+    """Whether the holder is outdated. Installs are strictly ranked, so two never take the lock back and forth."""
     if holder.pid == os.getpid() or THIS_INSTALL.changed():
         return False
     if holder.install is None or holder.trouble == OUTDATED:
@@ -82,7 +82,7 @@ def _displace(home: Home, lock: RunnerLock, holder: Holder) -> None:
 
 
 def suspension(holder: Holder) -> str | None:
-    """In words, if the holder is suspended."""
+    """A message with advice if the holder is suspended, and otherwise None."""
     import psutil
 
     with suppress(psutil.Error):

@@ -10,18 +10,20 @@ from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home, private
 from watchtui._system.pids import pid_exists
 
-# The file holds the pid and the role, and then room for a note, so that even a full disk can be told of.
+# The file holds the pid and the role, and then room for a note, allocated early so that a full disk can be reported.
 _NAME_BYTES, _NOTE_BYTES = 32, 992
 _LEAVING = b" leaving"
 # After those come a line of earlier holders' pids and a line about the install. The first release writes neither and
 # leaves another's standing, so they count only if the role is followed by this mark.
-_MORE, _MORE_BYTES = b"+", 16 * 1024
+_EXTRA_MARK, _MAX_BYTES = b"+", 16 * 1024
 
 
 class Holder(NamedTuple):
+    """The process that holds the runner lock, as the lock file describes it."""
+
     pid: int
     dashboard: bool
-    # What keeps it from its work just now.
+    # The problem that is holding it up, if any.
     trouble: str = ""
     # It was asked to stop, and takes on nothing new.
     leaving: bool = False
@@ -30,6 +32,8 @@ class Holder(NamedTuple):
 
 
 class RunnerLock:
+    """This process's handle on the lock that allows one runner at a time."""
+
     def __init__(self, home: Home, *, dashboard: bool = False) -> None:
         self._home = home
         self._role = b"dashboard" if dashboard else b"runner"
@@ -38,7 +42,7 @@ class RunnerLock:
         self.predecessors: list[int] = []
 
     def acquire(self) -> bool:
-        """Take the lock if it is free. Someone who only looks can make one try fail, so try for a while."""
+        """Take the lock if it is free. A process that is only checking it can make this fail, so callers retry."""
         self._home.make_state_folder()
         return self.adopt(private(self._home.lock, os.O_RDWR | os.O_CREAT))
 
@@ -59,8 +63,8 @@ class RunnerLock:
         try:
             os.set_inheritable(descriptor, False)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.predecessors = _living_holders(os.pread(descriptor, _MORE_BYTES, 0), with_last=not passed_on)
-            name = b"%-12d%-20s" % (os.getpid(), self._role + b" " + _MORE)
+            self.predecessors = _living_holders(os.pread(descriptor, _MAX_BYTES, 0), with_last=not passed_on)
+            name = b"%-12d%-20s" % (os.getpid(), self._role + b" " + _EXTRA_MARK)
             more = f"{self._predecessor_line()}\n{json.dumps(THIS_INSTALL)}\n"
             os.pwrite(descriptor, name + b" " * _NOTE_BYTES + more.encode(), 0)
         except OSError as error:
@@ -85,12 +89,12 @@ class RunnerLock:
         descriptor, self._descriptor = self._descriptor, None
         return descriptor
 
-    def note(self, trouble: str) -> None:
-        """Leave word for other processes, which can't be told through a database that can't be written."""
-        self._write(trouble.encode(errors="replace")[:_NOTE_BYTES].ljust(_NOTE_BYTES), _NAME_BYTES)
+    def note(self, problem: str) -> None:
+        """Publish a problem in the lock file, which works even when the database is not writable."""
+        self._write(problem.encode(errors="replace")[:_NOTE_BYTES].ljust(_NOTE_BYTES), _NAME_BYTES)
 
-    def give_notice(self) -> None:
-        """Stopping can take a while, and whoever brings work meanwhile must not count on this holder."""
+    def mark_leaving(self) -> None:
+        """Publish that this runner is stopping, so that whoever adds work meanwhile starts another."""
         self._write(_LEAVING, _NAME_BYTES - len(_LEAVING))
 
     def _write(self, data: bytes, offset: int) -> None:
@@ -126,8 +130,8 @@ def runner_pid(home: Home) -> int | None:
     return holder.pid if (holder := lock_holder(home)) else None
 
 
-def is_attended(home: Home) -> bool:
-    """Whether there is a runner that will see to new work."""
+def has_active_runner(home: Home) -> bool:
+    """Whether a runner holds the lock and is not stopping."""
     return bool((holder := lock_holder(home)) and not holder.leaving)
 
 
@@ -141,11 +145,11 @@ def lock_holder(home: Home) -> Holder | None:
         for _ in range(10):
             if not is_locked(descriptor):
                 return None
-            written = os.pread(descriptor, _MORE_BYTES, 0)
+            written = os.pread(descriptor, _MAX_BYTES, 0)
             name, more = written[:_NAME_BYTES].split(), written[_NAME_BYTES + _NOTE_BYTES :]
             note = written[_NAME_BYTES : _NAME_BYTES + _NOTE_BYTES].decode(errors="replace").strip()
             if name and name[0].isdigit():
-                install = more.partition(b"\n")[2].partition(b"\n")[0] if _MORE in name else None
+                install = more.partition(b"\n")[2].partition(b"\n")[0] if _EXTRA_MARK in name else None
                 holder = Holder(int(name[0]), b"dashboard" in name, note, _LEAVING.strip() in name, install)
                 if pid_exists(holder.pid):
                     break

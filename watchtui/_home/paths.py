@@ -10,7 +10,7 @@ _CONFIG_NAMES = ("config.yaml", "config.yml", "Config.yaml", "Config.yml", "conf
 
 
 class Home(NamedTuple):
-    """Plain text paths: `watchtui status` can't afford to import pathlib."""
+    """The config and state folders. They are strings, as `watchtui status` can't afford to import pathlib."""
 
     config: str
     state: str

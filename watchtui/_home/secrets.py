@@ -21,14 +21,14 @@ _MAX_SECRET_BYTES = 64 * 1024
 
 
 class Secrets:
-    """The secrets of the watches that share one set of environment, and the mask that knows their values."""
+    """The secrets of the watches that share one environment, and the mask that knows their values."""
 
     def __init__(self, environment: Environment, config: Callable[[], Config]) -> None:
         self.environment = environment
         self.mask = Mask(environment.hidden.values())
         self._config = config
         self._from_commands: dict[str, tuple[float, str]] = {}
-        self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._command_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def fill(self, text: str) -> str:
         if "{" not in text:
@@ -48,8 +48,8 @@ class Secrets:
         self._from_commands.clear()
 
     async def _value(self, token: str) -> str:
-        place, _, name = token.partition(".")
-        if place == "env":
+        namespace, _, name = token.partition(".")
+        if namespace == "env":
             return self._variable(name)
         try:
             sources = self._config().secrets
@@ -75,10 +75,10 @@ class Secrets:
         if source.how == "file":
             return await in_thread(lambda: self._read(source.what))
         if source.how == "command":
-            async with self._asking[source.what]:
+            async with self._command_locks[source.what]:
                 asked_at, value = self._from_commands.get(source.what, (None, ""))
                 if asked_at is None or time.monotonic() - asked_at > _COMMAND_CACHE_SECONDS:
-                    value = await self._ask(source.what)
+                    value = await self._run_command(source.what)
                     self._from_commands[source.what] = (time.monotonic(), value)
                 return value
         return self._variable(source.what) if source.how == "env" else source.what
@@ -87,13 +87,15 @@ class Secrets:
         with open(locate(path, self.environment.folder, self.environment.env), "rb") as file:
             return _decode(file.read(_MAX_SECRET_BYTES + 1))
 
-    async def _ask(self, command: str) -> str:
+    async def _run_command(self, command: str) -> str:
         from watchtui._system.child import run
 
-        place = self.environment
+        environment = self.environment
         try:
             async with asyncio.timeout(_COMMAND_SECONDS):
-                done = await run(["/bin/sh", "-c", command], folder=place.folder, env=place.env, umask=place.umask)
+                done = await run(
+                    ["/bin/sh", "-c", command], folder=environment.folder, env=environment.env, umask=environment.umask
+                )
         except TimeoutError:
             raise OSError(f"its command did not finish in {_COMMAND_SECONDS}s") from None
         if done.exit_code != 0 and not done.overflowed:  # its output is left out, as it may be a part of the secret

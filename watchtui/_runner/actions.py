@@ -21,7 +21,7 @@ _KEPT_OUTPUT = 64 * 1024
 
 
 async def perform(delivery: Delivery, secrets: Secrets, context: RunnerContext) -> tuple[Status, str]:
-    """How it went, and that in masked words. It is pending only if it has surely not begun, and may yet."""
+    """Run the action. Returns its status and masked output. PENDING means that it never started, so retry."""
     action: Any = TypedSecrets(secrets.environment.hidden).reveal(delivery.payload["action"])
     try:
         check_spare_descriptors()
@@ -49,14 +49,19 @@ async def perform(delivery: Delivery, secrets: Secrets, context: RunnerContext) 
 
 
 async def _run(template: list[str], values: Mapping[str, str], secrets: Secrets) -> tuple[Status, str]:
-    argv, place = render_argv(template, values.get), secrets.environment
+    argv, environment = render_argv(template, values.get), secrets.environment
     try:
         done = await child.run(
-            argv, folder=place.folder, env=place.env, umask=place.umask, limit=_KEPT_OUTPUT, keep_tail=True
+            argv,
+            folder=environment.folder,
+            env=environment.env,
+            umask=environment.umask,
+            limit=_KEPT_OUTPUT,
+            keep_tail=True,
         )
     except OSError as error:
         status = Status.PENDING if resource_error_behind(error) else Status.FAILED
-        return status, f"not started: {start_failure(error, argv[0], place.folder).text}"
+        return status, f"not started: {start_failure(error, argv[0], environment.folder).text}"
     if done.exit_code == 0:
         return Status.DONE, "exit code 0"
     said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]

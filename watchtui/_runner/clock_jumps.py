@@ -1,4 +1,4 @@
-"""Noticing that time has passed without us: a suspend, a frozen process, or a clock that was set."""
+"""Detecting a suspend, a frozen process, or a change of the system clock."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ _SLACK = 2
 
 
 class ClockJumps:
-    """Timers run on the monotonic clock but deadlines on the wall clock, so sleepers are woken when the two part."""
+    """Wakes sleeping pollers after a jump, as timers use the monotonic clock and deadlines the wall clock."""
 
     def __init__(self) -> None:
         self.sleepers: set[Callable[[], None]] = set()
@@ -18,7 +18,7 @@ class ClockJumps:
         self._timer = asyncio.get_running_loop().call_later(_TICK, self._tick)
 
     def interruptions(self) -> int:
-        """How many there have been up to this moment."""
+        """Check for a jump now. Returns the number of jumps so far."""
         wall, steady = time.time(), time.monotonic()
         passed = steady - self._steady
         interrupted = passed > _TICK + _SLACK or abs(wall - self._wall - passed) > _SLACK

@@ -8,6 +8,7 @@ from watchtui._home.secrets import Secrets
 from watchtui._runner.clock_jumps import ClockJumps
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.progress_writer import ProgressWriter
+from watchtui._runner.retry import Retrier
 from watchtui._store.batch_loader import BatchLoader
 from watchtui._store.database import Database
 from watchtui._store.format import store_error
@@ -17,19 +18,23 @@ LOST_ENVIRONMENT = "the private file with its folder and environment is lost"
 
 
 class RunnerContext:
-    def __init__(self, database: Database, trouble: ProblemLog) -> None:
+    """The database, config, log and caches that a runner's tasks share."""
+
+    def __init__(self, database: Database, problem_log: ProblemLog) -> None:
         self.database = database
         self.home = database.home
-        self.trouble = trouble
+        self.problem_log = problem_log
+        retrier = Retrier(problem_log)
+        self.retry = retrier.retry
         self.config = LiveConfig(self.home)
         self.batch_loader = BatchLoader(database)
-        self.progress_writer = ProgressWriter(database, trouble)
+        self.progress_writer = ProgressWriter(database, problem_log, retrier)
         self.change_counters = ChangeCounters(self.home, strict=True)
         self.clock = ClockJumps()
         self._secrets: WeakValueDictionary[str, Secrets] = WeakValueDictionary()
 
     async def secrets(self, environment: str) -> Secrets | None:
-        """None if the environment are lost."""
+        """The secrets for a stored environment, or None if its file is lost."""
 
         async def load() -> Secrets | None:
             try:
@@ -39,7 +44,7 @@ class RunnerContext:
             except OSError as error:
                 raise store_error(environment, error) from None
 
-        if secrets := self._secrets.get(environment) or await self.trouble.persist(load):
+        if secrets := self._secrets.get(environment) or await self.retry(load):
             self._secrets[environment] = secrets
         return secrets
 

@@ -17,7 +17,7 @@ _RESTART_SECONDS = 2
 
 
 class EmbeddedRunner:
-    """Takes the lock whenever it is free. The callbacks are called from the runner's thread, and must not block."""
+    """A runner in a thread, which takes the lock whenever it is free. Callbacks run there, and must not block."""
 
     def __init__(self, home: Home, *, on_trouble: Callable[[str | None], None], on_verdict: Callable[[], None]) -> None:
         self._home = home
@@ -47,20 +47,20 @@ class EmbeddedRunner:
         self._stopped.set()
 
     def join(self, timeout: float | None = None) -> bool:
-        """True once it has ended, which running actions and unwritten verdicts put off."""
+        """Wait for the thread, which finishes running actions and unwritten verdicts first. True if it ended."""
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
     def _run(self) -> None:
-        trouble = self._runner.trouble
+        problem_log = self._runner.trouble
         while True:
             stopped_before = self._stopped.is_set()
             try:
                 asyncio.run(self._runner.run())
             except WatchtuiError as error:
-                trouble.begin(str(error))
+                problem_log.begin(str(error))
             except Exception as error:
-                trouble.begin(resource_error_behind(error) or trouble.bug(error, Mask()))
+                problem_log.begin(resource_error_behind(error) or problem_log.bug(error, Mask()))
             else:
                 if self._stopped.is_set():
                     return
@@ -72,7 +72,7 @@ class EmbeddedRunner:
             self._stopped.wait(_RESTART_SECONDS)
 
     def _stand_by(self) -> None:
-        """Watches can still be added here. They go to a runner of the install that is now in this one's place."""
+        """Stop polling, but start a runner of the new install for watches that are added in this dashboard."""
         self._runner.trouble.begin("watchtui was removed or replaced, so this dashboard no longer polls; open it again")
         stopped = False
         while not stopped:

@@ -22,14 +22,16 @@ from watchtui._system.threads import in_thread
 
 
 class _Reporter:
-    def __init__(self, place: int, on_progress: Callable[[int, Watch], None]) -> None:
-        self._place, self._on_progress = place, on_progress
+    """A `PollListener` that passes progress to a callback and stores nothing."""
+
+    def __init__(self, position: int, on_progress: Callable[[int, Watch], None]) -> None:
+        self._position, self._on_progress = position, on_progress
 
     def before_poll(self) -> None:
         pass
 
     def progressed(self, before: Watch, watch: Watch) -> None:
-        self._on_progress(self._place, watch)
+        self._on_progress(self._position, watch)
 
     async def concluded(self, before: Watch, watch: Watch) -> bool:
         return True
@@ -38,23 +40,23 @@ class _Reporter:
 async def watch_all(
     batch: Batch, home: Home, on_progress: Callable[[int, Watch], None]
 ) -> AsyncGenerator[tuple[int, Watch], None]:
-    """Each watch as it ends, with its place in the batch. Closing the generator stops the others and their children."""
+    """Each watch as it ends, with its position in the batch. Closing this stops the others and their children."""
     secrets = Secrets(batch.environment, lambda: batch.config)
     ended: asyncio.Queue[tuple[int, Watch]] = asyncio.Queue()
 
-    async def follow(place: int, admitted: Admitted) -> None:
+    async def follow(position: int, admitted: Admitted) -> None:
         watch = begin_now(admitted, batch.environment)
-        on_progress(place, watch)
+        on_progress(position, watch)
         try:
             probe = Probe(admitted.definition, watch.memory.cursor, secrets, home, lambda: batch.config)
-            watch = await Poller(probe, _starting_now(watch), clock, place).run(_Reporter(place, on_progress))
+            watch = await Poller(probe, _starting_now(watch), clock, position).run(_Reporter(position, on_progress))
         except Exception as error:
             watch = abandon(watch, secrets.mask.text(f"internal error: {type(error).__name__}: {error}"), time.time())
-        ended.put_nowait((place, watch))
+        ended.put_nowait((position, watch))
 
     allow_many_connections()
     with closing(ClockJumps()) as clock:
-        tasks = [asyncio.create_task(follow(place, admitted)) for place, admitted in enumerate(batch.watches)]
+        tasks = [asyncio.create_task(follow(position, admitted)) for position, admitted in enumerate(batch.watches)]
         try:
             for _ in tasks:
                 yield await ended.get()

@@ -1,4 +1,4 @@
-"""Working through the outbox. Each channel and each action goes its own pace, and none delays a poll."""
+"""Sending and retrying messages, and running actions."""
 
 import asyncio
 import os
@@ -18,6 +18,7 @@ from watchtui._home.secrets import Secrets
 from watchtui._runner.actions import perform
 from watchtui._runner.context import LOST_ENVIRONMENT, RunnerContext
 from watchtui._store import outbox, user_writes
+from watchtui._store.database import Database
 from watchtui._store.format import StoreError
 from watchtui._store.rows import DAMAGED
 
@@ -27,38 +28,40 @@ _OUTDATED_RETRY_SECONDS = 10
 
 
 class OutboxWorker:
+    """Works through the outbox with a task for each channel and each action, so that none delays another."""
+
     def __init__(self, context: RunnerContext, lock: RunnerLock) -> None:
         self._context = context
         self._lock = lock
-        self._persist = context.trouble.persist
+        self._retry = context.retry
         self._channels: dict[object, asyncio.Task[None]] = {}
         self._actions: dict[object, asyncio.Task[None]] = {}
-        self._news = asyncio.Event()
+        self._woken = asyncio.Event()
         self._stopping = False
-        # Actions that an earlier runner began. The first release would tell nobody if one fails.
+        # Running actions of an earlier runner. This one reports their failures, as the first release doesn't.
         self.inherited: list[int] = []
-        self._fault: BaseException | None = None
+        self._task_error: BaseException | None = None
 
     def wake(self) -> None:
-        self._news.set()
+        self._woken.set()
 
     async def run(self) -> None:
         database = self._context.database
-        self.inherited = await self._persist(lambda: outbox.running(database))
+        self.inherited = await self._retry(lambda: outbox.running(database))
         while True:
-            self._news.clear()
-            if self._fault:  # a message that can't be marked as sent would be sent without end
-                raise self._fault
+            self._woken.clear()
+            if self._task_error:  # a message that can't be marked as sent would be sent without end
+                raise self._task_error
             if self.inherited and not await self._predecessor_is_finishing(self.inherited):
-                await self._persist(partial(outbox.abandon, database, self.inherited))
+                await self._retry(partial(self.abandon_actions, database, self.inherited))
                 self.inherited = []
             if not self.inherited:
                 self._lock.forget_predecessors()
             with suppress(StoreError):
-                await user_writes.tidy(database)
+                await user_writes.remove_unused_environments(database)
             # A task that ends during the read may have settled a row that the read still shows as pending.
             busy = {*self._channels, *self._actions}
-            pending = await self._persist(lambda: outbox.pending(database))
+            pending = await self._retry(lambda: outbox.pending(database))
             waiting = [each for each in pending if (each.channel or each.id) not in busy]
             if THIS_INSTALL.changed():  # a tool needs imports, and an action has only one try
                 waiting = [each for each in waiting if each.channel or "run" in each.payload.get("action", ())]
@@ -67,19 +70,23 @@ class OutboxWorker:
             retries += [_PREDECESSOR_SECONDS] if self.inherited else []
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(max(min(retries), 0.1), 30) if retries else None):
-                    await self._news.wait()
-            await asyncio.sleep(0.05)  # a burst of verdicts is one round
+                    await self._woken.wait()
+            await asyncio.sleep(0.05)  # handle a burst of verdicts in one round
+
+    async def abandon_actions(self, database: Database, action_ids: list[int]) -> None:
+        """Record that the outcome of a dead runner's actions is unknown. They are never run again."""
+        await outbox.abandon(database, action_ids)
 
     async def _predecessor_is_finishing(self, action_ids: list[int]) -> bool:
-        """A runner that has handed over lets its actions finish, and their outcome is not unknown."""
+        """Whether a runner that has handed over is still running any of these actions."""
         context = self._context
-        running = await self._persist(lambda: outbox.running(context.database))
+        running = await self._retry(lambda: outbox.running(context.database))
         return bool({*running} & {*action_ids}) and any(
             uses_database(pid, context.home) for pid in self._lock.predecessors
         )
 
     async def finish_messages(self) -> None:
-        """Start nothing new, and see the messages on their way settled: another runner would send them again."""
+        """Start nothing new, and wait for the messages being sent, or the next runner would send them again."""
         self._stopping = True
         await asyncio.gather(*self._channels.values(), return_exceptions=True)
 
@@ -96,13 +103,13 @@ class OutboxWorker:
         for channel in {each.channel for each in due if each.channel}:
             self._spawn(self._channels, channel, self._send_all([each for each in due if each.channel == channel]))
         for action in [each for each in due if not each.channel][: _MAX_ACTIONS_AT_ONCE - len(self._actions)]:
-            self._spawn(self._actions, action.id, self._act(action))
+            self._spawn(self._actions, action.id, self._run_action(action))
 
     def _spawn(self, tasks: dict[object, asyncio.Task[None]], key: object, work: Coroutine[None, None, None]) -> None:
         def done(task: asyncio.Task[None]) -> None:
             del tasks[key]
             if not task.cancelled():
-                self._fault = task.exception() or self._fault
+                self._task_error = task.exception() or self._task_error
             self.wake()
 
         tasks[key] = asyncio.create_task(work)
@@ -113,9 +120,9 @@ class OutboxWorker:
             if self._stopping:
                 return
             if message.outcome == DAMAGED:
-                await self._settle(message, Status.FAILED, DAMAGED)
+                await self.settle(message, Status.FAILED, DAMAGED)
             else:
-                await self._settle(message, *await self._send(message))
+                await self.settle(message, *await self._send(message))
 
     async def _send(self, message: Delivery) -> tuple[Status, str]:
         context, channel = self._context, message.channel or ""
@@ -127,24 +134,27 @@ class OutboxWorker:
 
             if channel not in (channels := context.config().channels):
                 return Status.PENDING, unknown("channel", channel, channels)
-            said = message.payload
+            payload = message.payload
             await send(
-                await secrets.fill(channels[channel]), title=said["title"], body=said["body"], success=said["success"]
+                await secrets.fill(channels[channel]),
+                title=payload["title"],
+                body=payload["body"],
+                success=payload["success"],
             )
         except WatchtuiError as error:
             return Status.PENDING, secrets.mask.text(str(error))
         except Exception as error:
-            return Status.PENDING, resource_error_behind(error) or context.trouble.bug(error, secrets.mask)
+            return Status.PENDING, resource_error_behind(error) or context.problem_log.bug(error, secrets.mask)
         return Status.DONE, "sent"
 
-    async def _act(self, action: Delivery) -> None:
+    async def _run_action(self, action: Delivery) -> None:
         context = self._context
         secrets = await context.secrets(action.environment or "")
 
         async def claim() -> bool:
             return not self._stopping and await outbox.claim(context.database, action)
 
-        if not await self._persist(claim):
+        if not await self._retry(claim):
             return
         if action.outcome == DAMAGED:
             status, outcome = Status.FAILED, DAMAGED
@@ -154,16 +164,17 @@ class OutboxWorker:
             try:
                 status, outcome = await perform(action, secrets, context)
             except Exception as error:
-                status, outcome = Status.UNKNOWN, context.trouble.bug(error, secrets.mask)
-        await self._settle(action, status, outcome)
+                status, outcome = Status.UNKNOWN, context.problem_log.bug(error, secrets.mask)
+        await self.settle(action, status, outcome)
 
-    async def _settle(self, delivery: Delivery, status: Status, outcome: str) -> None:
+    async def settle(self, delivery: Delivery, status: Status, outcome: str) -> None:
+        """Store the outcome of one attempt. If the status is PENDING, schedule the retry."""
         database = self._context.database
         if status is Status.PENDING and THIS_INSTALL.changed():
-            # The next runner must neither wait long for it nor find it given up.
+            # The failure may be due to the install, so retry soon and never give up: the next runner may succeed.
             again = time.time() + _OUTDATED_RETRY_SECONDS
-            await self._persist(partial(outbox.settle, database, delivery, status, outcome, again))
+            await self._retry(partial(outbox.settle, database, delivery, status, outcome, again))
         elif status is Status.PENDING:
-            await self._persist(partial(outbox.postpone, database, delivery, outcome, time.time()))
+            await self._retry(partial(outbox.postpone, database, delivery, outcome, time.time()))
         else:
-            await self._persist(partial(outbox.settle, database, delivery, status, outcome))
+            await self._retry(partial(outbox.settle, database, delivery, status, outcome))

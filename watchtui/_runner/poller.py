@@ -15,7 +15,7 @@ from watchtui._core.watch import Watch
 from watchtui._runner.clock_jumps import ClockJumps
 from watchtui._system.threads import in_thread
 
-# A poll that starts this long after the deadline was kept from being made at it.
+# A poll that starts more than this many seconds after the deadline counts as late.
 _LATE_AFTER = 1
 # The time that a runner takes to start is no downtime, even if a very short timeout runs out in it.
 _RUNNER_START = 3
@@ -23,8 +23,8 @@ _RUNNER_START = 3
 _SMALL_READING = 32 * 1024
 _FEW_LINES = 30
 _STAGGER = 0.002
-# In a long line, polls start this many at a time: waking up for each one costs a good part of a poll.
-_TOGETHER = 10
+# Staggered polls start in groups of this size, because a wake-up for each costs a good part of a poll.
+_STAGGER_GROUP = 10
 
 
 class PollListener(Protocol):
@@ -40,15 +40,19 @@ class PollListener(Protocol):
 
 
 class Poller:
-    def __init__(self, probe: Probe, watch: Watch, clock: ClockJumps, place: int = 0) -> None:
-        """Pollers that start together give their `place` in line, so that their polls are spread out."""
+    """Polls one watch on its schedule until it has a verdict."""
+
+    def __init__(self, probe: Probe, watch: Watch, clock: ClockJumps, position: int = 0) -> None:
+        """Pollers that start together give their `position` in line, so that their polls are spread out."""
         self.watch = watch
         self._probe = probe
         self._clock = clock
         self._loop = asyncio.get_running_loop()
         self._deadline, self._max_polls = watch.deadline, watch.max_polls
-        self._due = max(self._turn(place), self._loop.time() + max(self._rest_of_pause(), self._held_back()))
-        self._alarm: asyncio.Future[None] | None = None
+        self._due = max(
+            self._staggered_start(position), self._loop.time() + max(self._interval_left(), self._retry_after_left())
+        )
+        self._wakeup: asyncio.Future[None] | None = None
         self._cut_off: asyncio.Timeout | None = None
         self._late_since: float | None = None
 
@@ -78,16 +82,16 @@ class Poller:
 
     async def _wait(self) -> None:
         while (delay := min(self._due - self._loop.time(), self._until_deadline())) > 0:
-            self._alarm = self._loop.create_future()
+            self._wakeup = self._loop.create_future()
             timer = self._loop.call_later(delay, self._wake)
             try:
-                await self._alarm
+                await self._wakeup
             finally:
                 timer.cancel()
 
     def _wake(self) -> None:
-        if self._alarm and not self._alarm.done():
-            self._alarm.set_result(None)
+        if self._wakeup and not self._wakeup.done():
+            self._wakeup.set_result(None)
         if self._cut_off and not self._cut_off.expired():
             self._cut_off.reschedule(self._cut_off_time())
 
@@ -103,13 +107,13 @@ class Poller:
             reading = await self._read()
             interrupted = self._clock.interruptions() != interruptions
             if interrupted and not late and (reading is None or reading.failure):
-                self._due = -math.inf  # the time-out may have been our absence, not the target's
+                self._due = -math.inf  # a suspend may have caused the failure, so poll again
                 return
-            await self._take(listener, Poll(started, reading, interrupted, late and not only_just_added))
+            await self._judge(listener, Poll(started, reading, interrupted, late and not only_just_added))
             if not (self.watch.active and reading and reading.more):
                 break
-        if held_back := self._held_back():
-            self._due = max(self._due, self._loop.time() + held_back)
+        if retry_after := self._retry_after_left():
+            self._due = max(self._due, self._loop.time() + retry_after)
 
     async def _read(self) -> Reading | None:
         if (cut_off := self._cut_off_time()) is not None and cut_off <= self._loop.time():
@@ -122,7 +126,7 @@ class Poller:
         finally:
             self._cut_off = None
 
-    async def _take(self, listener: PollListener, poll: Poll) -> None:
+    async def _judge(self, listener: PollListener, poll: Poll) -> None:
         definition, now, reading = self._probe.definition, time.time(), poll.reading
         size = sum(len(line) for _, line in reading.lines[:_FEW_LINES]) if reading and reading.lines else 0
         heavy = reading is not None and (
@@ -159,17 +163,17 @@ class Poller:
         # A late poll has its whole time; the margin lets its own time limit be the one that ends it.
         return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
 
-    def _turn(self, place: int) -> float:
-        turn, beat = self._loop.time() + place * _STAGGER % self.watch.every, _TOGETHER * _STAGGER
-        return turn if place < _TOGETHER else math.ceil(turn / beat) * beat
+    def _staggered_start(self, position: int) -> float:
+        turn, beat = self._loop.time() + position * _STAGGER % self.watch.every, _STAGGER_GROUP * _STAGGER
+        return turn if position < _STAGGER_GROUP else math.ceil(turn / beat) * beat
 
-    def _rest_of_pause(self) -> float:
+    def _interval_left(self) -> float:
         """A change of runner must not hurry the next poll, which would use up `max_polls` early."""
         since_last = time.time() - (self.watch.memory.polled_at or -math.inf)
         return self.watch.every - since_last if 0 <= since_last < self.watch.every else 0
 
-    def _held_back(self) -> float:
-        """What is left of a Retry-After."""
+    def _retry_after_left(self) -> float:
+        """The seconds left of a Retry-After."""
         memory = self.watch.memory
         if memory.not_before is None or memory.polled_at is None:
             return 0

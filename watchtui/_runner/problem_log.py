@@ -1,43 +1,37 @@
-"""The runner's own troubles: its log, and writes that must get through."""
+"""The runner's log file, and the problem that is holding the runner up."""
 
-import asyncio
 import os
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
-from watchtui._control.resource_errors import resource_error_behind
 from watchtui._core.reports.record import timestamp
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.printable import printable
 from watchtui._home.paths import Home, private
-from watchtui._store.format import StoreError, UnusableStore
-
-T = TypeVar("T")
 
 _MAX_LOG_BYTES = 1024 * 1024
-RETRY_SECONDS = 0.5
 
 
 class ProblemLog:
-    def __init__(self, home: Home, tell: Callable[[str | None], None]) -> None:
-        """`tell` hears of each trouble as it begins, and None when it is over."""
+    """Writes runner.log, and keeps the current problem for others to show."""
+
+    def __init__(self, home: Home, on_change: Callable[[str | None], None]) -> None:
+        """`on_change` gets the text of each problem when it begins, and None when it ends."""
         self._home = home
-        self._tell = tell
+        self._on_change = on_change
         self.current: str | None = None
-        self._failing: dict[object, str] = {}
 
     def log(self, text: str) -> None:
-        with suppress(OSError):  # the trouble may well be the disk
+        with suppress(OSError):  # the problem may be the disk itself
             with open(self._home.log, "a", encoding="utf-8", opener=private) as file:
                 file.write(f"{timestamp(time.time())} [{os.getpid()}] {printable(text)}\n")
             if os.path.getsize(self._home.log) > _MAX_LOG_BYTES:
                 os.replace(self._home.log, self._home.log + ".1")
 
     def bug(self, error: Exception, mask: Mask) -> str:
-        """Log where it happened, and return it in a few words."""
+        """Log the traceback of an unexpected exception. Returns a short, masked description."""
         self.log(mask.text("".join(traceback.format_exception(error))))
         return mask.text(f"internal error: {type(error).__name__}: {error}")[:500]
 
@@ -45,34 +39,10 @@ class ProblemLog:
         if text != self.current:
             self.current = text
             self.log(text)
-            self._tell(text)
+            self._on_change(text)
 
-    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Try until the disk has room or the lock is gone. What was observed stays in memory meanwhile."""
-        key = object()
-        try:
-            while True:
-                try:
-                    result = await attempt()
-                    break
-                except Exception as error:
-                    if not (text := passing(error)):
-                        raise
-                    self._failing[key] = text
-                    self.begin(next(iter(self._failing.values())))
-                await asyncio.sleep(RETRY_SECONDS)
-        finally:
-            self._failing.pop(key, None)
-        # One read that gets through says nothing of the writes that don't.
-        if self.current and not self._failing:
+    def end(self) -> None:
+        if self.current:
             self.current = None
             self.log("the trouble is over")
-            self._tell(None)
-        return result
-
-
-def passing(error: Exception) -> str | None:
-    """The trouble in words, if trying again may help."""
-    if isinstance(error, StoreError):
-        return None if isinstance(error, UnusableStore) else str(error)
-    return resource_error_behind(error)
+            self._on_change(None)

@@ -7,6 +7,7 @@ from collections import deque
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.watch import Watch
 from watchtui._runner.problem_log import ProblemLog
+from watchtui._runner.retry import Retrier
 from watchtui._store import runner_writes
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError
@@ -16,9 +17,12 @@ _BATCH_SECONDS = 0.1
 
 
 class ProgressWriter:
-    def __init__(self, database: Database, trouble: ProblemLog) -> None:
+    """Buffers the latest state of each active watch, and writes the buffer in one transaction."""
+
+    def __init__(self, database: Database, problem_log: ProblemLog, retrier: Retrier) -> None:
         self._database = database
-        self._trouble = trouble
+        self._problem_log = problem_log
+        self._retrier = retrier
         self._watches: dict[int, Watch] = {}
         self._changes: dict[int, deque[Change]] = {}
         self._waiting = asyncio.Event()
@@ -32,7 +36,7 @@ class ProgressWriter:
         self._waiting.set()
 
     def changes_with(self, before: Watch, watch: Watch) -> list[tuple[int, Change]]:
-        """The history that must go with a verdict, since none is taken after it."""
+        """The unwritten history of a watch. It is stored with the verdict, as an ended watch accepts none."""
         assert watch.id is not None
         changes = list(self._changes.get(watch.id, ()))
         if watch.explanation.changes != before.explanation.changes:
@@ -42,11 +46,11 @@ class ProgressWriter:
     async def run(self) -> None:
         while True:
             await self._waiting.wait()
-            await self._trouble.persist(self.flush)
+            await self._retrier.retry(self.flush)
             await asyncio.sleep(_BATCH_SECONDS)
 
     async def flush(self) -> None:
-        """What is noted stays noted until it has been written."""
+        """Write the buffer. Entries leave it only after the write has succeeded."""
         self._waiting.clear()
         if not (watches := dict(self._watches)):
             return
@@ -61,7 +65,7 @@ class ProgressWriter:
                 self._changes.pop(watch_id, None)
 
     async def _save(self, watches: list[Watch]) -> None:
-        """A watch whose progress can't be stored must not keep back the others'."""
+        """Write these watches, halving the batch on a bug so that one bad watch doesn't block the others."""
         changes = [(watch.id, change) for watch in watches if watch.id for change in self._changes.get(watch.id, ())]
         try:
             await runner_writes.save_progress(self._database, watches, changes)
@@ -69,7 +73,7 @@ class ProgressWriter:
             raise
         except Exception as error:
             if len(watches) == 1:
-                self._trouble.bug(error, Mask())
+                self._problem_log.bug(error, Mask())
             else:
                 await self._save(watches[::2])
                 await self._save(watches[1::2])

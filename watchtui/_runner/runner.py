@@ -1,4 +1,4 @@
-"""The runner's life: taking the lock, working, and leaving so that no watch is stranded."""
+"""The runner's life cycle: taking the lock, working, and exiting without leaving a watch unpolled."""
 
 import asyncio
 import time
@@ -6,27 +6,27 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from watchtui._core.errors import Refusal
-from watchtui._home.detach import start_runner
 from watchtui._home.handover import must_give_way, take_over
 from watchtui._home.install import OUTDATED, THIS_INSTALL
-from watchtui._home.lock import RunnerLock, is_attended, lock_holder
+from watchtui._home.lock import has_active_runner, lock_holder
 from watchtui._home.paths import Home
 from watchtui._runner.broken_install import await_replacement
 from watchtui._runner.context import RunnerContext
 from watchtui._runner.outbox_worker import OutboxWorker
-from watchtui._runner.problem_log import RETRY_SECONDS, ProblemLog, passing
+from watchtui._runner.parts import RunnerParts
+from watchtui._runner.retry import RETRY_SECONDS, transient_problem
 from watchtui._runner.scheduler import Scheduler
 from watchtui._store import queries, user_writes
-from watchtui._store.database import Database, open_database
+from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore, store_error
 from watchtui._store.sync_reads import read_counts
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 
-_TRY_FOR_LOCK = 5
-_ORDERS_SECONDS = 0.1
+_LOCK_WAIT_SECONDS = 5
 _PRUNE_SECONDS = 3600
 _INSTALL_SECONDS = 1
+_DEFAULT_PARTS = RunnerParts()
 
 
 def _ignore(*_: object) -> None:
@@ -34,6 +34,8 @@ def _ignore(*_: object) -> None:
 
 
 class Runner:
+    """Polls the stored watches and delivers their verdicts, for as long as it holds the runner lock."""
+
     def __init__(
         self,
         home: Home,
@@ -41,21 +43,23 @@ class Runner:
         dashboard: bool = False,
         on_trouble: Callable[[str | None], None] = _ignore,
         on_verdict: Callable[[], None] = _ignore,
+        parts: RunnerParts = _DEFAULT_PARTS,
     ) -> None:
-        self.trouble = ProblemLog(home, self._tell)
+        self._parts = parts
+        self.trouble = parts.problem_log(home, self._publish_problem)
         self.running = False
         self._home = home
-        self._dashboard = dashboard
-        self._lock = RunnerLock(home, dashboard=dashboard)
+        self.dashboard = dashboard
+        self.lock = parts.lock(home, dashboard=dashboard)
         self._on_trouble, self._on_verdict = on_trouble, on_verdict
         self._outbox_worker: OutboxWorker | None = None
-        # A detached runner is started for work that nobody else will do, so it has a first turn whatever its install.
-        self._first_turn = not dashboard
+        # A detached runner takes the lock once even if its install has changed, as no other would do the work.
+        self._first_attempt = not dashboard
         self._stopping = self._hand_over = self._outdated = False
 
     def adopt_lock(self, descriptor: int) -> None:
         """Start with the lock that the parent process took from an outdated runner."""
-        self._lock.adopt(descriptor, passed_on=True)
+        self.lock.adopt(descriptor, passed_on=True)
 
     def stop(self, *, hand_over: bool = False) -> None:
         """Ask `run` to return, from any thread. With `hand_over`, a detached runner takes on any work that is left."""
@@ -76,111 +80,111 @@ class Runner:
                 return False
             while True:
                 await self._serve(until_idle)
-                self._lock.release()
+                self.lock.release()
                 # Whoever added a watch a moment ago saw the lock held, and started no runner.
                 if self._stopping or (until_idle and not self.has_work()) or not await self._take_lock():
                     return True
         finally:
-            self._leave()
+            self._release_and_hand_over()
 
-    def _tell(self, trouble: str | None) -> None:
-        self._lock.note(trouble or (OUTDATED if self._outdated else ""))
-        self._on_trouble(trouble)
+    def _publish_problem(self, problem: str | None) -> None:
+        self.lock.note(problem or (OUTDATED if self._outdated else ""))
+        self._on_trouble(problem)
 
     async def _take_lock(self) -> bool:
-        give_up = time.monotonic() + _TRY_FOR_LOCK
-        while not self._stopping and (self._dashboard or time.monotonic() < give_up):
-            if THIS_INSTALL.changed() and not self._first_turn:
+        give_up = time.monotonic() + _LOCK_WAIT_SECONDS
+        while not self._stopping and (self.dashboard or time.monotonic() < give_up):
+            if THIS_INSTALL.changed() and not self._first_attempt:
                 return False
             try:
-                if self._lock.held or self._lock.acquire() or await self._take_over():
-                    self._first_turn = False
-                    self._lock.note(self.trouble.current or "")
+                if self.lock.held or self.lock.acquire() or await self._take_over():
+                    self._first_attempt = False
+                    self.lock.note(self.trouble.current or "")
                     return True
                 if (holder := lock_holder(self._home)) and holder.leaving:
-                    give_up = time.monotonic() + _TRY_FOR_LOCK
+                    give_up = time.monotonic() + _LOCK_WAIT_SECONDS
             except OSError as error:
                 raise store_error(self._home.lock, error) from None
-            await asyncio.sleep(0.25 if self._dashboard else 0.05)
+            await asyncio.sleep(0.25 if self.dashboard else 0.05)
         return False
 
     async def _take_over(self) -> bool:
         holder = lock_holder(self._home)
-        return bool(holder and must_give_way(holder)) and await in_thread(lambda: take_over(self._home, self._lock))
+        return bool(holder and must_give_way(holder)) and await in_thread(lambda: take_over(self._home, self.lock))
 
-    async def _mind_install(self) -> None:
-        """With its install gone, a runner goes on with what it can until there is a successor."""
+    async def _monitor_install(self) -> None:
+        """If the install changes, keep working until a new one is in place, and then hand over to it."""
         while not THIS_INSTALL.changed():
             await asyncio.sleep(_INSTALL_SECONDS)
         self._outdated = True
         self.trouble.log(OUTDATED)
-        self._tell(self.trouble.current)
+        self._publish_problem(self.trouble.current)
         await await_replacement(self._home)
         self.stop(hand_over=True)
 
     async def _serve(self, until_idle: bool) -> None:
-        """A database that can't be opened just now is waited for, under the lock so that no more runners pile up."""
-        while not self._stopping and self._lock.held:
+        """Open the database and work. Retries happen under the lock, so that no further runners are started."""
+        while not self._stopping and self.lock.held:
             try:
-                async with open_database(self._home, as_runner=True) as database:
+                async with self._parts.open_database(self._home, as_runner=True) as database:
                     await self._work(database, until_idle)
                 return
             except Exception as error:
-                if not (trouble := passing(error)):
+                if not (problem := transient_problem(error)):
                     raise
-                self.trouble.begin(trouble)
+                self.trouble.begin(problem)
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _work(self, database: Database, until_idle: bool) -> None:
         context = RunnerContext(database, self.trouble)
-        outbox_worker = self._outbox_worker = OutboxWorker(context, self._lock)
+        outbox_worker = self._outbox_worker = self._parts.outbox_worker(context, self.lock)
 
         def on_verdict() -> None:
             outbox_worker.wake()
             self._on_verdict()
 
-        scheduler = Scheduler(context, on_verdict)
-        chores = [
-            asyncio.create_task(chore)
-            for chore in (context.progress_writer.run(), outbox_worker.run(), _prune_hourly(context))
+        scheduler = Scheduler(context, on_verdict, self._parts.watch_task)
+        background_tasks = [
+            asyncio.create_task(task)
+            for task in (context.progress_writer.run(), outbox_worker.run(), _prune_hourly(context))
         ]
-        chores.append(asyncio.create_task(self._mind_install()))
+        background_tasks.append(asyncio.create_task(self._monitor_install()))
         self.running = True
         with closing(context):
             try:
-                await self._stay(context, scheduler, chores, until_idle)
+                await self._main_loop(context, scheduler, background_tasks, until_idle)
             finally:
                 if self._stopping:
-                    self._lock.give_notice()
+                    self.lock.mark_leaving()
                 await outbox_worker.finish_messages()
                 await scheduler.stop()
-                for chore in chores:
-                    chore.cancel()
-                await asyncio.gather(*chores, return_exceptions=True)
+                for task in background_tasks:
+                    task.cancel()
+                await asyncio.gather(*background_tasks, return_exceptions=True)
                 with suppress(StoreError):
                     await context.progress_writer.flush()
                 self.running = False
                 if outbox_worker.running_actions:  # the watches need not wait for them
-                    self._leave()
+                    self._release_and_hand_over()
                     await outbox_worker.finish_actions()
                 await _prune(context)
 
-    async def _stay(
-        self, context: RunnerContext, scheduler: Scheduler, chores: list[asyncio.Task[None]], until_idle: bool
+    async def _main_loop(
+        self, context: RunnerContext, scheduler: Scheduler, background_tasks: list[asyncio.Task[None]], until_idle: bool
     ) -> None:
-        while not self._stopping and self._lock.held:
+        while not self._stopping and self.lock.held:
             context.database.check_in_place()
-            for chore in chores:
-                if chore.done():
-                    chore.result()
+            for task in background_tasks:
+                if task.done():
+                    task.result()
             if scheduler.fatal:
                 raise scheduler.fatal
             scheduler.sync_with_database()
             busy = scheduler or (self._outbox_worker and self._outbox_worker.inherited)
-            with suppress(StoreError):  # if it lasts, the chores meet it too
+            with suppress(StoreError):  # if it lasts, the background tasks report it
                 if until_idle and not busy and not (await queries.counts(context.database)).work:
                     return
-            await asyncio.sleep(_ORDERS_SECONDS)
+            await asyncio.sleep(self._parts.sync_seconds)
 
     def has_work(self) -> bool:
         try:
@@ -188,11 +192,11 @@ class Runner:
         except StoreError as error:
             return not isinstance(error, UnusableStore)
 
-    def _leave(self) -> None:
-        self._lock.release()
+    def _release_and_hand_over(self) -> None:
+        self.lock.release()
         try:
-            if self._hand_over and self.has_work() and not is_attended(self._home):
-                start_runner(self._home)
+            if self._hand_over and self.has_work() and not has_active_runner(self._home):
+                self._parts.start_runner(self._home)
         except OSError as error:
             self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")
 

@@ -11,13 +11,16 @@ from watchtui._store.sync_reads import Bound
 
 
 class Scheduler:
-    def __init__(self, context: RunnerContext, on_verdict: Callable[[], None]) -> None:
+    """Starts, updates and stops a `WatchTask` for each active watch in the database."""
+
+    def __init__(self, context: RunnerContext, on_verdict: Callable[[], None], watch_task: type[WatchTask]) -> None:
+        self._new_watch_task = watch_task
         self._context = context
         self._on_verdict = on_verdict
         self._watch_tasks: dict[int, WatchTask] = {}
-        self._orders = -1
+        self._synced_at_count = -1
         self._stopping = False
-        # What a watch task found that leaves the database beyond use.
+        # Set when a watch task finds the database unusable. The runner raises it.
         self.fatal: UnusableStore | None = None
 
     def __len__(self) -> int:
@@ -27,36 +30,36 @@ class Scheduler:
         """Catch up with what other processes have added, cancelled or extended. It costs little if there is nothing."""
         change_counters = self._context.change_counters
         counters = change_counters.read()
-        if counters and counters.orders != self._orders and (bounds := change_counters.bounds()) is not None:
-            self._orders = counters.orders
-            self._follow(bounds)
+        if counters and counters.orders != self._synced_at_count and (bounds := change_counters.bounds()) is not None:
+            self._synced_at_count = counters.orders
+            self._apply_bounds(bounds)
 
-    def _follow(self, bounds: dict[int, Bound]) -> None:
+    def _apply_bounds(self, bounds: dict[int, Bound]) -> None:
         for watch_id in self._watch_tasks.keys() - bounds.keys():
-            self._watch_tasks[watch_id].dismiss()
+            self._watch_tasks[watch_id].stop()
         for watch_id in self._watch_tasks.keys() & bounds.keys():
             self._watch_tasks[watch_id].set_bound(bounds[watch_id])
-        for place, watch_id in enumerate([] if self._stopping else sorted(bounds.keys() - self._watch_tasks.keys())):
-            self._watch_tasks[watch_id] = watch_task = WatchTask(
-                self._context, watch_id, bounds[watch_id], place, self.sync_with_database, self._on_verdict
+        for position, watch_id in enumerate([] if self._stopping else sorted(bounds.keys() - self._watch_tasks.keys())):
+            self._watch_tasks[watch_id] = watch_task = self._new_watch_task(
+                self._context, watch_id, bounds[watch_id], position, self.sync_with_database, self._on_verdict
             )
-            watch_task.task.add_done_callback(partial(self._leave, watch_id))
+            watch_task.task.add_done_callback(partial(self._on_task_done, watch_id))
 
-    def _leave(self, watch_id: int, task: asyncio.Task[None]) -> None:
+    def _on_task_done(self, watch_id: int, task: asyncio.Task[None]) -> None:
         del self._watch_tasks[watch_id]
         error = None if task.cancelled() else task.exception()
         if isinstance(error, UnusableStore):
             self.fatal = error
         elif error:
-            self._context.trouble.log(f"watch {watch_id} was put down for now: {type(error).__name__}")
-            asyncio.get_running_loop().call_later(5, self._forget_orders)
+            self._context.problem_log.log(f"watch {watch_id} stopped, and is restarted in 5s: {type(error).__name__}")
+            asyncio.get_running_loop().call_later(5, self._force_sync)
 
-    def _forget_orders(self) -> None:
-        self._orders = -1
+    def _force_sync(self) -> None:
+        self._synced_at_count = -1
 
     async def stop(self) -> None:
         """Stop polling. A verdict that has been observed is written first, however long that takes."""
         self._stopping = True
         for watch_task in self._watch_tasks.values():
-            watch_task.dismiss()
+            watch_task.stop()
         await asyncio.gather(*(watch_task.task for watch_task in self._watch_tasks.values()), return_exceptions=True)

@@ -1,4 +1,4 @@
-"""One stored watch in a runner's care: loaded, polled, and its verdict written."""
+"""Loading one stored watch, polling it and storing its verdict."""
 
 import asyncio
 import time
@@ -24,24 +24,23 @@ from watchtui._home.secrets import Secrets
 from watchtui._runner.broken_install import install_is_to_blame
 from watchtui._runner.context import LOST_ENVIRONMENT, RunnerContext
 from watchtui._runner.poller import Poller
-from watchtui._runner.problem_log import RETRY_SECONDS, passing
+from watchtui._runner.retry import RETRY_SECONDS, transient_problem
 from watchtui._store import queries, runner_writes
+from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.rows import DAMAGED, Change, StoredDefinition
 from watchtui._store.sync_reads import Bound
 
 
-def _internal_error(watch: Watch) -> bool:
-    return "internal error" in (watch.error or "")
-
-
 class WatchTask:
+    """The asyncio task of one active watch, and its poller's `PollListener`."""
+
     def __init__(
         self,
         context: RunnerContext,
         watch_id: int,
         bound: Bound,
-        place: int,
+        position: int,
         sync_with_database: Callable[[], None],
         on_verdict: Callable[[], None],
     ) -> None:
@@ -50,10 +49,13 @@ class WatchTask:
         self._sync_with_database = sync_with_database
         self._on_verdict = on_verdict
         self._poller: Poller | None = None
+        self._probe: Probe | None = None
+        # The unexpected exception that ended polling.
+        self._crash: Exception | None = None
         self._keys: Mapping[str, Any] = {}
         self._definition: Definition | None = None
-        self._concluding = self._dismissed = False
-        self.task = asyncio.create_task(self._run(watch_id, place))
+        self._writing_verdict = self._stopping = False
+        self.task = asyncio.create_task(self._run(watch_id, position))
 
     def set_bound(self, bound: Bound) -> None:
         if self._poller:
@@ -62,42 +64,46 @@ class WatchTask:
                 self._poller.poll_now()
         self._bound = bound
 
-    def dismiss(self) -> None:
-        """Stop, though not in the middle of writing a verdict."""
-        if not (self._dismissed or self._concluding):
+    def stop(self) -> None:
+        """Cancel the task. If it is writing a verdict, it finishes that first."""
+        if not (self._stopping or self._writing_verdict):
             self.task.cancel()
-        self._dismissed = True
+        self._stopping = True
 
-    async def _run(self, watch_id: int, place: int) -> None:
-        database, persist = self._context.database, self._context.trouble.persist
+    async def _run(self, watch_id: int, position: int) -> None:
+        database, retry = self._context.database, self._context.retry
         with suppress(queries.UnknownWatch):
-            watch, stored = await persist(lambda: self._context.batch_loader.load(watch_id))
+            watch, stored = await retry(lambda: self._context.batch_loader.load(watch_id))
             self._keys = {**stored.connector_defaults.preset, **stored.keys}
-            if watch.active and (problem := await self._poll(watch, stored, place)):
-                # From what is stored: what is in memory may be the very thing that can't be written.
-                while (watch := await persist(lambda: queries.watch(database, watch_id))).active:
+            if watch.active and (problem := await self._poll(watch, stored, position)):
+                # Start from the stored watch, because the one in memory may hold a value that can't be written.
+                while (watch := await retry(lambda: queries.watch(database, watch_id))).active:
                     await self._write(self._abandoned(watch, problem), [])
 
-    async def _poll(self, watch: Watch, stored: StoredDefinition, place: int) -> str | None:
+    async def _poll(self, watch: Watch, stored: StoredDefinition, position: int) -> str | None:
         """Returns why the watch can't be polled, if it can't. A bug here must end this watch and no other."""
         if watch.error == DAMAGED or not stored.keys:
             return DAMAGED
-        trouble, secrets = self._context.trouble, await self._context.secrets(stored.environment)
+        context = self._context
+        secrets = await context.secrets(stored.environment)
         mask = secrets.mask if secrets else Mask()
         while True:
             try:
-                if not (probe := await trouble.persist(partial(self._open, watch, stored, secrets))):
+                if not (probe := await context.retry(partial(self._open, watch, stored, secrets))):
                     return LOST_ENVIRONMENT
-                self._poller = Poller(probe, watch, self._context.clock, place)
+                self._probe = probe
+                self._poller = Poller(probe, watch, self._context.clock, position)
                 self.set_bound(self._bound)
                 await self._poller.run(self)
                 return None
             except UnusableStore:
                 raise
             except Exception as error:
-                if not passing(error):
-                    refused = isinstance(error, Refusal)
-                    return mask.text(f"its definition is refused: {error}") if refused else trouble.bug(error, mask)
+                if not transient_problem(error):
+                    if isinstance(error, Refusal):
+                        return mask.text(f"its definition is refused: {error}")
+                    self._crash = error
+                    return context.problem_log.bug(error, mask)
             watch = self._poller.watch if self._poller else watch
             await asyncio.sleep(RETRY_SECONDS)
 
@@ -117,11 +123,11 @@ class WatchTask:
 
     def before_poll(self) -> None:
         self._sync_with_database()
-        if self._dismissed:
+        if self._stopping:
             raise asyncio.CancelledError
 
     def progressed(self, before: Watch, watch: Watch) -> None:
-        if _internal_error(watch) and THIS_INSTALL.changed():
+        if self._internal_error is not None and THIS_INSTALL.changed():
             self._leave_to_next_runner(watch)
         self._context.progress_writer.note(before, watch)
 
@@ -129,36 +135,47 @@ class WatchTask:
         return await self._write(watch, self._context.progress_writer.changes_with(before, watch))
 
     async def _write(self, watch: Watch, changes: list[tuple[int, Change]]) -> bool:
-        suspect = watch.state is State.ERRORED or _internal_error(watch)
-        if suspect and await install_is_to_blame(f"{watch.error} {watch.detail}"):
+        suspect = watch.state is State.ERRORED or self._internal_error is not None
+        if suspect and await install_is_to_blame(self._internal_error):
             self._leave_to_next_runner(watch)
         context, due, logged = self._context, self._deliveries(watch), False
 
         async def save() -> bool:
             nonlocal logged
             try:
-                return await runner_writes.save_verdict(context.database, watch, due, changes)
+                return await self.save_verdict(context.database, watch, due, changes)
             except StoreError:
-                if not logged:  # should this process not live to write it, the log will be all that knows
-                    context.trouble.log(
+                if not logged:  # if this process dies before the write succeeds, the log is the only record
+                    context.problem_log.log(
                         f"watch {watch.id} is {watch.state}, which can't be stored yet: {watch.message}"
                     )
                 logged = True
                 raise
 
-        self._concluding = True
+        self._writing_verdict = True
         try:
-            if await context.trouble.persist(save):
+            if await context.retry(save):
                 self._on_verdict()
                 return True
         finally:
-            self._concluding = False
+            self._writing_verdict = False
         self.before_poll()
         return False
 
+    async def save_verdict(
+        self, database: Database, watch: Watch, due: list[Delivery], changes: list[tuple[int, Change]]
+    ) -> bool:
+        """One attempt to store the verdict. False if the watch was cancelled or extended meanwhile."""
+        return await runner_writes.save_verdict(database, watch, due, changes)
+
+    @property
+    def _internal_error(self) -> Exception | None:
+        """The unexpected exception behind the watch's present error, if there is one."""
+        return self._crash or (self._probe.internal_error if self._probe else None)
+
     def _leave_to_next_runner(self, watch: Watch) -> NoReturn:
         problem = watch.error or watch.detail
-        self._context.trouble.log(
+        self._context.problem_log.log(
             f"watch {watch.id} is left for the next runner, as the install has changed: {problem}"
         )
         raise asyncio.CancelledError

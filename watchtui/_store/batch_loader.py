@@ -23,13 +23,13 @@ class _Batch:
         self.open = True
         self._database = database
         self._watch_ids: list[int] = []
-        self._turn = asyncio.Lock()
+        self._mutex = asyncio.Lock()
         self._rows: dict[int, list[Any]] | None = None
 
     async def row_of(self, watch_id: int) -> list[Any] | None:
         self._watch_ids.append(watch_id)
         self.open = len(self._watch_ids) < _BATCH_SIZE
-        async with self._turn:
+        async with self._mutex:
             if self._rows is None:
                 await asyncio.sleep(0)  # for the others to join
                 self.open = False
@@ -39,6 +39,8 @@ class _Batch:
 
 
 class BatchLoader:
+    """Combines concurrent requests for watches into one query for each batch."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._batch = _Batch(database)

@@ -21,15 +21,15 @@ from watchtui._store.sync_reads import check_format, check_integrity
 from watchtui._system.threads import in_thread
 
 # How long to wait for another writer. A runner tries again, and meanwhile has other things to read.
-_PATIENCE, _RUNNER_PATIENCE = 10, 3
-# Every command reads a database of up to this size through for damage. A runner does at any size.
+_BUSY_TIMEOUT, _RUNNER_BUSY_TIMEOUT = 10, 3
+# Commands check a database of up to this size for damage. A runner checks it at any size.
 _CHECKED_BYTES = 16 * 1024 * 1024
-# These are faults in what was to be written, which no waiting would mend.
-_OUR_FAULTS = (sqlite3.ProgrammingError, sqlite3.InterfaceError, sqlite3.IntegrityError, sqlite3.DataError)
+# These mean a bug in the statement or its values, so a retry can't help.
+_PROGRAMMING_ERRORS = (sqlite3.ProgrammingError, sqlite3.InterfaceError, sqlite3.IntegrityError, sqlite3.DataError)
 
 
 class Transaction:
-    """The narrow seam through which every statement passes."""
+    """Runs statements on the connection. Every statement passes through here."""
 
     def __init__(self, connection: aiosqlite.Connection) -> None:
         self._connection = connection
@@ -47,16 +47,18 @@ class Transaction:
 
 
 class Database:
+    """One connection, shared by tasks that take turns. SQLite errors become StoreError."""
+
     def __init__(self, home: Home, connection: aiosqlite.Connection) -> None:
         self.home = home
         self._connection = connection
         self._statements = Transaction(connection)
         # Tasks share the connection, and none may see or join another's transaction.
-        self._turn = asyncio.Lock()
+        self._mutex = asyncio.Lock()
         self._inode = os.stat(home.database).st_ino
 
     def check_in_place(self) -> None:
-        """A connection goes on working on a deleted file, where nobody else would see what it writes."""
+        """Raise UnusableStore if the file was deleted or replaced: SQLite would go on writing to the old one."""
         try:
             if os.stat(self.home.database).st_ino == self._inode:
                 return
@@ -66,13 +68,13 @@ class Database:
         raise UnusableStore(f"{self.home.database} was deleted or replaced while it was in use")
 
     async def read(self, statement: str, *values: object) -> list[Any]:
-        async with self._taking_turn():
+        async with self._exclusive():
             return await self._statements.run(statement, *values)
 
     @asynccontextmanager
     async def transaction(self, *, durable: bool = True) -> AsyncIterator[Transaction]:
         """All or nothing. A `durable` one survives a power cut; any other survives a crash of the process."""
-        async with self._taking_turn():
+        async with self._exclusive():
             try:
                 await self._statements.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 await self._statements.run("BEGIN IMMEDIATE")
@@ -85,11 +87,11 @@ class Database:
                 raise
 
     @asynccontextmanager
-    async def _taking_turn(self) -> AsyncIterator[None]:
-        async with self._turn:
+    async def _exclusive(self) -> AsyncIterator[None]:
+        async with self._mutex:
             try:
                 yield
-            except _OUR_FAULTS:
+            except _PROGRAMMING_ERRORS:
                 raise
             except (sqlite3.Error, OSError) as error:
                 raise store_error(self.home.database, error) from None
@@ -98,16 +100,16 @@ class Database:
 @asynccontextmanager
 async def open_database(home: Home, *, as_runner: bool = False) -> AsyncIterator[Database]:
     """Create or migrate the database if need be. A runner holds its lock already. Raises StoreError."""
-    patience = _RUNNER_PATIENCE if as_runner else _PATIENCE
+    busy_timeout = _RUNNER_BUSY_TIMEOUT if as_runner else _BUSY_TIMEOUT
     async with AsyncExitStack() as opened:
         try:
             _create(home)
             opened.enter_context(ThisHost(home))
             if as_runner or os.path.getsize(home.database) <= _CHECKED_BYTES:
-                await in_thread(lambda: check_integrity(home, quick=True, patience=patience))
+                await in_thread(lambda: check_integrity(home, quick=True, busy_timeout=busy_timeout))
             else:
-                await in_thread(lambda: check_format(home, patience))
-            connecting = aiosqlite.connect(home.database, timeout=patience, isolation_level=None)
+                await in_thread(lambda: check_format(home, busy_timeout))
+            connecting = aiosqlite.connect(home.database, timeout=busy_timeout, isolation_level=None)
             connection = await opened.enter_async_context(connecting)
             connection.text_factory = partial(str, encoding="utf-8", errors="replace")
             database = Database(home, connection)

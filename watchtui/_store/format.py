@@ -24,7 +24,7 @@ class StoreError(WatchtuiError):
 
 
 class UnusableStore(StoreError):
-    """Trying again won't help."""
+    """The database is damaged, foreign, too new or in use on another host. A retry won't help."""
 
 
 def usable_version(path: str, application: int, version: int, tables: int) -> int:
@@ -39,7 +39,7 @@ def usable_version(path: str, application: int, version: int, tables: int) -> in
 
 
 def check_writable(path: str) -> None:
-    """SQLite would open it for reading only, for good, and leave read-only files beside it that outlast the cause."""
+    """Refuse a read-only file. SQLite would open it read-only, and leave read-only side files behind."""
     if not os.access(path, os.W_OK):
         raise StoreError(f"can't use {path} (it is read-only): {_REMEDIES[sqlite3.SQLITE_READONLY]}")
 

@@ -16,7 +16,7 @@ _ID_BYTES, _NAME_BYTES = 40, 88
 
 
 class ThisHost:
-    """A context manager. Raises UnusableStore if another host is using the database."""
+    """Claims the database for this host, as a context manager. Raises UnusableStore if another host has it."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -25,7 +25,7 @@ class ThisHost:
     def __enter__(self) -> None:
         try:
             self._descriptor = private(self._home.host_lock, os.O_RDWR | os.O_CREAT)
-            other = _join(self._descriptor)
+            other = _register_host(self._descriptor)
         except OSError:  # a folder that can't be written or locked is SQLite's to report
             return self.__exit__()
         if other is not None:
@@ -42,7 +42,7 @@ class ThisHost:
             self._descriptor = None
 
 
-def _join(descriptor: int) -> str | None:
+def _register_host(descriptor: int) -> str | None:
     """Returns the name of the other host, if there is one."""
     kernel, written = _kernel(), b""
     for _ in range(100):
@@ -59,7 +59,7 @@ def _join(descriptor: int) -> str | None:
 
 
 def _kernel() -> bytes:
-    """Only Linux says; hosts that don't are taken for one."""
+    """The boot id. Only Linux has one, so all other hosts count as the same host."""
     try:
         with open(_BOOT_ID, "rb") as file:
             return file.read().strip().ljust(_ID_BYTES)

@@ -23,12 +23,12 @@ async def claim(database: Database, action: Delivery) -> bool:
     async with database.transaction() as transaction:
         update = "UPDATE outbox SET status = 'running' WHERE id = ? AND attempts = ? AND status = 'pending'"
         if claimed := await transaction.change(update, action.id, action.attempts):
-            await _touch(transaction, [(action.watch_id,)])
+            await _bump_revision(transaction, [(action.watch_id,)])
         return claimed
 
 
 async def settle(database: Database, delivery: Delivery, status: Status, outcome: str, due_at: float = 0) -> None:
-    """Each attempt is settled once, so a word that comes late can't undo a later attempt."""
+    """Store an attempt's outcome. The attempt count must match, so a late result can't undo a newer attempt."""
     async with database.transaction() as transaction:
         await transaction.run(
             """UPDATE outbox SET status = ?, outcome = ?, due_at = ?, attempts = attempts + 1
@@ -37,7 +37,7 @@ async def settle(database: Database, delivery: Delivery, status: Status, outcome
         )
         if not delivery.channel:
             await _report_if_failed(transaction, delivery.id)
-        await _touch(transaction, [(delivery.watch_id,)])
+        await _bump_revision(transaction, [(delivery.watch_id,)])
 
 
 async def postpone(database: Database, delivery: Delivery, problem: str, now: float) -> None:
@@ -62,7 +62,9 @@ async def abandon(database: Database, action_ids: Collection[int]) -> None:
                 *(Status.UNKNOWN, "its runner stopped while it ran; it is not run again", action_id),
             )
             await _report_if_failed(transaction, action_id)
-            await _touch(transaction, await transaction.run("SELECT watch_id FROM outbox WHERE id = ?", action_id))
+            await _bump_revision(
+                transaction, await transaction.run("SELECT watch_id FROM outbox WHERE id = ?", action_id)
+            )
 
 
 async def _report_if_failed(transaction: Transaction, action_id: int | None) -> None:
@@ -73,7 +75,7 @@ async def _report_if_failed(transaction: Transaction, action_id: int | None) -> 
     payload = json.dumps({**action.payload, "reported": True})
     await transaction.run("UPDATE outbox SET payload = ? WHERE id = ?", payload, action_id)
     await transaction.run("UPDATE watches SET unseen = 1 WHERE id = ?", action.watch_id)
-    for message in failure_messages(action, *await _addressees(transaction, action), time.time()):
+    for message in failure_messages(action, *await _name_and_channels(transaction, action), time.time()):
         await transaction.run(
             """INSERT INTO outbox (watch_id, surroundings, channel, status, attempts, created_at, due_at, payload)
                VALUES (?, ?, ?, 'pending', 0, ?, ?, ?)""",
@@ -82,7 +84,7 @@ async def _report_if_failed(transaction: Transaction, action_id: int | None) -> 
         )
 
 
-async def _addressees(transaction: Transaction, action: Delivery) -> tuple[str, list[str]]:
+async def _name_and_channels(transaction: Transaction, action: Delivery) -> tuple[str, list[str]]:
     """The watch's name and channels. The first release didn't put them in the action."""
     if "notify" in action.payload:
         return action.payload["name"], action.payload["notify"]
@@ -91,7 +93,7 @@ async def _addressees(transaction: Transaction, action: Delivery) -> tuple[str, 
     return names[0][0] if names else f"watch {action.watch_id}", [channel for (channel,) in told if channel]
 
 
-async def _touch(transaction: Transaction, watch_ids: list[tuple[int | None]]) -> None:
-    """A delivery's fate is shown on its watch, so screens must hear of it."""
+async def _bump_revision(transaction: Transaction, watch_ids: list[tuple[int | None]]) -> None:
+    """Mark these watches as changed, because screens show a delivery's status on its watch."""
     await transaction.run("UPDATE counters SET revision = revision + 1")
     await transaction.run_many("UPDATE watches SET revision = (SELECT revision FROM counters) WHERE id = ?", watch_ids)

@@ -25,6 +25,8 @@ _PAGE = 200
 
 
 class UnknownWatch(Refusal):
+    """No stored watch has this id."""
+
     def __init__(self, watch_id: int) -> None:
         super().__init__(f"there is no watch {watch_id}; `watchtui list` shows them all")
 

@@ -16,7 +16,7 @@ from watchtui._core.watch import ClauseResult, Explanation, Memory, Reason, Stat
 T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend)
 
 DAMAGED = "its record in the database is damaged"
-_GARBLED = (ValueError, TypeError, KeyError, AttributeError)
+_DECODE_ERRORS = (ValueError, TypeError, KeyError, AttributeError)
 
 # The columns whose names differ from their fields'.
 _COLUMN_FOR = {"explanation": "insight", "environment": "surroundings"}
@@ -96,7 +96,7 @@ def watch_from(row: Sequence[Any]) -> Watch:
     for column, (read, blank) in _READERS.items():
         try:
             values[column] = None if values[column] is None else read(values[column])
-        except _GARBLED:
+        except _DECODE_ERRORS:
             values |= {column: blank, "error": DAMAGED}
     return Watch(**values)
 
@@ -108,7 +108,7 @@ def definition_from(
     try:
         supplied = _load(ConnectorDefaults, json.loads(connector_defaults))
         return StoredDefinition({**json.loads(keys)}, supplied, json.loads(folder), environment, bool(assistant))
-    except _GARBLED:
+    except _DECODE_ERRORS:
         return StoredDefinition({}, ConnectorDefaults(), "/", environment or "")
 
 
@@ -117,7 +117,7 @@ def delivery_from(row: Sequence[Any]) -> Delivery:
     values = dict(zip(Delivery.__match_args__, row, strict=True))
     try:
         values |= {"payload": {**json.loads(values["payload"])}, "status": Status(values["status"])}
-    except _GARBLED:
+    except _DECODE_ERRORS:
         nothing = {"key": "action", "action": {"run": []}, "values": {}}
         values |= {"payload": nothing, "status": Status.FAILED, "outcome": DAMAGED}
     return Delivery(**values)

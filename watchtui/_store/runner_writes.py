@@ -59,10 +59,10 @@ async def write_verdict(
         f"UPDATE watches SET {_assign(_VERDICT)}, unseen = 1, seq = (SELECT seq FROM counters) WHERE id = ?",
         *(*watch_values(watch, _VERDICT), watch.id),
     )
-    await _queue(transaction, watch, deliveries)
+    await queue_deliveries(transaction, watch, deliveries)
 
 
-async def _queue(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> None:
+async def queue_deliveries(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> None:
     for each in deliveries:
         await transaction.run(
             """INSERT INTO outbox

@@ -1,6 +1,6 @@
-"""Questions that take microseconds, asked without an event loop or a thread.
+"""Quick, synchronous reads, without an event loop or a thread.
 
-`watchtui status` can't afford to import asyncio, and those who wait for a change ask many times a second.
+`watchtui status` can't afford to import asyncio, and waiting commands check for changes many times a second.
 """
 
 import os
@@ -22,6 +22,8 @@ PENDING_COUNTS = f"""SELECT (SELECT count(*) FROM watches WHERE state = 'active'
 
 
 class Counts(NamedTuple):
+    """How many watches and deliveries need attention."""
+
     active: int = 0
     unseen: int = 0
     # Messages and actions that have yet to be settled.
@@ -35,6 +37,8 @@ class Counts(NamedTuple):
 
 
 class Counters(NamedTuple):
+    """The row of the `counters` table. Each number grows with one kind of change, as schema.py says."""
+
     revision: int
     orders: int
     removals: int
@@ -57,28 +61,28 @@ def read_counts(home: Home) -> Counts:
         return Counts()
     except OSError as error:
         raise store_error(home.database, error) from None
-    rows = _ask(home, PENDING_COUNTS)
+    rows = _query(home, PENDING_COUNTS)
     return Counts(*rows[0]) if rows else Counts()
 
 
-def check_integrity(home: Home, *, quick: bool = False, patience: float = 2) -> None:
+def check_integrity(home: Home, *, quick: bool = False, busy_timeout: float = 2) -> None:
     """Reads the whole file, though a `quick` check doesn't compare indexes with their tables. Raises StoreError."""
-    for (finding,) in _ask(home, f"PRAGMA {'quick' if quick else 'integrity'}_check(1)", patience):
+    for (finding,) in _query(home, f"PRAGMA {'quick' if quick else 'integrity'}_check(1)", busy_timeout):
         if finding != "ok":
             raise damaged(home.database, " ".join(finding.split()))
 
 
-def check_format(home: Home, patience: float) -> None:
+def check_format(home: Home, busy_timeout: float) -> None:
     """Raises StoreError."""
-    _ask(home, "SELECT 1 FROM counters", patience)
+    _query(home, "SELECT 1 FROM counters", busy_timeout)
 
 
-def _ask(home: Home, query: str, patience: float = 2) -> list[Any]:
+def _query(home: Home, query: str, busy_timeout: float = 2) -> list[Any]:
     """No rows if the database has no tables yet. The file is left as it is, whatever is wrong with it."""
     check_writable(home.database)
     try:
         with ThisHost(home):
-            connection = _connect(home, patience)
+            connection = connect(home, busy_timeout)
             try:
                 version = usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone())
                 return connection.execute(query).fetchall() if version else []
@@ -88,22 +92,22 @@ def _ask(home: Home, query: str, patience: float = 2) -> list[Any]:
         raise store_error(home.database, error) from None
 
 
-def _connect(home: Home, patience: float) -> sqlite3.Connection:
+def connect(home: Home, busy_timeout: float) -> sqlite3.Connection:
     # The last connection to close folds the log into the database, unless it is read-only. With no log to fold in, a
     # read-only one would leave an empty one behind.
     mode = "ro" if os.path.exists(home.database + "-wal") else "rw"
     path = home.database.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-    return sqlite3.connect(f"file://{path}?mode={mode}", timeout=patience, uri=True)
+    return sqlite3.connect(f"file://{path}?mode={mode}", timeout=busy_timeout, uri=True)
 
 
 class ChangeCounters:
     """Says what has changed in a database that this process has open. It never waits, not even behind a write."""
 
     def __init__(self, home: Home, *, strict: bool = False) -> None:
-        """A `strict` one raises UnusableStore for damage, where another would say nothing for ever."""
+        """If the database is damaged, a `strict` reader raises UnusableStore, and any other returns None."""
         self._path, self._strict = home.database, strict
         try:
-            self._connection = _connect(home, 0)
+            self._connection = connect(home, 0)
         except sqlite3.Error as error:
             raise store_error(home.database, error) from None
 

@@ -37,7 +37,7 @@ async def add(database: Database, new: Sequence[NewWatch], environment: Environm
     added = []
     async with database.transaction() as transaction:
         await _check_room(transaction, len(new), sum(each.definition.assistant for each in new), max_active)
-        await _announce(transaction)
+        await _signal_runner(transaction)
         name = save_environment(database.home, environment)
         for watch, stored, deliveries in new:
             await transaction.run(insert, *watch_values(replace(watch, state=State.ACTIVE), WATCH_COLUMNS))
@@ -84,7 +84,7 @@ async def _check_room(transaction: Transaction, count: int, of_assistants: int, 
 async def cancel(database: Database, watch_ids: Sequence[int], now: float) -> list[Watch]:
     """The watches as they then are. One that has ended stays as it was."""
     async with database.transaction() as transaction:
-        await _announce(transaction)
+        await _signal_runner(transaction)
         for watch in await _load(transaction, list(dict.fromkeys(watch_ids))):
             if watch.active:
                 await transaction.run("UPDATE counters SET seq = seq + 1")
@@ -101,7 +101,7 @@ async def delete(database: Database, watch_ids: Sequence[int]) -> None:
     """An active watch is thereby cancelled. The messages and actions of an ended one are still delivered."""
     async with database.transaction() as transaction:
         await _load(transaction, watch_ids)
-        await _announce(transaction)
+        await _signal_runner(transaction)
         await transaction.run("UPDATE counters SET removals = removals + 1")
         await transaction.run_many("DELETE FROM watches WHERE id = ?", [(watch_id,) for watch_id in watch_ids])
     await vacuum.release_free_pages(database)
@@ -114,7 +114,7 @@ async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
             raise Refusal(f"watch {watch_id} has ended ({watch.state}), so it can't be extended")
         if (watch.deadline or 0) + seconds > _LAST_DEADLINE:
             raise Refusal(f"that would put the deadline of watch {watch_id} past the year 9000")
-        await _announce(transaction)
+        await _signal_runner(transaction)
         await transaction.run(
             f"""UPDATE watches SET deadline = deadline + ?, max_polls = max_polls + ?, revision = {_REVISION}
                 WHERE id = ?""",
@@ -123,9 +123,9 @@ async def extend(database: Database, watch_id: int, seconds: float) -> Watch:
         return (await _load(transaction, [watch_id]))[0]
 
 
-async def nudge(database: Database, watch_ids: Collection[int]) -> None:
+async def request_poll(database: Database, watch_ids: Collection[int]) -> None:
     async with database.transaction(durable=False) as transaction:
-        await _announce(transaction)
+        await _signal_runner(transaction)
         update = "UPDATE watches SET nudges = nudges + 1 WHERE id = ? AND state = 'active'"
         await transaction.run_many(update, [(watch_id,) for watch_id in watch_ids])
 
@@ -139,7 +139,7 @@ async def mark_seen(database: Database, watch_ids: Collection[int], *, failures_
 
 
 async def prune(database: Database, ended_before: float | None) -> None:
-    """Remove what nothing needs any more: old verdicts that were seen, and environment."""
+    """Remove old verdicts that were seen, their settled deliveries, and unused environment files."""
     async with database.transaction(durable=False) as transaction:
         if await transaction.change(
             """DELETE FROM watches WHERE ended_at < ? AND NOT unseen
@@ -150,14 +150,14 @@ async def prune(database: Database, ended_before: float | None) -> None:
         await transaction.run(
             "DELETE FROM outbox WHERE status NOT IN ('pending', 'running') AND watch_id NOT IN (SELECT id FROM watches)"
         )
-    await tidy(database)
+    await remove_unused_environments(database)
     await vacuum.release_free_pages(database)
 
 
-async def tidy(database: Database) -> None:
-    """Remove the environment that nothing needs.
+async def remove_unused_environments(database: Database) -> None:
+    """Remove the environment files that no active watch or open delivery needs.
 
-    It has a transaction of its own: a file can't be rolled back, so it may go only once its last user's end is safe.
+    A deletion can't be rolled back, so this runs in its own transaction, after the one that ended the last user.
     """
     async with database.transaction(durable=False) as transaction:
         needed = await transaction.run(
@@ -167,7 +167,8 @@ async def tidy(database: Database) -> None:
         remove_environments(database.home, {name for (name,) in needed})
 
 
-async def _announce(transaction: Transaction) -> None:
+async def _signal_runner(transaction: Transaction) -> None:
+    """Raise the counters that make the runner and the screens read the watches again."""
     await transaction.run("UPDATE counters SET revision = revision + 1, orders = orders + 1")
 
 

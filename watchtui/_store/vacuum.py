@@ -1,4 +1,4 @@
-"""Giving the room of deleted watches back to the disk."""
+"""Shrinking the database file after watches are deleted."""
 
 from contextlib import suppress
 

@@ -17,12 +17,14 @@ from watchtui._system.threads import in_thread
 STDERR_BYTES = 64 * 1024
 _PIPE_BYTES = 64 * 1024
 # How long a pipe may stay open after the command has exited: enough for a `tee` to finish, while a daemon never will.
-_STRAGGLER_SECONDS = 0.2
+_DRAIN_SECONDS = 0.2
 _REAP_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """The exit code and output of a command that has ended."""
+
     # As a shell gives it: 128 + N after signal N.
     exit_code: int
     stdout: bytes
@@ -54,7 +56,7 @@ async def run(
     with contextlib.ExitStack() as pipes:
         stdout = pipes.enter_context(contextlib.closing(_Output(limit, None if keep_tail else child.kill)))
         stderr = pipes.enter_context(contextlib.closing(_Output(STDERR_BYTES, None)))
-        ended = in_thread(lambda: child.live(stdout, stderr))
+        ended = in_thread(lambda: child.run_to_exit(stdout, stderr))
         try:
             exit_code = await asyncio.shield(ended)
         except asyncio.CancelledError:
@@ -65,7 +67,7 @@ async def run(
                 on_cancel(stdout.tail(), stderr.whole_words())
             raise
         if not (stdout.ended.done() and stderr.ended.done()):
-            await asyncio.wait([stdout.ended, stderr.ended], timeout=_STRAGGLER_SECONDS)
+            await asyncio.wait([stdout.ended, stderr.ended], timeout=_DRAIN_SECONDS)
         output = stdout.whole_words() if keep_tail else stdout.tail()
         return Finished(exit_code, output, stderr.whole_words(), stdout.overflowed)
 
@@ -80,18 +82,18 @@ class _Output:
         self._loop = asyncio.get_running_loop()
         self.overflowed = False
         self.ended: asyncio.Future[None] = self._loop.create_future()
-        self._outlet, inlet = os.pipe()
-        self.inlet = open(inlet, "wb", buffering=0)  # noqa: SIM115 - a file, because closing one twice is harmless
-        os.set_blocking(self._outlet, False)
-        self._loop.add_reader(self._outlet, self._collect)
+        self._read_end, write_end = os.pipe()
+        self.write_end = open(write_end, "wb", buffering=0)  # noqa: SIM115 - a file, because closing one twice is harmless
+        os.set_blocking(self._read_end, False)
+        self._loop.add_reader(self._read_end, self._collect)
 
     def _collect(self) -> None:
         try:
-            data = os.read(self._outlet, _PIPE_BYTES)
+            data = os.read(self._read_end, _PIPE_BYTES)
         except BlockingIOError:
             return
         if not data:
-            self._loop.remove_reader(self._outlet)
+            self._loop.remove_reader(self._read_end)
             self.ended.set_result(None)
         self._kept += data
         if len(self._kept) > self._limit:
@@ -111,24 +113,24 @@ class _Output:
         return re.sub(rb"^\S+", b"", tail) if self.overflowed else tail
 
     def close(self) -> None:
-        self._loop.remove_reader(self._outlet)
-        os.close(self._outlet)
-        self.inlet.close()
+        self._loop.remove_reader(self._read_end)
+        os.close(self._read_end)
+        self.write_end.close()
 
 
 class _Child:
-    """Started and waited for in a thread, because starting hangs when the folder or the program is on a dead mount."""
+    """A child process. It is started in a thread, because starting can hang on a dead mount."""
 
     def __init__(
         self, argv: Sequence[str], folder: str, env: Mapping[str, str], umask: int | None, stdin: bytes | None
     ) -> None:
         self._argv, self._folder, self._env, self._umask, self._stdin = argv, folder, env, umask, stdin
         self._process: subprocess.Popen[bytes] | None = None
-        self._doomed = False
+        self._killed = False
 
-    def live(self, stdout: _Output, stderr: _Output) -> int:
+    def run_to_exit(self, stdout: _Output, stderr: _Output) -> int:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the command inherits what this thread blocks
-        with stdout.inlet, stderr.inlet:
+        with stdout.write_end, stderr.write_end:
             try:
                 self._process = subprocess.Popen(
                     self._argv,
@@ -136,20 +138,20 @@ class _Child:
                     env=self._env,
                     umask=-1 if self._umask is None else self._umask,
                     stdin=subprocess.DEVNULL if self._stdin is None else subprocess.PIPE,
-                    stdout=stdout.inlet,
-                    stderr=stderr.inlet,
+                    stdout=stdout.write_end,
+                    stderr=stderr.write_end,
                     start_new_session=True,
                 )
             except ValueError:
                 raise OSError(errno.EINVAL, "an argument holds a character that no command can be given") from None
-        if self._doomed:
+        if self._killed:
             self.kill()
         self._process.communicate(self._stdin)
         code = self._process.returncode
         return code if code >= 0 else 128 - code
 
     def kill(self) -> None:
-        self._doomed = True
+        self._killed = True
         if self._process and self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from watchtui._system.threads import in_thread
 
 COMMANDS_TOGETHER = max(8, 2 * (os.cpu_count() or 1))
-_LOOK_SECONDS = 0.2
+_CHECK_SECONDS = 0.2
 _LONGEST_TURN = 5.0
 
 _limit: ContextVar[asyncio.Timeout | None] = ContextVar("limit", default=None)
@@ -47,21 +47,22 @@ def _limit_paused() -> Iterator[None]:
 class Gate:
     """Lets a few pieces of work start at a time. A turn ends before its work does, so work that hangs blocks nobody."""
 
-    def __init__(self, width: int) -> None:
-        self._places = asyncio.Semaphore(width)
+    def __init__(self, width: int, longest_turn: float = _LONGEST_TURN) -> None:
+        self._longest_turn = longest_turn
+        self._slots = asyncio.Semaphore(width)
         self._waiting = 0
 
     @contextlib.asynccontextmanager
     async def turn(self, still_starting: Callable[[], Awaitable[bool]]) -> AsyncIterator[None]:
-        """The turn ends with the block, or once `still_starting` is false, or after 5 s."""
+        """The turn ends with the block, or once `still_starting` is false, or after `longest_turn` seconds."""
         self._waiting += 1
         try:
             with _limit_paused():
-                await self._places.acquire()
+                await self._slots.acquire()
         finally:
             self._waiting -= 1
         holder = asyncio.create_task(self._hold(still_starting))
-        holder.add_done_callback(lambda _: self._places.release())
+        holder.add_done_callback(lambda _: self._slots.release())
         try:
             yield
         finally:
@@ -69,10 +70,10 @@ class Gate:
 
     async def _hold(self, still_starting: Callable[[], Awaitable[bool]]) -> None:
         with contextlib.suppress(OSError, RuntimeError):  # the time is up, or there is no descriptor or thread to look
-            async with asyncio.timeout(_LONGEST_TURN):
-                await asyncio.sleep(_LOOK_SECONDS)
+            async with asyncio.timeout(self._longest_turn):
+                await asyncio.sleep(_CHECK_SECONDS)
                 while not self._waiting or await still_starting():
-                    await asyncio.sleep(_LOOK_SECONDS)
+                    await asyncio.sleep(_CHECK_SECONDS)
 
 
 def gate(name: Hashable, width: int) -> Gate:
@@ -89,7 +90,7 @@ class _Load:
     """Whether our commands are competing for the processors. Those that sleep or wait for the network are not."""
 
     def __init__(self) -> None:
-        self._looked_at = -math.inf
+        self._counted_at = -math.inf
         self._count: asyncio.Future[int] | None = None
 
     async def is_high(self) -> bool:
@@ -98,9 +99,9 @@ class _Load:
         if (
             not count
             or count.get_loop() is not loop
-            or (count.done() and loop.time() - self._looked_at > _LOOK_SECONDS)
+            or (count.done() and loop.time() - self._counted_at > _CHECK_SECONDS)
         ):
-            self._looked_at = loop.time()
+            self._counted_at = loop.time()
             self._count = count = in_thread(_runnable_descendants)
         return await asyncio.shield(count) >= COMMANDS_TOGETHER // 2
 

@@ -1,4 +1,4 @@
-"""Shedding the signal settings of whatever started this process, which its commands would inherit in turn."""
+"""Resetting the ignored signals that this process inherited, so that its commands do not inherit them."""
 
 import functools
 import signal

@@ -12,8 +12,8 @@ _Address = tuple[socket.AddressFamily, tuple[Any, ...]]
 
 # How long one address of a name may stay silent before the next is tried beside it (RFC 8305).
 _HEAD_START_SECONDS = 0.25
-# The most telling first. The last two mean that this machine can't use the address, as with ::1 where IPv6 is off.
-_TELLING = (
+# The most informative first. The last two mean that this machine can't use the address, as with ::1 where IPv6 is off.
+_ERROR_PRIORITY = (
     errno.ECONNREFUSED,
     errno.ETIMEDOUT,
     errno.EHOSTUNREACH,
@@ -60,14 +60,14 @@ def _look_up(host: str, port: int) -> list[_Address]:
 
 
 async def _attempt(address: _Address) -> socket.socket:
-    family, place = address
+    family, sockaddr = address
     sock = socket.socket(family, socket.SOCK_STREAM)
     try:
         sock.setblocking(False)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        await asyncio.get_running_loop().sock_connect(sock, place)
+        await asyncio.get_running_loop().sock_connect(sock, sockaddr)
         # Now and then the kernel picks the very port that we are waiting for as our own, and we answer ourselves.
-        if sock.getsockname()[:2] == place[:2]:
+        if sock.getsockname()[:2] == sockaddr[:2]:
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, b"\1\0\0\0\0\0\0\0")  # free that port at once
             raise ConnectionRefusedError(errno.ECONNREFUSED, "connected to itself")
     except BaseException:
@@ -84,8 +84,8 @@ async def _race(addresses: Sequence[_Address]) -> socket.socket:
         while waiting or running:
             if waiting:
                 running.add(asyncio.create_task(_attempt(waiting.pop(0))))
-            patience = _HEAD_START_SECONDS if waiting else None
-            ended, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            timeout = _HEAD_START_SECONDS if waiting else None
+            ended, _ = await asyncio.wait(running, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             for attempt in ended:
                 running.remove(attempt)
                 try:
@@ -96,8 +96,8 @@ async def _race(addresses: Sequence[_Address]) -> socket.socket:
         for attempt in running:
             attempt.cancel()
             attempt.add_done_callback(_discard)
-    # Trouble of our own comes first: the address that it kept us from may be the one that is open.
-    raise min(errors, key=lambda error: _TELLING.index(error.errno) if error.errno in _TELLING else -1)
+    # A local error is reported first, because the address that it kept us from trying may be open.
+    raise min(errors, key=lambda error: _ERROR_PRIORITY.index(error.errno) if error.errno in _ERROR_PRIORITY else -1)
 
 
 def _discard(attempt: asyncio.Task[socket.socket]) -> None:
