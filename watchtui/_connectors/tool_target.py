@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from watchtui._connectors.inputs import gather_inputs
 from watchtui._connectors.permissions import pollable_tool
-from watchtui._connectors.protocols.dispatch import Runs
+from watchtui._connectors.protocols.dispatch import ToolRunner
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Reading
@@ -29,7 +29,7 @@ class _ToolTarget:
         self._secrets = context.secrets
         self._home = home
         self._config = config
-        self._runs = Runs(context)
+        self._runs = ToolRunner(context)
 
     async def read(self) -> Reading:
         # Looked up each time: a token may have been renewed, or the tool marked destructive.

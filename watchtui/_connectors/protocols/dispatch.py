@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from watchtui._connectors.protocols.http import Requester
 
 
-class Runs:
+class ToolRunner:
     """Runs tools for one watch or call. It keeps connections between runs, and imports a protocol on first use."""
 
     def __init__(self, context: Context) -> None:

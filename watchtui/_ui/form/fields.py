@@ -167,7 +167,7 @@ class FormFields(Viewport):
 
     def field_for(self, refusal: Refusal) -> tuple[Field | None, str]:
         """Find and unfold the field that a refusal is about. Returns it, and the text to show under it."""
-        if (token := refusal.token) and (
+        if (token := refusal.token or "").startswith("{") and (
             holder := next((each for each in self.every_field() if any(token in text for text in each.texts)), None)
         ):
             return holder, refusal.problem
