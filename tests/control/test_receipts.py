@@ -112,10 +112,13 @@ async def test_it_says_what_became_of_each_message_and_action(database):
     await outbox.settle(database, ops, Status.DONE, "sent")
     await outbox.postpone(database, mail, "connection refused", story.now)
     await outbox.settle(database, action, Status.FAILED, "exit code 2")
-    assert (await receipt_for(database, story.id, story.now)).splitlines()[-3:] == [
+    assert (await receipt_for(database, story.id, story.now)).splitlines()[-5:] == [
         "  message to ops -> sent",
         "  message to mail -> not sent after 1 attempt, trying again in 2s: connection refused",
         "  on_done: run deploy job -> failed: exit code 2",
+        # These report the action's failure.
+        "  message to ops -> pending",
+        "  message to mail -> pending",
     ]
 
 

@@ -51,6 +51,12 @@ def count_up(program, web, records, events, crashes):
     followed = [json.loads(line)["id"] for line in events.splitlines()]
     ended = sorted((record for record in records if record["seq"]), key=lambda record: record["seq"])
     fired = [*arrivals, *ran]
+    # Besides its verdict, a watch may send this, if a kill left the outcome of its action unknown.
+    doubts = {
+        (name, f"{'on_done' if state == 'done' else 'on_fail'} may have failed")
+        for name, state in judged.items()
+        if fates.get(name) == "outcome unknown"
+    }
     return {
         "watches": len(records),
         "verdicts": len(judged),
@@ -60,9 +66,9 @@ def count_up(program, web, records, events, crashes):
         "watches stranded": Counter(states.values())["active"],
         "wrong verdicts": sum(state != endings[name] for name, state in judged.items())
         + sum(states.get(entry["cancelled"]) != entry["state"] for entry in entries if "cancelled" in entry)
-        + sum(name in judged and judged[name] != state for name, state in fired),
+        + sum(name in judged and judged[name] != state and (name, state) not in doubts for name, state in fired),
         "fired after a cancel": sum(name not in judged for name, _ in fired),
-        "messages lost": sum(verdict not in arrivals for verdict in judged.items()),
+        "messages lost": sum(verdict not in arrivals for verdict in (*judged.items(), *doubts)),
         "messages stranded": sum(map(bool, unsettled)),
         # The receiver may note an arrival a moment after its sender has died.
         "messages doubled without a crash": sum(
