@@ -50,7 +50,7 @@ def run(until_idle: bool, lock_descriptor: int | None, self_test: bool) -> int:
         runner.stop(hand_over=number is signal.SIGHUP)
         if runner.running_actions:
             note("waiting for running actions to finish; a second signal ends it at once")
-        elif runner.trouble.current:
+        elif runner.problem_log.current:
             note("waiting until any verdict has been stored; a second signal ends it at once")
         return True
 
@@ -58,9 +58,9 @@ def run(until_idle: bool, lock_descriptor: int | None, self_test: bool) -> int:
         ran = run_async(runner.run(until_idle=until_idle), on_signal)
     except Exception as error:  # a detached runner has no terminal to tell
         if isinstance(error, WatchtuiError):
-            runner.trouble.log(str(error))
+            runner.problem_log.log(str(error))
         else:
-            runner.trouble.bug(error, Mask())
+            runner.problem_log.bug(error, Mask())
         raise
     if not ran and (holder := lock_holder(home)):
         say(f"{'a dashboard' if holder.dashboard else 'a runner'} (pid {holder.pid}) already holds the lock")

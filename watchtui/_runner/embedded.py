@@ -36,7 +36,7 @@ class EmbeddedRunner:
 
     @property
     def trouble(self) -> str | None:
-        return self._runner.trouble.current
+        return self._runner.problem_log.current
 
     def start(self) -> None:
         self._thread.start()
@@ -52,7 +52,7 @@ class EmbeddedRunner:
         return not self._thread.is_alive()
 
     def _run(self) -> None:
-        problem_log = self._runner.trouble
+        problem_log = self._runner.problem_log
         while True:
             stopped_before = self._stopped.is_set()
             try:
@@ -73,7 +73,9 @@ class EmbeddedRunner:
 
     def _stand_by(self) -> None:
         """Stop polling, but start a runner of the new install for watches that are added in this dashboard."""
-        self._runner.trouble.begin("watchtui was removed or replaced, so this dashboard no longer polls; open it again")
+        self._runner.problem_log.begin(
+            "watchtui was removed or replaced, so this dashboard no longer polls; open it again"
+        )
         stopped = False
         while not stopped:
             stopped = self._stopped.wait(_RESTART_SECONDS)

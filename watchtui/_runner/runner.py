@@ -46,7 +46,7 @@ class Runner:
         parts: RunnerParts = _DEFAULT_PARTS,
     ) -> None:
         self._parts = parts
-        self.trouble = parts.problem_log(home, self._publish_problem)
+        self.problem_log = parts.problem_log(home, self._publish_problem)
         self.running = False
         self._home = home
         self.dashboard = dashboard
@@ -99,7 +99,7 @@ class Runner:
             try:
                 if self.lock.held or self.lock.acquire() or await self._take_over():
                     self._first_attempt = False
-                    self.lock.note(self.trouble.current or "")
+                    self.lock.note(self.problem_log.current or "")
                     return True
                 if (holder := lock_holder(self._home)) and holder.leaving:
                     give_up = time.monotonic() + _LOCK_WAIT_SECONDS
@@ -117,8 +117,8 @@ class Runner:
         while not THIS_INSTALL.changed():
             await asyncio.sleep(_INSTALL_SECONDS)
         self._outdated = True
-        self.trouble.log(OUTDATED)
-        self._publish_problem(self.trouble.current)
+        self.problem_log.log(OUTDATED)
+        self._publish_problem(self.problem_log.current)
         await await_replacement(self._home)
         self.stop(hand_over=True)
 
@@ -132,11 +132,11 @@ class Runner:
             except Exception as error:
                 if not (problem := transient_problem(error)):
                     raise
-                self.trouble.begin(problem)
+                self.problem_log.begin(problem)
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _work(self, database: Database, until_idle: bool) -> None:
-        context = RunnerContext(database, self.trouble)
+        context = RunnerContext(database, self.problem_log)
         outbox_worker = self._outbox_worker = self._parts.outbox_worker(context, self.lock)
 
         def on_verdict() -> None:
@@ -198,7 +198,7 @@ class Runner:
             if self._hand_over and self.has_work() and not has_active_runner(self._home):
                 self._parts.start_runner(self._home)
         except OSError as error:
-            self.trouble.begin(f"no runner could be started to go on with the watches: {error.strerror}")
+            self.problem_log.begin(f"no runner could be started to go on with the watches: {error.strerror}")
 
 
 async def _prune(context: RunnerContext) -> None:
