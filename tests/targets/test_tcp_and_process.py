@@ -169,11 +169,11 @@ async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
         spec = ProcessSpec(process.pid)
         cursor = take_baseline(spec, "/", {})
-        assert (await targets.read(spec, cursor=cursor)).facts == {"running": True}
+        assert (await targets.read(spec, cursor=cursor)).facts == {"running": True, "count": 1}
         process.stdin.close()
         await soon(lambda: not alive(process.pid))
-        assert (await targets.read(spec, cursor=cursor)).facts == {"running": False}
-    ended = Reading(text="", facts={"running": False}, summary="ended; its exit status is not known", absent=True)
+        assert (await targets.read(spec, cursor=cursor)).facts == {"running": False, "count": 0}
+    ended = Reading(text="", facts={"running": False, "count": 0}, summary="ended; its exit status is not known", absent=True)
     assert await targets.read(spec, cursor=cursor) == ended
 
 
@@ -183,7 +183,7 @@ async def test_a_process_that_becomes_hidden_has_not_ended(targets, monkeypatch)
     for way in ("_look_in_proc", "_ask_psutil"):
         monkeypatch.setattr(process_target, way, lambda _: None)
     reading = await targets.read(spec, cursor=cursor)
-    assert (reading.facts, reading.absent) == ({"running": True}, False)
+    assert (reading.facts, reading.absent) == ({"running": True, "count": 1}, False)
 
 
 async def test_a_process_outlives_a_change_of_the_clock_where_psutil_is_asked(targets, monkeypatch):
@@ -193,7 +193,7 @@ async def test_a_process_outlives_a_change_of_the_clock_where_psutil_is_asked(ta
     system = psutil._pslinux if sys.platform == "linux" else psutil._psosx
     monkeypatch.setattr(system, "boot_time", lambda: booted + 3600)
     assert cursor["started"] and psutil.Process().create_time() != before
-    assert (await targets.read(spec, cursor=cursor)).facts == {"running": True}
+    assert (await targets.read(spec, cursor=cursor)).facts == {"running": True, "count": 1}
 
 
 async def test_a_stopped_process_is_running_with_a_warning(targets):
@@ -206,12 +206,12 @@ async def test_a_stopped_process_is_running_with_a_warning(targets):
             reading = await target.read()
         finally:
             process.kill()
-    assert reading.facts == {"running": True} and f"kill -CONT {process.pid}" in reading.warnings[0]
+    assert reading.facts == {"running": True, "count": 1} and f"kill -CONT {process.pid}" in reading.warnings[0]
 
 
 async def test_another_process_under_the_same_pid_is_not_running(targets):
     cursor = take_baseline(ProcessSpec(1), "/", {})
-    assert (await targets.read(ProcessSpec(os.getpid()), cursor=cursor)).facts == {"running": False}
+    assert (await targets.read(ProcessSpec(os.getpid()), cursor=cursor)).facts == {"running": False, "count": 0}
 
 
 @pytest.mark.parametrize("pid", [2**31 - 1, 10**30])

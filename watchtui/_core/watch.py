@@ -82,6 +82,8 @@ class Memory:
     fingerprint: str | None = None
     quiet_since: float | None = None
     unread_bytes: int = 0
+    # Of a file that has fields only when two polls in a row find the same text.
+    text_digest: str | None = None
     # Unreadable polls in a row.
     errors: int = 0
     errors_since: float | None = None

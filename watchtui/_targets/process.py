@@ -1,13 +1,18 @@
-"""A process, told from a later one under the same pid by when it started."""
+"""Processes by pid, pidfile or name. Each is told from a later one under the same pid by when it started."""
 
+import os
+import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from watchtui._core.kinds.process import ProcessSpec
+from watchtui._core.kinds.process import KIND, ProcessSpec
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
+from watchtui._system.paths import split_root
 from watchtui._system.pids import pid_exists
-from watchtui._targets.failures import in_words, shortage, unreadable
+from watchtui._system.serial_thread import SerialThread
+from watchtui._targets.failures import Unreadable, in_words, shortage, unreadable
+from watchtui._targets.plain_files import open_plain
 from watchtui._targets.target import Context
 
 
@@ -22,49 +27,122 @@ class _ProcessInfo:
 
 
 def baseline(spec: ProcessSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
-    return identify(spec.pid)
-
-
-def identify(pid: int) -> Cursor:
     try:
-        seen = _look(pid)
+        return _identify(spec, folder, env)
     except OSError:
         return {}  # left to the first poll, which can report the error
-    return _identity(seen)
+
+
+def _identify(spec: ProcessSpec, folder: str, env: Mapping[str, str]) -> Cursor:
+    """Which processes are meant, or the `problem` that there are none."""
+    if spec.program:
+        return _identify_by_name(spec.program, folder, env)
+    if spec.pid:
+        return _identity(_look(spec.pid))
+    try:
+        pid = _read_pidfile(os.path.join(*split_root(spec.pidfile or "", folder, env)))
+    except (FileNotFoundError, NotADirectoryError):
+        return {"existed": False, "problem": f"there was no file {spec.pidfile}"}
+    except Unreadable:  # a folder, a pipe or a device
+        pid = None
+    if pid is None:
+        return {"existed": False, "problem": f"there was no pid on the first line of {spec.pidfile}"}
+    if (seen := _look(pid)) is None:
+        return {"existed": False, "problem": f"{spec.pidfile} was stale: there was no process {pid}"}
+    return {**_identity(seen), "pid": pid}
 
 
 def _identity(seen: _ProcessInfo | None) -> Cursor:
     return {"existed": seen is not None, "started": seen and seen.started}
 
 
+def _read_pidfile(path: str) -> int | None:
+    """Only the first line counts, as in PostgreSQL's postmaster.pid."""
+    with open(open_plain(path), encoding="utf-8-sig", errors="replace") as file:
+        found = re.match(r"\s*([1-9][0-9]{0,8})[ \t]*$", file.read(256), re.MULTILINE)
+    return int(found[1]) if found else None
+
+
+def _identify_by_name(program: str, folder: str, env: Mapping[str, str]) -> Cursor:
+    from watchtui._targets.process_names import ancestors
+
+    starters = _starts({pid: seen for pid in ancestors() if (seen := _look(pid))})
+    if not (found := _named(program, folder, env, starters)):
+        return {"existed": False, "problem": f'no running program or script was named "{program}"'}
+    return {"existed": True, "starters": starters, "found": _starts(found)}
+
+
+def _starts(processes: Mapping[int, _ProcessInfo]) -> dict[str, str | None]:
+    """As a cursor keeps them: JSON's keys are text."""
+    return {str(pid): seen.started for pid, seen in processes.items()}
+
+
+def _still_running(starts: Mapping[str, str | None]) -> dict[int, _ProcessInfo]:
+    looks = ((int(pid), _look(int(pid)), started) for pid, started in starts.items())
+    return {
+        pid: seen for pid, seen, started in looks if seen and not (seen.zombie or _are_different(seen.started, started))
+    }
+
+
+def _named(
+    program: str, folder: str, env: Mapping[str, str], starters: Mapping[str, str | None]
+) -> dict[int, _ProcessInfo]:
+    from watchtui._targets.process_names import pids_named
+
+    name = os.path.realpath(os.path.join(*split_root(program, folder, env))) if "/" in program else program
+    left_out = _still_running(starters)
+    return _still_running({str(pid): None for pid in pids_named(name) if pid not in left_out})
+
+
 class ProcessTarget:
-    """Says whether the process that had the pid when the watch was added still runs."""
+    """Says whether the processes found when the watch was added still run, or for a name, any later ones."""
 
     def __init__(self, spec: ProcessSpec, context: Context) -> None:
-        self._pid = spec.pid
+        self._spec = spec
+        self._context = context
         self._known = context.cursor
+        self._thread = SerialThread()
 
     async def read(self) -> Reading:
         try:
-            seen = _look(self._pid)
+            # Looking at one pid is quick. A pidfile's disk may hang, and a name takes a pass over all processes.
+            reading = self._read() if self._spec.pid else await self._thread.run(self._read)
         except OSError as error:
-            return unreadable(shortage(error) or Failure(Cause.DENIED, f"process {self._pid}: {in_words(error)}"))
-        learnt = None if self._known else _identity(seen)
-        self._known = known = self._known or _identity(seen)
-        if not known["existed"]:
-            failure = Failure(Cause.DENIED, f"there was no process {self._pid} when the watch was added")
-            return Reading(failure=failure, cursor=learnt)
-        if seen is None or seen.zombie or _are_different(seen.started, known["started"]):
-            summary = "ended; its exit status is not known"
-            return Reading(text="", facts={"running": False}, cursor=learnt, summary=summary, absent=True)
-        stopped = (
-            f"process {self._pid} is stopped, as by Ctrl-Z, and makes no progress; `kill -CONT {self._pid}` resumes it"
-        )
-        warnings = (stopped,) if seen.stopped else ()
-        return Reading(text="", facts={"running": True}, cursor=learnt, summary="running", warnings=warnings)
+            return unreadable(
+                shortage(error) or Failure(Cause.DENIED, f"{KIND.describe(self._spec)}: {in_words(error)}")
+            )
+        self._known = reading.cursor or self._known
+        return reading
 
     async def close(self) -> None:
         """Nothing is held between polls."""
+
+    def _read(self) -> Reading:
+        spec, folder, env = self._spec, self._context.folder, self._context.env
+        known = self._known or _identify(spec, folder, env)
+        if not known["existed"]:
+            problem = known.get("problem", f"there was no process {spec.pid}")
+            reading = Reading.failed(Cause.DENIED, f"{problem} when the watch was added")
+        elif spec.program:
+            # One that was found still counts after it has changed its title, or replaced itself by another program.
+            running = _still_running(known["found"]) | _named(spec.program, folder, env, known["starters"])
+            known, reading = {**known, "found": _starts(running)}, _report(running)
+        else:
+            reading = _report(_still_running({str(spec.pid or known["pid"]): known["started"]}))
+        return reading if known == self._known else replace(reading, cursor=known)
+
+
+def _report(running: Mapping[int, _ProcessInfo]) -> Reading:
+    facts = {"running": bool(running), "count": len(running)}
+    if not running:
+        return Reading(text="", facts=facts, summary="ended; its exit status is not known", absent=True)
+    warnings = tuple(
+        f"process {pid} is stopped, as by Ctrl-Z, and makes no progress; `kill -CONT {pid}` resumes it"
+        for pid, seen in running.items()
+        if seen.stopped
+    )
+    summary = "running" if len(running) == 1 else f"{len(running)} running"
+    return Reading(text="", facts=facts, summary=summary, warnings=warnings)
 
 
 def _are_different(started: str | None, known: str | None) -> bool:

@@ -8,6 +8,7 @@ from watchtui._core.conditions.nodes import Comparison, ListOf, Node, Path, Step
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS, Scope
 from watchtui._core.conditions.spelling import path_source, steps_source
 from watchtui._core.errors import Refusal, nearest
+from watchtui._core.text.formats import FORMATS, likely_format
 from watchtui._core.text.values import UNKNOWN
 
 # How many items of a list, and keys of a mapping, are looked at.
@@ -80,9 +81,11 @@ def _warning(path: Path, scope: Scope, samples: _Samples, *, guarded: bool, mayb
     hints = [f"did you mean {close}?"] if close else []
     if is_bare and maybe_text:
         hints.insert(0, f'if it is text, quote it: "{path.text}"')
-    if in_poll and not scope.is_json:
-        if scope.json_error:
-            return f"{path.text} is missing, because the reading is not JSON: {scope.json_error}"
+    if in_poll and not scope.has_fields:
+        if likely := likely_format(scope.text or ""):
+            hints.append(f"it looks like {FORMATS[likely].title}, so give parse: {likely}")
+        elif scope.parse_error:
+            return f"{path.text} is missing, because the reading is not JSON: {scope.parse_error}"
         hints = hints or ['search it with match, or with "…" in text']
         return "; ".join([f"{path.text} is missing, because the reading is not JSON", *hints])
     if guarded and not close:

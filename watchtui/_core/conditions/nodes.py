@@ -118,7 +118,7 @@ class Path(Recorded):
             return False
         if self.per_item or self.root in ("captured", "args"):
             return True
-        return run.scope.is_json if self.root == "poll" else len(self.steps) > 1
+        return run.scope.has_fields if self.root == "poll" else len(self.steps) > 1
 
     def _follow(self, run: Run, steps: tuple[Step, ...]) -> object:
         value = run.variables[self.root] if self.per_item else run.scope.root(self.root)

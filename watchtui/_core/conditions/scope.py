@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from watchtui._core.text.formats import JSON, parse_as
 from watchtui._core.text.values import UNKNOWN, json_error, parse_json
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
@@ -20,9 +21,10 @@ class Scope:
     """One reading, or one line of a log. `text` is None if the target was unreadable or its content was not read."""
 
     __slots__ = (
-        "_is_json",
-        "_json_error",
+        "_has_fields",
+        "_parse_error",
         "_poll",
+        "_unparsed",
         "args",
         "captured",
         "digests",
@@ -31,10 +33,12 @@ class Scope:
         "gone",
         "kind",
         "lossy",
+        "parse",
         "reachable",
         "rewriting",
         "search_inconclusive",
         "text",
+        "unsettled",
     )
 
     def __init__(
@@ -50,6 +54,8 @@ class Scope:
         lossy: bool = False,
         rewriting: bool = False,
         fingerprint: str | None = None,
+        parse: str = JSON,
+        unsettled: bool = False,
     ) -> None:
         if kind == "http" and isinstance(headers := facts.get("headers"), Mapping):
             facts = {**facts, "headers": Headers(headers)}
@@ -67,27 +73,43 @@ class Scope:
         self.fingerprint = fingerprint
         # Of the values that changed() and unchanged() track, so that each is hashed once for a poll.
         self.digests: dict[str, str] = {}
+        self.parse = parse
+        # The file may be half written, so it has no fields yet.
+        self.unsettled = unsettled
+        # Not stripped, since the indentation of YAML's first line counts.
+        self._unparsed = None if self.text is None or unsettled else text
         self._poll: object = UNKNOWN
-        self._is_json = False
-        self._json_error: str | None = None
+        self._has_fields = False
+        self._parse_error: str | None = None
 
     @property
     def poll(self) -> object:
-        if self._poll is UNKNOWN and self.text is not None:
-            try:
-                self._poll, self._is_json = parse_json(self.text), True
-            except ValueError as error:
-                self._poll, self._json_error = {"_raw": self.text}, json_error(self.text, error)
+        if self._unparsed is not None:
+            self._parse(self._unparsed)
+            self._unparsed = None
         return self._poll
 
-    @property
-    def is_json(self) -> bool:
-        return self.poll is not UNKNOWN and self._is_json
+    def _parse(self, text: str) -> None:
+        try:
+            self._poll = parse_json(text) if self.parse == JSON else parse_as(self.parse, text.removeprefix("\ufeff"))
+            self._has_fields = True
+        except ValueError as error:
+            if self.parse == JSON:
+                self._poll, self._parse_error = {"_raw": self.text}, json_error(text, error)
+            else:  # `poll` stays unknown, or `len(poll) == 1` would hold for any broken list
+                self._parse_error = str(error)
 
     @property
-    def json_error(self) -> str | None:
-        """What is wrong with a reading that is nearly JSON."""
-        return None if self.is_json else self._json_error
+    def has_fields(self) -> bool:
+        """Whether the text is valid in its format."""
+        return self.poll is not UNKNOWN and self._has_fields
+
+    is_json = has_fields  # the name that the form's completion uses
+
+    @property
+    def parse_error(self) -> str | None:
+        """What is wrong with the text. For JSON, which is tried on any text, only if it is nearly JSON."""
+        return None if self.has_fields else self._parse_error
 
     def not_found_in(self, text: str) -> bool | None:
         """The result of a search for non-ASCII text that found nothing: unknown if it may be in replaced bytes."""

@@ -10,6 +10,7 @@ from watchtui._core.conditions import Condition, Search
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.kinds import KINDS, Spec
+from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import may_be_plain_text, may_be_regex
 from watchtui._core.text.patterns import is_valid
 from watchtui._core.text.templates import tokens
@@ -74,6 +75,7 @@ class Definition:
     on_fail: Mapping[str, Any] | None
     origin: str | None
     encoding: str | None
+    parse: str = JSON
 
     @property
     def facts(self) -> str | None:
@@ -118,6 +120,11 @@ class Definition:
         """A condition uses changed(), so the first poll must come before the job starts."""
         return any(condition.needs_baseline for condition in self._deciding())
 
+    @property
+    def needs_two_polls(self) -> bool:
+        """The target is a file in a format where the first half would parse too."""
+        return self.kind == "file" and FORMATS[self.parse].half_parses
+
     @cached_property
     def decides_on_content(self) -> bool:
         return any(condition.needs_content for condition in self._deciding())
@@ -138,7 +145,7 @@ class Definition:
     @cached_property
     def costly(self) -> bool:
         """Whether judging even a small reading could take long."""
-        return bool(self.capture) or any(condition.costly for condition in self.conditions)
+        return self.parse != JSON or bool(self.capture) or any(condition.costly for condition in self.conditions)
 
     @cached_property
     def patterns(self) -> tuple[str, ...] | None:

@@ -41,6 +41,9 @@ OPTIONS = (
     Option("count", "N", "In a log, succeed at the Nth line that passes."),
     Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
     Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    Option(
+        "parse", "FORMAT", "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.", placeholder="json"
+    ),
     Option("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
     Option("max_errors", "N|off", "Give up after this many unreadable polls in a row."),
     Option("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3)."),
@@ -72,6 +75,8 @@ def nest(flat: Flat) -> dict[str, object]:
                 target = keys[kind]
                 long_form = target if isinstance(target, dict) else {KINDS[kind].main_key: target}
                 keys[kind] = {**long_form, option.key: value}
+            elif kind := next((kind for kind in option.inside if option.key in KINDS[kind].instead_of_main), None):
+                keys[kind] = {option.key: value}
             else:
                 raise Refusal(f"goes only with {' or '.join(option.inside)}")
     return keys
@@ -116,7 +121,7 @@ def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
     for kind in KINDS.keys() & given.keys():
         if isinstance(given[kind], Mapping):
             long_form = Fields(given[kind]).given()
-            given |= {kind: long_form.pop(KINDS[kind].main_key), **long_form}
+            given |= {kind: long_form.pop(KINDS[kind].main_key, None), **long_form}
     if isinstance(run := given.get("command"), list):
         given["command"] = shlex.join(listed(text)(run))
     if isinstance(given.get("body"), Mapping | list):

@@ -29,6 +29,7 @@ from watchtui._core.parsing.fields import (
     word,
 )
 from watchtui._core.text.charsets import charset
+from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import with_line_anchors
 from watchtui._core.text.patterns import compile_pattern
 
@@ -78,9 +79,15 @@ def define(
         on_fail=fields.get("on_fail", read_action),
         origin=fields.get("origin", word),
         encoding=fields.get("encoding", _encoding),
+        parse=fields.get("parse", _format, JSON),
     )
     if not _gives(fields, _BOUND) and not timeout:
         raise own.refusal("a watch needs a bound: give timeout (such as 30m) or max_polls", "timeout")
+    if not _gives(fields, SUCCESS_KEYS) and (problem := KINDS[kind].needs_until(target)):
+        raise own.refusal(problem, "until")
+    if definition.needs_two_polls and definition.max_polls == 1:
+        problem = f"a file has no fields as {definition.parse} until it has been the same on two polls; give 2 or more"
+        raise own.refusal(problem, "max_polls")
     if isinstance(target, LogSpec) and not target.begin and (definition.on_done or definition.on_fail):
         problem = 'with an action, say "from: end" or "from: start": a line from the last run could set the action off'
         raise own.refusal(problem, "log")
@@ -204,6 +211,12 @@ def _every(node: object) -> float:
 def _encoding(node: object) -> str:
     if (name := charset(typed := word(node))) is None:
         raise Refusal(f'unknown encoding "{typed[:40]}"; give one of Python\'s names, such as utf-8, cp1252 or utf-16')
+    return name
+
+
+def _format(node: object) -> str:
+    if (name := word(node).lower()) not in FORMATS:
+        raise Refusal(f'unknown format "{name[:40]}"; give one of {", ".join(FORMATS)}')
     return name
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from watchtui._core.conditions import Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import Ambiguous
+from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.command import CommandSpec, as_shell_text
 from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.kinds.tool import ToolSpec
@@ -34,7 +35,8 @@ class DefinitionWarning(NamedTuple):
 
 
 def definition_warnings(definition: Definition) -> tuple[DefinitionWarning, ...]:
-    supplied = (DefinitionWarning(definition.kind, text) for text in definition.connector_defaults.warnings)
+    texts = (*definition.connector_defaults.warnings, *KINDS[definition.kind].warnings(definition.target))
+    supplied = (DefinitionWarning(definition.kind, text) for text in texts)
     return (*supplied, *_regex_warnings(definition), *_target_warnings(definition), *_timeout_warnings(definition))
 
 

@@ -1,6 +1,6 @@
 """The record that describes a kind of target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from watchtui._core.parsing.fields import Fields
@@ -30,8 +30,14 @@ class Kind(NamedTuple):
     # The key of the long form that the short form gives, and the long form's other keys.
     main_key: str
     options: tuple[Option, ...] = ()
+    # The keys of the long form that name the target by themselves, in place of the main key.
+    instead_of_main: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
     until: str | None = None
+    # Why this target can't do with the default `until`, if it can't.
+    needs_until: Callable[[Any], str | None] = lambda spec: None
+    # What is doubtful about the target as it is given. Each warning says what to type instead.
+    warnings: Callable[[Any], Iterable[str]] = lambda spec: ()
     every: float = 1
     # "module:function" that notes, when a watch is added, what its first poll will compare with.
     baseline: str | None = None

@@ -4,29 +4,54 @@ import re
 from typing import NamedTuple
 
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.parsing.fields import whole
+from watchtui._core.kinds.shared import path
+from watchtui._core.parsing.fields import Fields, whole, word
+from watchtui._core.parsing.option import Option
 
 _PID = re.compile(r"(?:pid[ :=]*)?([0-9]+)", re.IGNORECASE)
+# A mistyped pid, or several pids, must not pass for a name.
+_NUMERIC = re.compile(r"[-+\d\s.,_]+|[\d.]+e\+?\d+", re.IGNORECASE)
 
 
 class ProcessSpec(NamedTuple):
-    """Which process is meant."""
+    """Which process is meant. Exactly one of these is given."""
 
-    pid: int
+    pid: int | None = None
+    program: str | None = None
+    pidfile: str | None = None
+
+
+def _parse(fields: Fields) -> ProcessSpec:
+    if len(fields.given()) != 1:
+        raise fields.refusal("give exactly one of pid, program and pidfile")
+    if "pid" in fields:
+        return fields.need("pid", _short_form)
+    return ProcessSpec(program=fields.get("program", word), pidfile=fields.get("pidfile", path))
+
+
+def _short_form(node: object) -> ProcessSpec:
+    if _NUMERIC.fullmatch(typed := word(node)):
+        return ProcessSpec(whole(node))
+    return ProcessSpec(pidfile=path(node)) if typed.endswith(".pid") else ProcessSpec(program=typed)
 
 
 KIND = Kind(
     name="process",
     noun="a process",
-    metavar="PID",
-    help="Watch a process.",
+    metavar="PID|NAME",
+    help="Watch a process, or all those of a name.",
     example="4242",
     spec=ProcessSpec,
-    parse=lambda fields: ProcessSpec(fields.need("pid", whole)),
-    describe=lambda spec: f"pid {spec.pid}",
+    parse=_parse,
+    describe=lambda spec: f"pid {spec.pid}" if spec.pid else f"process {spec.program or spec.pidfile}",
     reader="watchtui._targets.process:ProcessTarget",
     main_key="pid",
-    facts=("running",),
+    options=(
+        Option("program", "NAME", "Watch the processes of this program or script."),
+        Option("pidfile", "PATH", "Watch the process whose pid is in this file."),
+    ),
+    instead_of_main=("program", "pidfile"),
+    facts=("running", "count"),
     until="not process.running",
     baseline="watchtui._targets.process:baseline",
     local=True,

@@ -11,6 +11,7 @@ from typing import Any, Final
 
 # Deep enough for any real reply, and shallow enough for every recursive walker in the project.
 MAX_DEPTH = 200
+TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep"
 # `int` takes quadratic time over long digits, and Python refuses to convert them; `Decimal` has neither fault.
 MAX_INT_DIGITS = 600
 _PYTHONS_DIGITS = 4300
@@ -77,7 +78,7 @@ def parse_json(text: str) -> object:
         raise ValueError("not JSON")
     try:
         value = _decoder_for(text).decode(text)
-        if text.count("[") + text.count("{") <= MAX_DEPTH or _is_shallow(value):
+        if text.count("[") + text.count("{") <= MAX_DEPTH or is_shallow(value):
             return value
     except RecursionError:
         pass
@@ -90,7 +91,7 @@ def json_error(text: str, error: ValueError) -> str | None:
         return None
     if isinstance(error, json.JSONDecodeError):
         return f"it breaks at line {error.lineno}, column {error.colno}"
-    return f"it nests more than {MAX_DEPTH} levels deep"
+    return TOO_DEEP
 
 
 def _decoder_for(text: str) -> json.JSONDecoder:
@@ -102,7 +103,7 @@ def _decoder_for(text: str) -> json.JSONDecoder:
     return _LARGE
 
 
-def _is_shallow(value: object) -> bool:
+def is_shallow(value: object) -> bool:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [

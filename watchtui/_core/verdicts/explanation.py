@@ -8,14 +8,18 @@ from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSumm
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.reading import TAIL_LINES, Reading
-from watchtui._core.secrets.masking import Mask, unless_credentials
+from watchtui._core.secrets.masking import MASKED, Mask, unless_credentials
+from watchtui._core.text.formats import JSON
 from watchtui._core.text.printable import cut
 from watchtui._core.text.values import digest, dump_json, spell
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.reading_warnings import reading_warnings
+from watchtui._core.verdicts.settling import UNSETTLED
 from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch
 
 _MAX_LAST_BYTES = 64 * 1024
+# Stands for the mask while a text is parsed, since YAML would take stars for an alias.
+_STARS = "watchtui0masked0value"
 _MAX_SAMPLES = 60
 # These differ on every poll, so they don't count as a change in the target.
 _VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
@@ -51,11 +55,33 @@ def _abridged(value: object, mask: Mask, depth: int) -> object:
 
 
 def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
-    """The reading as it is kept. One that was cut is no longer JSON, so it reads back as `{"_raw": …}`."""
-    if len(text[: _MAX_LAST_BYTES + 1].encode(errors="replace")) <= _MAX_LAST_BYTES:
-        return dump_json(mask.value(scope.poll)) if mask.could_hide_in(text) and scope.is_json else mask.text(text)
+    """The reading as it is kept. One that was cut is no longer JSON, so it reads back as `{"_raw": …}`.
+
+    The fields of any other format are kept as JSON, so that nothing that shows a reading needs to know its format.
+    """
+    if scope.parse != JSON and (scope.has_fields or scope.unsettled) and len(text) <= _MAX_LAST_BYTES:
+        text = _fields_as_json(scope, text, mask)
+        if _fits(text):
+            return text
+    elif _fits(text):
+        return dump_json(mask.value(scope.poll)) if mask.could_hide_in(text) and scope.has_fields else mask.text(text)
     start = mask.start(text, _MAX_LAST_BYTES).removesuffix("…")
     return start.encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
+
+
+def _fits(text: str) -> bool:
+    return len(text[: _MAX_LAST_BYTES + 1].encode(errors="replace")) <= _MAX_LAST_BYTES
+
+
+def _fields_as_json(scope: Scope, text: str, mask: Mask) -> str:
+    """Masked before parsing, which may split a secret in two, and after it, since an escape may spell one.
+
+    A file that has yet to be seen twice is parsed too, or its history would show each change as two.
+    """
+    masked = mask.text(text)
+    if masked != text or scope.unsettled:
+        scope = Scope(masked.replace(MASKED, _STARS), reachable=True, parse=scope.parse)
+    return dump_json(mask.value(scope.poll)).replace(_STARS, MASKED) if scope.has_fields else masked
 
 
 def summary(clauses: Iterable[ClauseResult], role: str, seen: str | None, *, true: bool) -> str:
@@ -85,6 +111,8 @@ def with_reading(
         sees = explanation.tail[-1][1]
     elif reading.rewriting and not found.outcome and definition.decides_on_content:
         sees = "the file is blank, and may be being rewritten"
+    elif found.scope.unsettled and not found.outcome and definition.decides_on_content:
+        sees = UNSETTLED
     elif found.outcome is Outcome.FAILS:
         sees = summary(explanation.clauses, "fail_when", seen, true=True)
     else:
@@ -157,7 +185,8 @@ def _warnings(
     before = watch.explanation
     earlier = [text for text in before.warnings if text not in before.from_readings]
     first = not watch.memory.ever_read or not before.seen
-    if found.scope.text is not None and (first or earlier):
+    first |= definition.needs_two_polls  # a file's first reading has no fields to look among
+    if found.scope.text is not None and not found.scope.unsettled and (first or earlier):
         missing = spell_warnings(
             (text for _, each in definition.typed_conditions for text in each.warnings(found.scope)), mask
         )

@@ -14,6 +14,7 @@ from watchtui._core.verdicts.judging import judge
 from watchtui._core.verdicts.memory import next_memory, restart_clocks_after_gap, with_quiet_time
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
+from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import STATE_FOR, Explanation, Memory, Reason, State, Watch
 
 __all__ = ["GRACE", "Poll", "abandon", "begin", "step"]
@@ -88,6 +89,8 @@ def _apply_reading(
     before = restart_clocks_after_gap(watch.memory, poll)
     if reading.fingerprint or before.fingerprint:
         before, reading = with_quiet_time(before, reading, poll, now)
+    if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll
+        before = replace(before, text_digest=text_digest(definition, reading))
     found = judge(definition, before, reading, now)
     watch = with_reading(definition, watch, reading, found, now, mask)
     watch = replace(watch, memory=next_memory(definition, before, poll, reading, found, now, mask))

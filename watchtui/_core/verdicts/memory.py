@@ -10,6 +10,7 @@ from watchtui._core.verdicts import oscillation
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import refusing_status
 from watchtui._core.verdicts.poll import Poll
+from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import Memory
 
 # A poll that starts more than this many seconds after it was due follows a gap.
@@ -54,6 +55,7 @@ def next_memory(
         holding_since=found.holding_since,
         lines_passed=found.lines_passed,
         unread_bytes=reading.unread_bytes,
+        text_digest=text_digest(definition, reading),
         trail=found.tracked,
         errors=before.errors + counts_as_error(definition, reading, before) if failure else 0,
         errors_since=(before.errors_since or now) if failure else None,
@@ -68,6 +70,8 @@ def next_memory(
     holds = found.holding_since is not None
     if memory.states and (failure or holds or found.stage != before.stage):
         memory = replace(memory, states=(), states_shown=())
+    if found.scope.unsettled:  # having no fields for one poll is not a state of the job
+        return memory
     if definition.max_cycles and found.until and not (failure or holds or definition.by_line or reading.rewriting):
         memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)
     return memory

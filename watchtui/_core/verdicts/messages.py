@@ -87,7 +87,7 @@ def _values(definition: Definition, watch: Watch, found: Judgement | None, now: 
     }
     # `watch.last` may have been cut, so the reading at hand is the better source.
     if found and found.scope.text is not None:
-        values["poll"] = found.scope.poll
+        values["poll"] = found.scope.poll if found.scope.has_fields else {"_raw": found.scope.text}
     elif watch.last is not None:
         values["poll"] = poll_of(watch.last)
     return values

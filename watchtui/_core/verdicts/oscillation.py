@@ -66,7 +66,7 @@ def _progress_numbers(scope: Scope) -> str | None:
     numbers = list(_named_numbers(scope.captured)) if scope.captured else []
     start = (scope.text or "")[:_MOST_CHARACTERS].lower()
     if any(word in start for word in _PROGRESS_WORDS):
-        numbers += _named_numbers(scope.poll) if scope.is_json else _PROGRESS_IN_TEXT.findall(start)
+        numbers += _named_numbers(scope.poll) if scope.has_fields else _PROGRESS_IN_TEXT.findall(start)
     return digest(numbers) if numbers else None
 
 

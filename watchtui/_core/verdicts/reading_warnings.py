@@ -7,6 +7,7 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.warnings import plain_text_key
 from watchtui._core.errors import Ambiguous
 from watchtui._core.reading import Cause, Reading
+from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import may_be_regex, with_line_anchors
 from watchtui._core.text.patterns import is_valid, search
 from watchtui._core.verdicts.judgement import Judgement, Outcome
@@ -17,6 +18,8 @@ _SEARCH_SECONDS = 0.2
 
 def reading_warnings(definition: Definition, reading: Reading, found: Judgement, *, ever_read: bool) -> list[str]:
     warnings = [*reading.warnings, *found.warnings, *_decoding_warnings(definition, reading, found)]
+    if definition.parse != JSON and reading.lines is None and (problem := found.scope.parse_error):
+        warnings.append(f"the reading has no fields, because it is not {FORMATS[definition.parse].title}: {problem}")
     if found.outcome in (Outcome.HOLDS, Outcome.FAILS) and reading.failure:
         warnings += _absence_warnings(definition, reading, found, ever_read)
     for key, each in definition.typed_searches:

@@ -7,6 +7,7 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from watchtui._connectors.manifest.model import Tool
+from watchtui._core.text.formats import FORMATS
 from watchtui._core.text.plurals import counted
 from watchtui._ui.form import placeholders
 from watchtui._ui.form.preview.kind_list import KindList
@@ -99,5 +100,7 @@ def _summary(sample: Sample) -> str:
             "the first " * sample.reading.more + counted(lines, "line") + ", newest first" * bool(sample.lines)
         )
     elif text:
-        parts.append("JSON" if sample.scope.is_json else "text" if sample.lines else "no text")
+        parts.append(
+            FORMATS[sample.scope.parse].title if sample.scope.has_fields else "text" if sample.lines else "no text"
+        )
     return ", ".join(parts)

@@ -29,7 +29,7 @@ class Sample:
     reading: Reading
     scope: Scope
     mask: Mask
-    # What is not JSON, masked: the first lines of a text, or the last of a log with the newest first.
+    # What has no fields, masked: the first lines of a text, or the last of a log with the newest first.
     lines: tuple[tuple[int, str], ...] = ()
     # The reading's warnings, masked. The definition's are left out, since it was made up only to take the sample.
     warnings: tuple[str, ...] = ()
@@ -92,11 +92,18 @@ def _as_sample(batch: Batch, reading: Reading, mask: Mask) -> Sample:
         mask.add(secret)
     text = reading.lines[-1][1] if reading.lines else reading.text
     args = definition.connector_defaults.args if definition.kind == "tool" else None
-    scope = Scope(text, reachable=not reading.failure, kind=definition.facts, facts=reading.facts, args=args)
-    is_json = scope.is_json  # parsed here, off the event loop
+    scope = Scope(
+        text,
+        reachable=not reading.failure,
+        kind=definition.facts,
+        facts=reading.facts,
+        args=args,
+        parse=definition.parse,
+    )
+    has_fields = scope.has_fields  # parsed here, off the event loop
     if reading.lines:
         lines = [(number, mask.text(line)) for number, line in reversed(reading.lines[-_TEXT_LINES:])]
-    elif scope.text and not is_json and "\0" not in scope.text:
+    elif scope.text and not has_fields and "\0" not in scope.text:
         lines = list(enumerate(mask.text(scope.text).split("\n", _TEXT_LINES)[:_TEXT_LINES], 1))
     else:
         lines = []

@@ -87,7 +87,7 @@ class ReplyTree(Tree[_Row]):
         self._sample = sample
         self.clear()
         scope = sample.scope
-        if scope.is_json:
+        if scope.has_fields:
             reply = _Value("poll", (), scope.poll)
             if reply.size:
                 self._add_page(self.root, reply, 0)

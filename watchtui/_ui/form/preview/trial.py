@@ -14,6 +14,7 @@ from watchtui._core.text.printable import cut
 from watchtui._core.verdicts.explanation import show
 from watchtui._core.verdicts.judging import Judgement, Outcome, judge
 from watchtui._core.verdicts.reading_warnings import reading_warnings
+from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import Memory
 from watchtui._home.paths import Home
 from watchtui._system.threads import in_thread
@@ -53,7 +54,9 @@ async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) 
     }
     definition = with_condition(sample, as_success, preset=False) if failing else as_typed
     reading = await search_log(sample, definition, home) if sample.partial else sample.reading
-    found = await in_thread(lambda: judge(definition, Memory(), reading, time.time()))
+    # A trial shows what the watch would find if the file stayed as it is.
+    memory = Memory(text_digest=await in_thread(lambda: text_digest(definition, reading)))
+    found = await in_thread(lambda: judge(definition, memory, reading, time.time()))
     findings = await in_thread(
         lambda: [*_findings(sample, definition, reading, found, failing), *_warnings(as_typed, reading, found, failing)]
     )
