@@ -26,6 +26,7 @@ SAMPLES = [
         '{"a": {"@n": "1", "b": ["é", null]}}',
     ),
     ("keyvalue", '# c\na=1\nexport b = "x=y"\nurl: http://h\na:2\n', '{"a": "2", "b": "x=y", "url": "http://h"}'),
+    ("keyvalue", "a=0  # checked\nb=build #5\n", '{"a": "0", "b": "build #5"}'),
     ("metrics", '# TYPE n counter\nn{q="a"} 2e1 17\n', '{"n": [{"labels": {"q": "a"}, "value": 20}]}'),
 ]
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))

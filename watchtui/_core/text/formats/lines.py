@@ -9,6 +9,8 @@ from watchtui._core.text.values import exact_number, parse_json
 
 _PAIR = re.compile(r"(?:export +)?([^=:<{\[][^=:]*+)(?:=|:(?!//))(.*)")
 _QUOTED = re.compile(r"""(?:"([^"]*+)"|'([^']*+)')(?:\s++#.*)?""")
+# The space after the sign tells a comment from "build #5".
+_COMMENT = re.compile(r"\s#\s")
 # The library's time grows with the square of a line's length.
 _LONGEST_SAMPLE = 16 * 1024
 
@@ -31,7 +33,7 @@ def parse_keyvalue(text: str) -> dict[str, str]:
             raise ValueError(f"line {number} is neither key=value nor key: value")
         value = pair[2].strip()
         quoted = _QUOTED.fullmatch(value)
-        values[pair[1].strip()] = (quoted[1] or quoted[2] or "") if quoted else value
+        values[pair[1].strip()] = (quoted[1] or quoted[2] or "") if quoted else _COMMENT.split(pair[2], 1)[0].strip()
     if not values:
         raise ValueError("it has no keys")
     return values

@@ -2,7 +2,7 @@
 
 from xml.parsers import expat
 
-import xmltodict  # type: ignore[import-untyped]
+import xmltodict
 
 from watchtui._core.text.values import MAX_DEPTH, TOO_DEEP, is_shallow
 
