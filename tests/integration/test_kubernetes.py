@@ -108,3 +108,63 @@ def test_a_pod_of_the_same_name_in_another_namespace_does_not_count(program, kub
     result = program.wait(**preset("pod", name, namespace="kube-public"), max_polls=2)
     assert ending(result) == UNREADABLE
     assert "not found" in result.record["error"]
+
+
+@pytest.mark.parametrize(("kind", "typed"), [("statefulset", "sts"), ("daemonset", "daemonsets.apps")])
+def test_a_set_is_rolled_out_when_its_pod_is_ready(program, kubernetes, name, kind, typed):
+    if kind == "daemonset":
+        kubernetes.create_node(name)
+    kubernetes.create_set(kind, name)
+    watch = program.add(**preset("rollout", f"{typed}/{name}"))
+    still_waiting(program, watch)
+
+    kubernetes.move_pods(name, "Running", ready=True)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_a_custom_resource_is_not_ready_before_it_has_a_status(program, kubernetes, name):
+    path = kubernetes.create_custom_object(name)
+    watch = program.add(**preset("ready", f"widgets.{name}.test/{name}"))
+    assert still_waiting(program, watch)["last"]["readiness"]["text"] == "no status yet"
+
+    kubernetes.set_condition(path, "Ready")
+    assert verdict_of(program, watch) == DONE
+
+
+def test_neither_an_empty_selection_nor_a_running_job_is_ready_and_a_failed_pod_fails(program, kubernetes, name):
+    pods = program.add(**preset("ready", "", kind="pods", selector=f"app={name}"))
+    assert still_waiting(program, pods)["last"]["readiness"]["total"] == 0
+
+    kubernetes.create_job(name)
+    [pod] = kubernetes.pending_pods(name)
+    kubernetes.set_pod_status(pod, "Running")
+    still_waiting(program, program.add(**preset("ready", f"job/{name}")))
+
+    kubernetes.set_pod_status(pod, "Failed")
+    assert verdict_of(program, pods) == FAILED
+
+
+def test_an_object_is_deleted_when_the_api_no_longer_has_it(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    named = program.add(**preset("deleted", f"pod/{name}"))
+    selected = program.add(**preset("deleted", "", kind="all", selector=f"app={name}"))
+    still_waiting(program, named)
+    still_waiting(program, selected)
+
+    kubernetes.delete_pod(name)
+    assert (verdict_of(program, named), verdict_of(program, selected)) == (DONE, DONE)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"name": "nowhere/app"},
+        {"name": "pod/app", "context": "nowhere"},
+        {"name": "pod/nowhere", "namespace": "nowhere"},
+        {"name": "", "kind": "pods", "selector": "app=shop", "namespace": "nowhere"},
+    ],
+)
+def test_an_unknown_kind_context_or_namespace_is_not_a_deletion(program, args):
+    result = program.wait(**preset("deleted", **args))
+    assert ending(result) == UNREADABLE
+    assert "nowhere" in result.record["error"]

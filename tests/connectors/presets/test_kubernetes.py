@@ -144,3 +144,10 @@ async def test_options_are_passed_only_when_they_are_given(kubectl, bench):
 async def test_no_argument_can_be_taken_for_an_option(kubectl, argument):
     with pytest.raises(Refusal, match=f'"{argument}" must match'):
         await kubectl("pod", {}, **{argument: "--all-namespaces"})
+
+
+@pytest.mark.parametrize("name", ["app", "deploy/app", "deployments.apps/app"])
+async def test_a_name_without_another_kind_is_a_deployment_s(kubectl, bench, name):
+    watch = await kubectl("rollout", deployment(**FULL), name=name)
+    assert bench.argv("kubectl") == ["get", "deployment/app", "-o", "json"]
+    assert watch.message == f"kubernetes.rollout {name}: rolled out, replicas: 2"

@@ -27,12 +27,15 @@ APISERVER = """
 --endpoint-reconciler-type=none
 """
 CONTROLLERS = """
---kubeconfig=kubeconfig --controllers=deployment,replicaset,job,serviceaccount --leader-elect=false --secure-port=0
+--kubeconfig=kubeconfig --leader-elect=false --secure-port=0
+--controllers=deployment,replicaset,statefulset,daemonset,job,serviceaccount
 """
 
 PODS = "/api/v1/namespaces/default/pods"
 JOBS = "/apis/batch/v1/namespaces/default/jobs"
 DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
+APPS = "/apis/apps/v1/namespaces/default"
+DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,33 @@ class Kubernetes:
     def create_deployment(self, name, replicas=1, **spec):
         selector = {"matchLabels": {"app": name}}
         self._create(DEPLOYMENTS, name, {"replicas": replicas, "selector": selector, "template": _pod(name), **spec})
+
+    def create_set(self, kind, name):
+        """A "statefulset" of one pod, or a "daemonset"."""
+        # A node without a kubelet is tainted as not ready.
+        template = _pod(name, tolerations=[{"operator": "Exists"}])
+        self._create(f"{APPS}/{kind}s", name, {"selector": {"matchLabels": {"app": name}}, "template": template})
+
+    def create_node(self, name):
+        self._create("/api/v1/nodes", name, {})
+
+    def create_custom_object(self, name):
+        """Define the kind Widget in the API group NAME.test, make one with no status, and return its path."""
+        group, schema = f"{name}.test", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+        names = {"plural": "widgets", "kind": "Widget"}
+        spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
+        self.http.post(DEFINITIONS, json={"metadata": {"name": f"widgets.{group}"}, "spec": spec}).raise_for_status()
+        widgets = f"/apis/{group}/v1/namespaces/default/widgets"
+        widget = {"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": name}}
+        eventually(lambda: self.http.post(widgets, json=widget).is_success, 60)
+        return f"{widgets}/{name}"
+
+    def set_condition(self, path, name):
+        self._patch(path, {"status": {"conditions": [{"type": name, "status": "True"}]}})
+
+    def delete_pod(self, name):
+        self.http.delete(f"{PODS}/{name}").raise_for_status()
 
     def set_image(self, deployment, image):
         """Start a new rollout."""

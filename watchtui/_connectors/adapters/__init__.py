@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 from watchtui._connectors.adapters.argocd import SupersededOperation
 from watchtui._connectors.adapters.base import Adapter
+from watchtui._connectors.adapters.github import CommitChecks
+from watchtui._connectors.adapters.gitlab import LatestPipeline
+from watchtui._connectors.adapters.kubernetes import DeletedObjects, ReadyObjects, Rollout
 from watchtui._connectors.adapters.podman import PodmanHealth
 from watchtui._connectors.adapters.redfish import RedfishResource, RedfishTask
 from watchtui._connectors.adapters.slurm import LastRows
@@ -12,6 +15,11 @@ from watchtui._connectors.adapters.systemd import UnloadedUnit
 ADAPTERS: dict[str, Callable[[], Adapter]] = {
     "argocd-application": SupersededOperation,
     "container-state": PodmanHealth,
+    "github-checks": CommitChecks,
+    "gitlab-merge-request": LatestPipeline,
+    "kubernetes-deleted": DeletedObjects,
+    "kubernetes-ready": ReadyObjects,
+    "kubernetes-rollout": Rollout,
     "redfish-resource": RedfishResource,
     "redfish-task": RedfishTask,
     "sacct-rows": LastRows,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 from watchtui._core.reading import Reading
@@ -11,6 +12,9 @@ from watchtui._targets.target import Context
 
 class Adapter:
     """Adapts one service's replies for one watch or call. This base class changes nothing."""
+
+    # The arguments of the run whose reading is being adapted.
+    args: Mapping[str, object] = MappingProxyType({})
 
     def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
         """Raise Refusal if a new watch could never work. `args` are the `typed` arguments after their rewrites."""

@@ -3,40 +3,52 @@ name: Kubernetes, through kubectl
 
 tools:
   rollout:
-    description: Wait until a Deployment's current revision is fully rolled out.
+    description: Wait until the current revision of a Deployment, StatefulSet or DaemonSet is fully rolled out.
     parameters:
       name:
         required: true
-        description: The Deployment's name
-        rewrite: {match: '^(deploy|deployments?)(\.apps)?/'}
-        pattern: &no_option '[^-].*'
-      namespace: &namespace {description: "By default, that of the context", pattern: *no_option}
+        description: A Deployment's name, statefulset/NAME or daemonset/NAME
+        rewrite:
+          - {match: '(?i)^((deploy|deployments?)(\.(v1\.)?apps)?/|(?=[^-/][^/]*$))', to: deployment/}
+          - {match: '(?i)^(sts|statefulsets?)(\.(v1\.)?apps)?/', to: statefulset/}
+          - {match: '(?i)^(ds|daemonsets?)(\.(v1\.)?apps)?/', to: daemonset/}
+        pattern: '(deployment|statefulset|daemonset)/[^/]+'
+      namespace: &namespace {description: "By default, that of the context", pattern: &no_option '[^-].*'}
       context: &context {description: "A context of the kubeconfig; by default, the current one", pattern: *no_option}
-      revision: {type: integer, description: "A number in `kubectl rollout history`; by default, whichever is current"}
-    command: [kubectl, get, deployment, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
-    unreadable: &kubectl_errors
+      revision:
+        type: integer
+        description: A Deployment's number in `kubectl rollout history`; by default, whichever is current
+    command: [kubectl, get, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    adapter: kubernetes-rollout
+    unreadable:
       # A 404 from a proxy, or from a server that is no cluster, is NotFound too, but names no object.
-      - when: >-
+      - &not_found
+        when: >-
           not reachable and "(NotFound)" in command.stderr
           and "could not find the requested resource" not in command.stderr
         as: missing
-      - when: >-
+      - &denied
+        when: >-
           not reachable and matches(command.stderr,
           "\((Forbidden|Unauthorized)\)|must be logged in|context was not found|context .* does not exist|x509: ")
         as: denied
+      - when: has(rollout) and spec.updateStrategy.type == "OnDelete"
+        as: denied
+        text: its update strategy is OnDelete, which has no rollout to wait for; use kubernetes.ready
     watch:
       # Until the controller has observed the generation, the whole status is that of the previous rollout.
       until: &rolled_out >-
-        status.observedGeneration >= metadata.generation and not has(metadata.deletionTimestamp)
+        (has(rollout) and rollout.state == "ready") or (not has(rollout)
+        and status.observedGeneration >= metadata.generation and not has(metadata.deletionTimestamp)
         and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and not any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))
         and default(status.updatedReplicas, 0) >= spec.replicas
         and default(status.replicas, 0) <= default(status.updatedReplicas, 0)
-        and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0)
+        and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0))
       # On two polls in a row: the previous rollout's failure can linger for a moment.
       fail_when: &ended_badly >-
         (args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] > args.revision)
-        or (status.observedGeneration >= metadata.generation and not default(spec.paused, false)
+        or (not has(rollout) and status.observedGeneration >= metadata.generation and not default(spec.paused, false)
         and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and any(c.reason == "ProgressDeadlineExceeded" for c in status.conditions)
         and unchanged([status.observedGeneration,
@@ -44,6 +56,7 @@ tools:
       every: 5s
       max_cycles: off
       progress:
+        - {when: has(rollout), text: "{poll.rollout.text}"}
         - {when: spec.paused, text: waiting for a person to resume the rollout}
         - when: args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] < args.revision
           text: waiting for revision {args.revision} to be applied
@@ -51,7 +64,10 @@ tools:
         - when: has(status.updatedReplicas) and has(status.availableReplicas)
           text: "{poll.status.updatedReplicas} of {poll.spec.replicas} updated, {poll.status.availableReplicas} available"
         - {when: has(spec.replicas), text: "rolling out {poll.spec.replicas} replicas"}
-      message: [{when: *rolled_out, text: "{label}: rolled out, replicas: {poll.spec.replicas}"}]
+      message:
+        - when: rollout.state == "ready" and not has(spec.replicas)
+          text: "{label}: rolled out, nodes: {poll.status.desiredNumberScheduled}"
+        - {when: *rolled_out, text: "{label}: rolled out, replicas: {poll.spec.replicas}"}
       fail_message:
         - when: args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] > args.revision
           text: "{label}: failed: a later rollout has replaced revision {args.revision}"
@@ -64,7 +80,7 @@ tools:
       namespace: *namespace
       context: *context
     command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
-    unreadable: *kubectl_errors
+    unreadable: [*not_found, *denied]
     watch:
       until: &complete any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
       fail_when: &failed any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
@@ -90,7 +106,7 @@ tools:
       namespace: *namespace
       context: *context
     command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
-    unreadable: *kubectl_errors
+    unreadable: [*not_found, *denied]
     watch:
       until: &ready >-
         status.phase == "Running" and not has(metadata.deletionTimestamp)
@@ -105,3 +121,53 @@ tools:
           text: "{poll.status.containerStatuses.0.state.waiting.reason}"
         - {when: has(status.phase), text: "{poll.status.phase}, not ready"}
       message: [{when: *ready, text: "{label}: the Pod is ready"}]
+
+  ready:
+    description: Wait until an object of any kind is ready, or all that a selector matches, and at least one.
+    parameters:
+      name: &object {description: "KIND/NAME, such as certificate/shop", pattern: *no_option}
+      kind: &kind {description: "The kind that the selector chooses from, such as pods", pattern: '[^-/][^/]*'}
+      selector: &selector {description: "Labels, such as app=shop", pattern: *no_option}
+      namespace: *namespace
+      context: *context
+      condition:
+        description: A condition that means ready, such as Synced or Degraded=False; by default, the kind's own rule
+        rewrite: {match: '^condition='}
+        pattern: '[^=\s]+(=[^=\s]+)?'
+    command:
+      [kubectl, get, ["{args.kind}"], ["{args.name}"], [-l, "{args.selector}"], [-n, "{args.namespace}"],
+       [--context, "{args.context}"], -o, json]
+    adapter: kubernetes-ready
+    # An unknown kind is waited for: its definition may be part of the same installation.
+    unreadable:
+      - *not_found
+      - *denied
+      - &bad_selector {when: 'not reachable and "unable to parse requirement" in command.stderr', as: denied}
+    watch:
+      until: &all_ready readiness.state == "ready"
+      # Overdue on two polls in a row: the previous rollout's failure can linger for a moment.
+      fail_when: &one_failed >-
+        readiness.state == "failed" or (readiness.state == "overdue" and unchanged(readiness.state) > 0)
+      every: 5s
+      max_cycles: off
+      progress: [{when: has(readiness), text: "{poll.readiness.text}"}]
+      message: [{when: *all_ready, text: "{label}: {poll.readiness.text}"}]
+      fail_message: [{when: *one_failed, text: "{label}: failed: {poll.readiness.text}"}]
+
+  deleted:
+    description: Wait until an object of any kind is gone, or all that a selector matches.
+    parameters: {name: *object, kind: *kind, selector: *selector, namespace: *namespace, context: *context}
+    command:
+      [kubectl, get, ["{args.kind}"], ["{args.name}"], [-l, "{args.selector}"], [-n, "{args.namespace}"],
+       [--context, "{args.context}"], --ignore-not-found, -o, json]
+    adapter: kubernetes-deleted
+    unreadable:
+      - *denied
+      - *bad_selector
+      - {when: 'not reachable and "have a resource type" in command.stderr', as: denied}
+    watch:
+      until: &none_left remaining.count == 0
+      every: 5s
+      max_cycles: off
+      progress: [{when: has(remaining), text: "{poll.remaining.text}"}]
+      message: [{when: *none_left, text: "{label}: deleted"}]
