@@ -32,7 +32,7 @@ def complete_name(typed: str, scope: Scope, mask: Mask) -> tuple[Sequence[str], 
     if word["parent"]:
         names = _names_in(_follow(word["parent"], typed, scope))
     else:
-        fields = [name for name in _names_in(scope.poll if scope.is_json else None) if path_source([name]) == name]
+        fields = [name for name in _names_in(scope.poll if scope.has_fields else None) if path_source([name]) == name]
         roots = [f"{root}." for root in (scope.kind, "args" if scope.args else None) if root]
         calls = [usage if usage == f"{name}()" else f"{name}(" for name, usage in FUNCTIONS.items()]
         names = [*fields, *roots, *_WORDS, *calls]

@@ -45,7 +45,7 @@ def _target(kind: str, typed: object, original: object, edited: set[str]) -> obj
     long_form = now | {key: value for key, value in before.items() if (kind if key == first else key) not in edited}
     if "headers" not in edited | before.keys():
         long_form.pop("headers", None)
-    return long_form if len(long_form) > 1 else long_form[first]
+    return long_form[first] if long_form.keys() == {first} else long_form
 
 
 def typed_secrets(data: object) -> list[str]:

@@ -161,7 +161,14 @@ class FormFields(Viewport):
 
     def target_keys(self) -> dict[str, object]:
         """The keys that say how the target is read. Raises Refusal, but only for a mistake in one of them."""
-        needed = {*KINDS, "args", "poll_timeout", "encoding", *(option.key for option in OPTIONS if option.inside)}
+        needed = {
+            *KINDS,
+            "args",
+            "poll_timeout",
+            "encoding",
+            "parse",
+            *(option.key for option in OPTIONS if option.inside),
+        }
         keys = keys_of({key: given for key, given in self._texts().items() if key in needed}, self._original)
         return {key: value for key, value in keys.items() if key in needed}
 
