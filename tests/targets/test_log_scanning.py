@@ -11,7 +11,7 @@ from watchtui._core.reading import TAIL_LINES
 from watchtui._core.text.patterns import search
 from watchtui._targets.log import line_filter, lines
 from watchtui._targets.log.line_filter import LineFilter
-from watchtui._targets.log.position import LogFile, Position
+from watchtui._targets.log.position import LocalFile, Position
 from watchtui._targets.log.regex_literals import LOWERED, Literal, required
 
 WORDS = ["a", "b", "ab", "K", "k", "\u212a", "s", "\u017f", "i", "\u0130", "é", "É", "1", "\u0661", " ", "]", "\ufffd"]
@@ -53,7 +53,7 @@ logs = st.lists(st.lists(pieces, max_size=5).map(b"".join), min_size=10, max_siz
 
 
 def scan(path, sources):
-    reader, size = lines.LineReader(LogFile(str(path)), LineFilter(sources)), path.stat().st_size
+    reader, size = lines.LineReader(LocalFile(str(path)), LineFilter(sources)), path.stat().st_size
     parts = [reader.whole_lines(Position(0), 0, size)]
     while parts[-1].more:
         parts.append(reader.whole_lines(parts[-1].position, parts[-1].count, size))

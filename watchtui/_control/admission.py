@@ -13,6 +13,7 @@ from watchtui._core.definitions.parse import define, target_of
 from watchtui._core.definitions.warnings import pasted_status_word
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds.http import HttpSpec
+from watchtui._core.kinds.log import STDIN, LogSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.parsing.fields import Fields, mapping, under
 from watchtui._core.secrets.masking import Mask, TypedSecrets
@@ -62,6 +63,7 @@ def admit(
     origin: str,
     outbox: bool = True,
     assistant: bool = False,
+    stdin_used: bool = False,
 ) -> Batch:
     """Raises Refusal. Without an `outbox` there is nothing to deliver messages and actions, so they are refused."""
     requests = list(requests)
@@ -87,6 +89,9 @@ def admit(
             fields = Fields(keys)
             if pasted := pasted_status_word(definition):
                 raise fields.refusal(pasted[1], pasted[0])
+            if isinstance(definition.target, LogSpec) and definition.target.path == STDIN:
+                _check_stdin(fields, foreground=origin == "cli" and not outbox, used=stdin_used)
+                stdin_used = True
             _check_hidden(definition, fields, environment.hidden)
             _check_read_only(definition, fields, config)
             _check_outbox(definition, fields, config, outbox)
@@ -154,6 +159,13 @@ def _check_hidden(definition: Definition, fields: Fields, kept: Mapping[str, str
                 refusal = fields.refusal(problem, key)
                 refusal.token = f"{{{token}}}"
                 raise refusal
+
+
+def _check_stdin(fields: Fields, *, foreground: bool, used: bool) -> None:
+    if not foreground:
+        raise fields.refusal("only `watchtui wait` can read stdin; a stored watch needs the log's path", "log")
+    if used:
+        raise fields.refusal("stdin can be read only once, and `-f -` or another watch already reads it", "log")
 
 
 def _check_read_only(definition: Definition, fields: Fields, config: Config) -> None:

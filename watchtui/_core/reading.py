@@ -19,6 +19,7 @@ class Cause(Enum):
 
     DOWN = auto()  # no connection, a time-out, a status or exit code that isn't ok
     MISSING = auto()  # 404, 410, no such file
+    ENDED = auto()  # it is gone and can never come back, as stdin after its end
     DENIED = auto()  # 401, 403, a bad certificate, command not found: waiting won't help
     THROTTLED = auto()  # a rate limit
     HELD_BACK = auto()  # nothing was sent, because of a rate limit that another poll met

@@ -17,6 +17,15 @@ def shell_syntax_warnings(path: str) -> tuple[str, ...]:
     return (f"no shell reads the path {path}, so $NAME and {{a,b}} are taken as typed; write the path itself",)
 
 
+def other_host_warnings(path: str) -> tuple[str, ...]:
+    """Warnings for a missing log whose path is spelled as scp would take it."""
+    if not (remote := re.fullmatch(r"([^/\s:]{2,}):([/~].*)", path)):
+        return ()
+    return (
+        f"{path} is taken as a path on this machine; for another host, give path: {remote[2]} and ssh: {remote[1]}",
+    )
+
+
 def open_plain(path: str) -> int:
     """A descriptor for reading a plain file. Anything else is left unopened, since even that can disturb a device."""
     _require_plain(os.stat(path), path)

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 from watchtui._core.kinds import Spec, kind_of
 from watchtui._core.kinds.command import CommandSpec
+from watchtui._core.kinds.log import STDIN, LogSpec
 from watchtui._core.reading import Cursor
 from watchtui._targets.target import Context, Target
 
@@ -24,6 +25,20 @@ def take_baseline(
     """
     function = kind_of(spec).baseline
     return resolve_name(function)(spec, folder, env, names) if function else None
+
+
+def open_log(spec: LogSpec, context: Context) -> Target:
+    if spec.ssh:
+        from watchtui._targets.log.remote import RemoteLogTarget
+
+        return RemoteLogTarget(spec, spec.ssh, context)
+    if spec.path == STDIN:
+        from watchtui._targets.log.stdin import StdinTarget
+
+        return StdinTarget(spec, context)
+    from watchtui._targets.log.target import LogTarget
+
+    return LogTarget(spec, context)
 
 
 def open_command(spec: CommandSpec, context: Context) -> Target:

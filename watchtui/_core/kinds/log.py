@@ -4,23 +4,36 @@ from typing import NamedTuple
 
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.kinds.shared import path, unquoted
-from watchtui._core.parsing.fields import word
+from watchtui._core.kinds.shared import SSH, path, ssh_host, unquoted
+from watchtui._core.parsing.fields import Fields, word
 from watchtui._core.parsing.option import Option
+
+# The path that means standard input. A file of that name is `./-`.
+STDIN = "-"
 
 
 class LogSpec(NamedTuple):
-    """A log's path, and where to begin reading it."""
+    """A log's path or glob, where to begin reading it, and the host that it is on."""
 
     path: str
     # "start", "end", or None if the definition didn't say, which means the start.
     begin: str | None = None
+    ssh: str | None = None
 
 
-def _log_path(node: object) -> str:
-    if "*" in (typed := path(node)):
-        raise Refusal("a log is one file, not a glob; name the current one, and its rotation is followed")
-    return typed
+def _parse(fields: Fields) -> LogSpec:
+    spec = LogSpec(fields.need("path", path), fields.get("from", _begin), fields.get("ssh", ssh_host))
+    if spec.ssh and spec.path == STDIN:
+        raise fields.refusal("stdin is on this machine; give the log's path on that host, or leave ssh out", "ssh")
+    if spec.ssh and "**" in spec.path:
+        raise fields.refusal("another host's shell has no **; write one * for each folder, as in logs/*/*.log", "path")
+    return spec
+
+
+def _describe(spec: LogSpec) -> str:
+    if spec.ssh:
+        return f"{spec.ssh}:{spec.path}"
+    return "stdin" if spec.path == STDIN else spec.path
 
 
 def _begin(node: object) -> str:
@@ -33,14 +46,14 @@ KIND = Kind(
     name="log",
     noun="a log",
     metavar="PATH",
-    help="Watch a log, line by line.",
+    help="Watch a log, line by line: a file, a glob, or - for stdin.",
     example="/var/log/app.log",
     spec=LogSpec,
-    parse=lambda fields: LogSpec(fields.need("path", _log_path), fields.get("from", _begin)),
-    describe=lambda spec: spec.path,
-    reader="watchtui._targets.log.target:LogTarget",
+    parse=_parse,
+    describe=_describe,
+    reader="watchtui._targets.readers:open_log",
     main_key="path",
-    options=(Option("from", "start|end", "Where to begin reading the log.", placeholder="start"),),
+    options=(Option("from", "start|end", "Where to begin reading the log.", placeholder="start"), SSH),
     facts=("exists", "lines"),
     baseline="watchtui._targets.log.target:baseline",
     by_line=True,

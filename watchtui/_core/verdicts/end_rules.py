@@ -30,6 +30,7 @@ def end_after_reading(
     return (
         _permanent_error(definition, watch, reading, found, before)
         or _decided_by_condition(definition, watch, reading, found, mask)
+        or _gone_for_good(watch, reading)
         or _too_many_errors(definition, watch, reading, watch.memory, now)
         or _oscillating(definition, watch.memory)
     )
@@ -75,6 +76,11 @@ def _decided_by_condition(
     elif reason is None and stage.stable_for:
         cause += f" for {spell_duration(stage.stable_for)}"
     return reason, f"{cause} ({watch.error})" if watch.error and watch.error not in cause else cause
+
+
+def _gone_for_good(watch: Watch, reading: Reading) -> End | None:
+    ended = reading.failure and reading.failure.cause is Cause.ENDED
+    return (Reason.DISAPPEARED, watch.error or "") if ended else None
 
 
 def _too_many_errors(definition: Definition, watch: Watch, reading: Reading, memory: Memory, now: float) -> End | None:

@@ -16,7 +16,7 @@ from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn, gate
 from watchtui._targets.command import scripts
 from watchtui._targets.command.local import Launcher, last_line, reading_of, start_failure
-from watchtui._targets.failures import unreadable
+from watchtui._targets.failures import Unreadable, unreadable
 from watchtui._targets.target import Context
 from watchtui._targets.text import as_text
 
@@ -73,12 +73,33 @@ _CAUSES = {
 
 
 class SshTarget:
-    """A command over ssh. It uses the user's master connection while that is alive, and otherwise its own."""
+    """A command over ssh."""
 
     def __init__(self, spec: CommandSpec, host: str, context: Context) -> None:
-        self._host = host
         self._command = spec.run if isinstance(spec.run, str) else shlex.join(spec.run)
         self._ok_codes = spec.ok_codes
+        self._encoding = context.encoding
+        self._connection = SshConnection(host, context)
+
+    async def read(self) -> Reading:
+        try:
+            finished = await self._connection.run(self._command)
+        except Unreadable as error:
+            return unreadable(error.failure)
+        return reading_of(finished, self._ok_codes, self._encoding)
+
+    def timed_out(self, text: str) -> Reading:
+        return self._connection.timed_out(text)
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+
+class SshConnection:
+    """Runs commands on one host. It uses the user's master connection while that is alive, and otherwise its own."""
+
+    def __init__(self, host: str, context: Context) -> None:
+        self._host = host
         self._context = context
         self._launcher = Launcher(context)
         # What `ssh -G` says of the host.
@@ -87,19 +108,30 @@ class SshTarget:
         self._through_users_master = False
         self._interrupted = False
 
-    async def read(self) -> Reading:
+    async def output_of(self, script: str) -> bytes:
+        """What a script of ours prints under `sh`, less whatever the login shell's start-up files print."""
+        marked = b"LC_ALL=C; export LC_ALL; echo %b\n%b" % (scripts.MARK.strip(), os.fsencode(script))
+        finished = await self.run("sh", marked)
+        _, mark, output = finished.stdout.partition(scripts.MARK)
+        if finished.overflowed or finished.exit_code or not mark:
+            words = last_line(as_text(finished.stderr).strip()) or f"exit code {finished.exit_code}"
+            raise Unreadable(Cause.DENIED, f"can't run a shell script on {self._host}: {words}")
+        return output
+
+    async def run(self, command: str, stdin: bytes | None = None) -> child.Finished:
+        """Raises Unreadable if ssh itself fails."""
         if self._interrupted:
             await self.close()  # the connection may be what hung
         self._interrupted = True
         try:
-            finished = await self._run()
+            finished = await self._run(command, stdin)
         except OSError as error:
-            return unreadable(start_failure(error, "ssh", self._context.folder))
+            raise Unreadable(*start_failure(error, "ssh", self._context.folder)) from None
         self._interrupted = False
         if finished.exit_code != _SSH_FAILED or finished.overflowed:
-            return reading_of(finished, self._ok_codes, self._context.encoding)
+            return finished
         self._settings = {}  # the user may be about to mend the config
-        return _failure(as_text(finished.stderr).strip())
+        raise _failure(as_text(finished.stderr).strip())
 
     def timed_out(self, text: str) -> Reading:
         if self._through_users_master or self._is_connected():
@@ -116,31 +148,33 @@ class SshTarget:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    async def _run(self) -> child.Finished:
+    async def _run(self, command: str, stdin: bytes | None) -> child.Finished:
         self._through_users_master = False
         self._settings = self._settings or await self._read_settings()
         if self._is_connected():
-            return await self._send(self._sharing())
+            return await self._send(command, stdin, self._sharing())
         if self._settings.get("controlpath", "none") != "none":
             async with command_turn():
                 self._through_users_master = await self._tell_master("check", _CHECK_SECONDS)
         async with self._login_turn():
-            finished = await self._send(("-oControlMaster=no",) if self._through_users_master else self._sharing())
+            finished = await self._send(
+                command, stdin, ("-oControlMaster=no",) if self._through_users_master else self._sharing()
+            )
             has_proxy = "proxyjump" in self._settings or "proxycommand" in self._settings
             dropped = finished.exit_code == _SSH_FAILED and _cause(as_text(finished.stderr)) is Cause.THROTTLED
             if dropped and has_proxy and not self._through_users_master:
                 # Under ControlPersist ssh discards the proxy's stderr, which alone tells a dead host from a busy one.
-                return await self._send(("-oControlPath=none",))
+                return await self._send(command, stdin, ("-oControlPath=none",))
             return finished
 
-    async def _send(self, sharing: Sequence[str]) -> child.Finished:
+    async def _send(self, command: str, stdin: bytes | None, sharing: Sequence[str]) -> child.Finished:
         newer = (f"-o{name}={value}" for name, value in _NEWER_OPTIONS.items() if name in self._settings)
         ssh = ("ssh", *_OPTIONS, *newer, *sharing, "--", self._host)
-        if script := scripts.remote_input(self._command):
+        if script := scripts.remote_input(command):
             finished = await self._launcher.run((*ssh, scripts.REMOTE_READER), script)
             if (own := scripts.unmarked(finished)) or finished.exit_code == _SSH_FAILED:
                 return own or finished
-        return await self._launcher.run((*ssh, self._command))
+        return await self._launcher.run((*ssh, command), stdin)
 
     async def _read_settings(self) -> dict[str, str]:
         listed = await self._launcher.run(("ssh", "-G", *_OPTIONS, "--", self._host))
@@ -182,12 +216,12 @@ def _cause(stderr: str) -> Cause:
     return next((cause for words, cause in _CAUSES.items() if re.search(words, stderr)), Cause.DOWN)
 
 
-def _failure(stderr: str) -> Reading:
+def _failure(stderr: str) -> Unreadable:
     cause = _cause(stderr)
     words = last_line(stderr).removeprefix("ssh: ") or "the connection was lost"
     if cause is Cause.THROTTLED:
         words = f"the server turned the connection away, as a busy sshd does (MaxStartups, MaxSessions): {words}"
-    return Reading.failed(cause, f"ssh: {words}")
+    return Unreadable(cause, f"ssh: {words}")
 
 
 def _socket_option(folder: str) -> str:

@@ -3,12 +3,14 @@
 import os
 import weakref
 import zlib
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from watchtui._targets.log.encodings import LogEncoding
 from watchtui._targets.plain_files import open_plain
 
-_SAMPLE_BYTES = 1024
+SAMPLE_BYTES = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,20 +43,31 @@ class Position:
         return self.offset + self.judged
 
 
-class LogFile:
-    """An open log file. While open, it can be read even if moved or deleted, and its inode can't be reused."""
+class FileStatus(NamedTuple):
+    """What is needed of `os.stat_result`, for a file that is not on this machine's disks."""
 
-    def __init__(self, path: str) -> None:
-        self._descriptor = open_plain(path)
-        # A read that was given up on may still be using it in its thread, so the last one to let go closes it.
-        weakref.finalize(self, os.close, self._descriptor)
-        self.inode = self.status().st_ino
+    st_ino: int
+    st_size: int
+    st_mode: int
+    # By the file's own clock. The other two times are by ours.
+    st_mtime_ns: int
+    st_mtime: float
+    st_ctime: float
 
-    def status(self) -> os.stat_result:
-        return os.fstat(self._descriptor)
 
-    def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self._descriptor, size, offset)
+Status = os.stat_result | FileStatus
+
+
+class LogFile(ABC):
+    """One file of a log, wherever its bytes come from."""
+
+    inode: int
+
+    @abstractmethod
+    def status(self) -> Status: ...
+
+    @abstractmethod
+    def read(self, offset: int, size: int) -> bytes: ...
 
     def encoding(self, given: str | None) -> LogEncoding:
         return LogEncoding.of(self.read(0, 4), given)
@@ -67,5 +80,21 @@ class LogFile:
         return self.status().st_size >= position.end and position.fingerprint in (None, self._fingerprint(position.end))
 
     def _fingerprint(self, end: int) -> int:
-        size = min(end, _SAMPLE_BYTES)
+        size = min(end, SAMPLE_BYTES)
         return zlib.crc32(self.read(0, size) + self.read(end - size, size))
+
+
+class LocalFile(LogFile):
+    """An open log file. While open, it can be read even if moved or deleted, and its inode can't be reused."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = open_plain(path)
+        # A read that was given up on may still be using it in its thread, so the last one to let go closes it.
+        weakref.finalize(self, os.close, self._descriptor)
+        self.inode = self.status().st_ino
+
+    def status(self) -> Status:
+        return os.fstat(self._descriptor)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._descriptor, size, offset)

@@ -3,19 +3,21 @@
 import functools
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from watchtui._core.kinds.log import LogSpec
+from watchtui._core.kinds.log import STDIN, LogSpec
 from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
-from watchtui._system.paths import locate
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
+from watchtui._targets.log.disk import Disk, LocalDisk
 from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
 from watchtui._targets.log.line_filter import Line, LineFilter
 from watchtui._targets.log.lines import LineReader, Part
-from watchtui._targets.log.position import LogFile, Position
-from watchtui._targets.log.rotation import FollowedFile, cursor_of, end_of, locate_files, positions_of
-from watchtui._targets.plain_files import shell_syntax_warnings
+from watchtui._targets.log.matches import locate_matches, log_paths, open_matches
+from watchtui._targets.log.position import Position
+from watchtui._targets.log.rotation import FollowedFile, Known, cursor_of, locate_files, positions_of
+from watchtui._targets.plain_files import other_host_warnings, shell_syntax_warnings
 from watchtui._targets.target import Context
 
 _STILL_SECONDS = 2.0
@@ -26,7 +28,7 @@ _SKEW_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)
-class _Progress:
+class Progress:
     """All that a read changes. It is replaced whole when a reading is returned, so a cancelled read loses nothing."""
 
     files: tuple[FollowedFile, ...] = ()
@@ -36,15 +38,15 @@ class _Progress:
     latest: Line | None = None
     # By inode, the sizes at which the poll under way ends, however fast the files grow.
     goals: dict[int, int] = field(default_factory=dict)
-    # The inode and size of a file whose last line has no newline, and since when (monotonic) it has been so.
-    unfinished: tuple[int, int, float] | None = None
+    # By inode, the size of each file whose last line has no newline, and since when (monotonic) it has been so.
+    unfinished: dict[int, tuple[int, float]] = field(default_factory=dict)
     # When the log was last looked at, on the wall clock.
     looked: float = float("inf")
     # What was doubtful about the bytes read so far. It is kept, because it may explain a time-out much later.
     doubts: frozenset[str] = frozenset()
 
     @classmethod
-    def at(cls, cursor: Cursor) -> "_Progress":
+    def at(cls, cursor: Cursor) -> "Progress":
         return cls(stored=positions_of(cursor), count=cursor["lines"], doubts=frozenset(cursor.get("doubts", ())))
 
     def cursor(self) -> Cursor:
@@ -53,21 +55,50 @@ class _Progress:
 
 
 def baseline(spec: LogSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
-    return end_of(locate(spec.path, folder, env)) if spec.begin == "end" else None
+    if spec.begin != "end" or spec.path == STDIN:
+        return None
+    if spec.ssh:
+        from watchtui._targets.log.remote import remote_end
+
+        return remote_end(spec, spec.ssh, folder, env)
+    disk = LocalDisk(spec.path, folder, env)
+    try:
+        return end_of(disk, disk.refresh())
+    except (OSError, Unreadable):  # the first poll will say what is wrong
+        return None
+
+
+def end_of(disk: Disk, path: str) -> Cursor:
+    """A cursor at the log's present end. Raises OSError or Unreadable if even its size can't be told."""
+    matches, positions = disk.matches(), []
+    for name in [path] if matches is None else log_paths(matches):
+        try:
+            status = disk.status(name)
+        except OSError as error:
+            if is_missing(error):
+                continue
+            raise
+        position = Position(status.st_ino, offset=status.st_size)
+        with suppress(OSError, Unreadable):  # the first poll will say what is wrong
+            position = disk.open(name).stamp(position)
+        positions.append(position)
+    return cursor_of(positions, 0)
 
 
 class LogTarget:
     """Gives a log's new lines at each poll, across rotations."""
 
-    def __init__(self, spec: LogSpec, context: Context) -> None:
+    def __init__(self, spec: LogSpec, context: Context, disk: Disk | None = None) -> None:
         self._typed = spec.path
+        self._disk = disk or LocalDisk(spec.path, context.folder, context.env)
+        self._missing_warnings = shell_syntax_warnings(spec.path) + (() if spec.ssh else other_host_warnings(spec.path))
         self._context = context
         self._thread = SerialThread()
         self._cursor = context.cursor
         # None while `from: end` has not found an end yet.
-        self._progress = _Progress.at(context.cursor) if context.cursor else None
+        self._progress = Progress.at(context.cursor) if context.cursor else None
         if spec.begin != "end":
-            self._progress = self._progress or _Progress()
+            self._progress = self._progress or Progress()
 
     async def read(self) -> Reading:
         before = self._progress
@@ -87,31 +118,38 @@ class LogTarget:
     def _line_filter(self) -> LineFilter | None:
         return None if self._context.patterns is None else LineFilter(self._context.patterns)
 
-    def _look(self, progress: _Progress | None) -> tuple[Reading, _Progress | None]:
-        path = locate(self._typed, self._context.folder, self._context.env)
-        if progress is None and (cursor := end_of(path)):
-            progress = _Progress.at(cursor)
-        current, absence = None, None
+    def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
         try:
-            try:
-                current = LogFile(path)
-            except OSError as error:
-                if not is_missing(error):
-                    raise
-                absence = of_path(error, self._typed)
-            if progress is None:
-                raise Unreadable(Cause.LOCAL, f"can't find the end of {self._typed}")
-            files = locate_files(progress.stored or progress.files, path, current)
-            progress, lines = self._advance(replace(progress, files=files, stored=()), current)
+            path = self._disk.refresh()
+            progress = progress or Progress.at(end_of(self._disk, path))
+            files, absence = self._locate(progress, path)
+            progress, lines = self._advance(replace(progress, files=files, stored=()), exists=absence is None)
             return self._reading(progress, lines, absence), progress
         except (OSError, Unreadable) as error:
             failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
             return unreadable(failure), progress and replace(progress, goals={})
 
-    def _reading(self, progress: _Progress, lines: list[Line], absence: Failure | None) -> Reading:
+    def _locate(self, progress: Progress, path: str) -> tuple[tuple[FollowedFile, ...], Failure | None]:
+        """The files to read, and the failure if the log is missing."""
+        disk = self._disk
+        known: list[Known] = [(position, None) for position in progress.stored]
+        known += [(each.position, each.file if disk.keeps_files_open else None) for each in progress.files]
+        if (matches := disk.matches()) is not None:
+            opened = open_matches(disk, matches)
+            absence = None if opened else Failure(Cause.MISSING, f"no such file: {self._typed}")
+            return locate_matches(disk, known, path, opened), absence
+        try:
+            current = disk.open(path)
+        except OSError as error:
+            if not is_missing(error):
+                raise
+            return locate_files(disk, known, path, None), of_path(error, self._typed)
+        return locate_files(disk, known, path, current), None
+
+    def _reading(self, progress: Progress, lines: list[Line], absence: Failure | None) -> Reading:
         facts = {"exists": absence is None, "lines": progress.count}
         if absence and not lines and not progress.goals:
-            return replace(unreadable(absence, **facts), warnings=shell_syntax_warnings(self._typed))
+            return replace(unreadable(absence, **facts), warnings=self._missing_warnings)
         again = [progress.latest] if progress.latest and not progress.goals else []
         return Reading(
             facts=facts,
@@ -123,15 +161,16 @@ class LogTarget:
             unread_bytes=_unread_bytes(progress),
         )
 
-    def _advance(self, progress: _Progress, current: LogFile | None) -> tuple[_Progress, list[Line]]:
-        """Read a part of the oldest file that has something new."""
+    def _advance(self, progress: Progress, *, exists: bool, complete: bool = False) -> tuple[Progress, list[Line]]:
+        """Read a part of the oldest file that has something new. `complete` means that nothing more can be written."""
         goals = {each.position.inode: each.file.status().st_size for each in progress.files} | progress.goals
         looked = time.time()
         for index, followed in enumerate(progress.files):
             if followed.position.end >= goals[followed.position.inode]:
                 continue
             later = any(each.position.end < goals[each.position.inode] for each in progress.files[index + 1 :])
-            part, progress = self._part(progress, followed, goals[followed.position.inode], superseded=later)
+            superseded = complete or (later and not followed.matched)
+            part, progress = self._part(progress, followed, goals[followed.position.inode], superseded=superseded)
             if part.position == followed.position:
                 continue
             stamped = followed.file.stamp(part.position)
@@ -140,52 +179,55 @@ class LogTarget:
             files = [_forgetting_latest(each) if part.lines else each for each in progress.files]
             files[index] = replace(followed, position=stamped)
             # With the path missing, one more read is due: the one that says so.
-            more = part.more or later or (current is None and bool(part.lines))
+            more = part.more or later or (not exists and bool(part.lines))
             latest = part.lines[-1] if part.lines else progress.latest
             progress = replace(progress, files=tuple(files), count=part.count, latest=latest, looked=looked)
             return replace(progress, goals=goals if more else {}), part.lines
         latest = progress.latest or _recall_latest(progress, self._context.encoding)
-        files = [each for each in progress.files if each is progress.files[-1] or _may_grow(each)]
+        files = [each for each in progress.files if each.matched or each is progress.files[-1] or _may_grow(each)]
         return replace(progress, files=tuple(files), latest=latest, goals={}, looked=looked), []
 
     def _part(
-        self, progress: _Progress, followed: FollowedFile, goal: int, *, superseded: bool
-    ) -> tuple[Part, _Progress]:
+        self, progress: Progress, followed: FollowedFile, goal: int, *, superseded: bool
+    ) -> tuple[Part, Progress]:
         """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
+        inode = followed.position.inode
         reader = LineReader(followed.file, self._line_filter, self._context.encoding)
         part = reader.whole_lines(followed.position, progress.count, goal)
         if not part.more and part.position.end < goal:
             since = _unchanged_since(progress, followed)
-            still = superseded or time.monotonic() - since[2] >= _STILL_SECONDS
+            still = superseded or time.monotonic() - since[1] >= _STILL_SECONDS
             last = reader.unfinished_line(part.position, part.count, still=still)
-            part, progress = replace(last, lines=part.lines + last.lines), replace(progress, unfinished=since)
-        elif progress.unfinished and progress.unfinished[0] == followed.position.inode:
-            progress = replace(progress, unfinished=None)
+            part = replace(last, lines=part.lines + last.lines)
+            progress = replace(progress, unfinished=progress.unfinished | {inode: since})
+        elif inode in progress.unfinished:
+            others = {other: since for other, since in progress.unfinished.items() if other != inode}
+            progress = replace(progress, unfinished=others)
         return part, replace(progress, doubts=progress.doubts | reader.doubts)
 
 
-def _unread_bytes(progress: _Progress) -> int:
+def _unread_bytes(progress: Progress) -> int:
     if progress.goals:
         return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.files)
     # The poll has reached its goal, so all that it left is a last line that has not stood still yet.
-    if not progress.unfinished:
-        return 0
-    inode, size, _ = progress.unfinished
-    waiting = (each for each in progress.files if each.position.inode == inode)
-    return sum(max(0, min(size, each.file.status().st_size) - each.position.end) for each in waiting)
+    return sum(
+        max(0, min(waiting[0], each.file.status().st_size) - each.position.end)
+        for each in progress.files
+        if (waiting := progress.unfinished.get(each.position.inode))
+    )
 
 
-def _unchanged_since(progress: _Progress, followed: FollowedFile) -> tuple[int, int, float]:
+def _unchanged_since(progress: Progress, followed: FollowedFile) -> tuple[int, float]:
     status = followed.file.status()
-    if progress.unfinished and progress.unfinished[:2] == (status.st_ino, status.st_size):
-        return progress.unfinished
+    if (before := progress.unfinished.get(status.st_ino)) and before[0] == status.st_size:
+        return before
     # The file's own time spares a slow watch a whole pause, but counts only where a wrong clock can't explain it.
     age = time.time() - status.st_mtime
     credible = status.st_mtime > progress.looked or age > _SKEW_SECONDS
-    return status.st_ino, status.st_size, time.monotonic() - (max(age, 0) if credible else 0)
+    return status.st_size, time.monotonic() - (max(age, 0) if credible else 0)
 
 
-def _recall_latest(progress: _Progress, encoding: str | None) -> Line | None:
+def _recall_latest(progress: Progress, encoding: str | None) -> Line | None:
     """Read the latest line again after a restart, since the cursor stores only its offset."""
     for followed in progress.files:
         if (text := LineReader(followed.file, None, encoding).latest_line(followed.position)) is not None:
