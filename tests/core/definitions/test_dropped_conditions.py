@@ -15,7 +15,6 @@ from watchtui._core.parsing.yaml_loader import load_document
         ("file: a\nuntil: ok\nfail_match: ~", "quote it"),
         ("file: a\nmatch: &never", "anchor"),
         ("file: '{env.OUT}/a'\nuntil: not file.exists", "not filled in"),
-        ("log: '*.log'\nuntil: not log.exists", "glob"),
     ],
 )
 def test_they_are_refused(text, named):

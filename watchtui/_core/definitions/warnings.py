@@ -13,6 +13,7 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import Ambiguous
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.command import CommandSpec, as_shell_text
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.text.durations import spell_duration
@@ -106,6 +107,8 @@ def _holds_on_open_port(definition: Definition) -> bool:
 
 
 def _may_use_agent(definition: Definition) -> bool:
+    if isinstance(definition.target, LogSpec):
+        return bool(definition.target.ssh)
     target = definition.target
     if isinstance(target, ToolSpec) and definition.facts is None:  # an ssh dialogue
         return True

@@ -28,7 +28,7 @@ def tool_args(node: object) -> dict[str, object]:
 
 
 def _describe(spec: ToolSpec) -> str:
-    identifying = ("build_number", "host", "ip", "lab", "id", "name", "number")
+    identifying = ("build_number", "host", "ip", "lab", "id", "name", "number", "pr", "sha", "iid", "waiter")
     return next(
         (f"{spec.name} {spec.args[key]}" for key in identifying if spec.args.get(key) not in (None, "")), spec.name
     )

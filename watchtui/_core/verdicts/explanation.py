@@ -22,7 +22,7 @@ _MAX_LAST_BYTES = 64 * 1024
 _STARS = "watchtui0masked0value"
 _MAX_SAMPLES = 60
 # These differ on every poll, so they don't count as a change in the target.
-_VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet")
+_VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms")
 # A reading's summary, such as "HTTP 200", says these better.
 _SUMMARISED = ("reachable", "gone()", "http.status", "command.exit_code", "process.running", "file.exists")
 _MAX_WARNINGS = 10
