@@ -107,9 +107,9 @@ def _holds_on_open_port(definition: Definition) -> bool:
 
 
 def _may_use_agent(definition: Definition) -> bool:
-    if isinstance(definition.target, LogSpec):
-        return bool(definition.target.ssh)
     target = definition.target
+    if isinstance(target, LogSpec) and target.ssh:
+        return True
     if isinstance(target, ToolSpec) and definition.facts is None:  # an ssh dialogue
         return True
     commands = [action.get("run", ()) for action in (definition.on_done, definition.on_fail) if action]
