@@ -63,7 +63,8 @@ def test_a_gitlab_pipeline_s_page_becomes_its_preset(linked, url, args):
         f"{CI}/job/app/18/api/json",
         f"{CI}/job/app/18/artifact/app.tar",
         "https://api.github.com/repos/acme/app/actions/runs/42",
-        "https://github.com/acme/app/pull/42",
+        "https://github.com/acme/app/pull/42.diff",
+        "https://other.example/acme/app/pull/42",
         "ftp://ci.example.com/job/app/18",
         "http://[",
         "job/app/18",
@@ -147,12 +148,11 @@ def test_a_shape_that_only_a_ci_has_needs_a_condition_on_any_host(checked, page)
 @pytest.mark.parametrize(
     ("site", "page", "advice"),
     [
-        ("https://github.com", "/a/b/pull/12", "/actions/runs/"),
         ("https://www.github.com", "/a/b/runs/12", "/actions/runs/"),
         ("https://github.com", "/a/b/commit/0a1b2c3d", "/actions/runs/"),
-        ("https://ghe.example.com", "/a/b/pull/12/files", "/actions/runs/"),
+        ("https://ghe.example.com", "/a/b/pull/12/conflicts", "/actions/runs/"),
         ("https://gitlab.com", "/a/b/pipelines/12", "/-/pipelines/"),
-        ("http://git.example.com/lab", "/a/b/merge_requests/12", "/-/pipelines/"),
+        ("http://git.example.com/lab", "/a/b/merge_requests/12/edit", "/-/pipelines/"),
         (CI, "/queue/item/88/", "jenkins.queued_build"),
         (CI, "/view/nightly/", "link of the build"),
         ("https://bb.example.com", "/api/v2/builders/5/builds/12", "buildbot.build"),
@@ -202,6 +202,17 @@ def test_a_manifest_s_link_of_an_ordinary_shape_counts_only_on_its_server(checke
     [
         ("https://bb.example.com/#/builders/5/builds/12", "buildbot.build", {"builder": "5", "number": "12"}),
         ("https://bb.example.com/#builders/5/builds/12/steps/2", "buildbot.build", {"builder": "5", "number": "12"}),
+        *[
+            (f"https://{host}/a/b/pull/12{tab}", "github.checks", {"repo": "a/b", "pr": "12"} | server)
+            for host, server in [("ghe.example.com", {}), ("github.com", {"base_url": "https://api.github.com"})]
+            for tab in ("", "/", "/checks?check_run_id=3", "/files#diff-1", "/commits")
+        ],
+        ("https://ghe.example.com/a/b/commit/0a1b2c3d/checks/7", "github.checks", {"repo": "a/b", "sha": "0a1b2c3d"}),
+        *[
+            (f"https://git.example.com/lab/a/b/c{page}", "gitlab.merge_request", {"project": "a/b/c", "iid": "12"})
+            for tab in ("", "/pipelines", "/diffs?commit_id=1", "/commits", "#note_3")
+            for page in (f"/-/merge_requests/12{tab}", f"/merge_requests/12{tab}")
+        ],
         ("https://argo.example.com/applications/argocd/shop?view=tree", "argocd.app", {"name": "shop"}),
         (
             f"{CI}/blue/organizations/jenkins/app/detail/feature%2Flogin/18/pipeline",

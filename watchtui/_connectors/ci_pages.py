@@ -28,8 +28,8 @@ SERVICES = {"jenkins": "Jenkins", "github": "GitHub", "gitlab": "GitLab", "build
 _END = r"(?=[/#]|\Z)"
 _BUILD = "give the link of the build, with its number in it"
 _QUEUED = "use the tool jenkins.queued_build, with the job and this queue_id"
-_RUN = "give the link of the run, with /actions/runs/ in it"
-_PIPELINE = "give the link of the pipeline, with /-/pipelines/ and its number in it"
+_RUN = "give the link of a pull request, of a commit's /checks, or of a run, with /actions/runs/ in it"
+_PIPELINE = "give the link of a merge request, or of a pipeline, with /-/pipelines/ and its number in it"
 _BUILDBOT = "use the tool buildbot.build, with the builder and the build's number"
 _APP = "use the tool argocd.app, with the application's name and the revision"
 

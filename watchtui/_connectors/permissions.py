@@ -16,7 +16,7 @@ from watchtui._core.text.templates import lookup_in, references, tokens
 from watchtui._core.text.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
-from watchtui._system.libraries import require
+from watchtui._system.libraries import require, require_extra
 
 
 def admit_polled_tool(
@@ -28,6 +28,10 @@ def admit_polled_tool(
         raise Refusal(
             f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}", argument=BASE_URL
         )
+    for name in connector_defaults.outside:
+        if name in tool.parameters and not tool.parameters[name].for_assistants and is_set(spec.args.get(name)):
+            remedy = f"leave it out; the user can set connectors.{tool.connector.id}.default_{name} in config.yaml"
+            raise Refusal(f'{tool.name} takes the argument "{name}" only from the user, so {remedy}', argument=name)
 
     def known_later(name: str, value: object) -> bool:
         # An async block is tried before its tool has run, when there is no result yet.
@@ -38,6 +42,10 @@ def admit_polled_tool(
     _check_compared(tool, args, connector_defaults.outside)
     if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
         ADAPTERS[tool.adapter]().check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
+    if tool.protocol == "aws" and not any(known_later(name, args.get(name)) for name in ("service", "waiter")):
+        from watchtui._connectors.adapters.aws_waiters import find_waiter
+
+        find_waiter(spell(args.get("service", "")), spell(args.get("waiter", "")))
     preset = {key: value for key, value in tool.preset.items() if key not in connector_defaults.withheld}
     if tool.dialogue:
         values = {"args": args, "settings": settings_for(tool, args, config)}
@@ -66,6 +74,8 @@ def usable_tool(name: str, home: Home, config: Config) -> Tool:
         raise Refusal(f"{tool.name} is unsupported: {tool.unsupported}")
     if tool.protocol == "ssh":
         require("asyncssh", "an ssh tool")
+    if tool.protocol == "aws":
+        require_extra("botocore", "aws", tool.name)
     if config.read_only and not tool.is_safe(config):
         remedy = "" if tool.destructive else "; if it changes nothing, list it under pollable there"
         raise Refusal(f"read_only in config.yaml allows only safe tools, and {tool.name} is not one{remedy}")

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
+from dataclasses import replace
 
 from watchtui._cli.mcp.schemas import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
 from watchtui._cli.tools import describe
@@ -70,7 +71,8 @@ class ToolHandlers:
         connectors = dict.fromkeys(tool.connector.id for tool in allowed)
         if (wanted := fields.get("connector", text)) and wanted not in connectors:
             raise Refusal(unknown("connector", wanted, connectors))
-        described = (describe(tool, config) for tool in allowed if not wanted or tool.connector.id == wanted)
+        chosen = (tool for tool in allowed if not wanted or tool.connector.id == wanted)
+        described = (describe(_as_offered(tool), config) for tool in chosen)
         needed = ("name", "description", "parameters", "watch")
         return {"ok": True, "tools": [{key: tool[key] for key in needed} for tool in described]}
 
@@ -99,6 +101,11 @@ class ToolHandlers:
     async def cancel_watch(self, fields: Fields) -> Answer:
         [watch] = await watches.cancel(self._database, [fields.need("watch_id", whole)])
         return record(watch)
+
+
+def _as_offered(tool: Tool) -> Tool:
+    """The tool without the parameters that an assistant may not give."""
+    return replace(tool, parameters={name: each for name, each in tool.parameters.items() if each.for_assistants})
 
 
 def _why_not_pollable(tool: Tool, config: Config) -> str | None:

@@ -74,6 +74,10 @@ class Exchange:
     pick: Pick | None
     # The reply becomes this field of the reply so far, rather than taking its place.
     into: str | None
+    # With `into`: if this request fails, so does the poll.
+    required: bool
+    # The field that holds a list which the server gives a page at a time.
+    pages: str | None
     # The fields to add to the reply: {field: (header, regex)}.
     from_headers: Mapping[str, tuple[str, str]]
 
@@ -141,7 +145,8 @@ class Tool:
     @property
     def reads_replies(self) -> bool:
         """Whether it looks into a reply itself, whatever the watch's conditions ask for."""
-        return bool(self.faults or self.adapter or self.exchanges[1:] or any(each.pick for each in self.exchanges))
+        reads_lists = any(each.pick or each.pages for each in self.exchanges)
+        return bool(self.faults or self.adapter or self.exchanges[1:] or reads_lists)
 
     @property
     def takes_server_from_arguments(self) -> bool:

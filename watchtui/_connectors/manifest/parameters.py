@@ -15,7 +15,7 @@ from watchtui._core.text.values import parse_json, spell
 SECRET_NAME = re.compile(
     r"(?:^|[_-])(?:pass|passwd|password|passphrase|secret|token|api_?key|session_?key|j?session_?id)$", re.IGNORECASE
 )
-_LONGEST_SHOWN, _LONGEST_REWRITTEN = 200, 2000
+_LONGEST_SHOWN, _LONGEST_REWRITTEN, _LONGEST_NAMES = 200, 2000, 20_000
 _NUMBERS = {"number": re.compile(r"-?[0-9]{1,99}(\.[0-9]{1,99})?"), "integer": re.compile(r"-?[0-9]{1,99}")}
 # Forge's manifests have no way to declare a word that may stand for a number, and quote it in the description.
 _QUOTED_WORD = re.compile(r'"([A-Za-z]\w*)"')
@@ -42,6 +42,8 @@ class Parameter:
     # (regex, replacement): other ways of typing the value, turned into the one that the service takes.
     rewrite: tuple[tuple[str, str], ...] = ()
     pattern: str | None = None
+    # Whether an assistant may give it, or it may come from a reply.
+    for_assistants: bool = True
 
 
 def read_parameter(name: str, node: object) -> Parameter:
@@ -58,6 +60,7 @@ def read_parameter(name: str, node: object) -> Parameter:
         has_segments=encoding == "path_segments",
         rewrite=fields.get("rewrite", listed(_rewrite), ()),
         pattern=fields.get("pattern", regex),
+        for_assistants=fields.get("assistants", switch, True),
     )
 
 
@@ -116,6 +119,8 @@ def _about(parameter: Parameter) -> str:
 def _checked(parameter: Parameter, value: object) -> object:
     if parameter.type in _SHAPES:
         return _structured(value, *_SHAPES[parameter.type])
+    if parameter.type == "names":
+        return _names(value)
     if isinstance(value, Mapping | list | tuple):
         raise Refusal("must be a single value")
     typed = spell(value)
@@ -136,6 +141,19 @@ def _checked(parameter: Parameter, value: object) -> object:
         number = float(typed) if "." in typed else int(typed)
         return number if spell(number) == typed else typed
     return typed
+
+
+def _names(value: object) -> list[str]:
+    """A list, or text with commas. A comma in brackets is part of a name, as in `test (linux, 3.12)`."""
+    if len(spell(value)) > _LONGEST_NAMES:
+        raise Refusal(f"must be at most {_LONGEST_NAMES:,} characters long")
+    if isinstance(value, str) and re.match(r'\s*\[\s*["\]]', value):
+        value = _structured(value, *_SHAPES["array"])
+    elif not isinstance(value, Mapping | list | tuple):
+        value = re.findall(r"(?:\([^()]*\)|[^,\n])+", spell(value))
+    if not isinstance(value, list | tuple) or any(isinstance(name, Mapping | list) for name in value):
+        raise Refusal('must be names with commas between them, or a list, such as ["a", "b"]')
+    return [name for each in value if (name := spell(each).strip())]
 
 
 def _rewritten(parameter: Parameter, typed: str) -> str:

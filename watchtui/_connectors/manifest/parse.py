@@ -117,7 +117,7 @@ def _parameters(node: object) -> dict[str, Parameter]:
 
 
 def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
-    if tool.protocol not in _PROTOCOL_OF_KEY.values():
+    if tool.protocol not in (*_PROTOCOL_OF_KEY.values(), "aws"):
         return replace(tool, unsupported=f'it needs the protocol "{tool.protocol}"; watchtui has http, shell and ssh')
     given = fields.given()
     auth = given.get("auth", manifest.given().get("auth")) if tool.protocol == "http" else None
@@ -133,6 +133,8 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
     tool = replace(tool, parameters=_with_implied_parameters(tool))
     if tool.protocol == "http":
         return replace(tool, exchanges=read_exchanges(fields, auth))
+    if tool.protocol == "aws":
+        return tool
     if tool.protocol == "shell":
         command = read_command(fields)
         if secret := next((token for token in tokens(command.argv) if _names_a_secret(tool, token)), None):

@@ -11,7 +11,7 @@ from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, read_target
 from watchtui._core.kinds.command import argv, exit_codes
 from watchtui._core.kinds.http import HttpSpec
-from watchtui._core.parsing.fields import Fields, listed, named, plain, text, under, word
+from watchtui._core.parsing.fields import Fields, listed, named, plain, switch, text, under, word
 
 _AUTH_TYPES = ("basic", "bearer", "header", "query", "none")
 
@@ -83,6 +83,8 @@ def _exchange(auth: _Auth, node: object) -> Exchange:
         when=fields.get("when", condition_for("http")),
         pick=fields.get("pick", _pick),
         into=fields.get("into", word),
+        required=fields.get("required", switch, False),
+        pages=fields.get("pages", word),
         from_headers=captured | fields.get("from_headers", named(_from_header), {}),
     )
 

@@ -12,6 +12,7 @@ from watchtui._core.reading import Reading
 from watchtui._targets.target import Context
 
 if TYPE_CHECKING:
+    from watchtui._connectors.protocols.aws import WaiterPoller
     from watchtui._connectors.protocols.http import Requester
 
 
@@ -21,6 +22,7 @@ class ToolRunner:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._requester: Requester | None = None
+        self._waiter: WaiterPoller | None = None
         self._adapters: dict[str, Adapter] = {}
 
     async def run(self, tool: Tool, inputs: Inputs) -> Reading:
@@ -30,6 +32,7 @@ class ToolRunner:
         if tool.adapter and reading.failure is None:
             if tool.adapter not in self._adapters:
                 self._adapters[tool.adapter] = ADAPTERS[tool.adapter]()
+            self._adapters[tool.adapter].args = inputs.args
             reading = await self._adapters[tool.adapter].adapt(reading, self._context)
         return with_faults(tool, reading, inputs)
 
@@ -46,6 +49,11 @@ class ToolRunner:
             from watchtui._connectors.protocols.ssh import converse
 
             return await converse(tool.dialogue, inputs.text_if_set, self._context)
+        if tool.protocol == "aws":
+            from watchtui._connectors.protocols.aws import WaiterPoller
+
+            self._waiter = self._waiter or WaiterPoller(self._context)
+            return await self._waiter.read(inputs)
         if self._requester is None:
             from watchtui._connectors.protocols.http import Requester
 

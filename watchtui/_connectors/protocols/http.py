@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.manifest.model import Exchange, Pick, Tool
+from watchtui._connectors.protocols.http_pages import all_pages
 from watchtui._connectors.protocols.http_request import build_request
 from watchtui._connectors.protocols.replies import is_true, made_unreadable, scope_of
 from watchtui._core.conditions import Scope
@@ -22,8 +24,8 @@ class Requester:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        # One for each request, as each has an ETag of its own.
-        self._sessions: dict[int, Session] = {}
+        # One for each request, as each has an ETag of its own, and one for all its later pages.
+        self._sessions: dict[tuple[int, bool], Session] = {}
 
     async def read(self, tool: Tool, inputs: Inputs) -> Reading:
         reading = None
@@ -32,13 +34,16 @@ class Requester:
                 continue
             if reading and reading.text is not None:
                 inputs = replace(inputs, poll=poll_of(reading.text))
-            if place not in self._sessions:
-                self._sessions[place] = Session(self._context)
-            reply = await self._sessions[place].fetch(build_request(tool, exchange, inputs, self._context.secrets.hide))
+            fetch_page = partial(self._fetch, tool, place, inputs)
+            reply = await (all_pages(exchange.pages, fetch_page) if exchange.pages else fetch_page(1))
             if exchange.pick and reply.text is not None:
                 reply = _picked(exchange.pick, reply, inputs)
             reply = _with_fields(reply, _header_fields(exchange, reply))
-            if reading is None:
+            if exchange.required and reply.text is None:
+                return reply
+            if reading is None and exchange.required and exchange.into:
+                reading = _with_reply(replace(reply, text="{}"), exchange.into, reply)
+            elif reading is None:
                 reading = reply
             elif not exchange.into:
                 reading = replace(reply, warnings=_warnings(reading, reply))
@@ -47,6 +52,15 @@ class Requester:
         if reading is None:
             raise Refusal(f"none of the requests of {tool.name} applies to these arguments")
         return reading
+
+    async def _fetch(self, tool: Tool, place: int, inputs: Inputs, page: int) -> Reading:
+        exchange = tool.exchanges[place]
+        if page > 1:
+            # Not the address in the Link header, which could lead the credentials to another server.
+            exchange = replace(exchange, query={**exchange.query, "page": str(page)})
+        if (key := (place, page > 1)) not in self._sessions:
+            self._sessions[key] = Session(self._context)
+        return await self._sessions[key].fetch(build_request(tool, exchange, inputs, self._context.secrets.hide))
 
     async def close(self) -> None:
         for session in self._sessions.values():
