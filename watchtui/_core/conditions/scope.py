@@ -104,8 +104,6 @@ class Scope:
         """Whether the text is valid in its format."""
         return self.poll is not UNKNOWN and self._has_fields
 
-    is_json = has_fields  # the name that the form's completion uses
-
     @property
     def parse_error(self) -> str | None:
         """What is wrong with the text. For JSON, which is tried on any text, only if it is nearly JSON."""
