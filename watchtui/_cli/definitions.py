@@ -1,6 +1,5 @@
-"""DEFINITION on the command line: a file, a link, or flags named after the keys."""
+"""DEFINITION on the command line: a file, a link, a short form, or flags named after the keys."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +8,7 @@ import click
 from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.definitions.options import OPTIONS, nest
+from watchtui._core.definitions.target_guess import bare_kind, short_form
 from watchtui._core.kinds import KINDS
 from watchtui._home.config import Config, load_config
 from watchtui._home.environment import Environment
@@ -49,11 +49,15 @@ def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
     config = load_config(home)
 
     def admitted(requests: Sequence[Request]) -> Batch:
-        return admit(requests, home, config, Environment.here(), origin="cli", outbox=outbox)
+        return admit(
+            requests, home, config, Environment.here(), origin="cli", outbox=outbox, stdin_used="-" in given["files"]
+        )
 
     flags = {option.key: given[option.key] for option in OPTIONS if given[option.key]}
     if not anything_given(given):
-        raise click.UsageError("say what to watch: -f FILE, a URL, or a flag such as --http, --tcp or --file")
+        raise click.UsageError(
+            "say what to watch: -f FILE, a URL, host:port, or a flag such as --http, --tcp or --file"
+        )
     if not given["files"]:
         return admitted([_with_url(given["url"], flags, home, config) if given["url"] else Request(nest(flags))])
     if flags or given["url"] or len(given["files"]) > 1:
@@ -63,10 +67,15 @@ def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
 
 
 def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> Request:
+    if not (kind := bare_kind(url := url.strip())) or flags.keys() & KINDS.keys():
+        raise click.UsageError(
+            "a bare argument must be a URL (such as https://, postgres:// or dns://) or host:port, "
+            "and the only target; quote a value that has spaces"
+        )
+    if kind != "http":
+        return Request(nest({kind: short_form(url, kind), **flags}))
     from watchtui._connectors.links import check_page, watch_from_link
 
-    if not re.match(r"https?://", url := url.strip(), re.IGNORECASE) or flags.keys() & KINDS.keys():
-        raise click.UsageError("a bare argument must be a URL, and the only target; quote a value that has spaces")
     linked: dict[str, Any] | None = watch_from_link(url, home, config)
     if linked:
         keys: dict[str, Any] = nest(flags)

@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+import ipaddress
+import os
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -27,13 +29,14 @@ _lookups: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Future[list[_
 
 async def connect(host: str, port: int) -> socket.socket:
     """A non-blocking socket to whichever address of `host` accepts first. A failed lookup raises socket.gaierror."""
-    addresses = await _addresses(host, port)
+    addresses = await look_up(host, port)
     if len(addresses) == 1:
         return await _attempt(addresses[0])
     return await _race(addresses)
 
 
-async def _addresses(host: str, port: int) -> list[_Address]:
+async def look_up(host: str, port: int) -> list[_Address]:
+    """The family and socket address of each of the host's addresses. Raises socket.gaierror."""
     for family in (socket.AF_INET, socket.AF_INET6):
         try:
             socket.inet_pton(family, host)
@@ -78,26 +81,39 @@ async def _attempt(address: _Address) -> socket.socket:
 
 async def _race(addresses: Sequence[_Address]) -> socket.socket:
     waiting = list(addresses)
-    running: set[asyncio.Task[socket.socket]] = set()
-    errors: list[OSError] = []
+    running: dict[asyncio.Task[socket.socket], _Address] = {}
+    errors: dict[_Address, OSError] = {}
     try:
         while waiting or running:
             if waiting:
-                running.add(asyncio.create_task(_attempt(waiting.pop(0))))
+                address = waiting.pop(0)
+                running[asyncio.create_task(_attempt(address))] = address
             timeout = _HEAD_START_SECONDS if waiting else None
             ended, _ = await asyncio.wait(running, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             for attempt in ended:
-                running.remove(attempt)
+                address = running.pop(attempt)
                 try:
                     return attempt.result()
                 except OSError as error:
-                    errors.append(error)
+                    errors[address] = error
     finally:
         for attempt in running:
             attempt.cancel()
             attempt.add_done_callback(_discard)
+    raise _error_of_name(errors)
+
+
+def _error_of_name(errors: dict[_Address, OSError]) -> OSError:
+    """One error for all of a name's addresses. It is a refusal only if the port can be open at none of them."""
     # A local error is reported first, because the address that it kept us from trying may be open.
-    raise min(errors, key=lambda error: _ERROR_PRIORITY.index(error.errno) if error.errno in _ERROR_PRIORITY else -1)
+    first = min(errors.values(), key=lambda e: _ERROR_PRIORITY.index(e.errno) if e.errno in _ERROR_PRIORITY else -1)
+    if first.errno == errno.ECONNREFUSED:
+        for (_, (host, *_)), error in errors.items():
+            # Nothing can listen on a loopback address that this machine can't use.
+            is_unusable = error.errno != errno.ETIMEDOUT and ipaddress.ip_address(host).is_loopback
+            if error.errno != errno.ECONNREFUSED and not is_unusable:
+                return OSError(f"connection refused at one address; at {host}: {os.strerror(error.errno or 0).lower()}")
+    return first
 
 
 def _discard(attempt: asyncio.Task[socket.socket]) -> None:

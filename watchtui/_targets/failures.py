@@ -49,6 +49,21 @@ def of_connection(error: OSError, host: str) -> Failure:
     return shortage(error) or Failure(Cause.DOWN, in_words(error))
 
 
+def of_unix_socket(error: OSError, path: str) -> Failure:
+    """A socket that is not there is like a port that refuses: its server is down."""
+    if is_missing(error):
+        return Failure(Cause.DOWN, f"no such socket: {path}")
+    if error.errno == errno.EAGAIN:
+        return Failure(Cause.DOWN, f"the server has too many connections waiting: {path}")
+    if error.errno in (None, errno.ENAMETOOLONG):  # Python checks the length itself, and gives no number
+        return Failure(Cause.UNPREPARED, f"the path is too long for a socket; use a shorter link to it: {path}")
+    if error.errno in (errno.ENOTSOCK, errno.EPROTOTYPE):
+        return Failure(Cause.DENIED, f"not a stream socket: {path}")
+    if isinstance(error, ConnectionError):
+        return Failure(Cause.DOWN, f"{in_words(error)}: {path}")
+    return of_path(error, path)
+
+
 def is_missing(error: OSError) -> bool:
     return isinstance(error, FileNotFoundError | NotADirectoryError)
 

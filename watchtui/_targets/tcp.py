@@ -1,13 +1,18 @@
-"""A port, which is readable when it accepts a connection."""
+"""A port or a Unix socket, which is readable when it accepts a connection."""
 
 import asyncio
+import errno
+import os
 import socket
+import stat
 from typing import NamedTuple
 
 from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.reading import Cause, Reading
+from watchtui._system.paths import locate
+from watchtui._system.serial_thread import SerialThread
 from watchtui._system.sockets import connect
-from watchtui._targets.failures import of_connection
+from watchtui._targets.failures import is_missing, of_connection, of_unix_socket
 from watchtui._targets.target import Context
 from watchtui._targets.text import decode
 
@@ -42,31 +47,44 @@ class TcpTarget:
         self._context = context
         self._listens = context.needs_content or "tcp.closed" in context.names
         self._accepted = False
+        self._thread = SerialThread()
 
     async def read(self) -> Reading:
         self._accepted = False
         try:
-            with await connect(self._spec.host, self._spec.port) as sock:
+            with await self._connect() as sock:
                 self._accepted = True
                 greeting = await _listen(sock, _LISTEN_SECONDS if self._listens else _GLANCE_SECONDS)
         except ConnectionResetError:  # only a connection that was accepted can be reset
             greeting = _Greeting(b"", closed=True)
         except OSError as error:
             refused = isinstance(error, ConnectionRefusedError)
+            if path := self._spec.socket:
+                return Reading(failure=of_unix_socket(error, path), absent=refused or is_missing(error))
             failure = of_connection(error, self._spec.host)
             return Reading(failure=failure, absent=refused, summary="connection refused" if refused else None)
         return self._reading(greeting)
 
     def timed_out(self, text: str) -> Reading:
         """Time that we spent listening must not make an open port unreachable."""
-        return Reading.failed(Cause.LOCAL, _STILL_LISTENING) if self._accepted else Reading.failed(Cause.DOWN, text)
+        if self._accepted:
+            return Reading.failed(Cause.LOCAL, _STILL_LISTENING)
+        # Connecting to a Unix socket never waits for its server, only for the disk.
+        return Reading.failed(Cause.LOCAL if self._spec.socket else Cause.DOWN, text)
 
     async def close(self) -> None:
         """Nothing is held between polls."""
 
+    async def _connect(self) -> socket.socket:
+        if self._spec.socket is None:
+            return await connect(self._spec.host, self._spec.port)
+        path = locate(self._spec.socket, self._context.folder, self._context.env)
+        return await self._thread.run(lambda: _connect_unix(path))
+
     def _reading(self, greeting: _Greeting) -> Reading:
         context = self._context
         text, decoding = decode(greeting.banner if context.needs_content else b"", context.encoding)
+        opened = "socket open" if self._spec.socket else "port open"
         warnings: tuple[str, ...] = ()
         if not greeting.banner and greeting.closed and "tcp.closed" not in context.names:
             warnings = (_CLOSED_AT_ONCE,)
@@ -76,10 +94,24 @@ class TcpTarget:
             text=text,
             # The brief wait is too short to say that the connection stays open.
             facts={"closed": greeting.closed} if greeting.closed or self._listens else {},
-            summary="port open, but it closed the connection" if greeting.closed else "port open",
+            summary=f"{opened}, but it closed the connection" if greeting.closed else opened,
             warnings=warnings,
             decoding=decoding,
         )
+
+
+def _connect_unix(path: str) -> socket.socket:
+    """Not asyncio's `sock_connect`, which takes the EAGAIN of a full backlog for a connection."""
+    if not stat.S_ISSOCK(os.stat(path).st_mode):  # Linux would say "refused", as of a server that has gone
+        raise OSError(errno.ENOTSOCK, os.strerror(errno.ENOTSOCK))
+    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock.setblocking(False)
+        sock.connect(path)
+    except OSError:
+        sock.close()
+        raise
+    return sock
 
 
 async def _listen(sock: socket.socket, seconds: float) -> _Greeting:

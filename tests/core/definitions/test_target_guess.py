@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watchtui._core.definitions.target_guess import guess_kind, short_form
+from watchtui._core.definitions.target_guess import bare_kind, guess_kind, short_form
 from watchtui._core.kinds import KINDS
 
 TOOLS = ("jenkins.get_build", "docker.health")
@@ -22,6 +22,12 @@ TOOLS = ("jenkins.get_build", "docker.health")
         ("http:80", "tcp", None),
         ("[::1]:80", "tcp", None),
         (":8080", "tcp", "localhost:8080"),
+        ("unix:///run/app.sock", "tcp", None),
+        ("dns://10.0.0.2/app.test?type=TXT", "dns", None),
+        ("TLS://ldap:636", "tls", None),
+        ("tls:443", "tcp", None),
+        ("grpcs://api/shop.Orders", "grpc", None),
+        ("ping://nas", "ping", None),
         ("4242", "process", None),
         ("PID 4242", "process", "4242"),
         ("report.pdf", "file", None),
@@ -53,6 +59,16 @@ def test_the_kind_is_told_from_the_text(typed, kind, target):
 )
 def test_a_text_is_fitted_to_the_kind_that_was_chosen(typed, kind, target):
     assert short_form(typed, kind) == target
+
+
+@pytest.mark.parametrize("typed", ["4242", "pid:42", "ready", "app.log", "ftp://host/x", "example.com/x", "{env.URL}"])
+def test_a_stray_word_is_no_bare_target(typed):
+    assert bare_kind(typed) is None
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS.values() if "://" in kind.example], ids=lambda kind: kind.name)
+def test_every_short_form_with_a_scheme_may_be_bare(kind):
+    assert bare_kind(kind.example) == kind.name
 
 
 @given(st.text("abc./~*:_1", min_size=1))

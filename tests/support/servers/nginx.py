@@ -40,6 +40,21 @@ http {{
         default_type application/json;
         return 200 '{{"status": "up"}}';
     }}
+    server {{
+        listen 127.0.0.1:{tls_port} ssl;
+        server_name expired.test;
+        ssl_certificate expired.pem;
+        ssl_certificate_key expired.pem;
+    }}
+    server {{
+        listen 127.0.0.1:{h2c_port} http2;
+        listen 127.0.0.1:{h2_port} ssl http2;
+        listen unix:{folder}/http1.sock;
+        listen unix:{folder}/http2.sock http2;
+        ssl_certificate server.pem;
+        ssl_certificate_key server.pem;
+        return 200 '{{"protocol": "$server_protocol", "connection": $connection}}';
+    }}
 }}
 """
 
@@ -66,7 +81,7 @@ http {{
 
 @dataclass(frozen=True)
 class Nginx:
-    """Every path answers {"status": "up"}."""
+    """Every path answers {"status": "up"}, except at the HTTP/2 URLs and the sockets: {"protocol", "connection"}."""
 
     pid: int
     http: httpx.Client
@@ -74,6 +89,11 @@ class Nginx:
     tls_url: str
     ca_file: Path
     access_log: Path
+    # The first speaks only HTTP/2, without TLS. The second offers both versions, with TLS.
+    h2c_url: str
+    h2_url: str
+    # It holds http1.sock and http2.sock.
+    folder: Path
 
     def visit(self, path, log=None):
         """Make a request, and wait for its line in the access log, or in `log` if that was moved."""
@@ -92,17 +112,36 @@ class Nginx:
 @contextmanager
 def nginx():
     program = find("nginx")
-    port, tls_port = free_port(), free_port()
+    port, tls_port, h2c_port, h2_port = (free_port() for _ in range(4))
     url = f"http://127.0.0.1:{port}"
     with scratch("nginx") as folder, client(url) as http:
         authority = Authority(folder)
         authority.issue(days=CERTIFICATE_DAYS).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+        authority.issue("expired.test", days=-3).private_key_and_cert_chain_pem.write_to_path(folder / "expired.pem")
         group = grp.getgrgid(os.getgid()).gr_name
-        config = CONFIG.format(user=getpass.getuser(), group=group, port=port, tls_port=tls_port)
+        config = CONFIG.format(
+            user=getpass.getuser(),
+            group=group,
+            port=port,
+            tls_port=tls_port,
+            h2c_port=h2c_port,
+            h2_port=h2_port,
+            folder=folder,
+        )
         (folder / "nginx.conf").write_text(config)
         argv = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with daemon(argv, folder, ready=lambda: answers(http, "/")) as process:
-            yield Nginx(process.pid, http, url, f"https://127.0.0.1:{tls_port}", authority.file, folder / "access.log")
+            yield Nginx(
+                process.pid,
+                http,
+                url,
+                f"https://127.0.0.1:{tls_port}",
+                authority.file,
+                folder / "access.log",
+                f"http://127.0.0.1:{h2c_port}",
+                f"https://127.0.0.1:{h2_port}",
+                folder,
+            )
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,14 @@ def recognised_kind(text: str) -> str | None:
     return next((kind.name for kind in kinds if kind.recognises(text)), None)
 
 
+def bare_kind(text: str) -> str | None:
+    """The kind of a bare argument: a short form with a scheme, or host:port. Anything else may be a stray word."""
+    kind = recognised_kind(text)
+    if kind == "http":
+        return kind if text.lower().startswith(("http://", "https://")) else None
+    return kind if kind == "tcp" or re.match(r"[\w+.-]+://", text) else None
+
+
 def _kind_of_path(path: str) -> str:
     return "log" if _LOG.search(path) and not re.search(r"[*?]", path) else "file"
 

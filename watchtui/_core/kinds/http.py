@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.kinds.shared import OK_CODES, VERIFY, code_list, literal, verification
-from watchtui._core.parsing.fields import Fields, data, listed, named, refuse_curly_quotes, text, whole, word
+from watchtui._core.kinds.shared import OK_CODES, VERIFY, code_list, literal, socket_path, verification
+from watchtui._core.parsing.fields import Fields, data, listed, named, refuse_curly_quotes, switch, text, whole, word
 from watchtui._core.parsing.option import Option, Shape
 from watchtui._core.text.templates import TOKEN
 
@@ -36,6 +36,9 @@ class HttpSpec(NamedTuple):
     verify: bool | str = True
     # A client certificate: one file that holds the key too, or the certificate's file and the key's.
     cert: tuple[str, ...] = ()
+    # The path of a Unix socket to connect to, in place of the URL's host.
+    socket: str | None = None
+    http2: bool = False
 
 
 def _parse(fields: Fields) -> HttpSpec:
@@ -47,6 +50,8 @@ def _parse(fields: Fields) -> HttpSpec:
         ok_codes=fields.get("ok_codes", _statuses, SUCCESS_CODES),
         verify=fields.get("verify", verification, True),
         cert=fields.get("cert", _cert, ()),
+        socket=fields.get("socket", socket_path),
+        http2=fields.get("http2", switch, False),
     )
 
 
@@ -130,6 +135,8 @@ KIND = Kind(
         OK_CODES._replace(placeholder="200, 3xx"),
         VERIFY,
         Option("cert", "FILE", "A client certificate; again for its key.", Shape.MANY),
+        Option("socket", "PATH", "Send the HTTP request over this Unix socket."),
+        Option("http2", "true|false", "Speak HTTP/2, also without TLS.", placeholder="false"),
     ),
     facts=("status", "headers", "elapsed", "cert_days"),
     until="reachable",

@@ -8,7 +8,7 @@ from watchtui._core.parsing.option import Option, Shape
 
 OK_CODES = Option("ok_codes", "CODES", "Statuses or exit codes that count as readable.", Shape.MANY)
 VERIFY = Option("verify", "true|false|CA_FILE", "How to check the server's certificate.", placeholder="true")
-SSH = Option("ssh", "HOST", "Run the command on this host.", placeholder="this machine")
+SSH = Option("ssh", "HOST", "Run the command, or read the log, on this host.", placeholder="this machine")
 
 _QUOTED = re.compile(r"""(["'])([^"']+)\1""")
 
@@ -23,6 +23,13 @@ def path(node: object) -> str:
     if re.search(r"\{(env|secret)\.", typed := literal(node)):
         raise Refusal("{env.NAME} and {secret.NAME} are not filled in in a path; write the path itself")
     return typed
+
+
+def socket_path(node: object) -> str:
+    """The path of a Unix socket, with or without the `unix://` that other tools put before it."""
+    if not (bare := re.sub(r"(?i)^unix:(//|(?=/))", "", path(node))):
+        raise Refusal("the socket's path is missing; write it as in unix:///run/app.sock")
+    return bare
 
 
 def code_list(node: object) -> list[str]:

@@ -24,6 +24,10 @@ INVALID_REQUEST = "the method, headers and body don't make a valid HTTP request"
 NO_REPLY = "connection closed without a reply"
 CUT_SHORT = "the reply was cut short"
 NOT_HTTP = "the reply is not valid HTTP"
+ONLY_HTTP2 = "the server speaks only HTTP/2; add `http2: true`"
+
+# Bytes 3 to 8 of an HTTP/2 server's first frame: SETTINGS or GOAWAY, with no flags, on stream 0 (RFC 9113).
+_HTTP2_OPENINGS = (b"\4\0\0\0\0\0", b"\7\0\0\0\0\0")
 
 
 class Connection:
@@ -35,6 +39,7 @@ class Connection:
         self._parser = h11.Connection(h11.CLIENT, max_incomplete_event_size=_MAX_HEAD_BYTES)
         self._opened = time.monotonic()
         self._answered = False
+        self._opening = b""
         self.certificate_expiry: float | None = None
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
@@ -73,6 +78,8 @@ class Connection:
         return not self._answered and (isinstance(error, ConnectionError) or self._socket.has_undelivered())
 
     def explain(self, error: Exception, host: str) -> Unreadable:
+        if self._opening[3:] in _HTTP2_OPENINGS or tls.refuses_our_protocols(error):
+            return Unreadable(Cause.DENIED, ONLY_HTTP2)
         if isinstance(error, OSError):
             failure = tls.failure_of(error) if isinstance(error, ssl.SSLError) else of_connection(error, host)
             return Unreadable(failure.cause, failure.text)
@@ -90,6 +97,7 @@ class Connection:
         while (event := self._parser.next_event()) is h11.NEED_DATA:
             data = await self._stream.receive()
             self._answered = self._answered or bool(data)
+            self._opening = self._opening or data[:9]
             self._parser.receive_data(data)
         return event
 

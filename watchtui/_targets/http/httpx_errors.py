@@ -4,16 +4,17 @@ import ssl
 from collections.abc import Iterator
 from typing import Any
 
+import h2.exceptions
 import h11
 import httpx
 
 from watchtui._core.reading import Cause, Failure
-from watchtui._targets.failures import Unreadable, of_connection
+from watchtui._targets.failures import Unreadable, of_connection, of_unix_socket
 from watchtui._targets.http import tls
-from watchtui._targets.http.connection import CUT_SHORT, INVALID_REQUEST, NO_REPLY, NOT_HTTP
+from watchtui._targets.http.connection import CUT_SHORT, INVALID_REQUEST, NO_REPLY, NOT_HTTP, ONLY_HTTP2
 
-# httpx lets some `ssl.SSLError`s through as they are.
-ERRORS = (httpx.TransportError, OSError)
+# httpx lets some `ssl.SSLError`s, and h2's errors in a body, through as they are.
+ERRORS = (httpx.TransportError, OSError, h2.exceptions.ProtocolError)
 
 # httpcore gives a SOCKS reply's code only in words. These four say that the proxy tried the target (RFC 1928).
 _SOCKS_TARGET_DOWN = ("network unreachable", "host unreachable", "connection refused", "ttl expired")
@@ -22,9 +23,12 @@ _SOCKS_TARGET_DOWN = ("network unreachable", "host unreachable", "connection ref
 class Trace:
     """How far one request got, from httpcore's `trace` events. Its errors don't say which hop failed."""
 
-    def __init__(self, url: httpx.URL, proxy: httpx.Proxy | None) -> None:
+    def __init__(self, url: httpx.URL, proxy: httpx.Proxy | None, unix_socket: str | None = None) -> None:
         self._url = url
         self._proxy = proxy
+        self._unix_socket = unix_socket
+        self._is_connecting = False
+        self._in_http2 = False
         self._socket: Any = None
         self._at_proxy = False
         self._tunnel_status: int | None = None
@@ -35,8 +39,11 @@ class Trace:
         match event.split("."):
             case [_, "connect_tcp" | "connect_unix_socket", "started"]:
                 self.has_connected, self._at_proxy = True, self._proxy is not None
-            case [_, "connect_tcp", "complete"]:
-                self._socket = info["return_value"]
+                self._is_connecting = True
+            case [_, "connect_tcp" | "connect_unix_socket", "complete"]:
+                self._socket, self._is_connecting = info["return_value"], False
+            case ["http2", "send_connection_init", "started"]:
+                self._in_http2 = True
             case ["proxy" | "socks", "start_tls", "started"]:
                 self._at_proxy = False
             case [_, "send_request_headers", "started"] if info["request"].method != b"CONNECT":
@@ -56,8 +63,22 @@ class Trace:
         if self._proxy and self._at_proxy:
             failure = self._proxy_failure(error, self._proxy.url)
             return Unreadable(failure.cause, f"proxy {self._proxy.url.netloc.decode()}: {failure.text}")
+        return Unreadable(*self._target_failure(error))
+
+    def _target_failure(self, error: BaseException) -> Failure:
+        causes = list(_causes(error))
+        system_error = next((cause for cause in reversed(causes) if isinstance(cause, OSError)), None)
+        if self._unix_socket and self._is_connecting and system_error:
+            return of_unix_socket(system_error, self._unix_socket)
+        if any(map(tls.refuses_our_protocols, causes)):
+            return Failure(Cause.DENIED, ONLY_HTTP2)
         failure = _failure_of(error, self._url.host)
-        return Unreadable(failure.cause, failure.text)
+        if self._in_http2 and self._url.scheme == "http" and failure.cause is Cause.DOWN:
+            return Failure(Cause.DOWN, f"{failure.text}; if the server speaks only HTTP/1.1, leave out `http2`")
+        # h11's words for a reply that starts with a control character, as a frame of HTTP/2 does.
+        if failure.text == NOT_HTTP and "illegal request line" in str(error):
+            return Failure(Cause.DOWN, f"{NOT_HTTP}; if the server speaks only HTTP/2, add `http2: true`")
+        return failure
 
     def _proxy_failure(self, error: BaseException, proxy: httpx.URL) -> Failure:
         if status := self._tunnel_status:
@@ -82,6 +103,9 @@ def explain_body_error(error: Exception) -> Unreadable:
 
 
 def _failure_of(error: BaseException, host: str) -> Failure:
+    # httpcore blames our request for whatever h2 refuses, also in a reply.
+    if any(isinstance(cause, h2.exceptions.ProtocolError) for cause in _causes(error)):
+        return Failure(Cause.DOWN, f"{NOT_HTTP}/2")
     if isinstance(error, httpx.LocalProtocolError | UnicodeError):
         return Failure(Cause.UNPREPARED, INVALID_REQUEST)
     if any(isinstance(cause, h11.RemoteProtocolError) for cause in _causes(error)):

@@ -1,4 +1,4 @@
-"""Requests that `direct` can't send, such as those through a proxy, by way of httpx's own transport."""
+"""Requests that `direct` can't send (through a proxy or a Unix socket, or in HTTP/2), by httpx's own transport."""
 
 import ssl
 import time
@@ -17,9 +17,17 @@ _LIMITS = httpx.Limits(max_connections=1, keepalive_expiry=MAX_AGE_SECONDS)
 class HttpxTransport(httpx.AsyncBaseTransport):
     """An `httpx.AsyncHTTPTransport` with one connection to one origin. Raises Unreadable."""
 
-    def __init__(self, tls_context: Callable[[], Awaitable[ssl.SSLContext]], proxy: httpx.Proxy | None = None) -> None:
+    def __init__(
+        self,
+        tls_context: Callable[[], Awaitable[ssl.SSLContext]],
+        proxy: httpx.Proxy | None = None,
+        socket: str | None = None,
+        http2: bool = False,
+    ) -> None:
         self._tls_context = tls_context
         self._proxy = proxy
+        self._socket = socket
+        self._http2 = http2
         self._pool: httpx.AsyncHTTPTransport | None = None
         self._opened = 0.0
         self._certificate_expiry: float | None = None
@@ -29,7 +37,7 @@ class HttpxTransport(httpx.AsyncBaseTransport):
             await self.aclose()
         reused = self._pool is not None
         pool = self._pool or await self._open(request.url)
-        trace = Trace(request.url, self._proxy)
+        trace = Trace(request.url, self._proxy, self._socket)
 
         async def on_event(event: str, info: dict[str, Any]) -> None:
             trace.record(event, info)
@@ -53,7 +61,7 @@ class HttpxTransport(httpx.AsyncBaseTransport):
                 self._certificate_expiry = tls.certificate_expiry(session)
             response.extensions["certificate_expiry"] = self._certificate_expiry
             assert isinstance(response.stream, httpx.AsyncByteStream)
-            response.stream = _Body(response.stream)
+            response.stream = _Body(response.stream, self)
             return response
         # The idle connection may have been closed just as it was reused. Only a new one shows an outage.
         return await self.handle_async_request(request)
@@ -64,9 +72,17 @@ class HttpxTransport(httpx.AsyncBaseTransport):
             await pool.aclose()
 
     async def _open(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
-        # httpcore sets ALPN on the shared context that it is given, so `http2=True` needs a context of its own.
         verify = await self._tls_context() if url.scheme == "https" else False
-        self._pool = httpx.AsyncHTTPTransport(verify=verify, trust_env=False, limits=_LIMITS, proxy=self._proxy)
+        self._pool = httpx.AsyncHTTPTransport(
+            verify=verify,
+            trust_env=False,
+            limits=_LIMITS,
+            proxy=self._proxy,
+            uds=self._socket,
+            http2=self._http2,
+            # Without TLS nothing is negotiated, and httpx speaks HTTP/2 only if it may speak nothing else.
+            http1=not self._http2 or url.scheme == "https",
+        )
         self._opened = time.monotonic()
         return self._pool
 
@@ -83,8 +99,10 @@ def _bracket_ipv6(sent: Any, host: bytes) -> None:
 class _Body(httpx.AsyncByteStream):
     """A reply's body, with httpx's errors turned into Unreadable."""
 
-    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+    def __init__(self, stream: httpx.AsyncByteStream, transport: HttpxTransport) -> None:
         self._stream = stream
+        self._transport = transport
+        self._finished = False
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
@@ -92,6 +110,9 @@ class _Body(httpx.AsyncByteStream):
                 yield chunk
         except ERRORS as error:
             raise explain_body_error(error) from None
+        self._finished = True
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+        if not self._finished:  # httpcore doesn't reset an HTTP/2 stream, so the server would go on sending
+            await self._transport.aclose()

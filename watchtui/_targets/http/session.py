@@ -1,6 +1,5 @@
 """One watch's exchanges with a server, as readings. Connectors' HTTP tools use it too."""
 
-import math
 import time
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,7 @@ import httpx
 from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
 from watchtui._targets.failures import Unreadable, unreadable
-from watchtui._targets.http import advice, body, pacing
+from watchtui._targets.http import advice, body, pacing, tls
 from watchtui._targets.http.etags import ETAG_CACHE, CachedReply, is_worth_caching
 from watchtui._targets.http.redirects import Redirects
 from watchtui._targets.http.request import display_url, first_request
@@ -70,7 +69,7 @@ class Session:
         if self._plan is None or (self._plan.spec is not spec and self._plan.spec != spec):
             ETAG_CACHE.drop(self)
             request = first_request(spec, self._hide)
-            self._plan = _Plan(spec, request, (request.url.host, request.url.port))
+            self._plan = _Plan(spec, request, (spec.socket or request.url.host, request.url.port))
         return self._plan
 
     async def _follow(self, plan: _Plan) -> Reading:
@@ -181,4 +180,4 @@ def _conditional(request: httpx.Request, cached: CachedReply) -> httpx.Request:
 
 def _certificate_facts(response: httpx.Response) -> dict[str, float]:
     expiry = response.extensions["certificate_expiry"]
-    return {} if expiry is None else {"cert_days": math.floor((expiry - time.time()) / 864) / 100}
+    return {} if expiry is None else {"cert_days": tls.days_until(expiry)}

@@ -1,9 +1,11 @@
 """SSL contexts that watches share, a certificate's expiry, and TLS errors in plain words."""
 
 import functools
+import math
 import os
 import ssl
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +15,9 @@ from watchtui._system.paths import locate
 from watchtui._targets.failures import Unreadable, in_words, shortage
 
 _CLIENT_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "ACCESS_DENIED")
+
+HTTP1 = ("http/1.1",)
+HTTP1_OR_2 = ("http/1.1", "h2")
 
 _building = threading.Lock()
 
@@ -25,9 +30,13 @@ class _Trust:
     # CA files and folders. None at all means the system's.
     authorities: tuple[str, ...]
     identity: tuple[str, ...]
+    # What is offered by ALPN.
+    protocols: tuple[str, ...]
 
 
-def context_for(verify: bool | str, cert: tuple[str, ...], folder: str, env: Mapping[str, str]) -> ssl.SSLContext:
+def context_for(
+    verify: bool | str, cert: tuple[str, ...], folder: str, env: Mapping[str, str], protocols: tuple[str, ...] = HTTP1
+) -> ssl.SSLContext:
     """Blocks on the disk. A context takes tens of milliseconds to build, so it is kept until its files change."""
     named = [verify] if isinstance(verify, str) else [env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")]
     authorities = tuple(locate(path, folder, env) for path in named if path and verify)
@@ -35,7 +44,7 @@ def context_for(verify: bool | str, cert: tuple[str, ...], folder: str, env: Map
     try:
         stamps = tuple(os.stat(path).st_mtime_ns for path in (*authorities, *identity))
         with _building:
-            return _build(_Trust(bool(verify), authorities, identity), stamps)
+            return _build(_Trust(bool(verify), authorities, identity, protocols), stamps)
     except ssl.SSLError:
         files = " or ".join((*authorities, *identity))
         raise Unreadable(Cause.UNPREPARED, f"can't load {files}: it must be PEM, with no password") from None
@@ -48,7 +57,7 @@ def context_for(verify: bool | str, cert: tuple[str, ...], folder: str, env: Map
 @functools.lru_cache(maxsize=32)
 def _build(trust: _Trust, _stamps: tuple[int, ...]) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.set_alpn_protocols(["http/1.1"])
+    context.set_alpn_protocols(trust.protocols)
     if trust.verify:
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a CA file may hold just the server's own certificate
         for path in trust.authorities or _system_authorities():
@@ -73,20 +82,44 @@ def _system_authorities() -> list[str]:
     return [certifi.where(), *folders]
 
 
+def is_not_tls(error: ssl.SSLError) -> bool:
+    return getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+
+
+def wants_client_certificate(error: ssl.SSLError) -> bool:
+    reason = getattr(error, "reason", None) or ""
+    return "ALERT" in reason and any(alert in reason for alert in _CLIENT_CERTIFICATE_ALERTS)
+
+
+def refuses_our_protocols(error: BaseException) -> bool:
+    """By the text, because Python has no `reason` for this alert."""
+    return isinstance(error, ssl.SSLError) and "no application protocol" in str(error)
+
+
 def failure_of(error: ssl.SSLError) -> Failure:
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message.rstrip(".")
         return Failure(Cause.DENIED, f"the certificate doesn't verify: {why}; `verify` takes a CA file, or false")
     reason = getattr(error, "reason", None) or "failed"
-    if "ALERT" in reason and any(alert in reason for alert in _CLIENT_CERTIFICATE_ALERTS):
+    if wants_client_certificate(error):
         return Failure(Cause.DENIED, "the server wants a client certificate that it trusts; give one as `cert`")
-    if reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+    if is_not_tls(error):
         return Failure(Cause.DENIED, "the server doesn't speak TLS; is it http:// rather than https://?")
     return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}")
 
 
+def days_until(expiry: float) -> float:
+    """Rounded down to two decimals."""
+    return math.floor((expiry - time.time()) / 864) / 100
+
+
 def certificate_expiry(session: ssl.SSLObject) -> float | None:
-    """When the server's certificate expires, as a timestamp, read from its DER encoding (RFC 5280).
+    validity = certificate_validity(session)
+    return validity[1] if validity else None
+
+
+def certificate_validity(session: ssl.SSLObject) -> tuple[float, float] | None:
+    """When the server's certificate starts and expires, as timestamps, read from its DER encoding (RFC 5280).
 
     `ssl` decodes only a certificate that it has verified. `cryptography` would add 10 MB to every process that polls
     https, and is dropping support for the serial number 0 that some self-signed certificates have.
@@ -95,12 +128,16 @@ def certificate_expiry(session: ssl.SSLObject) -> float | None:
     try:
         signed = _der_elements(_der_elements(certificate)[0][1])[0][1]
         _algorithm, _issuer, validity, *_ = (content for tag, content in _der_elements(signed) if tag == 0x30)
-        not_after = _der_elements(validity)[1][1].decode()
-        if len(not_after) == len("YYMMDDhhmmssZ"):
-            not_after = ("19" if not_after >= "50" else "20") + not_after
-        return datetime.strptime(not_after, "%Y%m%d%H%M%SZ").replace(tzinfo=UTC).timestamp()
+        start, expiry = (_timestamp(content.decode()) for _, content in _der_elements(validity))
     except (IndexError, ValueError):
         return None
+    return start, expiry
+
+
+def _timestamp(moment: str) -> float:
+    if len(moment) == len("YYMMDDhhmmssZ"):
+        moment = ("19" if moment >= "50" else "20") + moment
+    return datetime.strptime(moment, "%Y%m%d%H%M%SZ").replace(tzinfo=UTC).timestamp()
 
 
 def _der_elements(der: bytes) -> list[tuple[int, bytes]]:

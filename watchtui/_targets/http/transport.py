@@ -6,6 +6,8 @@ import ssl
 import httpx
 
 from watchtui._core.kinds.http import HttpSpec
+from watchtui._core.reading import Cause
+from watchtui._system.paths import locate
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable
 from watchtui._targets.http import tls
@@ -14,8 +16,8 @@ from watchtui._targets.http.proxy import proxy_for
 from watchtui._targets.http.request import basic_auth
 from watchtui._targets.target import Context
 
-# The scheme, the host and port, and the watch's `verify` and `cert`. A connection serves one route.
-_Route = tuple[str, bytes, bool | str, tuple[str, ...]]
+# The scheme, the host and port, and the watch's `verify`, `cert`, `socket` and `http2`. A connection serves one route.
+_Route = tuple[str, bytes, bool | str, tuple[str, ...], str | None, bool]
 
 
 class Transport:
@@ -28,7 +30,7 @@ class Transport:
 
     async def send(self, request: httpx.Request, spec: HttpSpec) -> httpx.Response:
         """Raises Unreadable. The response's `certificate_expiry` extension is a timestamp, or None without TLS."""
-        route = (request.url.scheme, request.url.netloc, spec.verify, spec.cert)
+        route = (request.url.scheme, request.url.netloc, spec.verify, spec.cert, spec.socket, spec.http2)
         if self._current is None or self._current[0] != route:
             await self.aclose()
             self._current = (route, await self._choose(request.url, spec))
@@ -40,13 +42,18 @@ class Transport:
             await current[1].aclose()
 
     async def _choose(self, url: httpx.URL, spec: HttpSpec) -> httpx.AsyncBaseTransport:
-        tls_context = functools.partial(self._tls_context, spec.verify, spec.cert)
-        proxy = proxy_for(url, self._context.env)
-        if proxy is None:
+        # httpcore sets ALPN on the context that it is given, so HTTP/2 can't share one with HTTP/1.1.
+        protocols = tls.HTTP1_OR_2 if spec.http2 else tls.HTTP1
+        tls_context = functools.partial(self._tls_context, spec.verify, spec.cert, protocols)
+        socket = spec.socket and locate(spec.socket, self._context.folder, self._context.env)
+        proxy = None if socket else proxy_for(url, self._context.env)
+        if not (proxy or socket or spec.http2):
             return DirectTransport(tls_context)
+        if spec.http2 and url.scheme == "http" and proxy and proxy.scheme in ("http", "https"):
+            raise Unreadable(Cause.UNPREPARED, "an HTTP proxy can't carry HTTP/2 without TLS; put the host in no_proxy")
         from watchtui._targets.http.httpx_transport import HttpxTransport
 
-        return HttpxTransport(tls_context, proxy=await self._proxy(proxy))
+        return HttpxTransport(tls_context, await self._proxy(proxy) if proxy else None, socket, spec.http2)
 
     async def _proxy(self, url: httpx.URL) -> httpx.Proxy:
         if url.userinfo:
@@ -56,7 +63,9 @@ class Transport:
         except Unreadable as error:
             raise Unreadable(error.failure.cause, f"proxy {url.netloc.decode()}: {error}") from None
 
-    async def _tls_context(self, verify: bool | str, cert: tuple[str, ...]) -> ssl.SSLContext:
+    async def _tls_context(
+        self, verify: bool | str, cert: tuple[str, ...], protocols: tuple[str, ...] = tls.HTTP1
+    ) -> ssl.SSLContext:
         return await self._thread.run(
-            functools.partial(tls.context_for, verify, cert, self._context.folder, self._context.env)
+            functools.partial(tls.context_for, verify, cert, self._context.folder, self._context.env, protocols)
         )
