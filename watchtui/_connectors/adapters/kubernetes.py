@@ -89,6 +89,8 @@ class DeletedObjects(_Selection):
         from watchtui._targets.command import read_command
 
         name, kind = (str(self.args.get(key, "")) for key in ("name", "kind"))
+        if not name:  # a name can be asked of only one kind
+            kind = "pods" if (first := kind.partition(",")[0]) == "all" else first
         argv = ["kubectl", "get", *filter(None, (kind, name or _UNUSED_NAME)), "-o", "name"]
         argv += [f"--{key}={self.args[key]}" for key in ("namespace", "context") if self.args.get(key)]
         answer = await read_command(argv, {0}, context)
