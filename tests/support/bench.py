@@ -35,7 +35,7 @@ class Exit:
     code: int = 1
 
 
-class Preview:
+class Bench:
     def __init__(self, home, folder):
         self.folder = folder
         self.home = Home(str(home), str(home))

@@ -8,7 +8,7 @@ from typing import Any
 from watchtui._connectors.inputs import gather_inputs
 from watchtui._connectors.manifest.settings import settings_for
 from watchtui._connectors.permissions import check_arguments, usable_tool
-from watchtui._connectors.protocols.dispatch import Runs
+from watchtui._connectors.protocols.dispatch import ToolRunner
 from watchtui._connectors.translate.async_block import Call, from_block
 from watchtui._connectors.translate.secret_references import fill_arguments
 from watchtui._control import watches
@@ -126,7 +126,7 @@ class _Caller:
 
     async def _run(self, call: Call, limit: float | None) -> Reading:
         environment = self.secrets.environment
-        runs = Runs(Context(environment.folder, environment.env, self.secrets, umask=environment.umask))
+        runs = ToolRunner(Context(environment.folder, environment.env, self.secrets, umask=environment.umask))
         try:
             inputs = await gather_inputs(call.tool, call.args, call.outside, self.config, self.secrets)
             async with time_limit(limit):
