@@ -6,7 +6,7 @@ import os
 import pytest
 
 # Tests that share one of these are sent to one xdist worker, so that the server starts once.
-SLOW_TO_START = ("kubernetes", "buildbot", "prometheus")
+SLOW_TO_START = ("kubernetes", "buildbot", "prometheus", "postgres", "mariadb", "moto")
 
 
 def _server_fixture(name):
@@ -25,6 +25,11 @@ nginx = _server_fixture("nginx")
 ntfy = _server_fixture("ntfy")
 prometheus = _server_fixture("prometheus")
 sshd = _server_fixture("sshd")
+postgres = _server_fixture("postgres")
+mariadb = _server_fixture("mariadb")
+redis = _server_fixture("redis")
+dnsmasq = _server_fixture("dnsmasq")
+moto = _server_fixture("moto")
 
 
 # First, because xdist reads the marks in this same hook.

@@ -3,7 +3,22 @@
 from collections.abc import Mapping
 
 from watchtui._core.errors import Refusal
-from watchtui._core.kinds import command, file, http, log, process, tcp, tool
+from watchtui._core.kinds import (
+    command,
+    dns,
+    file,
+    grpc,
+    http,
+    log,
+    mysql,
+    ping,
+    postgres,
+    process,
+    redis,
+    tcp,
+    tls,
+    tool,
+)
 from watchtui._core.kinds.kind import Kind, Spec
 from watchtui._core.parsing.fields import Fields
 
@@ -19,6 +34,13 @@ KINDS = {
         log.KIND,
         command.KIND,
         process.KIND,
+        postgres.KIND,
+        mysql.KIND,
+        redis.KIND,
+        dns.KIND,
+        tls.KIND,
+        grpc.KIND,
+        ping.KIND,
         tool.KIND,
     )
 }
