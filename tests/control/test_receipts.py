@@ -124,6 +124,6 @@ async def test_it_says_what_became_of_each_message_and_action(database):
 
 async def test_a_deleted_watch_has_no_receipt(database):
     story = await StoredStory(database).poll()
-    await user_writes.delete(database, [story.id])
+    await user_writes.delete(database, [story.id], story.now)
     with pytest.raises(queries.UnknownWatch):
         await receipt_for(database, story.id, story.now)

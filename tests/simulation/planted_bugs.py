@@ -18,6 +18,7 @@ from watchtui._runner.parts import RunnerParts
 from watchtui._runner.runner import Runner
 from watchtui._runner.watch_task import WatchTask
 from watchtui._store import queries, runner_writes
+from watchtui._store.stored_watches import queue_deliveries
 
 
 class Bug(NamedTuple):
@@ -79,7 +80,7 @@ class QueuesDeliveriesLater(WatchTask):
     async def save_verdict(self, database, watch, due, changes):
         if saved := await super().save_verdict(database, watch, [], changes):
             async with database.transaction() as transaction:
-                await runner_writes.queue_deliveries(transaction, watch, due)
+                await queue_deliveries(transaction, watch, due)
         return saved
 
 
@@ -91,8 +92,8 @@ class OverlooksExtension(WatchTask):
 
 
 class PollsWithoutSyncing(WatchTask):
-    def __init__(self, context, watch_id, bound, position, sync_with_database, on_verdict):
-        super().__init__(context, watch_id, bound, position, lambda: None, on_verdict)
+    def __init__(self, context, watch_id, bound, position, sync_with_database, *rest):
+        super().__init__(context, watch_id, bound, position, lambda: None, *rest)
 
 
 class StopsWhileWriting(WatchTask):

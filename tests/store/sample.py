@@ -20,7 +20,7 @@ from watchtui._core.verdicts.outbox import Status, deliveries
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._store import outbox, queries, runner_writes, user_writes
+from watchtui._store import adding, outbox, queries, runner_writes, user_writes
 from watchtui._store.database import open_database
 from watchtui._store.rows import StoredDefinition
 from watchtui._store.schema import MIGRATIONS
@@ -73,8 +73,8 @@ async def fill(database):
         (begin(each.definition, START, mask), StoredDefinition(each.keys, each.connector_defaults, PLACE.folder))
         for each in batch.watches
     ]
-    added = await user_writes.add(
-        database, [user_writes.NewWatch(*each) for each in new], batch.environment, CONFIG.max_active
+    added = await adding.add(
+        database, [adding.NewWatch(*each) for each in new], batch.environment, CONFIG.max_active, START
     )
     for admitted, watch in zip(batch.watches, added, strict=True):
         for second, reading in enumerate(WATCHES[watch.name][1]):

@@ -9,7 +9,7 @@ from tests.support.story import Story
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.verdicts.outbox import deliveries
 from watchtui._home.environment import Environment
-from watchtui._store import runner_writes, user_writes
+from watchtui._store import adding, runner_writes
 from watchtui._store.rows import StoredDefinition
 
 
@@ -35,8 +35,8 @@ class StoredStory:
         """Adds the watch first, if that is still to do."""
         story, database, changes = self._story, self._database, []
         if self.id is None:
-            [story.watch] = await user_writes.add(
-                database, [user_writes.NewWatch(story.watch, self._stored)], Environment("/", {}), 1000
+            [story.watch] = await adding.add(
+                database, [adding.NewWatch(story.watch, self._stored)], Environment("/", {}), 1000, story.now
             )
         for reading in readings:
             before, at = story.watch.explanation.changes, story.now

@@ -237,7 +237,7 @@ async def test_a_verdict_that_arrives_on_an_unattended_screen_stays_unseen_until
 async def test_a_watch_that_is_deleted_meanwhile_can_still_be_read_and_copied(database):
     story = await upgrade(database)
     async with details(database, story) as dashboard:
-        await user_writes.delete(database, [story.id])
+        await user_writes.delete(database, [story.id], story.now)
         await dashboard.shows("router upgrade  deleted")
         await dashboard.press("j", "c")
         await soon(lambda: "router upgrade" in dashboard.app.clipboard)
@@ -247,7 +247,7 @@ async def test_a_watch_that_is_deleted_meanwhile_can_still_be_read_and_copied(da
 async def test_every_key_is_harmless_with_nothing_to_show(database, deleted):
     story = await StoredStory(database).poll()
     if deleted:
-        await user_writes.delete(database, [story.id])
+        await user_writes.delete(database, [story.id], story.now)
     async with details(database, story) as dashboard:
         await dashboard.shows("Watch 1 has been deleted." if deleted else "Not polled yet.")
         await dashboard.press(*["j", "G", "space", "tab"] * 5, "c", "escape")

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.group import define_group
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.options import KEYS
 from watchtui._core.definitions.parse import define, target_of
@@ -43,6 +44,20 @@ class Admitted:
     # What may be stored of it: typed secrets have been swapped for tokens.
     keys: Mapping[str, Any]
     connector_defaults: ConnectorDefaults
+    # A group's members, in order. Its own definition then comes from `define_group`.
+    members: tuple["Admitted", ...] = ()
+    # What is stored as `StoredDefinition.source`.
+    source: Mapping[str, Any] | None = None
+
+    @property
+    def is_queued(self) -> bool:
+        """It is a group, or comes after another watch."""
+        return bool(self.members) or self.definition.after is not None
+
+    def walk(self) -> Iterator["Admitted"]:
+        yield self
+        for member in self.members:
+            yield from member.walk()
 
 
 class Batch(NamedTuple):
@@ -117,10 +132,13 @@ def _masking_refusals(hidden: TypedSecrets) -> Iterator[None]:
 def begin_now(admitted: Admitted, environment: Environment) -> Watch:
     """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
     cursor = take_baseline(admitted.definition.target, environment.folder, environment.env, admitted.definition.names)
-    # Only its own secrets can be in its name, and a large batch has a great many others.
+    return begin(admitted.definition, time.time(), own_mask(admitted, environment), cursor)
+
+
+def own_mask(admitted: Admitted, environment: Environment) -> Mask:
+    """Only a watch's own secrets can be in its name, and a large batch has a great many others."""
     own = tokens([admitted.keys, admitted.connector_defaults.preset])
-    mask = Mask(environment.hidden[token] for token in own if token in environment.hidden)
-    return begin(admitted.definition, time.time(), mask, cursor)
+    return Mask(environment.hidden[token] for token in own if token in environment.hidden)
 
 
 def load_definition(keys: Mapping[str, Any], connector_defaults: ConnectorDefaults, hidden: TypedSecrets) -> Definition:
@@ -128,7 +146,7 @@ def load_definition(keys: Mapping[str, Any], connector_defaults: ConnectorDefaul
     if hidden.values:
         revealed: Any = hidden.reveal([keys, asdict(connector_defaults)])
         keys, connector_defaults = revealed[0], ConnectorDefaults(**revealed[1])
-    return define(keys, connector_defaults)
+    return define_group(keys, connector_defaults) if "group" in keys else define(keys, connector_defaults)
 
 
 def _through_connectors(request: Request, home: Home, config: Config) -> tuple[object, ConnectorDefaults, list[str]]:

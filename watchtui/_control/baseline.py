@@ -2,25 +2,31 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._control.probe import Probe
+from watchtui._core.definitions.model import Definition
+from watchtui._core.kinds import KINDS
 from watchtui._core.reading import Reading
-from watchtui._core.verdicts.lifecycle import GRACE, Poll, step
+from watchtui._core.verdicts.lifecycle import GRACE, Poll, step, with_baseline
 from watchtui._core.watch import Watch
+from watchtui._home.config import Config
 from watchtui._home.install import THIS_INSTALL
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
+from watchtui._targets.readers import take_baseline
 
-_MAX_AT_ONCE = 100
+MAX_AT_ONCE = 100
 
 
 async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
     """The watches that need a baseline, after their first poll, by their position in the batch."""
-    secrets, room = Secrets(batch.environment, lambda: batch.config), asyncio.Semaphore(_MAX_AT_ONCE)
+    secrets, room = Secrets(batch.environment, lambda: batch.config), asyncio.Semaphore(MAX_AT_ONCE)
 
     async def poll(admitted: Admitted) -> Watch:
         async with room:
@@ -32,9 +38,31 @@ async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
                 return watch
             return watch if polled.error and THIS_INSTALL.changed() else polled
 
-    needing = {position: each for position, each in enumerate(batch.watches) if each.definition.needs_baseline}
+    needing = {
+        position: each
+        for position, each in enumerate(batch.watches)
+        if each.definition.needs_baseline and not each.is_queued
+    }
     allow_many_connections()
     return dict(zip(needing, await asyncio.gather(*map(poll, needing.values())), strict=True))
+
+
+async def with_baseline_taken(
+    definition: Definition, watch: Watch, secrets: Secrets, home: Home, config: Callable[[], Config]
+) -> Watch:
+    """A watch that has not been polled, with what `from: end`, `file.fresh` and changed() will compare with."""
+    if KINDS[definition.kind].baseline:
+        place = secrets.environment
+        cursor = await in_thread(lambda: take_baseline(definition.target, place.folder, place.env, definition.names))
+        watch = replace(watch, memory=replace(watch.memory, cursor=cursor, first_cursor=cursor))
+    if definition.needs_baseline and not watch.is_job:
+        probe = Probe(definition, watch.memory.cursor, secrets, home, config)
+        try:
+            reading = await probe.read()
+        finally:
+            await probe.close()
+        watch = await in_thread(partial(with_baseline, definition, watch, reading, time.time()))
+    return replace(watch, baseline_by=None)
 
 
 async def _poll_once(probe: Probe, watch: Watch) -> Watch:

@@ -26,7 +26,7 @@ from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
-from watchtui._store import user_writes
+from watchtui._store import adding
 from watchtui._store.database import Database, open_database
 from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.target import Context
@@ -105,7 +105,7 @@ class _Caller:
         mask = self.secrets.mask
         if database:
             self._admit(call)
-            await user_writes.check_room(database, self.config.max_active)
+            await adding.check_room(database, self.config.max_active)
         limit = call.tool.timeout or _USUAL_SECONDS.get(call.tool.protocol)
         try:
             reading = await self._run(call, limit)

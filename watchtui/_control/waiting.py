@@ -17,6 +17,7 @@ from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.sync_reads import ChangeCounters, Counters
 
 _CHANGE_CHECK_SECONDS = 0.02
+_SECONDS_PER_MEMBER = 0.002
 _RUNNER_CHECK_SECONDS = 1
 # A runner that has been missing for this many checks is not just being replaced.
 _CHECKS_FOR_MISSING = 8
@@ -80,15 +81,19 @@ async def verdicts(
 ) -> AsyncGenerator[Watch, None]:
     """Each of these watches as it ends. One that is deleted meanwhile comes as cancelled. Raises UnknownWatch."""
     waiting = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
+    # A member's ending gets no number, so any change may be one.
+    for_members = any(watch.parent is not None for watch in waiting.values())
+    size = sum(1 for watch in waiting.values() for _ in watch.walk())
     ended, refreshed_at = None, -math.inf
     async with aclosing(changes(database)) as updates:
         async for counters in updates:
             # Progress is read less often the more watches there are; an ending is read at once.
-            refresh = on_progress and time.monotonic() - refreshed_at >= _CHANGE_CHECK_SECONDS * (len(waiting) - 1)
-            if not refresh and ended == (counters.seq, counters.removals):
+            pause = _CHANGE_CHECK_SECONDS * (len(waiting) - 1) + _SECONDS_PER_MEMBER * (size - len(watch_ids))
+            refresh = on_progress and time.monotonic() - refreshed_at >= pause
+            if not (refresh or for_members) and ended == (counters.seq, counters.removals):
                 continue
             ended, refreshed_at = (counters.seq, counters.removals), time.monotonic() if refresh else refreshed_at
-            unchanged = {} if refresh or len(waiting) == 1 else await queries.bounds(database)
+            unchanged = set() if refresh or size == 1 else await queries.active_ids(database)
             for watch_id in [watch_id for watch_id in waiting if watch_id not in unchanged]:
                 watch = waiting[watch_id] = await _latest(database, waiting[watch_id], watch_id)
                 if not watch.active:

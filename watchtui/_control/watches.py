@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from watchtui._control.admission import Batch, begin_now
+from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._core.verdicts.outbox import deliveries
+from watchtui._core.verdicts.time_limits import LONGEST_PAUSE
 from watchtui._core.watch import Watch
 from watchtui._home.detach import ensure_runner
 from watchtui._home.environment import Environment, load_environment
-from watchtui._store import user_writes
+from watchtui._store import adding, user_writes
 from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError
 from watchtui._store.rows import StoredDefinition
@@ -19,38 +20,70 @@ from watchtui._system.threads import in_thread
 
 async def add(database: Database, batch: Batch, *, start: bool = True) -> list[Watch]:
     """Without `start` no runner is started, except in place of an outdated one."""
-    polled: dict[int, Watch] = {}
-    if any(each.definition.needs_baseline for each in batch.watches):
-        from watchtui._control.baseline import first_polls
-
-        await user_writes.check_room(database, batch.config.max_active, len(batch.watches))
-        polled = await first_polls(batch, database.home)
+    prepared = await _prepared(database, batch)
     async with outdated_runner_replaced(database.home):
         new = []
         for position, each in enumerate(batch.watches):
-            watch = polled.get(position) or begin_now(each, batch.environment)
-            stored = StoredDefinition(each.keys, each.connector_defaults, batch.environment.folder, "", batch.assistant)
-            due = (
-                []
-                if watch.active
-                else deliveries(each.definition, {**each.connector_defaults.preset, **each.keys}, watch)
+            watch = prepared.get(position) or begin_now(each, batch.environment)
+            own, *members = (_to_store(admitted, batch) for admitted in each.walk())
+            keys = {**each.connector_defaults.preset, **each.keys}
+            new.append(
+                adding.NewWatch(watch, own, [] if watch.active else deliveries(each.definition, keys, watch), members)
             )
-            new.append(user_writes.NewWatch(watch, stored, due))
-        added = await user_writes.add(database, new, batch.environment, batch.config.max_active)
+        added = await adding.add(database, new, batch.environment, batch.config.max_active, time.time())
     if start:
         await wake_runner(database)
     return added
 
 
+async def _prepared(database: Database, batch: Batch) -> dict[int, Watch]:
+    """By position, the watches that need more than `begin_now`: groups, and those that compare with a baseline."""
+    if not any(each.is_queued or each.definition.needs_baseline for each in batch.watches):
+        return {}
+    from watchtui._control.baseline import first_polls
+    from watchtui._control.queuing import queued_watches
+
+    count = sum(not each.members for top in batch.watches for each in top.walk())
+    await adding.check_room(database, batch.config.max_active, count)
+    prepared = await first_polls(batch, database.home)
+    for position, each in enumerate(batch.watches):
+        if each.is_queued:
+            prepared[position] = await queued_watches(each, batch, database.home)
+    return prepared
+
+
+def _to_store(admitted: Admitted, batch: Batch) -> StoredDefinition:
+    folder = batch.environment.folder
+    return StoredDefinition(admitted.keys, admitted.connector_defaults, folder, "", batch.assistant, admitted.source)
+
+
 async def cancel(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
-    watches = await user_writes.cancel(database, watch_ids, time.time())
-    await _remove_unused_environments(database)
-    return watches
+    return await _followed_up(database, await user_writes.cancel(database, watch_ids, time.time()))
+
+
+async def skip(database: Database, watch_ids: Sequence[int], *, kill: bool = False) -> list[Watch]:
+    return await _followed_up(database, await user_writes.skip(database, watch_ids, time.time(), kill=kill))
+
+
+async def pause(database: Database, watch_ids: Sequence[int], seconds: float | None = None) -> list[Watch]:
+    return (await user_writes.pause(database, watch_ids, time.time(), seconds or LONGEST_PAUSE)).watches
+
+
+async def resume(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
+    changed = await user_writes.resume(database, watch_ids, time.time())
+    await wake_runner(database)
+    return changed.watches
 
 
 async def delete(database: Database, watch_ids: Sequence[int]) -> None:
-    await user_writes.delete(database, watch_ids)
+    await _followed_up(database, user_writes.Changed([], await user_writes.delete(database, watch_ids, time.time())))
+
+
+async def _followed_up(database: Database, changed: user_writes.Changed) -> list[Watch]:
     await _remove_unused_environments(database)
+    if changed.made_work:
+        await wake_runner(database)
+    return changed.watches
 
 
 async def extend(database: Database, watch_id: int, seconds: float) -> Watch:

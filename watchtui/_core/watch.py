@@ -1,6 +1,6 @@
 """A watch's state. It holds no secret, so all of it may be stored and shown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -23,6 +23,14 @@ class State(StrEnum):
 STORED_STATES = [state.value for state in State if state is not State.REFUSED]
 
 
+class Phase(StrEnum):
+    """What an active watch is doing."""
+
+    POLLING = "polling"
+    QUEUED = "queued"
+    PAUSED = "paused"
+
+
 class Reason(StrEnum):
     """Why a watch ended without success."""
 
@@ -33,6 +41,7 @@ class Reason(StrEnum):
     UNREADABLE = "unreadable"
     DISAPPEARED = "disappeared"
     AMBIGUOUS = "ambiguous"
+    NOT_RUN = "not-run"
     BAD_DEFINITION = "bad-definition"
 
 
@@ -48,7 +57,7 @@ ENDINGS = {
     State.DONE: Ending("predicate-holds", 0, (None,)),
     State.FAILED: Ending("non-converged", 1, (Reason.FAIL_CONDITION, Reason.OSCILLATION)),
     State.TIMED_OUT: Ending("non-converged", 124, (Reason.DEADLINE, Reason.MAX_POLLS)),
-    State.ERRORED: Ending("blocked", 3, (Reason.UNREADABLE, Reason.DISAPPEARED, Reason.AMBIGUOUS)),
+    State.ERRORED: Ending("blocked", 3, (Reason.UNREADABLE, Reason.DISAPPEARED, Reason.AMBIGUOUS, Reason.NOT_RUN)),
     State.CANCELLED: Ending(None, 4),
     State.REFUSED: Ending("blocked", 2, (Reason.BAD_DEFINITION,)),
 }
@@ -96,6 +105,12 @@ class Memory:
     # A digest of the numbers that say how far the job has come.
     progress_numbers: str | None = None
     cursor: Cursor | None = None
+    # Where a log was begun, so that an edit can judge it again, and where the part with the passing line began.
+    first_cursor: Cursor | None = None
+    passed_cursor: Cursor | None = None
+    # This step goes on after the line that passed an earlier step on the same log. Lines up to this number are used.
+    follows_log: bool = False
+    skip_lines: int = 0
     polled_at: float | None = None
     # When the next poll should start; one that starts much later follows a gap.
     due_at: float | None = None
@@ -157,6 +172,29 @@ class Explanation:
     cause: str | None = None
 
 
+class Note(NamedTuple):
+    """A remark on a watch, by a user or about an edit."""
+
+    at: float
+    text: str
+
+
+class Tally(NamedTuple):
+    """A group's rule, and how its direct members stand."""
+
+    total: int
+    # How many must hold: a number, or a percentage as text such as "66.6". With neither, all of them.
+    need: int | None = None
+    percent: str | None = None
+    fail_fast: bool = False
+    # Skipped members are in neither of the first two.
+    held: int = 0
+    not_held: int = 0
+    skipped: int = 0
+    # In `steps`, the index of the current one.
+    step: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Watch:
     """The state of one watch, without its definition. `step` makes a new one at each poll."""
@@ -193,6 +231,52 @@ class Watch:
     ended_at: float | None = None
     seq: int | None = None
     unseen: bool = False
+    # Its kind of target, or "steps", "all" or "each". Empty if it was stored in format 1.
+    kind: str = ""
+    # The ids of its group, and of the outermost group.
+    parent: int | None = None
+    root: int | None = None
+    # Set for a group only.
+    tally: Tally | None = None
+    skipped: bool = False
+    # It has not begun. This stays set if it ends without ever beginning.
+    queued: bool = False
+    # The watch that must hold first. It is cleared once that has held.
+    after: int | None = None
+    # Its own time limit, from which `deadline` is worked out when it begins.
+    timeout: float | None = None
+    began_at: float | None = None
+    # The step just before whose start its baseline is to be taken. It is cleared once that is done.
+    baseline_by: int | None = None
+    # When its job was marked as started. From then on, it is never started again.
+    job_started_at: float | None = None
+    paused_at: float | None = None
+    resume_at: float | None = None
+    # Grows when it begins, or is edited, paused or resumed. A poll made under an older one is thrown away.
+    version: int = 0
+    notes: tuple[Note, ...] = ()
+    # Not a column: they are filled in by whoever loads a whole group.
+    members: tuple["Watch", ...] = ()
+
+    @property
+    def started_at(self) -> float:
+        return self.created_at if self.began_at is None else self.began_at
+
+    @property
+    def phase(self) -> Phase | None:
+        if not self.active:
+            return None
+        return Phase.PAUSED if self.paused_at is not None else Phase.QUEUED if self.queued else Phase.POLLING
+
+    @property
+    def is_job(self) -> bool:
+        return self.kind == "exec"
+
+    def walk(self) -> Iterator["Watch"]:
+        """This watch and all below it, each group before its members."""
+        yield self
+        for member in self.members:
+            yield from member.walk()
 
     @property
     def active(self) -> bool:

@@ -8,7 +8,7 @@ import watchtui
 
 # Raise this whenever a stored watch may hold something that the runners so far would refuse or misread.
 # The first release wrote none into the lock.
-_GENERATION = 2
+_GENERATION = 3
 
 OUTDATED = "its install was removed or replaced; the next `watchtui add`, `run` or dashboard takes over"
 

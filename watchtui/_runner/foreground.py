@@ -9,6 +9,7 @@ from functools import partial
 
 from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._control.probe import Probe
+from watchtui._core.definitions.model import Definition
 from watchtui._core.reading import Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts.lifecycle import Poll, abandon, step
@@ -24,14 +25,14 @@ from watchtui._system.threads import in_thread
 class _Reporter:
     """A `PollListener` that passes progress to a callback and stores nothing."""
 
-    def __init__(self, position: int, on_progress: Callable[[int, Watch], None]) -> None:
-        self._position, self._on_progress = position, on_progress
+    def __init__(self, on_progress: Callable[[Watch], None]) -> None:
+        self._on_progress = on_progress
 
     def before_poll(self) -> None:
         pass
 
     def progressed(self, before: Watch, watch: Watch) -> None:
-        self._on_progress(self._position, watch)
+        self._on_progress(watch)
 
     async def concluded(self, before: Watch, watch: Watch) -> bool:
         return True
@@ -42,24 +43,30 @@ async def watch_all(
 ) -> AsyncGenerator[tuple[int, Watch], None]:
     """Each watch as it ends, with its position in the batch. Closing this stops the others and their children."""
     secrets = Secrets(batch.environment, lambda: batch.config)
-    ended: asyncio.Queue[tuple[int, Watch]] = asyncio.Queue()
 
-    async def follow(position: int, admitted: Admitted) -> None:
-        watch = begin_now(admitted, batch.environment)
-        on_progress(position, watch)
+    async def poll(definition: Definition, watch: Watch, position: int, report: Callable[[Watch], None]) -> Watch:
         try:
-            probe = Probe(admitted.definition, watch.memory.cursor, secrets, home, lambda: batch.config)
-            watch = await Poller(probe, _starting_now(watch), clock, position).run(_Reporter(position, on_progress))
+            probe = Probe(definition, watch.memory.cursor, secrets, home, lambda: batch.config)
+            watch = watch if watch.parent else _starting_now(watch)
+            return await Poller(probe, watch, clock, position).run(_Reporter(report))
         except Exception as error:
-            watch = abandon(watch, secrets.mask.text(f"internal error: {type(error).__name__}: {error}"), time.time())
-        ended.put_nowait((position, watch))
+            return abandon(watch, secrets.mask.text(f"internal error: {type(error).__name__}: {error}"), time.time())
+
+    async def follow(position: int, admitted: Admitted) -> tuple[int, Watch]:
+        report = partial(on_progress, position)
+        if admitted.members:
+            from watchtui._runner.foreground_group import ForegroundGroup
+
+            return position, await ForegroundGroup(admitted, batch, home, secrets, poll).run(report)
+        report(watch := begin_now(admitted, batch.environment))
+        return position, await poll(admitted.definition, watch, position, report)
 
     allow_many_connections()
     with closing(ClockJumps()) as clock:
         tasks = [asyncio.create_task(follow(position, admitted)) for position, admitted in enumerate(batch.watches)]
         try:
-            for _ in tasks:
-                yield await ended.get()
+            for ended in asyncio.as_completed(tasks):
+                yield await ended
         finally:
             for task in tasks:
                 task.cancel()

@@ -99,7 +99,7 @@ class Poller:
         started, interruptions = time.time(), self._clock.interruptions()
         late = -self._until_deadline() > late_after
         self._late_since = self._loop.time() if late else None
-        only_just_added = not self.watch.polls and started - self.watch.created_at < _RUNNER_START
+        only_just_added = not self.watch.polls and started - self.watch.started_at < _RUNNER_START
         # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
         on_time = 0 <= self._loop.time() - self._due < 0.02
         self._due = (self._due if on_time else self._loop.time()) + self.watch.every

@@ -182,6 +182,8 @@ class Runner:
             scheduler.sync_with_database()
             busy = scheduler or (self._outbox_worker and self._outbox_worker.inherited)
             with suppress(StoreError):  # if it lasts, the background tasks report it
+                if scheduler.next_resume <= time.time():
+                    await user_writes.resume_due(context.database, time.time())
                 if until_idle and not busy and not (await queries.counts(context.database)).work:
                     return
             await asyncio.sleep(self._parts.sync_seconds)

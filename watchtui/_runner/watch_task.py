@@ -18,13 +18,15 @@ from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.verdicts.lifecycle import abandon
 from watchtui._core.verdicts.messages import with_final_message
 from watchtui._core.verdicts.outbox import Delivery, deliveries, messages
-from watchtui._core.watch import State, Watch
+from watchtui._core.verdicts.planning import as_continued
+from watchtui._core.watch import Phase, State, Watch
 from watchtui._home.install import THIS_INSTALL
 from watchtui._home.secrets import Secrets
 from watchtui._runner.broken_install import install_is_to_blame
 from watchtui._runner.context import LOST_ENVIRONMENT, RunnerContext
 from watchtui._runner.poller import Poller
 from watchtui._runner.retry import RETRY_SECONDS, transient_problem
+from watchtui._runner.step_baselines import StepBaselines
 from watchtui._store import queries, runner_writes
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
@@ -43,11 +45,15 @@ class WatchTask:
         position: int,
         sync_with_database: Callable[[], None],
         on_verdict: Callable[[], None],
+        baselines: StepBaselines,
     ) -> None:
         self._context = context
         self._bound = bound
         self._sync_with_database = sync_with_database
         self._on_verdict = on_verdict
+        self._baselines = baselines
+        # The watch was edited, paused or resumed, so a new task must load it again once this one has stopped.
+        self.superseded = False
         self._poller: Poller | None = None
         self._probe: Probe | None = None
         # The unexpected exception that ended polling.
@@ -58,7 +64,10 @@ class WatchTask:
         self.task = asyncio.create_task(self._run(watch_id, position))
 
     def set_bound(self, bound: Bound) -> None:
-        if self._poller:
+        if bound.version != self._bound.version:
+            self.superseded = True
+            self.stop()
+        elif self._poller:
             self._poller.set_bound(bound.deadline, bound.max_polls)
             if bound.nudges != self._bound.nudges:
                 self._poller.poll_now()
@@ -75,9 +84,14 @@ class WatchTask:
         with suppress(queries.UnknownWatch):
             watch, stored = await retry(lambda: self._context.batch_loader.load(watch_id))
             self._keys = {**stored.connector_defaults.preset, **stored.keys}
-            if watch.active and (problem := await self._poll(watch, stored, position)):
+            if watch.phase is Phase.POLLING and watch.parent is not None and not watch.polls:
+                watch = await self._baselines.take_before(watch)
+            version = watch.version
+            if watch.phase is Phase.POLLING and (problem := await self._poll(watch, stored, position)):
                 # Start from the stored watch, because the one in memory may hold a value that can't be written.
-                while (watch := await retry(lambda: queries.watch(database, watch_id))).active:
+                while (
+                    watch := await retry(lambda: queries.watch(database, watch_id))
+                ).active and watch.version == version:
                     await self._write(self._abandoned(watch, problem), [])
 
     async def _poll(self, watch: Watch, stored: StoredDefinition, position: int) -> str | None:
@@ -112,7 +126,13 @@ class WatchTask:
         self._definition = load_definition(stored.keys, stored.connector_defaults, hidden)
         if secrets is None:
             return None
-        return Probe(self._definition, watch.memory.cursor, secrets, self._context.home, self._context.config)
+        return Probe(
+            as_continued(self._definition, watch),
+            watch.memory.cursor,
+            secrets,
+            self._context.home,
+            self._context.config,
+        )
 
     def _abandoned(self, watch: Watch, problem: str) -> Watch:
         ended = abandon(watch, problem, time.time())
@@ -165,8 +185,8 @@ class WatchTask:
     async def save_verdict(
         self, database: Database, watch: Watch, due: list[Delivery], changes: list[tuple[int, Change]]
     ) -> bool:
-        """One attempt to store the verdict. False if the watch was cancelled or extended meanwhile."""
-        return await runner_writes.save_verdict(database, watch, due, changes)
+        """One attempt to store the verdict. False if the watch was changed meanwhile."""
+        return await runner_writes.save_verdict(database, watch, due, changes, time.time())
 
     @property
     def _internal_error(self) -> Exception | None:

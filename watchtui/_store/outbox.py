@@ -74,7 +74,9 @@ async def _report_if_failed(transaction: Transaction, action_id: int | None) -> 
         return
     payload = json.dumps({**action.payload, "reported": True})
     await transaction.run("UPDATE outbox SET payload = ? WHERE id = ?", payload, action_id)
-    await transaction.run("UPDATE watches SET unseen = 1 WHERE id = ?", action.watch_id)
+    outermost = await transaction.run("SELECT coalesce(root, id) FROM watches WHERE id = ?", action.watch_id)
+    await transaction.run_many("UPDATE watches SET unseen = 1 WHERE id = ?", outermost)
+    await _bump_revision(transaction, outermost)
     for message in failure_messages(action, *await _name_and_channels(transaction, action), time.time()):
         await transaction.run(
             """INSERT INTO outbox (watch_id, surroundings, channel, status, attempts, created_at, due_at, payload)

@@ -1,6 +1,7 @@
 """Reading watches."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from watchtui._core.errors import Refusal
 from watchtui._core.verdicts.outbox import Delivery
@@ -16,10 +17,15 @@ from watchtui._store.rows import (
     definition_from,
     delivery_from,
     watch_from,
+    with_members,
 )
 from watchtui._store.sync_reads import BOUNDS, FAILED_ACTION, HAS_FAILED_ACTION, PENDING_COUNTS, Bound, Counts
 
 SELECT_WATCH = f"SELECT {', '.join(WATCH_COLUMNS)} FROM watches"
+SELECT_ONE = f"{SELECT_WATCH} WHERE id = ?"
+# A watch and all below it, in one statement so that they agree with one another.
+SELECT_TREE = f"""WITH RECURSIVE tree (member) AS (SELECT ? UNION SELECT id FROM watches JOIN tree ON parent = member)
+                  {SELECT_WATCH} WHERE id IN tree ORDER BY id"""
 SELECT_DELIVERY = f"SELECT {', '.join(DELIVERY_COLUMNS)} FROM outbox"
 _PAGE = 200
 
@@ -31,12 +37,12 @@ class UnknownWatch(Refusal):
         super().__init__(f"there is no watch {watch_id}; `watchtui list` shows them all")
 
 
-async def watch(database: Database, watch_id: int) -> Watch:
+async def watch(database: Database, watch_id: int, *, members: bool = True) -> Watch:
     """Raises UnknownWatch."""
-    rows = await database.read(f"{SELECT_WATCH} WHERE id = ?", watch_id) if 0 < watch_id < 2**63 else []
+    rows = await database.read(SELECT_TREE if members else SELECT_ONE, watch_id) if 0 < watch_id < 2**63 else []
     if not rows:
         raise UnknownWatch(watch_id)
-    return watch_from(rows[0])
+    return with_members([watch_from(row) for row in rows])[0]
 
 
 async def definition(database: Database, watch_id: int) -> StoredDefinition:
@@ -48,7 +54,7 @@ async def definition(database: Database, watch_id: int) -> StoredDefinition:
 
 
 def watches(database: Database, state: State | None = None, origin: str | None = None) -> AsyncIterator[Watch]:
-    """In the order that they were added."""
+    """In the order that they were added. A group comes whole, and its members don't come by themselves."""
     return _paged(database, "id", 0, state, origin)
 
 
@@ -61,12 +67,13 @@ async def _paged(
     database: Database, order: str, after: int, state: State | None, origin: str | None
 ) -> AsyncIterator[Watch]:
     select = f"""{SELECT_WATCH} WHERE {order} > ? AND coalesce(state = ?, 1) AND (? IS NULL OR origin = ?)
-                 ORDER BY {order} LIMIT {_PAGE}"""
+                 AND parent IS NULL ORDER BY {order} LIMIT {_PAGE}"""
     while rows := await database.read(select, after, state, origin, origin):
         for row in rows:
             found = watch_from(row)
             after = getattr(found, order)
-            yield found
+            with suppress(UnknownWatch):  # it was deleted meanwhile
+                yield await watch(database, found.id or 0) if found.tally else found
 
 
 async def summaries(database: Database, since_revision: int = -1) -> list[Summary]:
@@ -74,6 +81,7 @@ async def summaries(database: Database, since_revision: int = -1) -> list[Summar
     troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
     select = (
         f"SELECT {', '.join(Summary._fields[:-2])}, {troubled}, {HAS_FAILED_ACTION} FROM watches WHERE revision > ?"
+        " AND parent IS NULL"
     )
     states = {state.value: state for state in State}
     return [
@@ -86,8 +94,21 @@ async def ids(database: Database) -> set[int]:
     return {watch_id for (watch_id,) in await database.read("SELECT id FROM watches")}
 
 
+async def active_ids(database: Database) -> set[int]:
+    return {watch_id for (watch_id,) in await database.read("SELECT id FROM watches WHERE state = 'active'")}
+
+
+async def baselines_due(database: Database, member: Watch) -> list[int]:
+    """The watches whose baseline must be taken before this member starts: its own, and later steps'."""
+    select = """WITH RECURSIVE above (step) AS (SELECT ? UNION SELECT parent FROM watches JOIN above ON id = step)
+                SELECT id FROM watches WHERE baseline_by IN above AND baseline_by IS NOT NULL AND +state = 'active'"""
+    due = [watch_id for (watch_id,) in await database.read(select, member.id)]
+    # If the step that its baseline waited for was skipped, now is the last moment.
+    return [*due, member.id] if member.id and member.baseline_by and member.id not in due else due
+
+
 async def bounds(database: Database) -> dict[int, Bound]:
-    """The active watches."""
+    """The watches that are to be polled now."""
     return {row[0]: Bound(*row[1:]) for row in await database.read(BOUNDS)}
 
 
@@ -103,9 +124,11 @@ async def deliveries(database: Database, watch_id: int) -> list[Delivery]:
 
 
 async def failed_actions(database: Database) -> dict[int | None, Delivery]:
-    """By their watch's id."""
-    actions = map(delivery_from, await database.read(f"{SELECT_DELIVERY} WHERE {FAILED_ACTION}"))
-    return {action.watch_id: action for action in actions}
+    """By the id of their watch, and also of its outermost group."""
+    root = "(SELECT root FROM watches WHERE id = watch_id)"
+    rows = await database.read(f"SELECT {root}, {', '.join(DELIVERY_COLUMNS)} FROM outbox WHERE {FAILED_ACTION}")
+    actions = [(row[0], delivery_from(row[1:])) for row in rows]
+    return {key: action for root_id, action in actions for key in (root_id, action.watch_id) if key}
 
 
 async def counts(database: Database) -> Counts:

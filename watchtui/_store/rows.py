@@ -6,24 +6,25 @@ A row that can't be understood comes back marked as damaged, so that it takes no
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeVar
 
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.verdicts.outbox import Delivery, Status
-from watchtui._core.watch import ClauseResult, Explanation, Memory, Reason, State, Trend, Watch
+from watchtui._core.watch import ClauseResult, Explanation, Memory, Note, Reason, State, Tally, Trend, Watch
 
-T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend)
+T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend, Tally, Note)
 
 DAMAGED = "its record in the database is damaged"
 _DECODE_ERRORS = (ValueError, TypeError, KeyError, AttributeError)
 
 # The columns whose names differ from their fields'.
-_COLUMN_FOR = {"explanation": "insight", "environment": "surroundings"}
+_COLUMN_FOR = {"explanation": "insight", "environment": "surroundings", "after": "after_id"}
 _FIELD_FOR = {column: field for field, column in _COLUMN_FOR.items()}
 
-WATCH_COLUMNS = tuple(_COLUMN_FOR.get(field.name, field.name) for field in fields(Watch))
-DEFINITION_COLUMNS = ("keys", "supplement", "folder", "surroundings", "assistant")
+_WATCH_FIELDS = tuple(field.name for field in fields(Watch) if field.name != "members")
+WATCH_COLUMNS = tuple(_COLUMN_FOR.get(name, name) for name in _WATCH_FIELDS)
+DEFINITION_COLUMNS = ("keys", "supplement", "folder", "surroundings", "assistant", "source")
 DELIVERY_COLUMNS = tuple(_COLUMN_FOR.get(field.name, field.name) for field in fields(Delivery))
 
 
@@ -37,6 +38,8 @@ class StoredDefinition:
     # The name of the private file. It is given when the watch is added.
     environment: str = ""
     assistant: bool = False
+    # The whole definition as it was given, with its variables open, if that differs from `keys`.
+    source: Mapping[str, Any] | None = None
 
 
 class Summary(NamedTuple):
@@ -79,7 +82,23 @@ class Change(NamedTuple):
 
 def watch_values(watch: Watch, columns: Sequence[str]) -> list[object]:
     values = (getattr(watch, _FIELD_FOR.get(column, column)) for column in columns)
-    return [dump_fields(value) if isinstance(value, Memory | Explanation) else value for value in values]
+    return [_as_json(value) if isinstance(value, Memory | Explanation | tuple) else value for value in values]
+
+
+def _as_json(value: Memory | Explanation | tuple[Any, ...]) -> str:
+    if isinstance(value, tuple):
+        return json.dumps(value._asdict() if isinstance(value, Tally) else [note._asdict() for note in value])
+    return dump_fields(value)
+
+
+def with_members(watches: Sequence[Watch]) -> list[Watch]:
+    """Put each watch under its group, given in the order of their ids. Returns those whose group is not among them."""
+    below: dict[int | None, list[Watch]] = {}
+    for watch in reversed(watches):
+        members = below.pop(watch.id, None)
+        whole = replace(watch, members=tuple(reversed(members))) if members else watch
+        below.setdefault(watch.parent, []).append(whole)
+    return sorted((watch for rest in below.values() for watch in rest), key=lambda watch: watch.id or 0)
 
 
 def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
@@ -91,8 +110,8 @@ def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
 
 def watch_from(row: Sequence[Any]) -> Watch:
     """If it is damaged, its `error` is DAMAGED."""
-    values = dict(zip(Watch.__match_args__, row, strict=True))
-    values |= {flag: bool(values[flag]) for flag in ("chip", "late", "already", "unseen")}
+    values = dict(zip(_WATCH_FIELDS, row, strict=True))
+    values |= {flag: bool(values[flag]) for flag in ("chip", "late", "already", "unseen", "skipped", "queued")}
     for column, (read, blank) in _READERS.items():
         try:
             values[column] = None if values[column] is None else read(values[column])
@@ -102,12 +121,19 @@ def watch_from(row: Sequence[Any]) -> Watch:
 
 
 def definition_from(
-    keys: str, connector_defaults: str, folder: str, environment: str, assistant: int
+    keys: str, connector_defaults: str, folder: str, environment: str, assistant: int, source: str | None
 ) -> StoredDefinition:
     """If it is damaged, it has no keys."""
     try:
         supplied = _load(ConnectorDefaults, json.loads(connector_defaults))
-        return StoredDefinition({**json.loads(keys)}, supplied, json.loads(folder), environment, bool(assistant))
+        return StoredDefinition(
+            {**json.loads(keys)},
+            supplied,
+            json.loads(folder),
+            environment,
+            bool(assistant),
+            json.loads(source or "null"),
+        )
     except _DECODE_ERRORS:
         return StoredDefinition({}, ConnectorDefaults(), "/", environment or "")
 
@@ -145,6 +171,8 @@ def _tuples(value: object) -> object:
 _READERS: dict[str, tuple[Callable[[str], object], object]] = {
     "state": (State, State.ERRORED),
     "reason": (Reason, None),
+    "tally": (lambda text: _load(Tally, json.loads(text)), Tally(0)),
+    "notes": (lambda text: tuple(_load(Note, note) for note in json.loads(text)), ()),
     "memory": (lambda text: _load(Memory, json.loads(text)), Memory()),
     "explanation": (_explanation_from, Explanation()),
 }

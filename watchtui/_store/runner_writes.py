@@ -1,15 +1,18 @@
-"""The runner's writes. Each applies only to a watch that is still active, so a cancel always wins."""
+"""The runner's writes. Each applies only to the version that was polled, so a cancel or an edit always wins."""
 
-import json
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
+from watchtui._core.verdicts import cascade
 from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State, Watch
 from watchtui._store.database import Database, Transaction
 from watchtui._store.rows import Change, watch_values
+from watchtui._store.stored_watches import StoredWatches, assignments, queue_deliveries
 
 MAX_CHANGES = 100
 
+_UNCHANGED = "id = ? AND version = ? AND state = 'active'"
 _PROGRESS = ("polls", "error", "sees", "progress", "memory", "insight", "last")
 _VERDICT = (*_PROGRESS, "state", "reason", "message", "detail", "cycles", "late", "already", "ended_at")
 
@@ -24,57 +27,63 @@ def change_in(watch: Watch, now: float) -> Change:
 async def save_progress(
     database: Database, watches: Collection[Watch], changes: Iterable[tuple[int, Change]] = ()
 ) -> None:
-    rows = [(*watch_values(watch, _PROGRESS), watch.id) for watch in watches]
+    rows = [(*watch_values(watch, _PROGRESS), watch.id, watch.version) for watch in watches]
     async with database.transaction(durable=False) as transaction:
         await transaction.run("UPDATE counters SET revision = revision + 1")
         await save_changes(transaction, changes)
-        await transaction.run_many(f"UPDATE watches SET {_assign(_PROGRESS)} WHERE id = ? AND state = 'active'", rows)
+        await transaction.run_many(f"UPDATE watches SET {assignments(_PROGRESS)} WHERE {_UNCHANGED}", rows)
 
 
 async def save_verdict(
-    database: Database, watch: Watch, deliveries: Sequence[Delivery], changes: Iterable[tuple[int, Change]] = ()
+    database: Database,
+    watch: Watch,
+    deliveries: Sequence[Delivery],
+    changes: Iterable[tuple[int, Change]] = (),
+    now: float | None = None,
 ) -> bool:
-    """Write the verdict, its unseen mark and its outbox rows together.
+    """Write the verdict, its unseen mark, its outbox rows and all that follows for other watches together.
 
-    False, with nothing written, if the watch has ended, or was extended and so might not have ended this way.
+    False, with nothing written, if the watch has ended or was edited or paused, or if an extension may have saved it.
     """
     async with database.transaction() as transaction:
         bound = await transaction.run(
-            "SELECT deadline, max_polls FROM watches WHERE id = ? AND state = 'active'", watch.id
+            f"SELECT deadline, max_polls FROM watches WHERE {_UNCHANGED}", watch.id, watch.version
         )
         if not bound:
             return False
         if bound != [(watch.deadline, watch.max_polls)] and watch.state not in (State.DONE, State.FAILED):
             return False
-        await write_verdict(transaction, watch, deliveries, changes)
+        await write_verdict(transaction, watch, deliveries, changes, now)
     return True
 
 
 async def write_verdict(
-    transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery], changes: Iterable[tuple[int, Change]]
+    transaction: Transaction,
+    watch: Watch,
+    deliveries: Sequence[Delivery],
+    changes: Iterable[tuple[int, Change]],
+    now: float | None = None,
 ) -> None:
-    await transaction.run("UPDATE counters SET revision = revision + 1, seq = seq + 1")
+    """`now` is when it is written, if that may be long after it was seen, as behind a full disk."""
+    # Endings are numbered, and left unseen, by whole groups.
+    outermost = watch.parent is None
+    await transaction.run("UPDATE counters SET revision = revision + 1, seq = seq + ?", outermost)
     await save_changes(transaction, changes)
+    news = ", unseen = 1, seq = (SELECT seq FROM counters)" if outermost else ""
     await transaction.run(
-        f"UPDATE watches SET {_assign(_VERDICT)}, unseen = 1, seq = (SELECT seq FROM counters) WHERE id = ?",
-        *(*watch_values(watch, _VERDICT), watch.id),
+        f"UPDATE watches SET {assignments(_VERDICT)}{news} WHERE id = ?", *watch_values(watch, _VERDICT), watch.id
     )
     await queue_deliveries(transaction, watch, deliveries)
+    assert watch.ended_at is not None
+    before = replace(watch, state=State.ACTIVE)
+    await cascade.apply(StoredWatches(transaction), before, watch, now or watch.ended_at, stored=True)
 
 
-async def queue_deliveries(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> None:
-    for each in deliveries:
-        await transaction.run(
-            """INSERT INTO outbox
-               (watch_id, surroundings, channel, status, attempts, created_at, due_at, outcome, payload)
-               SELECT watch_id, surroundings, ?, ?, 0, ?, ?, ?, ? FROM definitions WHERE watch_id = ?""",
-            *(each.channel, each.status, each.created_at, each.due_at, each.outcome),
-            *(json.dumps(each.payload), watch.id),
-        )
-
-
-def _assign(columns: Sequence[str]) -> str:
-    return "".join(f"{column} = ?, " for column in columns) + "revision = (SELECT revision FROM counters)"
+async def save_baseline(database: Database, watch: Watch) -> None:
+    """It is durable, since a job may start next, and what came before that can't be seen again."""
+    async with database.transaction() as transaction:
+        update = "UPDATE watches SET memory = ?, baseline_by = NULL WHERE id = ? AND baseline_by IS NOT NULL"
+        await transaction.run(update, *watch_values(watch, ["memory"]), watch.id)
 
 
 async def save_changes(transaction: Transaction, changes: Iterable[tuple[int, Change]]) -> None:

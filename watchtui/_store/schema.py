@@ -84,4 +84,28 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX outbox_by_watch ON outbox (watch_id)",
         "CREATE INDEX outbox_open ON outbox (id) WHERE status IN ('pending', 'running')",
     ],
+    # Groups, jobs, pauses, edits and notes. `Watch` says what each column holds.
+    [
+        "ALTER TABLE watches ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE watches ADD COLUMN parent INTEGER",
+        "ALTER TABLE watches ADD COLUMN root INTEGER REFERENCES watches ON DELETE CASCADE",
+        "ALTER TABLE watches ADD COLUMN tally TEXT",  # JSON
+        "ALTER TABLE watches ADD COLUMN skipped INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE watches ADD COLUMN queued INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE watches ADD COLUMN after_id INTEGER",
+        "ALTER TABLE watches ADD COLUMN timeout REAL",
+        "ALTER TABLE watches ADD COLUMN began_at REAL",
+        "ALTER TABLE watches ADD COLUMN baseline_by INTEGER",
+        "ALTER TABLE watches ADD COLUMN job_started_at REAL",
+        "ALTER TABLE watches ADD COLUMN paused_at REAL",
+        "ALTER TABLE watches ADD COLUMN resume_at REAL",
+        "ALTER TABLE watches ADD COLUMN version INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE watches ADD COLUMN notes TEXT NOT NULL DEFAULT '[]'",  # JSON
+        "ALTER TABLE definitions ADD COLUMN source TEXT",  # JSON
+        "CREATE INDEX watches_by_parent ON watches (parent) WHERE parent IS NOT NULL",
+        "CREATE INDEX watches_by_root ON watches (root) WHERE root IS NOT NULL",
+        "CREATE INDEX watches_by_after ON watches (after_id) WHERE after_id IS NOT NULL",
+        "CREATE INDEX watches_by_baseline ON watches (baseline_by) WHERE baseline_by IS NOT NULL",
+        "CREATE INDEX watches_by_resume ON watches (resume_at) WHERE resume_at IS NOT NULL",
+    ],
 ]

@@ -11,14 +11,23 @@ from watchtui._home.paths import Home
 from watchtui._store.format import VERSION_QUERY, UnusableStore, check_writable, damaged, store_error, usable_version
 from watchtui._store.hosts import ThisHost
 
-BOUNDS = "SELECT id, deadline, max_polls, nudges FROM watches WHERE state = 'active'"
-# Conditions on a row of the outbox, and on a row of the watches.
+# The watches that are to be polled now.
+BOUNDS = """SELECT id, deadline, max_polls, nudges, version FROM watches
+            WHERE state = 'active' AND tally IS NULL AND NOT queued AND paused_at IS NULL"""
+# Conditions on a row of the outbox, and on a row of the watches. A member's failed action is its group's.
 FAILED_ACTION = "channel IS NULL AND status IN ('failed', 'outcome unknown')"
-HAS_FAILED_ACTION = f"EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND {FAILED_ACTION})"
-PENDING_COUNTS = f"""SELECT (SELECT count(*) FROM watches WHERE state = 'active'),
-                           (SELECT count(*) FROM watches WHERE unseen),
-                           (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running')),
-                           (SELECT count(*) FROM watches WHERE unseen AND {HAS_FAILED_ACTION})"""
+_OWN_FAILED_ACTION = f"EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND {FAILED_ACTION})"
+HAS_FAILED_ACTION = f"""({_OWN_FAILED_ACTION} OR EXISTS (SELECT 1 FROM watches AS member JOIN outbox
+                        ON watch_id = member.id WHERE member.root = watches.id AND {FAILED_ACTION}))"""
+_COUNTS = """SELECT (SELECT count(*) FROM watches WHERE state = 'active' AND {top}),
+                    (SELECT count(*) FROM watches WHERE unseen),
+                    (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running')),
+                    (SELECT count(*) FROM watches WHERE unseen AND {failed_action}),
+                    (SELECT count(*) FROM watches WHERE unseen AND state NOT IN ('done', 'cancelled')), {paused}"""
+_PAUSED = "(SELECT count(DISTINCT coalesce(root, id)) FROM watches WHERE resume_at IS NOT NULL)"
+PENDING_COUNTS = _COUNTS.format(top="parent IS NULL", failed_action=HAS_FAILED_ACTION, paused=_PAUSED)
+# `status` upgrades nothing, so it must be able to count in format 1 too.
+_FOR_FORMAT_1 = {PENDING_COUNTS: _COUNTS.format(top="1", failed_action=_OWN_FAILED_ACTION, paused="0")}
 
 
 class Counts(NamedTuple):
@@ -30,6 +39,10 @@ class Counts(NamedTuple):
     undelivered: int = 0
     # Unseen watches whose action has failed.
     failed_actions: int = 0
+    # Unseen verdicts that are neither done nor cancelled.
+    failed: int = 0
+    # Active watches that are paused, or have a member that is.
+    paused: int = 0
 
     @property
     def work(self) -> bool:
@@ -51,6 +64,7 @@ class Bound(NamedTuple):
     deadline: float | None
     max_polls: int | None
     nudges: int
+    version: int
 
 
 def read_counts(home: Home) -> Counts:
@@ -85,6 +99,7 @@ def _query(home: Home, query: str, busy_timeout: float = 2) -> list[Any]:
             connection = connect(home, busy_timeout)
             try:
                 version = usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone())
+                query = _FOR_FORMAT_1.get(query, query) if version == 1 else query
                 return connection.execute(query).fetchall() if version else []
             finally:
                 connection.close()
@@ -122,6 +137,11 @@ class ChangeCounters:
         """Those of the active watches, or None as above."""
         rows = self._rows(BOUNDS)
         return None if rows is None else {row[0]: Bound(*row[1:]) for row in rows}
+
+    def next_resume(self) -> float | None:
+        """When the first pause runs out: infinity if there is none, or None as above."""
+        rows = self._rows("SELECT min(resume_at) FROM watches WHERE resume_at IS NOT NULL")
+        return None if rows is None else rows[0][0] or float("inf")
 
     def close(self) -> None:
         self._connection.close()

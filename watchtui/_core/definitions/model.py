@@ -75,6 +75,8 @@ class Definition:
     on_fail: Mapping[str, Any] | None
     origin: str | None
     encoding: str | None
+    # The id of the watch that must hold before this one begins.
+    after: int | None
     parse: str = JSON
 
     @property

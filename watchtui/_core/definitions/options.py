@@ -53,6 +53,7 @@ OPTIONS = (
     Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
     Option("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
     Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
+    Option("after", "ID", "Begin once this stored watch has held."),
     Option("origin", "TEXT", "Who asked for the watch."),
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)

@@ -78,6 +78,7 @@ def define(
         on_done=fields.get("on_done", read_action),
         on_fail=fields.get("on_fail", read_action),
         origin=fields.get("origin", word),
+        after=own.get("after", whole),
         encoding=fields.get("encoding", _encoding),
         parse=fields.get("parse", _format, JSON),
     )

@@ -109,7 +109,7 @@ def _oscillating(definition: Definition, memory: Memory) -> End | None:
 def bound_reached(definition: Definition, watch: Watch, poll: Poll, now: float) -> End | None:
     """The deadline or `max_polls` is reached. It is tried last, also when the poll gave no reading."""
     if watch.deadline is not None and _was_last_poll(poll, watch.deadline, now):
-        reason, bound = Reason.DEADLINE, spell_duration(watch.deadline - watch.created_at)
+        reason, bound = Reason.DEADLINE, spell_duration(watch.deadline - watch.started_at)
     elif watch.max_polls is not None and watch.polls >= watch.max_polls:
         reason, bound = Reason.MAX_POLLS, counted(watch.polls, "poll")
     else:

@@ -11,18 +11,20 @@ from watchtui._core.verdicts.end_rules import End, bound_reached, end_after_read
 from watchtui._core.verdicts.explanation import spell_warnings, with_reading
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import judge
-from watchtui._core.verdicts.memory import next_memory, restart_clocks_after_gap, with_quiet_time
+from watchtui._core.verdicts.memory import next_memory, restart_clocks, restart_clocks_after_gap, with_quiet_time
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
 from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import STATE_FOR, Explanation, Memory, Reason, State, Watch
 
-__all__ = ["GRACE", "Poll", "abandon", "begin", "step"]
+__all__ = ["GRACE", "Poll", "abandon", "begin", "step", "with_baseline"]
 
 
 def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None = None) -> Watch:
     """A new watch that has not been polled."""
     return Watch(
+        kind=definition.kind,
+        timeout=definition.timeout,
         name=mask.start(definition.name, 200),
         target=mask.start(describe(definition.target), 200),
         created_at=now,
@@ -31,7 +33,7 @@ def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None 
         every=definition.every,
         origin=definition.origin and mask.text(definition.origin),
         chip=definition.progress is not None,
-        memory=Memory(cursor=cursor),
+        memory=Memory(cursor=cursor, first_cursor=cursor),
         explanation=Explanation(warnings=spell_warnings((each.text for each in definition_warnings(definition)), mask)),
     )
 
@@ -67,6 +69,12 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     return with_final_message(definition, watch, found, now, mask)
 
 
+def with_baseline(definition: Definition, watch: Watch, reading: Reading, now: float) -> Watch:
+    """A watch that has not begun, with the values that changed() will compare with. The reading decides nothing."""
+    tracked = judge(definition, watch.memory, reading, now).tracked
+    return replace(watch, memory=restart_clocks(replace(watch.memory, trail=tracked)))
+
+
 def abandon(watch: Watch, detail: str, now: float) -> Watch:
     """End a watch that can't be polled at all as blocked, so that it doesn't stay active for ever."""
     message = f"{watch.name}: can't be watched: {detail}"
@@ -87,6 +95,8 @@ def _apply_reading(
 ) -> tuple[Watch, Judgement, End | None]:
     """Judge the reading, record it in the watch, and try the end rules."""
     before = restart_clocks_after_gap(watch.memory, poll)
+    if before.skip_lines and reading.lines:
+        reading = replace(reading, lines=[line for line in reading.lines if line[0] > before.skip_lines])
     if reading.fingerprint or before.fingerprint:
         before, reading = with_quiet_time(before, reading, poll, now)
     if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll

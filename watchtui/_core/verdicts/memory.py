@@ -23,11 +23,13 @@ def restart_clocks_after_gap(memory: Memory, poll: Poll) -> Memory:
     if memory.due_at is None or memory.polled_at is None:
         return memory
     if poll.interrupted or not memory.polled_at <= poll.started <= memory.due_at + _GAP:
-        tracked = restart({key: TrackedValue(*seen) for key, seen in memory.trail.items()})
-        return replace(
-            memory, holding_since=None, trail=tracked, errors_since=None, missing_since=None, quiet_since=None
-        )
+        return restart_clocks(memory)
     return memory
+
+
+def restart_clocks(memory: Memory) -> Memory:
+    tracked = restart({key: TrackedValue(*seen) for key, seen in memory.trail.items()})
+    return replace(memory, holding_since=None, trail=tracked, errors_since=None, missing_since=None, quiet_since=None)
 
 
 def with_quiet_time(memory: Memory, reading: Reading, poll: Poll, now: float) -> tuple[Memory, Reading]:
@@ -61,6 +63,7 @@ def next_memory(
         errors_since=(before.errors_since or now) if failure else None,
         missing_since=(before.missing_since or now) if failure and failure.cause is Cause.MISSING else None,
         cursor=reading.cursor or before.cursor,
+        passed_cursor=before.passed_cursor if found.passing_line is None else before.cursor,
         polled_at=poll.started,
         due_at=max(poll.started + definition.every, not_before or now),
         not_before=not_before,

@@ -27,7 +27,13 @@ _HEADLINES = {
     Reason.UNREADABLE: "can't be read",
     Reason.DISAPPEARED: "disappeared",
     Reason.AMBIGUOUS: "the condition is ambiguous",
+    Reason.NOT_RUN: "not run",
 }
+
+
+def headline(watch: Watch) -> str:
+    """How it ended, in a few words."""
+    return "cancelled" if watch.state is State.CANCELLED else _HEADLINES[watch.reason]
 
 
 def message_with_caveats(message: str | None, *, already: bool, late: bool) -> str:
@@ -37,6 +43,8 @@ def message_with_caveats(message: str | None, *, already: bool, late: bool) -> s
 
 
 def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None:
+    if watch.state is State.CANCELLED or watch.queued:  # nothing was tried, so there is nothing to act on
+        return None
     return definition.on_done if watch.state is State.DONE else definition.on_fail
 
 
@@ -51,7 +59,7 @@ def with_final_message(definition: Definition, watch: Watch, found: Judgement | 
     template = _choose_template(
         definition.message if watch.state is State.DONE else definition.fail_message, found, now
     )
-    default = mask.start(f"{watch.name}: {_HEADLINES[watch.reason]}: {watch.detail}", _MAX_MESSAGE)
+    default = mask.start(f"{watch.name}: {headline(watch)}: {watch.detail}", _MAX_MESSAGE)
     message = _render_masked(template, known, mask, _MAX_MESSAGE) if template else default
     lookup = lookup_in(known, lambda value: mask.text(spell(value)))
     values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
@@ -81,7 +89,7 @@ def _values(definition: Definition, watch: Watch, found: Judgement | None, now: 
         "poll_count": watch.polls,
         "max_polls": watch.max_polls,
         "label": watch.name,
-        "elapsed": spell_duration(now - watch.created_at),
+        "elapsed": spell_duration(now - watch.started_at),
         "verdict": watch.verdict,
         "reason": watch.reason,
     }

@@ -72,7 +72,7 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
             "name": watch.name,
             "notify": list(definition.notify or ()),
         }
-        if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.created_at:
+        if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.started_at:
             why = "not run: the verdict came more than twice the timeout after the start"
             due.append(Delivery(None, payload, now, now, Status.SKIPPED, outcome=why))
         else:

@@ -1,0 +1,209 @@
+"""A stored group's rules, with each member's verdict written by hand as a runner would write it."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from tests.support.stored import sql
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit
+from watchtui._core.errors import Refusal
+from watchtui._core.watch import STATE_FOR, Reason
+from watchtui._home.config import Config
+from watchtui._home.environment import Environment
+from watchtui._store import queries, runner_writes, user_writes
+
+FAILS, TIMES_OUT, BLOCKED = Reason.FAIL_CONDITION, Reason.DEADLINE, Reason.UNREADABLE
+CONFIG = Config(channels={"ops": "json://127.0.0.1:9/"})
+TOLD = {"notify": ["ops"], "on_fail": {"run": ["true"]}, "on_done": {"run": ["true"]}}
+
+
+def files(names):
+    return [{"name": name, "file": name} for name in names]
+
+
+class Stored:
+    """A stored watch, whose members are known by name."""
+
+    @classmethod
+    async def add(cls, database, **keys):
+        self = cls()
+        self.database = database
+        request = Request({"name": "top", "timeout": "1h", **keys})
+        batch = admit([request], database.home, CONFIG, Environment(database.home.state, {}), origin="test")
+        [watch] = await watches.add(database, batch, start=False)
+        self.id, self.ids = watch.id, {each.name: each.id for each in watch.walk()}
+        return self
+
+    async def get(self, name="top"):
+        return await queries.watch(self.database, self.ids[name])
+
+    async def end(self, name, reason=None, at=None, **more):
+        ended = {"state": STATE_FOR[reason], "reason": reason, "detail": "why", "message": "ended"}
+        watch = replace(await self.get(name), ended_at=at or time.time(), **ended, **more)
+        return await runner_writes.save_verdict(self.database, watch, [])
+
+    async def do(self, write, name, *arguments, at=None):
+        return await write(self.database, [self.ids[name]], at or time.time(), *arguments)
+
+    async def standing(self, name="top"):
+        """Of the watch and all below it: the phase, or else the reason or state."""
+        return " ".join(each.phase or each.reason or each.state for each in (await self.get(name)).walk())
+
+    def deliveries(self):
+        return [channel or "action" for (channel,) in sql("SELECT channel FROM outbox WHERE watch_id = ?", self.id)]
+
+
+async def test_a_fleet_waits_for_all_and_takes_its_worst_members_verdict(database):
+    group = await Stored.add(database, all=files("abcd"), **TOLD)
+    for name, reason in [("a", TIMES_OUT), ("b", BLOCKED), ("c", None)]:
+        await group.end(name, reason)
+    assert ((await group.get()).progress, group.deliveries()) == ("1 of 4 held, 2 did not", [])
+    await group.end("d", TIMES_OUT)
+    top = await group.get()
+    assert (top.reason, top.detail) == (BLOCKED, "1 of 4 held; a, d: timed out: why; b: can't be read: why")
+    assert group.deliveries() == ["ops", "action"]
+    assert [(each.seq, each.unseen) for each in top.walk()] == [(1, True), *[(None, False)] * 4]
+
+
+@pytest.mark.parametrize(("need", "holds_after"), [(1, 1), ("50%", 2), ("66.7%", 3), ("all", 3)])
+async def test_it_holds_as_soon_as_enough_have(database, need, holds_after):
+    group = await Stored.add(database, all=files("abc"), need=need)
+    for name in "abc"[:holds_after]:
+        assert (await group.get()).active
+        await group.end(name)
+    assert await group.standing() == " ".join(["done"] * (1 + holds_after) + ["cancelled"] * (3 - holds_after))
+    assert not await group.end("c", FAILS)
+
+
+async def test_fail_fast_ends_it_once_it_cannot_hold(database):
+    group = await Stored.add(database, all=files("abc"), need=2, fail_fast=True)
+    await group.end("a", FAILS)
+    assert (await group.get()).active
+    await group.end("b", TIMES_OUT)
+    assert await group.standing() == "fail-condition fail-condition deadline cancelled"
+
+
+async def test_steps_begin_in_order_and_stop_at_the_first_that_does_not_hold(database):
+    group = await Stored.add(database, steps=[*files("a"), {"name": "mid", "all": files("bc")}, *files("d")])
+    assert await group.standing() == "polling polling queued queued queued queued"
+    await group.end("a")
+    assert await group.standing() == "polling done polling polling polling queued"
+    assert (await group.get()).progress == "step 2 of 3: mid"
+    await group.end("b", TIMES_OUT)
+    await group.end("c")
+    assert await group.standing() == "deadline done deadline deadline done not-run"
+
+
+async def test_a_steps_timeout_runs_from_its_start_within_the_groups(database):
+    group = await Stored.add(database, steps=[*files("a"), {"name": "b", "file": "b", "timeout": 60}, *files("c")])
+    top = await group.get()
+    assert [each.deadline for each in top.members] == [top.deadline, None, None]
+    await group.end("a", at=top.created_at + 100)
+    assert (await group.get("b")).deadline == top.created_at + 160
+
+
+async def test_no_step_begins_after_the_groups_deadline(database):
+    group = await Stored.add(database, steps=files("ab"))
+    await group.end("a", at=(await group.get()).deadline)
+    assert await group.standing() == "deadline done not-run"
+
+
+async def test_a_cancelled_member_has_not_held_and_its_group_runs_no_action(database):
+    group = await Stored.add(database, all=files("ab"), **TOLD)
+    await group.end("a")
+    assert (await group.do(user_writes.cancel, "b")).made_work
+    assert (await group.standing(), group.deliveries()) == ("cancelled done cancelled", ["ops"])
+
+
+async def test_cancelling_a_group_reaches_its_members_and_sends_nothing(database):
+    group = await Stored.add(database, steps=files("ab"), **TOLD)
+    await group.do(user_writes.cancel, "top")
+    assert (await group.standing(), group.deliveries()) == ("cancelled cancelled cancelled", [])
+    assert not (await group.get()).unseen
+
+
+async def test_a_skipped_member_is_out_of_the_count_and_keeps_its_verdict(database):
+    group = await Stored.add(database, all=files("abc"))
+    await group.end("a", FAILS)
+    await group.end("b")
+    await group.do(user_writes.skip, "a")
+    await group.do(user_writes.skip, "c")
+    assert await group.standing() == "done fail-condition done cancelled"
+    assert (await group.get()).detail == "1 of 1 held; skipped: a, c"
+
+
+@pytest.mark.parametrize("keys", [{"all": files("ab")}, {"steps": files("ab")}])
+async def test_a_group_whose_members_were_all_skipped_is_cancelled(database, keys):
+    group = await Stored.add(database, **keys)
+    await group.do(user_writes.skip, "a")
+    assert (await group.get("b")).phase == "polling"
+    await group.do(user_writes.skip, "b")
+    assert (await group.get()).state == "cancelled"
+
+
+async def test_a_need_that_is_a_number_never_shrinks(database):
+    group = await Stored.add(database, all=files("ab"), need=2)
+    await group.do(user_writes.skip, "a")
+    await group.end("b")
+    assert (await group.get()).state == "cancelled"
+
+
+async def test_a_member_cannot_be_deleted_and_goes_with_its_group(database):
+    group = await Stored.add(database, all=files("ab"))
+    with pytest.raises(Refusal, match="member"):
+        await group.do(user_writes.delete, "a")
+    await group.do(user_writes.delete, "top")
+    assert sql("SELECT (SELECT count(*) FROM watches) + (SELECT count(*) FROM definitions)") == [(0,)]
+
+
+async def test_a_pause_moves_every_deadline_and_throws_away_the_poll_under_way(database):
+    group = await Stored.add(database, steps=files("ab"))
+    before = await group.get()
+    polled = replace(before.members[0], state=STATE_FOR[None], message="ended", ended_at=before.created_at)
+    await group.do(user_writes.pause, "top", 600, at=before.created_at + 10)
+    assert (await group.standing(), await queries.bounds(database)) == ("paused paused paused", {})
+    await group.do(user_writes.skip, "b")
+    await user_writes.resume_due(database, before.created_at + 1000)
+    assert [each.deadline for each in (await group.get()).walk()] == [*[pytest.approx(before.deadline + 600)] * 2, None]
+    assert not await runner_writes.save_verdict(database, polled, [])
+
+
+@pytest.mark.parametrize("paused", ["top", "b"])
+async def test_no_step_begins_during_a_pause(database, paused):
+    group = await Stored.add(database, steps=files("ab"))
+    await group.do(user_writes.pause, paused, 600)
+    await group.do(user_writes.skip, "a")
+    assert (await group.get("b")).queued
+    await group.do(user_writes.resume, "top")
+    assert await group.standing() == "polling cancelled polling"
+
+
+async def test_a_member_is_not_paused_or_extended_past_its_groups_deadline(database):
+    group = await Stored.add(database, all=files("ab"))
+    await group.do(user_writes.pause, "a", 86400)
+    assert (await group.get("a")).resume_at == (deadline := (await group.get()).deadline)
+    with pytest.raises(Refusal, match="group's deadline"):
+        await user_writes.extend(database, group.ids["b"], 60)
+    extended = await user_writes.extend(database, group.id, 60)
+    assert {each.deadline for each in extended.walk()} == {deadline + 60}
+
+
+async def test_a_watch_begins_once_the_one_that_it_comes_after_has_held(database):
+    first = await Stored.add(database, file="x")
+    second = await Stored.add(database, steps=files("ab"), after=first.id, timeout=60)
+    assert (await second.standing(), (await second.get()).deadline) == ("queued queued queued", None)
+    await first.end("top", at=(at := time.time() + 500))
+    assert (await second.standing(), (await second.get()).deadline) == ("polling polling queued", at + 60)
+
+
+@pytest.mark.parametrize("how", ["fails", user_writes.cancel, user_writes.delete])
+async def test_a_chain_is_not_run_when_its_first_watch_ends_badly(database, how):
+    first = await Stored.add(database, file="x")
+    second = await Stored.add(database, file="y", after=first.id, **TOLD)
+    third = await Stored.add(database, file="z", after=second.id)
+    await (first.end("top", FAILS) if how == "fails" else first.do(how, "top"))
+    assert (await second.standing(), await third.standing(), second.deliveries()) == ("not-run", "not-run", ["ops"])
+    with pytest.raises(Refusal, match="after"):
+        await Stored.add(database, file="y", after=first.id)
