@@ -36,7 +36,8 @@ def test_every_bundled_tool_is_usable_and_only_the_trigger_is_unsafe(bench):
     assert [name for name, tool in tools.items() if not tool.is_safe(bench.config)] == ["jenkins.trigger_build"]
     for name, tool in tools.items():
         if not tool.destructive:
-            assert define({"tool": name, "timeout": 1}, ConnectorDefaults(tool.preset, FACTS[tool.protocol])).progress
+            defaults = ConnectorDefaults(tool.preset, FACTS.get(tool.protocol))
+            assert define({"tool": name, "timeout": 1}, defaults).progress
 
 
 def test_a_broken_manifest_disables_only_itself_and_the_bundled_one_that_it_replaces(bench):
