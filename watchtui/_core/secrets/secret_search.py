@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
+from watchtui._core.kinds.connection_string import passwords_in
+
 Span = tuple[int, int]
 
 # In each of these, the group that matched is the secret.
@@ -40,13 +42,13 @@ _FEW_FRAGMENTS = 200
 
 
 def credentials_in(text: str) -> Iterator[Span]:
-    """URL passwords, and what follows `Authorization:`."""
+    """The passwords of URLs and connection strings, and what follows `Authorization:`."""
     found: list[re.Match[str] | None] = []
     if "@" in text:
         found += [*_IN_URL.finditer(text), _IN_WHOLE_URL.match(text)]
     if "uthorization" in text or "UTHORIZATION" in text:
         found += _IN_AUTHORIZATION.finditer(text)
-    return (match.span(match.lastindex or 0) for match in found if match)
+    return chain((match.span(match.lastindex or 0) for match in found if match), passwords_in(text))
 
 
 def replace_spans(text: str, spans: Iterable[Span], change: Callable[[str], str], upto: int) -> str:

@@ -1,0 +1,1 @@
+"""PostgreSQL, MySQL and Redis: one target, and a session for each driver."""

@@ -1,0 +1,143 @@
+"""What a database's driver must offer, and what the drivers share."""
+
+import asyncio
+import functools
+import os
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+from watchtui._core.kinds.connection_string import Settings
+from watchtui._core.reading import MAX_READING_BYTES, Cause, Reading
+from watchtui._system import sockets
+from watchtui._system.paths import locate
+from watchtui._system.threads import in_thread
+from watchtui._targets.failures import Unreadable, in_words, of_connection, shortage
+from watchtui._targets.target import Context
+
+# What one poll may receive. It stops a single huge value, which a driver would otherwise hold whole. It is above the
+# limit on a reading, because a value can take more bytes on the wire than as text.
+MAX_RECEIVED_BYTES = 2 * MAX_READING_BYTES
+# How long a server has to hear that its query is cancelled. A hung one delays the exit by no more than this.
+GOODBYE_SECONDS = 1.0
+
+
+class Session(Protocol):
+    """One connection. It is made from the spec and the Context, and is not used again after an error."""
+
+    async def open(self, settings: Settings) -> None:
+        """Connect and log in. Raises Unreadable."""
+
+    async def ask(self) -> Reading:
+        """Raises Unreadable, which is a Disconnected if the connection broke."""
+
+    async def close(self) -> None:
+        """Stop the query that the server may still be running, and disconnect."""
+
+
+class Disconnected(Unreadable):
+    """The connection broke, or what answered does not speak the database's protocol."""
+
+    def __init__(self, database: str) -> None:
+        super().__init__(Cause.DOWN, f"the server closed the connection, or is not {database}")
+
+
+def of_network(error: OSError, host: str) -> Unreadable:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = error.verify_message.rstrip(".")
+        return Unreadable(Cause.DENIED, f"the certificate doesn't verify: {why}; name its CA file in the URL")
+    if isinstance(error, ssl.SSLError):
+        return Unreadable(Cause.DOWN, f"TLS: {(getattr(error, 'reason', None) or 'failed').replace('_', ' ').lower()}")
+    failure = of_connection(error, host)
+    return Unreadable(failure.cause, failure.text or "the server closed the connection")
+
+
+async def connect(host: str, port: int) -> socket.socket:
+    """A host that begins with a slash is a Unix socket."""
+    if not host.startswith("/"):
+        return await sockets.connect(host, port)
+    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(sock, host)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+@asynccontextmanager
+async def connect_timeout(settings: Settings) -> AsyncIterator[None]:
+    seconds = float(settings.get("connect_timeout", 0))
+    try:
+        async with asyncio.timeout(seconds or None):
+            yield
+    except TimeoutError:
+        raise Unreadable(Cause.DOWN, f"no answer within the connect_timeout of {seconds:g}s") from None
+
+
+async def tls_context(
+    context: Context,
+    *,
+    verify: bool,
+    check_hostname: bool,
+    ca: str | None,
+    cert: str | None,
+    key: str | None,
+    key_password: str = "",
+    crl: str | None = None,
+) -> ssl.SSLContext:
+    """Without `ca`, it trusts the watch's SSL_CERT_FILE, or the system's authorities."""
+    named = (ca or context.env.get("SSL_CERT_FILE") if verify else None, crl if verify else None, cert, key)
+    files = tuple(path and locate(path, context.folder, context.env) for path in named)
+
+    def build() -> ssl.SSLContext:
+        stamps = tuple(os.stat(path).st_mtime_ns for path in files if path)
+        return _build(verify, verify and check_hostname, files, key_password, stamps)
+
+    try:
+        return await in_thread(build)
+    except OSError as error:
+        why = "it must be PEM" if isinstance(error, ssl.SSLError) else in_words(error)
+        lack = None if isinstance(error, ssl.SSLError) else shortage(error)
+        text = f"can't load {error.filename or ' or '.join(filter(None, files))}: {why}"
+        raise Unreadable(*(lack or (Cause.UNPREPARED, text))) from None
+
+
+@functools.lru_cache(maxsize=32)
+def _build(
+    verify: bool, check_hostname: bool, files: tuple[str | None, ...], key_password: str, _stamps: tuple[int, ...]
+) -> ssl.SSLContext:
+    """Not HTTP's contexts: they announce HTTP by ALPN, which PostgreSQL refuses."""
+    ca, crl, cert, key = files
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname = check_hostname
+    if verify:
+        tls.load_verify_locations(ca or _system_authorities())
+    else:
+        tls.verify_mode = ssl.CERT_NONE
+    if crl:
+        tls.load_verify_locations(crl)
+        tls.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
+    if cert:
+        tls.load_cert_chain(cert, key, password=key_password)
+    return tls
+
+
+def _system_authorities() -> str:
+    import certifi
+
+    system = ssl.get_default_verify_paths().openssl_cafile
+    return system if os.path.isfile(system) else certifi.where()
+
+
+def login_name(context: Context) -> str:
+    """The user whom a database's own client logs in as, when none is named."""
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:  # a container may run under an id that has no name
+        return context.env.get("USER", "")
