@@ -33,7 +33,7 @@ async def test_the_warning_about_a_page_is_stored_with_the_watch(web):
 
 async def test_that_page_is_refused_on_the_configured_server(web):
     async with opened(config=Config(connectors={"github": {"base_url": web.url("/api/v3")}})) as form:
-        await form.type(web.url("/acme/shop/pull/12"), "\n")
+        await form.type(web.url("/acme/shop/runs/12"), "\n")
         await form.shows("Not started: see Target", "not the link of one build")
 
 

@@ -55,7 +55,7 @@ KIND = Kind(
     main_key="path",
     options=(Option("from", "start|end", "Where to begin reading the log.", placeholder="start"), SSH),
     facts=("exists", "lines"),
-    baseline="watchtui._targets.log.target:baseline",
+    baseline="watchtui._targets.log.baseline:baseline",
     by_line=True,
     local=True,
     missing_for=5,

@@ -2,11 +2,10 @@
 
 import functools
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from watchtui._core.kinds.log import STDIN, LogSpec
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
@@ -52,20 +51,6 @@ class Progress:
     def cursor(self) -> Cursor:
         cursor = cursor_of(self.stored or [followed.position for followed in self.files], self.count)
         return {**cursor, "doubts": sorted(self.doubts)} if self.doubts else cursor
-
-
-def baseline(spec: LogSpec, folder: str, env: Mapping[str, str], names: frozenset[str] | None) -> Cursor | None:
-    if spec.begin != "end" or spec.path == STDIN:
-        return None
-    if spec.ssh:
-        from watchtui._targets.log.remote import remote_end
-
-        return remote_end(spec, spec.ssh, folder, env)
-    disk = LocalDisk(spec.path, folder, env)
-    try:
-        return end_of(disk, disk.refresh())
-    except (OSError, Unreadable):  # the first poll will say what is wrong
-        return None
 
 
 def end_of(disk: Disk, path: str) -> Cursor:
