@@ -3,13 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from watchtui._control.admission import Admitted, Batch, begin_now
 from watchtui._control.probe import Probe
 from watchtui._core.definitions.model import Definition
+from watchtui._core.errors import WatchtuiError
 from watchtui._core.kinds import KINDS
+from watchtui._core.kinds.stream import StreamSpec
 from watchtui._core.reading import Reading
 from watchtui._core.verdicts.lifecycle import GRACE, Poll, step, with_baseline
 from watchtui._core.watch import Watch
@@ -20,6 +24,9 @@ from watchtui._home.secrets import Secrets
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 from watchtui._targets.readers import take_baseline
+
+if TYPE_CHECKING:
+    from watchtui._targets.supervised.polling import Supervision
 
 MAX_AT_ONCE = 100
 
@@ -41,21 +48,35 @@ async def first_polls(batch: Batch, home: Home) -> dict[int, Watch]:
     needing = {
         position: each
         for position, each in enumerate(batch.watches)
-        if each.definition.needs_baseline and not each.is_queued
+        if each.definition.needs_baseline and not each.is_queued and not KINDS[each.definition.kind].supervised
     }
     allow_many_connections()
     return dict(zip(needing, await asyncio.gather(*map(poll, needing.values())), strict=True))
 
 
 async def with_baseline_taken(
-    definition: Definition, watch: Watch, secrets: Secrets, home: Home, config: Callable[[], Config]
+    definition: Definition,
+    watch: Watch,
+    secrets: Secrets,
+    home: Home,
+    config: Callable[[], Config],
+    supervision: "Supervision | None" = None,
 ) -> Watch:
-    """A watch that has not been polled, with what `from: end`, `file.fresh` and changed() will compare with."""
+    """A watch that has not been polled, with what `from: end`, `file.fresh` and changed() will compare with.
+
+    A stream in a later step is started, under its `supervision` if it is stored.
+    """
+    if isinstance(definition.target, StreamSpec) and watch.baseline_by:
+        from watchtui._targets.supervised.stream import start_stream
+
+        with suppress(OSError, WatchtuiError):  # its first poll tries again, and says what is wrong
+            cursor = await start_stream(definition.target, secrets.environment, supervision)
+            watch = replace(watch, memory=replace(watch.memory, cursor=cursor))
     if KINDS[definition.kind].baseline:
         place = secrets.environment
         cursor = await in_thread(lambda: take_baseline(definition.target, place.folder, place.env, definition.names))
         watch = replace(watch, memory=replace(watch.memory, cursor=cursor, first_cursor=cursor))
-    if definition.needs_baseline and not watch.is_job:
+    if definition.needs_baseline and not KINDS[definition.kind].supervised:
         probe = Probe(definition, watch.memory.cursor, secrets, home, config)
         try:
             reading = await probe.read()

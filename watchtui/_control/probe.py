@@ -1,6 +1,8 @@
 """Reading a definition's target."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from watchtui._control.resource_errors import resource_error_behind
 from watchtui._core.definitions.model import Definition
@@ -14,8 +16,11 @@ from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.failures import in_words
-from watchtui._targets.readers import open_target
+from watchtui._targets.readers import open_supervised, open_target
 from watchtui._targets.target import Context, ExplainsTimeouts, Target
+
+if TYPE_CHECKING:
+    from watchtui._targets.supervised.polling import Supervision
 
 
 class Probe:
@@ -30,8 +35,12 @@ class Probe:
         config: Callable[[], Config],
         *,
         everything: bool = False,
+        supervision: "Supervision | None" = None,
     ) -> None:
-        """With `everything`, it reads even the content and the lines that no condition needs."""
+        """With `everything`, it reads even the content and the lines that no condition needs.
+
+        A stored job or stream is read through its `supervision`. No probe ever starts a job.
+        """
         self.definition = definition
         self.mask = secrets.mask
         # Set if the latest reading failed through a bug or a failed import, and not through the target.
@@ -43,17 +52,20 @@ class Probe:
             secrets=secrets,
             cursor=cursor,
             needs_content=everything or definition.needs_content,
-            patterns=None if everything else definition.patterns,
+            patterns=None if everything else _line_patterns(definition),
             names=definition.names,
             encoding=definition.encoding,
             reconnect=any(stage.stable_for for stage in definition.stages),
             umask=secrets.environment.umask,
+            hidden=secrets.environment.hidden,
         )
         self._target: Target
         if isinstance(definition.target, ToolSpec):
             from watchtui._connectors.tool_target import open_tool
 
             self._target = open_tool(definition.target, definition.connector_defaults, context, home, config)
+        elif KINDS[definition.kind].supervised:
+            self._target = open_supervised(definition.target, context, supervision)
         else:
             self._target = open_target(definition.target, context)
 
@@ -81,6 +93,15 @@ class Probe:
 
     async def close(self) -> None:
         await self._target.close()
+
+
+def _line_patterns(definition: Definition) -> tuple[str, ...] | None:
+    """A condition on a job's exit code alone reads no line, so it is no reason to judge each of millions."""
+    if definition.kind != "exec":
+        return definition.patterns
+    stages = tuple(stage for stage in definition.stages if stage.until.needs_content or stage.count > 1)
+    reads_lines = definition.fail_when and definition.fail_when.needs_content
+    return replace(definition, stages=stages, fail_when=definition.fail_when if reads_lines else None).patterns
 
 
 def _expected_failure(error: Exception) -> Reading | None:

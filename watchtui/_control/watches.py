@@ -5,13 +5,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from watchtui._control import jobs
 from watchtui._control.admission import Admitted, Batch, begin_now
+from watchtui._core.errors import Refusal
 from watchtui._core.verdicts.outbox import deliveries
 from watchtui._core.verdicts.time_limits import LONGEST_PAUSE
 from watchtui._core.watch import Watch
 from watchtui._home.detach import ensure_runner
 from watchtui._home.environment import Environment, load_environment
-from watchtui._store import adding, user_writes
+from watchtui._store import adding, queries, user_writes
 from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError
 from watchtui._store.rows import StoredDefinition
@@ -57,12 +59,28 @@ def _to_store(admitted: Admitted, batch: Batch) -> StoredDefinition:
     return StoredDefinition(admitted.keys, admitted.connector_defaults, folder, "", batch.assistant, admitted.source)
 
 
-async def cancel(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
-    return await _followed_up(database, await user_writes.cancel(database, watch_ids, time.time()))
+async def cancel(database: Database, watch_ids: Sequence[int], *, kill: bool = False) -> list[Watch]:
+    """With `kill`, their jobs' process groups are ended, also where the watch had ended before."""
+    cancelled = await _followed_up(database, await user_writes.cancel(database, watch_ids, time.time()))
+    if kill:
+        await jobs.kill_jobs(database.home, cancelled)
+    return cancelled
 
 
 async def skip(database: Database, watch_ids: Sequence[int], *, kill: bool = False) -> list[Watch]:
-    return await _followed_up(database, await user_writes.skip(database, watch_ids, time.time(), kill=kill))
+    """With `kill`, their jobs are ended first, so that the next step never runs beside them."""
+    members = [await queries.watch(database, watch_id) for watch_id in watch_ids]
+    groups = [member.parent and await queries.watch(database, member.parent, members=False) for member in members]
+    # Otherwise the skip is about to be refused, and nothing may be killed for it.
+    allowed = all(group and group.active for group in groups)
+    if not kill and (running := jobs.running_jobs(database.home, members)) and allowed:
+        problem = f"watch {running[0].watch.id} has a job that is running"
+        raise Refusal(problem, flag_advice="add --kill to end the job")
+    async with jobs.killed_unjudged(database.home, members if kill and allowed else []):
+        changed = await user_writes.skip(database, watch_ids, time.time(), kill=kill)
+    if kill:  # one may have started meanwhile
+        await jobs.kill_jobs(database.home, changed.watches)
+    return await _followed_up(database, changed)
 
 
 async def pause(database: Database, watch_ids: Sequence[int], seconds: float | None = None) -> list[Watch]:
@@ -75,14 +93,21 @@ async def resume(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
     return changed.watches
 
 
-async def delete(database: Database, watch_ids: Sequence[int]) -> None:
-    await _followed_up(database, user_writes.Changed([], await user_writes.delete(database, watch_ids, time.time())))
+async def delete(database: Database, watch_ids: Sequence[int]) -> list[jobs.RunningJob]:
+    """Returns the jobs that are left running."""
+    deleted = [await queries.watch(database, watch_id) for watch_id in watch_ids]
+    made_work = await user_writes.delete(database, watch_ids, time.time())
+    running = jobs.running_jobs(database.home, deleted)
+    await _followed_up(database, user_writes.Changed([], made_work))
+    return running
 
 
 async def _followed_up(database: Database, changed: user_writes.Changed) -> list[Watch]:
     await _remove_unused_environments(database)
     if changed.made_work:
         await wake_runner(database)
+    with suppress(StoreError):  # the next runner does it too
+        await jobs.clear_up(database)
     return changed.watches
 
 

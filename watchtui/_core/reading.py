@@ -45,6 +45,32 @@ class Decoding(NamedTuple):
     guessed: str | None = None
 
 
+class RunState(Enum):
+    """How far a job has come."""
+
+    RUNNING = auto()
+    ENDING = auto()  # it has ended, and these are lines from before that
+    EXITED = auto()
+    LOST = auto()  # it has gone, and nobody recorded how
+    NEVER_STARTED = auto()  # it was marked as started, and then not spawned
+
+
+class CommandState(NamedTuple):
+    """What the reading of a job or a stream says besides its lines."""
+
+    state: RunState
+    pid: int | None = None
+    # Some of the output was dropped before it was read.
+    dropped: bool = False
+    ended_at: float = 0
+    # The rest are a stream's. These are the first lines that it has printed.
+    first_batch: bool = False
+    # Its command has ended, or these lines come from a new start of it.
+    restarts: bool = False
+    # Its command has only just started, or has failed.
+    unproven: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """The result of one poll, before any condition is tried on it."""
@@ -78,6 +104,7 @@ class Reading:
     fingerprint: str | None = None
     # How many bytes of a log are still to be read.
     unread_bytes: int = 0
+    command: CommandState | None = None
 
     @classmethod
     def failed(cls, cause: Cause, text: str, **facts: object) -> "Reading":

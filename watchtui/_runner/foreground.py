@@ -57,7 +57,9 @@ async def watch_all(
         if admitted.members:
             from watchtui._runner.foreground_group import ForegroundGroup
 
-            return position, await ForegroundGroup(admitted, batch, home, secrets, poll).run(report)
+            ended = await ForegroundGroup(admitted, batch, home, secrets, poll).run(report)
+            await _stop_unread_streams(ended)
+            return position, ended
         report(watch := begin_now(admitted, batch.environment))
         return position, await poll(admitted.definition, watch, position, report)
 
@@ -71,6 +73,14 @@ async def watch_all(
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _stop_unread_streams(group: Watch) -> None:
+    """A later step's stream is started early, and its step may never have begun."""
+    for stream in (each for each in group.walk() if each.kind == "stream"):
+        from watchtui._targets.supervised.stream import stop_temporary_stream
+
+        await stop_temporary_stream(stream.memory.cursor)
 
 
 def _starting_now(watch: Watch) -> Watch:

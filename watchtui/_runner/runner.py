@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from watchtui._control.jobs import clear_up
 from watchtui._core.errors import Refusal
 from watchtui._home.handover import must_give_way, take_over
 from watchtui._home.install import OUTDATED, THIS_INSTALL
@@ -136,17 +137,23 @@ class Runner:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _work(self, database: Database, until_idle: bool) -> None:
-        context = RunnerContext(database, self.problem_log)
+        context = RunnerContext(database, self.problem_log, self._parts.job_starter, self._parts.supervisors)
         outbox_worker = self._outbox_worker = self._parts.outbox_worker(context, self.lock)
 
         def on_verdict() -> None:
             outbox_worker.wake()
+            context.job_clearer.wake()
             self._on_verdict()
 
         scheduler = Scheduler(context, on_verdict, self._parts.watch_task)
         background_tasks = [
             asyncio.create_task(task)
-            for task in (context.progress_writer.run(), outbox_worker.run(), _prune_hourly(context))
+            for task in (
+                context.progress_writer.run(),
+                outbox_worker.run(),
+                context.job_clearer.run(),
+                _prune_hourly(context),
+            )
         ]
         background_tasks.append(asyncio.create_task(self._monitor_install()))
         self.running = True
@@ -209,6 +216,8 @@ async def _prune(context: RunnerContext) -> None:
         keep = context.config().keep
     with suppress(StoreError):
         await user_writes.prune(context.database, keep and time.time() - keep)
+    with suppress(StoreError):
+        await clear_up(context.database)
 
 
 async def _prune_hourly(context: RunnerContext) -> None:

@@ -47,7 +47,10 @@ class StepBaselines:
                     hidden = TypedSecrets(secrets.environment.hidden)
                     definition = load_definition(stored.keys, stored.connector_defaults, hidden)
                     async with self._room:
-                        watch = await with_baseline_taken(definition, watch, secrets, context.home, context.config)
+                        watch = await with_baseline_taken(
+                            definition, watch, secrets, context.home, context.config, context.supervision(watch)
+                        )
                     await context.retry(partial(runner_writes.save_baseline, context.database, watch))
         finally:
             del self._taking[watch_id]
+            context.job_clearer.wake()  # a stream may have been started just as its watch was cancelled

@@ -13,8 +13,10 @@ from watchtui._control.probe import Probe
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import read_channels
 from watchtui._core.errors import Refusal
+from watchtui._core.kinds.exec import ExecSpec
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.verdicts.groups import not_run
 from watchtui._core.verdicts.lifecycle import abandon
 from watchtui._core.verdicts.messages import with_final_message
 from watchtui._core.verdicts.outbox import Delivery, deliveries, messages
@@ -24,6 +26,7 @@ from watchtui._home.install import THIS_INSTALL
 from watchtui._home.secrets import Secrets
 from watchtui._runner.broken_install import install_is_to_blame
 from watchtui._runner.context import LOST_ENVIRONMENT, RunnerContext
+from watchtui._runner.job_starter import TooLate
 from watchtui._runner.poller import Poller
 from watchtui._runner.retry import RETRY_SECONDS, transient_problem
 from watchtui._runner.step_baselines import StepBaselines
@@ -32,6 +35,7 @@ from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.rows import DAMAGED, Change, StoredDefinition
 from watchtui._store.sync_reads import Bound
+from watchtui._targets.supervised.launch import SupervisorFailed
 
 
 class WatchTask:
@@ -106,6 +110,11 @@ class WatchTask:
                 if not (probe := await context.retry(partial(self._open, watch, stored, secrets))):
                     return LOST_ENVIRONMENT
                 self._probe = probe
+                if watch.is_job and watch.job_started_at is None:
+                    if not await self._start_job(watch, probe, secrets):
+                        self.superseded = True  # it has ended, or is to be loaded again
+                        return None
+                    watch = replace(watch, job_started_at=time.time())
                 self._poller = Poller(probe, watch, self._context.clock, position)
                 self.set_bound(self._bound)
                 await self._poller.run(self)
@@ -117,6 +126,8 @@ class WatchTask:
                     if isinstance(error, Refusal):
                         return mask.text(f"its definition is refused: {error}")
                     self._crash = error
+                    if isinstance(error, SupervisorFailed):
+                        return str(error)
                     return context.problem_log.bug(error, mask)
             watch = self._poller.watch if self._poller else watch
             await asyncio.sleep(RETRY_SECONDS)
@@ -132,7 +143,18 @@ class WatchTask:
             secrets,
             self._context.home,
             self._context.config,
+            supervision=self._context.supervision(watch),
         )
+
+    async def _start_job(self, watch: Watch, probe: Probe, secrets: Secrets | None) -> bool:
+        """False if it was not started by this call."""
+        assert secrets and isinstance(probe.definition.target, ExecSpec)
+        try:
+            return await self._context.job_starter.start(watch, probe.definition.target, secrets.environment)
+        except TooLate as why:
+            ended = not_run(watch, str(why), time.time())
+            await self._write(with_final_message(probe.definition, ended, None, time.time(), probe.mask), [])
+            return False
 
     def _abandoned(self, watch: Watch, problem: str) -> Watch:
         ended = abandon(watch, problem, time.time())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from watchtui._core.kinds import Spec, kind_of
 from watchtui._core.kinds.command import CommandSpec
@@ -9,10 +10,19 @@ from watchtui._core.kinds.log import STDIN, LogSpec
 from watchtui._core.reading import Cursor
 from watchtui._targets.target import Context, Target
 
+if TYPE_CHECKING:
+    from watchtui._targets.supervised.polling import Supervision
+
 
 def open_target(spec: Spec, context: Context) -> Target:
     """Nothing is touched until the first `read`."""
     target: Target = resolve_name(kind_of(spec).reader)(spec, context)
+    return target
+
+
+def open_supervised(spec: Spec, context: Context, supervision: "Supervision | None") -> Target:
+    """A job or a stream. Only a stored watch has `supervision`."""
+    target: Target = resolve_name(kind_of(spec).reader)(spec, context, supervision)
     return target
 
 

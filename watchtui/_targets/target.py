@@ -1,7 +1,7 @@
 """What every kind of target is given, and what it must offer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from watchtui._core.reading import Cursor, Reading
@@ -40,6 +40,8 @@ class Context:
     reconnect: bool = False
     # That of whoever added the watch, for the programs that it runs. None if it was not kept.
     umask: int | None = None
+    # The secrets that were typed into the definition, for masking what a stream leaves on disk.
+    hidden: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 class Target(Protocol):

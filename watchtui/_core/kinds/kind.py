@@ -43,6 +43,8 @@ class Kind(NamedTuple):
     baseline: str | None = None
     # Its reading is lines, each judged by itself.
     by_line: bool = False
+    # It is a command that runs under a supervisor. Its reader takes a `Supervision` too.
+    supervised: bool = False
     # It is read on this machine, so a poll that hangs says nothing of whether it is there.
     local: bool = False
     # Seconds for which it may be missing, once it was read, before it has disappeared. None leaves that to max_errors.

@@ -9,8 +9,9 @@ from watchtui._core.reading import Cause, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted, spell_size
-from watchtui._core.verdicts import oscillation
+from watchtui._core.verdicts import job_rules, oscillation
 from watchtui._core.verdicts.explanation import reading_in_words, summary
+from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.memory import counts_as_error
 from watchtui._core.verdicts.poll import GRACE, Poll
@@ -19,17 +20,16 @@ from watchtui._core.watch import Memory, Reason, Watch
 # Without `max_errors`, a target that was read before may be unreadable for about as long as a reboot takes.
 _REBOOT_ERRORS, _REBOOT_SECONDS = 10, 300
 
-# The reason (None for success) and the cause in words.
-End = tuple[Reason | None, str]
-
 
 def end_after_reading(
     definition: Definition, watch: Watch, before: Memory, reading: Reading, found: Judgement, now: float, mask: Mask
 ) -> End | None:
     """Every rule but the bound. `watch` already holds this reading, and `before` is its memory without it."""
+    decided = _decided_by_condition(definition, watch, reading, found, mask)
     return (
         _permanent_error(definition, watch, reading, found, before)
-        or _decided_by_condition(definition, watch, reading, found, mask)
+        or job_rules.no_exit_status(reading)
+        or job_rules.command_end(definition, watch, reading, found, decided)
         or _gone_for_good(watch, reading)
         or _too_many_errors(definition, watch, reading, watch.memory, now)
         or _oscillating(definition, watch.memory)
@@ -68,11 +68,12 @@ def _decided_by_condition(
         summary(watch.explanation.clauses, role, reading_in_words(reading, watch, mask), true=True) or f"{role} is true"
     )
     stage, line = definition.stages[-1], watch.explanation.passing_line
+    source = "output" if reading.command else "log"
     if reason is None and line is not None and found.lines_passed.total:
-        cause = f"the log says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
+        cause = f"the {source} says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
         cause += f", and nothing failed for {spell_duration(stage.stable_for)}" if stage.stable_for else ""
     elif found.line is not None:
-        cause = f"the log says: {watch.sees}"
+        cause = f"the {source} says: {watch.sees}"
     elif reason is None and stage.stable_for:
         cause += f" for {spell_duration(stage.stable_for)}"
     return reason, f"{cause} ({watch.error})" if watch.error and watch.error not in cause else cause
@@ -124,7 +125,9 @@ def bound_reached(definition: Definition, watch: Watch, poll: Poll, now: float) 
     tally = f"{passed} of {wanted} lines have passed" if passed < wanted > 1 else None
     notes = [stages and f'in stage "{stages[watch.memory.stage]}"', tally, sees, watch.progress]
     unread = watch.memory.unread_bytes
-    outcome = f"{spell_size(unread)} of the log still unread" if unread else "not true"
+    outcome = "still running" if watch.is_job and not definition.decides_on_content else "not true"
+    if unread:
+        outcome = f"{spell_size(unread)} of the {'log' if definition.kind == 'log' else 'output'} still unread"
     return reason, f"{outcome} after {bound}: " + "; ".join(note for note in notes if note)
 
 

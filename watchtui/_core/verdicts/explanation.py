@@ -106,7 +106,7 @@ def with_reading(
     explanation = _explain_poll(definition, watch, reading, found, now, mask)
     seen = reading_in_words(reading, watch, mask)
     if error or (reading.lines is not None and not explanation.tail):
-        sees = error or "no lines yet"
+        sees = error or (seen if definition.kind == "exec" else None) or "no lines yet"
     elif reading.lines is not None:
         sees = explanation.tail[-1][1]
     elif reading.rewriting and not found.outcome and definition.decides_on_content:

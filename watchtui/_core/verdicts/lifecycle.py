@@ -7,8 +7,10 @@ from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.kinds import describe
 from watchtui._core.reading import Cursor, Reading
 from watchtui._core.secrets.masking import Mask
-from watchtui._core.verdicts.end_rules import End, bound_reached, end_after_reading
+from watchtui._core.verdicts import job_rules
+from watchtui._core.verdicts.end_rules import bound_reached, end_after_reading
 from watchtui._core.verdicts.explanation import spell_warnings, with_reading
+from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import judge
 from watchtui._core.verdicts.memory import next_memory, restart_clocks, restart_clocks_after_gap, with_quiet_time
@@ -54,6 +56,11 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     if end is None:
         return watch
     reason, detail = end
+    detail += job_rules.left_running(watch, reading)
+    already = reason is None and watch.polls == 1
+    if reading and reading.command:  # a job is started by its watch, so it is never found done
+        already = reason is None and reading.command.first_batch
+        watch = job_rules.with_history_warning(watch) if already else watch
     watch = replace(
         watch,
         state=STATE_FOR[reason],
@@ -62,7 +69,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         explanation=replace(watch.explanation, cause=mask.text(detail)),
         cycles=definition.max_cycles if reason is Reason.OSCILLATION else None,
         late=poll.late,
-        already=reason is None and watch.polls == 1,
+        already=already,
         progress=None,
         ended_at=now,
     )
@@ -94,7 +101,7 @@ def _apply_reading(
     definition: Definition, watch: Watch, poll: Poll, reading: Reading, now: float, mask: Mask
 ) -> tuple[Watch, Judgement, End | None]:
     """Judge the reading, record it in the watch, and try the end rules."""
-    before = restart_clocks_after_gap(watch.memory, poll)
+    before = job_rules.restarted(restart_clocks_after_gap(watch.memory, poll), reading)
     if before.skip_lines and reading.lines:
         reading = replace(reading, lines=[line for line in reading.lines if line[0] > before.skip_lines])
     if reading.fingerprint or before.fingerprint:
@@ -103,5 +110,6 @@ def _apply_reading(
         before = replace(before, text_digest=text_digest(definition, reading))
     found = judge(definition, before, reading, now)
     watch = with_reading(definition, watch, reading, found, now, mask)
-    watch = replace(watch, memory=next_memory(definition, before, poll, reading, found, now, mask))
+    memory = next_memory(definition, before, poll, reading, found, now, mask)
+    watch = replace(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)

@@ -4,13 +4,12 @@ import asyncio
 import contextlib
 import os
 import re
-import shlex
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 
-from watchtui._core.kinds.command import CommandSpec
+from watchtui._core.kinds.command import CommandSpec, as_shell_text
 from watchtui._core.reading import Cause, Reading
 from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn, gate
@@ -76,7 +75,7 @@ class SshTarget:
     """A command over ssh."""
 
     def __init__(self, spec: CommandSpec, host: str, context: Context) -> None:
-        self._command = spec.run if isinstance(spec.run, str) else shlex.join(spec.run)
+        self._command = as_shell_text(spec.run)
         self._ok_codes = spec.ok_codes
         self._encoding = context.encoding
         self._connection = SshConnection(host, context)
@@ -131,7 +130,7 @@ class SshConnection:
         if finished.exit_code != _SSH_FAILED or finished.overflowed:
             return finished
         self._settings = {}  # the user may be about to mend the config
-        raise _failure(as_text(finished.stderr).strip())
+        raise ssh_failure(as_text(finished.stderr).strip())
 
     def timed_out(self, text: str) -> Reading:
         if self._through_users_master or self._is_connected():
@@ -168,8 +167,7 @@ class SshConnection:
             return finished
 
     async def _send(self, command: str, stdin: bytes | None, sharing: Sequence[str]) -> child.Finished:
-        newer = (f"-o{name}={value}" for name, value in _NEWER_OPTIONS.items() if name in self._settings)
-        ssh = ("ssh", *_OPTIONS, *newer, *sharing, "--", self._host)
+        ssh = _ssh(self._host, self._settings, sharing)
         if script := scripts.remote_input(command):
             finished = await self._launcher.run((*ssh, scripts.REMOTE_READER), script)
             if (own := scripts.unmarked(finished)) or finished.exit_code == _SSH_FAILED:
@@ -177,9 +175,7 @@ class SshConnection:
         return await self._launcher.run((*ssh, command), stdin)
 
     async def _read_settings(self) -> dict[str, str]:
-        listed = await self._launcher.run(("ssh", "-G", *_OPTIONS, "--", self._host))
-        lines = (line.partition(" ") for line in as_text(listed.stdout).splitlines())
-        return {name: value for name, _, value in lines}
+        return _settings_in(await self._launcher.run(_ssh(self._host, {}, ["-G"])))
 
     def _login_turn(self) -> AbstractAsyncContextManager[None]:
         """Aliases of one host share their turns, and so do the hosts behind one jump host."""
@@ -212,11 +208,29 @@ class SshConnection:
         return False
 
 
+async def unshared_ssh(host: str, run: str | tuple[str, ...], folder: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    """The argv for a command that runs for long. It uses the user's master connection, and opens none."""
+    settings = {}
+    with contextlib.suppress(OSError):  # starting the command itself then says what is wrong
+        settings = _settings_in(await child.run(_ssh(host, {}, ["-G"]), folder=folder, env=env))
+    return (*_ssh(host, settings, ["-oControlMaster=no"]), as_shell_text(run))
+
+
+def _ssh(host: str, settings: Mapping[str, str], options: Sequence[str]) -> tuple[str, ...]:
+    newer = (f"-o{name}={value}" for name, value in _NEWER_OPTIONS.items() if name in settings)
+    return ("ssh", *_OPTIONS, *newer, *options, "--", host)
+
+
+def _settings_in(listed: child.Finished) -> dict[str, str]:
+    lines = (line.partition(" ") for line in as_text(listed.stdout).splitlines())
+    return {name: value for name, _, value in lines}
+
+
 def _cause(stderr: str) -> Cause:
     return next((cause for words, cause in _CAUSES.items() if re.search(words, stderr)), Cause.DOWN)
 
 
-def _failure(stderr: str) -> Unreadable:
+def ssh_failure(stderr: str) -> Unreadable:
     cause = _cause(stderr)
     words = last_line(stderr).removeprefix("ssh: ") or "the connection was lost"
     if cause is Cause.THROTTLED:

@@ -1,0 +1,160 @@
+"""Jobs, through the real command and real processes."""
+
+import os
+import signal
+import stat
+
+import psutil
+import pytest
+
+from tests.support.jobs import AWAIT_GO, JOB, NOTE_START, ending, kept_output, kill_and_wait, let_go, starts, verdict
+from tests.support.waiting import alive, eventually
+
+DONE, FAILED, UNREADABLE = ("done", None), ("failed", "fail-condition"), ("errored", "unreadable")
+FLOOD = "yes 'a line of a job that prints a great deal, over and over again' | head -c 130000000; echo"
+
+
+def run(program, **keys):
+    return program.record("add", "--wait", "-f", program.definition({"timeout": 50, **keys}))
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected", "detail"),
+    [
+        ({"exec": ["true"]}, DONE, "exited 0"),
+        ({"exec": "printf 'no space'; exit 11"}, FAILED, "exited 11: no space"),
+        ({"exec": "kill -9 $$"}, FAILED, "exited 137"),
+        ({"exec": "echo FATAL; echo fine", "fail_match": "FATAL"}, FAILED, "the output says: FATAL"),
+        ({"exec": "echo fine", "fail_match": "FATAL"}, DONE, "exited 0"),
+        ({"exec": "echo booting", "match": "listening"}, FAILED, "exited 0 before"),
+        ({"exec": "echo listening; exit 1", "match": "listening"}, DONE, "the output says: listening"),
+        ({"exec": "echo up", "match": "up", "stable_for": 30}, FAILED, "before 30s had passed"),
+        ({"exec": "exit 3", "until": "exec.exit_code in [0, 3]"}, DONE, "exited 3"),
+        ({"exec": "echo a; echo ok", "until": 'exec.exit_code == 0 and "ok" in text'}, DONE, "ok"),
+        ({"exec": ["./no-such-program"]}, UNREADABLE, "command not found: ./no-such-program"),
+        ({"exec": "./no-such-program --full"}, UNREADABLE, "not found"),
+        ({"exec": "echo migrated; no-such-program"}, FAILED, "exited 127"),
+    ],
+)
+def test_a_job_gets_the_verdict_of_its_lines_and_then_its_exit_code(program, keys, expected, detail):
+    record = run(program, **keys)
+    assert (ending(record), record["already"]) == (expected, False)
+    assert detail in record["detail"]
+    assert "left running" not in record["detail"] or "says" in detail
+
+
+def test_the_exec_command_gives_the_job_its_own_flags_and_our_surroundings(program):
+    umask = os.umask(0o027)
+    try:
+        script = 'echo "$PWD $COLOUR $(umask) $0"; cat'
+        result = program.run("exec", "--wait", "--json", "sh", "-c", script, "--wait", env={"COLOUR": "red"})
+    finally:
+        os.umask(umask)
+    assert (result.code, result.record["output"]) == (0, f"{program.folder} red 0027 --wait")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in program.home.glob("jobs/*/*")} == {0o600}
+
+
+def test_a_job_runs_once_and_keeps_its_exit_code_when_the_runner_is_killed(program):
+    watch = program.add(exec=JOB, timeout=50)
+    starts(program)
+    kill_and_wait(program.runner())
+    let_go(program, 5)
+    assert verdict(program, watch)["detail"] == "exited 5: last words"
+    assert len(starts(program)) == 1
+    assert program.run("output", watch).out == "working\nlast words\n"
+
+
+def test_a_job_outlives_its_killed_supervisor_and_its_outcome_is_then_unknown(program):
+    watch = program.add(exec=f"{NOTE_START}; {AWAIT_GO}; echo more; touch finished", timeout=50)
+    kill_and_wait(psutil.Process(starts(program)[0]).ppid())
+    polls = program.show(watch)["polls"]
+    eventually(lambda: program.show(watch)["polls"] > polls + 1)
+    let_go(program)
+    record = verdict(program, watch)
+    assert ending(record) == ("errored", "disappeared") and "outcome unknown" in record["detail"]
+    assert (program.folder / "finished").exists() and len(starts(program)) == 1
+
+
+def test_a_supervisor_is_small_shows_no_secret_and_outlasts_sigterm(program):
+    watch = program.add(exec=f": https://ann:hunter2-secret@db/; {JOB}", timeout=50)
+    supervisor = psutil.Process(starts(program)[0]).parent()
+    assert "hunter2" not in " ".join(supervisor.cmdline())
+    assert supervisor.memory_info().rss < 15_000_000
+    supervisor.send_signal(signal.SIGTERM)
+    let_go(program)
+    assert ending(verdict(program, watch)) == DONE
+
+
+def test_a_daemon_that_holds_the_pipe_is_not_waited_for_and_may_print_on(program):
+    assert ending(run(program, exec=f"({AWAIT_GO}; echo late; touch survived) & echo started")) == DONE
+    let_go(program)
+    eventually((program.folder / "survived").exists)
+
+
+def test_a_time_out_leaves_the_job_running_until_it_is_killed(program):
+    watch = program.add(exec=f"sleep 60 & echo $! >> starts; {JOB}", timeout=4)
+    pids, record = starts(program, 2), verdict(program, watch)
+    assert ending(record) == ("timed_out", "deadline") and f"left running (pid {pids[1]})" in record["detail"]
+    assert all(map(alive, pids))
+    assert program.run("cancel", "--kill", watch).code == 0
+    assert not any(map(alive, pids))
+
+
+def test_delete_removes_the_files_and_leaves_the_job(program):
+    watch = program.add(exec=f"{JOB.partition('; exit')[0]}; touch finished", timeout=50)
+    starts(program)
+    assert "left running" in (lambda result: result.out + result.err)(program.run("delete", watch))
+    assert not list(program.home.glob("jobs/*"))
+    let_go(program)
+    eventually((program.folder / "finished").exists)
+
+
+def test_a_skipped_job_has_gone_before_the_next_step_begins(program):
+    slow_to_die = f"trap 'echo FATAL; sleep 1; touch gone; exit 1' TERM; {JOB}"
+    steps = [{"exec": slow_to_die, "fail_match": "FATAL"}, {"exec": "test -e gone"}]
+    group = program.add(steps=steps, timeout=50)
+    starts(program)
+    assert program.run("skip", group + 1).code == 2
+    assert program.run("skip", "--kill", group + 1).code == 0
+    assert ending(verdict(program, group)) == DONE
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [({}, DONE), ({"fail_match": "FATAL"}, ("errored", "ambiguous")), ({"fail_match": "the end"}, FAILED)],
+)
+def test_lines_that_were_dropped_unjudged_forbid_success_only_if_a_condition_reads_them(program, keys, expected):
+    watch = program.add(exec=f"{NOTE_START}; {AWAIT_GO}; echo FATAL; {FLOOD}; echo the end", timeout=120, **keys)
+    pid = starts(program)[0]
+    kill_and_wait(program.runner())
+    let_go(program)
+    eventually(lambda: not alive(pid), 60)
+    assert 85_000_000 < sum(path.stat().st_size for path in program.home.glob("jobs/*/*")) <= 100_000_000
+    assert ending(verdict(program, watch)) == expected
+    program.run("delete", watch)
+
+
+@pytest.mark.parametrize("ends_first", ["job", "watch"])
+def test_conditions_see_a_secret_that_is_neither_shown_nor_kept(program, ends_first):
+    say = "echo https://ann:hunter2-secret@db/ | cut -d: -f3 | cut -d@ -f1"
+    script = say if ends_first == "job" else f"{say}; {AWAIT_GO}; {say}"
+    record = run(program, exec=script, match="^hunter2.s")
+    assert (ending(record), record["output"]) == (DONE, "***")
+    assert program.run("output", record["id"]).out == "***\n"
+    let_go(program)
+    eventually(lambda: kept_output(program) == b"***\n" * script.count(say))
+    eventually(lambda: not list(program.home.glob("jobs/*/secrets")))
+
+
+def test_output_follows_a_job_to_its_end(program):
+    watch = program.add(exec=JOB, timeout=50)
+    following = program.start("output", watch, "--follow")
+    eventually(lambda: following.out == "working\n")
+    assert following.running
+    let_go(program)
+    assert following.finish().out == "working\nlast words\n"
+
+
+def test_check_runs_no_job(program):
+    program.run("check", "--exec", "touch ran", "--timeout", 5)
+    assert not (program.folder / "ran").exists() and not (program.home / "jobs").exists()

@@ -1,0 +1,95 @@
+"""`watchtui output`"""
+
+import asyncio
+import sys
+from contextlib import closing
+
+import click
+
+from watchtui._cli.loop import with_database
+from watchtui._cli.output import note, say
+from watchtui._cli.streams import stdout_failed
+from watchtui._control.job_output import JobOutput
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
+from watchtui._core.text.printable import printable
+from watchtui._core.watch import Watch
+from watchtui._store import queries
+from watchtui._store.database import Database
+from watchtui._store.jobs import folder_of
+
+_FOLLOW_SECONDS = 0.1
+
+
+@click.command("output")
+@click.argument("watch_id", metavar="ID", type=int)
+@click.option("-f", "--follow", is_flag=True, help="Go on printing until the job or the stream ends.")
+def command(watch_id: int, follow: bool) -> None:
+    """Show what a job or a stream has printed, with secrets masked.
+
+    For a group with one job, give the group's id or the job's. For a log or a failed command, it shows the last lines.
+
+    \b
+    Example:
+      watchtui output 7 --follow
+    """
+
+    async def show(database: Database) -> None:
+        watch = _with_output(await queries.watch(database, watch_id))
+        if _is_supervised(watch):
+            await _print_output(database, watch, follow)
+        else:
+            say(_last_lines(watch))
+
+    with_database(show)
+
+
+def _is_supervised(watch: Watch) -> bool:
+    return watch.kind in KINDS and KINDS[watch.kind].supervised
+
+
+def _last_lines(watch: Watch) -> str:
+    return watch.explanation.output or "\n".join(line for _, line in watch.explanation.tail)
+
+
+def _with_output(watch: Watch) -> Watch:
+    """The watch itself, or the one member of it that has output."""
+    supervised = [each for each in watch.walk() if _is_supervised(each)]
+    if len(supervised) > 1:
+        listed = ", ".join(f"{each.id} ({each.name})" for each in supervised[:10]) + ", …" * (len(supervised) > 10)
+        raise Refusal(f"watch {watch.id} has several jobs or streams; give the id of one: {listed}")
+    if not supervised and not _last_lines(watch):
+        raise Refusal(f"watch {watch.id} runs no job or stream; `watchtui show {watch.id}` has what it last saw")
+    return supervised[0] if supervised else watch
+
+
+async def _print_output(database: Database, watch: Watch, follow: bool) -> None:
+    folder = folder_of(database.home, watch)
+    with closing(JobOutput(folder)) as output:
+        while True:
+            status = folder.status()
+            more_to_come = status.supervised or (watch.active and not (watch.is_job and status.group))
+            final = not (follow and more_to_come)
+            for block in output.new_blocks(final=final):
+                _print(block)
+                await asyncio.sleep(0)  # for Ctrl-C
+            if final:
+                break
+            await asyncio.sleep(_FOLLOW_SECONDS)
+            watch = await queries.watch(database, watch.id or 0)
+    if watch.is_job and not status.group:
+        note(f"the job of watch {watch.id} {'has not started yet' if watch.active else 'was not run'}")
+
+
+def _print(block: bytes | None) -> None:
+    if block is None:
+        note("watchtui: some output is missing here, since only the last 100 MB are kept")
+        return
+    if sys.stdout.isatty():
+        # A carriage return is kept, so that a progress bar redraws its line.
+        text = "\r".join(map(printable, block.decode(errors="replace").split("\r")))
+        block = text.encode(sys.stdout.encoding, "replace")
+    try:
+        click.echo(block, nl=False)
+    except OSError as error:
+        raise stdout_failed(error) from None

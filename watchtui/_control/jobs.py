@@ -1,0 +1,104 @@
+"""Jobs and streams as a user meets them: whether one still runs, killing it, its output, and clearing up after it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.reading import TAIL_LINES
+from watchtui._core.watch import Watch
+from watchtui._home.paths import Home
+from watchtui._store.database import Database
+from watchtui._store.jobs import folder_of, folders_without_active_watch
+from watchtui._system.process_groups import ProcessGroup
+from watchtui._system.supervisor.folder import IS_STREAM, SECRETS, SKIPPING, UNWATCHED, JobFolder, segment_name
+from watchtui._system.supervisor.masking import mask_if_due, mask_of
+from watchtui._system.threads import in_thread
+
+# Between SIGTERM and SIGKILL.
+_JOB_GRACE_SECONDS, _STREAM_GRACE_SECONDS = 5, 0.5
+_TAIL_BYTES = 256 * 1024
+
+
+class RunningJob(NamedTuple):
+    """A job of which some process still runs."""
+
+    watch: Watch
+    group: ProcessGroup
+
+    @property
+    def pid(self) -> int:
+        return self.group.pid
+
+
+def running_jobs(home: Home, watches: Iterable[Watch], *, leftovers: bool = False) -> list[RunningJob]:
+    """Among these watches and their members, ended or not. `leftovers` adds jobs that have exited but left children."""
+    found = []
+    for watch in (each for top in watches for each in top.walk() if each.is_job and each.job_started_at):
+        status = folder_of(home, watch).status()
+        if status.group and (status.running or (leftovers and status.group.is_alive())):
+            found.append(RunningJob(watch, status.group))
+    return found
+
+
+async def kill_jobs(home: Home, watches: Iterable[Watch]) -> list[RunningJob]:
+    """End the process groups of these watches and their members. Returns the jobs that were ended."""
+    running = running_jobs(home, watches, leftovers=True)
+    gone = await asyncio.gather(*(in_thread(partial(job.group.end, _JOB_GRACE_SECONDS)) for job in running))
+    for job in (job for job, has_gone in zip(running, gone, strict=True) if not has_gone):
+        problem = f"the job of watch {job.watch.id} (pid {job.pid}) could not be killed"
+        raise WatchtuiError(f"{problem}; it may belong to another user, or be waiting for a disk")
+    return running
+
+
+@asynccontextmanager
+async def killed_unjudged(home: Home, watches: list[Watch]) -> AsyncIterator[None]:
+    """Kill the jobs, and keep the runner from failing their watches for it until the block is over."""
+    with ExitStack() as locks:
+        for path in sorted({folder_of(home, job.watch).path for job in running_jobs(home, watches, leftovers=True)}):
+            locks.enter_context(JobFolder(path).locked(SKIPPING))
+        await kill_jobs(home, watches)
+        yield
+
+
+def live_tail(home: Home, watch: Watch, lines: int = TAIL_LINES) -> list[str]:
+    """The last lines that a job or a stream has printed, masked, also after the verdict. It reads files."""
+    from watchtui._targets.log.line_filter import numbered, without_escapes
+
+    folder = folder_of(home, watch)
+    mask, end = mask_of(folder), b""
+    for segment in reversed(folder.segments()):
+        with suppress(FileNotFoundError), open(folder.file(segment_name(segment)), "rb") as file:
+            start = file.seek(max(file.seek(0, 2) - _TAIL_BYTES, 0))
+            # Half a secret could no longer be masked, so the word that was cut is left out.
+            block = b"".join(file.read().split(None, 1)[1:]) if start else file.read()
+            end = block + b"\n" * bool(block and not block.endswith(b"\n")) + end
+            if start or end.count(b"\n") >= lines:
+                break
+    return [mask.text(line) for _, line in numbered(without_escapes(end), 1)[-lines:]]
+
+
+async def clear_up(database: Database) -> None:
+    """For watches that have ended, stop streams and mask the output. For those that are gone, remove the files."""
+    ended, gone = await folders_without_active_watch(database)
+    if ended or gone:
+        await in_thread(lambda: _clear_up(ended, gone))
+
+
+def _clear_up(ended: list[JobFolder], gone: list[JobFolder]) -> None:
+    unmasked = [folder for folder in ended if folder.has(SECRETS)]
+    for folder in unmasked:
+        with suppress(OSError):  # one that fails must not hold up the others; it is tried again next time
+            open(folder.open(UNWATCHED), "wb").close()
+    for folder in [*unmasked, *gone]:
+        with suppress(OSError):
+            # A stream's supervisor stops by itself, but it may have been killed.
+            if folder.has(IS_STREAM) and (status := folder.status()).group and status.running:
+                status.group.end(_STREAM_GRACE_SECONDS)
+    for folder in gone:
+        folder.remove_all()
+    for folder in unmasked:
+        with suppress(OSError):
+            mask_if_due(folder)

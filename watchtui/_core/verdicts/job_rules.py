@@ -1,0 +1,104 @@
+"""The rules that only a job or a stream has. `end_rules.py` says where in the order they stand."""
+
+from dataclasses import replace
+
+from watchtui._core.definitions.model import Definition
+from watchtui._core.reading import Reading, RunState
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.verdicts import log_lines
+from watchtui._core.verdicts.groups import JOB_START_SECONDS
+from watchtui._core.verdicts.judgement import Judgement, Outcome
+from watchtui._core.watch import LinesPassed, Memory, Reason, Watch
+
+# The reason (None for success) and the cause in words.
+End = tuple[Reason | None, str]
+
+MAY_BE_HISTORY = (
+    "it was among the first lines that the command printed, so it may be history; "
+    "ask for new lines only, as with journalctl -n0, tail -n0 or kubectl logs --tail=0"
+)
+_DROPPED = "some of its output was dropped before it could be judged"
+
+
+def latest_start(watch: Watch) -> float:
+    """The last moment at which a job that is due may be started."""
+    due_by = watch.started_at + JOB_START_SECONDS
+    return due_by if watch.deadline is None else min(due_by, watch.deadline)
+
+
+def too_late_to_start(watch: Watch, now: float) -> str | None:
+    """Why a job that is due must not be started, if it must not."""
+    if now < latest_start(watch):
+        return None
+    if now - watch.started_at < JOB_START_SECONDS:
+        return "its time ran out before the job could be started"
+    waited, limit = spell_duration(now - watch.started_at), spell_duration(JOB_START_SECONDS)
+    return f"the job was due {waited} ago, and none is started more than {limit} late"
+
+
+def restarted(memory: Memory, reading: Reading) -> Memory:
+    """A stream that is started again may repeat its lines, so stages and `count` begin again."""
+    if not (reading.command and reading.command.restarts):
+        return memory
+    return replace(memory, stage=0, holding_since=None, lines_passed=LinesPassed())
+
+
+def with_errors_kept(before: Memory, after: Memory, reading: Reading) -> Memory:
+    """A stream that fails at each start prints a line in between, which must not pass for a recovery."""
+    if reading.failure or not (reading.command and reading.command.unproven):
+        return after
+    return replace(after, errors=before.errors, errors_since=before.errors_since)
+
+
+def with_history_warning(watch: Watch) -> Watch:
+    shown = watch.explanation
+    warnings, from_readings = (*shown.warnings, MAY_BE_HISTORY), (*shown.from_readings, MAY_BE_HISTORY)
+    return replace(watch, explanation=replace(shown, warnings=warnings, from_readings=from_readings))
+
+
+def no_exit_status(reading: Reading) -> End | None:
+    state = reading.command and reading.command.state
+    if state is RunState.NEVER_STARTED:
+        return Reason.NOT_RUN, "the runner was stopped just as it was starting the job, which did not run"
+    if state is RunState.LOST:
+        problem = "the job has gone, and its exit status was lost, as in a reboot or when its supervisor is killed"
+        return Reason.DISAPPEARED, f"outcome unknown: {problem}; it is not run again"
+    return None
+
+
+def command_end(
+    definition: Definition, watch: Watch, reading: Reading, found: Judgement, decided: End | None
+) -> End | None:
+    """The end of a job or a stream, given what its conditions have `decided`."""
+    if not (command := reading.command):
+        return decided
+    dropped, exited = command.dropped and definition.decides_on_content, command.state is RunState.EXITED
+    stage, stable_since = definition.stages[found.stage], found.holding_since
+    by_lines = log_lines.counts_lines(definition, stage)
+    # The poll that finds the job ended may come long after it did.
+    cut_short = exited and by_lines and stable_since and stage.stable_for > max(command.ended_at - stable_since, 0)
+    if found.outcome is Outcome.HOLDS and not cut_short:
+        if dropped:
+            return Reason.AMBIGUOUS, f"{decided[1] if decided else 'it holds'}, but {_DROPPED}"
+        return (None, reading.summary or "") if exited and not by_lines else decided
+    if found.outcome in (Outcome.FAILS, Outcome.AMBIGUOUS) and not (exited and found.outcome is Outcome.FAILS):
+        return decided
+    # A fact such as the exit code stays true, so `stable_for` can still be waited out.
+    if not exited or (found.outcome is None and stable_since is not None and not by_lines):
+        return None
+    cause = reading.summary or ""
+    if cut_short:
+        cause += f" before {spell_duration(stage.stable_for)} had passed"
+    elif found.outcome is None and (stage.until.names != {"exec.exit_code"} or not reading.facts["exit_code"]):
+        cause += f' before "{stage.name or stage.until.source}" was true'
+    last = next((line.strip() for _, line in reversed(watch.explanation.tail) if line.strip()), None)
+    return Reason.FAIL_CONDITION, cause + (f": {last}" if last else "") + (f"; {_DROPPED}" if dropped else "")
+
+
+def left_running(watch: Watch, reading: Reading | None) -> str:
+    """What to add to the detail of a job's watch that ends. The deadline may have cut the last poll short."""
+    command = reading and reading.command
+    if not watch.is_job or (reading and not (command and command.state is RunState.RUNNING)):
+        return ""
+    pid = f" (pid {command.pid})" if command and command.pid else ""
+    return f"; the job is left running{pid}, and `watchtui cancel --kill {watch.id}` ends it"

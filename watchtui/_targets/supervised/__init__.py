@@ -1,0 +1,1 @@
+"""The `exec` and `stream` kinds of target, whose commands run under a supervisor."""

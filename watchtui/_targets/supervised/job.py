@@ -1,0 +1,63 @@
+"""The reader of an `exec` target. It only ever reads: jobs are started by `_runner/job_starter.py` alone."""
+
+import os
+import re
+from dataclasses import replace
+
+from watchtui._core.kinds.exec import ExecSpec
+from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunState
+from watchtui._system.supervisor.folder import SKIPPING
+from watchtui._targets.supervised.polling import Look, SupervisedOutput, Supervision
+from watchtui._targets.target import Context
+
+_NEVER_RUN_HERE = "a job is run only by `watchtui exec` or `watchtui add`, and not to try it out"
+_SHELL_COULD_NOT_RUN = re.compile(r"(?:/bin/)?sh: .*: (?:(?:command )?not found|Permission denied|No such file.*)")
+
+
+class JobTarget:
+    """Gives a job's new lines at each poll, and its exit status after the last of them."""
+
+    def __init__(self, spec: ExecSpec, context: Context, supervision: Supervision | None = None) -> None:
+        """Without `supervision` the watch is not stored, and so has no job."""
+        self._spec = spec
+        self._supervision = supervision
+        self._output = supervision and SupervisedOutput(supervision, context)
+
+    async def read(self) -> Reading:
+        if not (self._supervision and self._output):
+            return Reading(lines=[], summary="not run", warnings=(_NEVER_RUN_HERE,))
+        place, look = self._output.place, await self._output.look()
+        if (look.lines or not look.status.running) and self._supervision.folder.is_locked(SKIPPING):
+            self._output.rewind(place)
+            return Reading(lines=[], summary="being killed")
+        status, reading = look.status, look.reading(self._output.latest)
+        pid = status.group and status.group.pid
+        dropped = look.place.dropped or bool(status.exit and status.exit.lost_output)
+        facts: dict[str, object] = {"pid": pid} if pid else {}
+        if status.running or status.supervised:
+            state = CommandState(RunState.RUNNING, pid, dropped=dropped)
+            return replace(reading, facts={**facts, "running": True}, summary="running", command=state)
+        if look.more:  # these lines came before the end, which is not to be judged with them
+            return replace(reading, facts=facts, command=CommandState(RunState.ENDING, pid, dropped=dropped))
+        if status.exit is None:
+            # The folder is made before the job is marked, so without it nothing is known.
+            never = status.group is None and os.path.isdir(self._supervision.folder.path)
+            return Reading(lines=[], command=CommandState(RunState.NEVER_STARTED if never else RunState.LOST, pid))
+        if error := status.exit.error or self._shell_error(look):
+            return Reading(failure=Failure(Cause.UNKNOWABLE, error))
+        return replace(
+            reading,
+            facts={**facts, "running": False, "exit_code": status.exit.code},
+            summary=f"exited {status.exit.code}",
+            absent=True,
+            command=CommandState(RunState.EXITED, pid, dropped=dropped, ended_at=status.exit.at),
+        )
+
+    async def close(self) -> None:
+        """The job goes on."""
+
+    def _shell_error(self, look: Look) -> str | None:
+        """Shell text that printed nothing but the shell's own complaint is a program that can't be started."""
+        assert self._output and look.status.exit
+        suspect = isinstance(self._spec.run, str) and look.status.exit.code in (126, 127) and look.place.count == 1
+        return next((line for _, line in self._output.latest if suspect and _SHELL_COULD_NOT_RUN.fullmatch(line)), None)
