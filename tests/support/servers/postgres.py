@@ -80,6 +80,15 @@ def _programs(folder):
     for part in ("bin", "lib", "share"):
         unneeded = shutil.ignore_patterns("terminfo", "man", "doc", "kube*", "etcd*", "ntfy", "*.a")
         shutil.copytree(installed / part, folder / part, symlinks=True, ignore=unneeded, copy_function=_link_or_copy)
+    # conda writes its folder into the programs. Slashes keep the new name as long as the old one.
+    old = bytes(installed)
+    new = bytes(folder).rjust(len(old), b"/")
+    assert len(new) == len(old), f"TMPDIR is too long: {folder} must fit in the place of {installed}"
+    for name in ("postgres", "initdb"):
+        program = folder / "bin" / name
+        program.unlink()  # it is a link to the installed one
+        program.write_bytes((installed / "bin" / name).read_bytes().replace(old, new))
+        program.chmod(0o755)
     return folder / "bin"
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from watchtui._core.kinds.connection_string import Syntax
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.kinds.sql import QUERY, needs_until, statement
+from watchtui._core.kinds.sql import QUERY, needs_until
+from watchtui._core.kinds.sql_parameters import PARAMETERS, bound_query
 from watchtui._core.parsing.fields import Fields
 
 # Each client's word for a mode of TLS, and MySQL's own.
@@ -46,7 +47,7 @@ class MysqlSpec(NamedTuple):
 
 
 def _parse(fields: Fields) -> MysqlSpec:
-    return MysqlSpec(fields.need("url", SYNTAX.read), fields.get("query", statement))
+    return MysqlSpec(fields.need("url", SYNTAX.read), *bound_query(fields, mysql=True))
 
 
 KIND = Kind(
@@ -60,7 +61,7 @@ KIND = Kind(
     describe=lambda spec: SYNTAX.describe(spec.url),
     reader="watchtui._targets.databases.target:MysqlTarget",
     main_key="url",
-    options=(QUERY,),
+    options=(QUERY, PARAMETERS),
     until="reachable",
     needs_until=needs_until,
     every=2,

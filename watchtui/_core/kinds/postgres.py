@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from watchtui._core.kinds.connection_string import Syntax, is_reference
 from watchtui._core.kinds.kind import Kind
-from watchtui._core.kinds.sql import QUERY, needs_until, statement
+from watchtui._core.kinds.sql import QUERY, needs_until
+from watchtui._core.kinds.sql_parameters import PARAMETERS, bound_query
 from watchtui._core.parsing.fields import Fields
 
 SYNTAX = Syntax(
@@ -38,7 +39,7 @@ class PostgresSpec(NamedTuple):
 
 
 def _parse(fields: Fields) -> PostgresSpec:
-    return PostgresSpec(fields.need("url", SYNTAX.read), fields.get("query", statement))
+    return PostgresSpec(fields.need("url", SYNTAX.read), *bound_query(fields, mysql=False))
 
 
 def _warnings(spec: PostgresSpec) -> Iterator[str]:
@@ -57,7 +58,7 @@ KIND = Kind(
     describe=lambda spec: SYNTAX.describe(spec.url),
     reader="watchtui._targets.databases.target:PostgresTarget",
     main_key="url",
-    options=(QUERY,),
+    options=(QUERY, PARAMETERS),
     facts=("in_recovery",),
     until="reachable",
     needs_until=needs_until,

@@ -49,13 +49,13 @@ def database_number(name: str) -> int:
 
 
 def _command(node: object) -> tuple[str, ...]:
-    words = listed(text)(node) if isinstance(node, list | tuple) else _split(literal(node))
+    words = listed(text)(node) if isinstance(node, list | tuple) else split_command(literal(node))
     if not words or not words[0]:
         raise Refusal("must not be empty")
     return tuple(without_references(word) for word in words)
 
 
-def _split(command: str) -> tuple[str, ...]:
+def split_command(command: str) -> tuple[str, ...]:
     if "\n" in command:
         raise Refusal("give one command, on one line")
     # A semicolon typed out of habit would become a part of the key, which is then never found.

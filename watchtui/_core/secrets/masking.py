@@ -114,16 +114,16 @@ class TypedSecrets:
             if len(typed) > _MAX_IN_ONE_TEXT:  # each one costs a search of the text
                 raise Refusal(f"one value holds more passwords than the limit of {_MAX_IN_ONE_TEXT}")
             for secret in typed:
-                self._token_for(secret)
+                self.token_for(secret)
             for name in self._variables_in(data):
                 if len(self._env.get(name, "")) >= _SHORTEST:
-                    self._token_for(self._env[name])
+                    self.token_for(self._env[name])
 
     def conceal(self, data: object, known: Iterable[str] = ()) -> object:
         """Swap out the data's own secrets, those noticed before and the `known` ones, wherever they stand."""
         known = {secret for secret in known if secret and not references(secret)}
         for secret in known:
-            self._token_for(secret)
+            self.token_for(secret)
         self.notice(data)
         return self._concealed(data, known) if self.values else data
 
@@ -133,7 +133,7 @@ class TypedSecrets:
     def _notice_header(self, name: str, value: str) -> None:
         shortest = 1 if _AUTHORIZATION.fullmatch(name) else _SHORTEST
         if _SECRET_HEADER.search(name) and len(value) >= shortest and value != "null" and not references(value):
-            self._token_for(value)
+            self.token_for(value)
             if (scheme := _SCHEME.match(value)) and len(credentials := value[scheme.end() :]) >= _SHORTEST:
                 self._search.add(credentials)
 
@@ -151,7 +151,7 @@ class TypedSecrets:
     def _concealed(self, node: object, known: set[str], headers: bool = False) -> object:
         if isinstance(node, Mapping):
             return {
-                key: self._token_for(spell(value).strip())
+                key: self.token_for(spell(value).strip())
                 if headers and spell(value).strip() in self._tokens
                 else self._concealed(value, known, key.lower() == "headers")
                 for key, value in node.items()
@@ -159,19 +159,20 @@ class TypedSecrets:
         if isinstance(node, list | tuple):
             return [self._concealed(item, known) for item in node]
         if isinstance(node, str):
-            return self._token_for(node) if node in self._tokens else self._concealed_text(node)
+            return self.token_for(node) if node in self._tokens else self._concealed_text(node)
         # A number comes back as text, so it is swapped only where it is surely the secret.
-        return self._token_for(spell(node)) if spell(node) in known and len(spell(node)) >= _SHORTEST_TYPED else node
+        return self.token_for(spell(node)) if spell(node) in known and len(spell(node)) >= _SHORTEST_TYPED else node
 
     def _concealed_text(self, text: str) -> str:
         parts = _HIDDEN_TOKEN.split(text)
         parts[::2] = [
-            replace_spans(part, [*self._typed_in(part), *self._search.spans(part)], self._token_for, len(part))
+            replace_spans(part, [*self._typed_in(part), *self._search.spans(part)], self.token_for, len(part))
             for part in parts[::2]
         ]
         return "".join(parts)
 
-    def _token_for(self, secret: str) -> str:
+    def token_for(self, secret: str) -> str:
+        """Note a secret, and give the token that stands for it."""
         if secret not in self._tokens:
             self._tokens[secret] = token = f"hidden.{len(self.values) + 1}"
             self.values[token] = str(secret)

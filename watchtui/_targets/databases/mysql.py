@@ -61,7 +61,7 @@ _DECODERS: dict[Any, Any] = {
 }
 
 
-class _MeteredConnection(pymysql.Connection):  # type: ignore[type-arg]
+class _MeteredConnection(pymysql.Connection):
     """Refuses to receive more than one poll may."""
 
     received = 0

@@ -30,7 +30,7 @@ from watchtui._targets.target import Context
 # By SQLSTATE, or by its class. Any other error may pass: a server that is starting, a lock, a division by zero.
 _CAUSES = {
     **dict.fromkeys(("3D000", "3F000", "42P01"), Cause.MISSING),  # no such database, schema or table
-    **dict.fromkeys(("28", "42", "0A", "25006"), Cause.DENIED),  # the login, the query's text, a write
+    **dict.fromkeys(("28", "42", "0A", "25001", "25006"), Cause.DENIED),  # the login, the query's text, a write
     **dict.fromkeys(("22P02", "22007", "22008", "22023"), Cause.DENIED),  # a value that is not of its type
     "53300": Cause.THROTTLED,  # too many connections
 }
@@ -117,7 +117,9 @@ class PostgresSession:
 
     async def _connect(self, login: Login, server: Server, role: str, tls: ssl.SSLContext | bool) -> None:
         settings, connector = login.settings, Connector(server.address)
-        passed_on = {key: settings[key] for key in ("application_name", "options", "search_path") if key in settings}
+        passed_on: Settings = {
+            key: settings[key] for key in ("application_name", "options", "search_path") if key in settings
+        }
         try:
             # Whatever is left out here, asyncpg would take from the polling process's environment.
             self._connection = await asyncpg.connect(

@@ -88,7 +88,7 @@ class RedisSession:
             )
             self._connection.streams = self._reader, asyncio.StreamWriter(transport, protocol, self._reader, loop)
             try:
-                await self._connection.connect()
+                await self._connection.connect()  # type: ignore[no-untyped-call]
             except _DRIVER_ERRORS as error:
                 raise _of_error(error) from None
 
