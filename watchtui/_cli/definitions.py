@@ -1,35 +1,34 @@
-"""DEFINITION on the command line: a file, a link, a short form, or flags named after the keys."""
+"""DEFINITION on the command line: a file, a saved name, links and short forms, or flags named after the keys."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import click
 
+from watchtui._cli.targets import from_flags, over_file
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
-from watchtui._core.definitions.options import OPTIONS, nest
-from watchtui._core.definitions.target_guess import bare_kind, short_form
-from watchtui._core.kinds import KINDS
-from watchtui._home.config import Config, load_config
+from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, pairs
+from watchtui._core.definitions.sources import declared_variables
+from watchtui._core.definitions.variables import names_in
+from watchtui._core.parsing.fields import Fields, is_off, is_on, under
+from watchtui._core.parsing.option import Option
+from watchtui._home.config import load_config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._home.yaml_files import reading_file
+from watchtui._home.yaml_files import definitions_in, reading_file
 
 F = TypeVar("F", bound=Callable[..., object])
 
 # What click collected for `definition_options`.
 Given = Mapping[str, Any]
 
+_FLAGS = {option.key: option for option in (*OPTIONS, *GROUP_OPTIONS)}
+
 
 def definition_options(command: F) -> F:
-    # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
-    for option in reversed(OPTIONS):
-        # The shell completes file names for a click.Path.
-        typed = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
-        flag = click.option(
-            option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=typed
-        )
-        command = flag(command)
+    for option in reversed(_FLAGS.values()):
+        command = _flag(option)(command)
     from_file = click.option(
         "-f",
         "files",
@@ -38,46 +37,88 @@ def definition_options(command: F) -> F:
         multiple=True,
         help="Read the definitions from a YAML file; - is stdin.",
     )
-    return click.argument("url", required=False)(from_file(command))
+    return click.argument("words", metavar="[TARGET... | @NAME]", nargs=-1)(from_file(command))
+
+
+def _flag(option: Option) -> Callable[[F], F]:
+    # The shell completes file names for a click.Path.
+    typed = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
+    alone: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if option.key == "fail_fast" else {}
+    # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
+    return click.option(
+        option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=typed, **alone
+    )
 
 
 def anything_given(given: Given) -> bool:
     return any(given.values())
 
 
-def admit_given(given: Given, home: Home, *, outbox: bool) -> Batch:
-    config = load_config(home)
-
-    def admitted(requests: Sequence[Request]) -> Batch:
-        return admit(
-            requests, home, config, Environment.here(), origin="cli", outbox=outbox, stdin_used="-" in given["files"]
-        )
-
-    flags = {option.key: given[option.key] for option in OPTIONS if given[option.key]}
-    if not anything_given(given):
+def admit_given(
+    given: Given,
+    home: Home,
+    *,
+    outbox: bool,
+    any_holds: bool = False,
+    target: Mapping[str, object] | None = None,
+    default_timeout: float | None = None,
+) -> Batch:
+    """`any_holds` is `--any`. `target` is one that the command gives by itself, as `exec` does."""
+    if not (anything_given(given) or target):
         raise click.UsageError(
             "say what to watch: -f FILE, a URL, host:port, or a flag such as --http, --tcp or --file"
         )
-    if not given["files"]:
-        return admitted([_with_url(given["url"], flags, home, config) if given["url"] else Request(nest(flags))])
-    if flags or given["url"] or len(given["files"]) > 1:
-        raise click.UsageError("-f takes one file and no other part of a definition; put the rest in the file")
-    with reading_file(given["files"][0]) as documents:
-        return admitted([Request(node) for each in documents for node in (each if isinstance(each, list) else [each])])
+    config = load_config(home)
+    config = replace(config, default_timeout=default_timeout) if default_timeout else config
+    # In the order that they were typed, which is then that of several targets.
+    flags = {key: list(values) for key, values in given.items() if key in _FLAGS and values}
+    words = _remaining_words(flags, given.get("words", ()))
+    with under("vars"):
+        variables = pairs(flags.pop("vars", ()))
+    names = [word for word in words if word.startswith("@")]
 
-
-def _with_url(url: str, flags: dict[str, Any], home: Home, config: Config) -> Request:
-    if not (kind := bare_kind(url := url.strip())) or flags.keys() & KINDS.keys():
-        raise click.UsageError(
-            "a bare argument must be a URL (such as https://, postgres:// or dns://) or host:port, "
-            "and the only target; quote a value that has spaces"
+    def admitted(requests: Sequence[Request], stdin_used: bool = False) -> Batch:
+        requests = _with_variables(
+            [_needing_one(*requests)] if any_holds and len(requests) == 1 else requests, variables
         )
-    if kind != "http":
-        return Request(nest({kind: short_form(url, kind), **flags}))
-    from watchtui._connectors.links import check_page, watch_from_link
+        return admit(requests, home, config, Environment.here(), origin="cli", outbox=outbox, stdin_used=stdin_used)
 
-    linked: dict[str, Any] | None = watch_from_link(url, home, config)
-    if linked:
-        keys: dict[str, Any] = nest(flags)
-        return Request({**keys, **linked, "args": {**linked["args"], **keys.get("args", {})}})
-    return Request(nest({"http": url, **flags}), ConnectorDefaults(warnings=check_page(url, flags, home, config)))
+    if not (files := given.get("files", ())) and not names:
+        return admitted([from_flags(words, flags, target or {}, home, config)])
+    if len(files) + len(words) > 1 or target:
+        raise click.UsageError("give one -f FILE or one @NAME, and no bare target beside it; flags replace its keys")
+    from watchtui._home.saved import find_saved
+
+    with reading_file(path := find_saved(home, names[0]) if names else files[0]) as documents:
+        return admitted([Request(over_file(node, flags)) for node in definitions_in(documents)], path == "-")
+
+
+def _remaining_words(flags: dict[str, list[str]], words: Sequence[str]) -> list[str]:
+    """Move each bare word that is a further value of `--each` there, and take back one that `--fail-fast` took."""
+    remaining = [value for value in flags.get("fail_fast", ()) if not (is_on(value) or is_off(value))]
+    if remaining:
+        flags["fail_fast"] = ["true"]
+    starts = tuple(value.partition("=")[0] + "=" for value in flags.get("each", ()))
+    words, remaining = [*remaining, *words], []
+    for word in words:
+        (flags["each"] if word.startswith(starts) else remaining).append(word)
+    return remaining
+
+
+def _needing_one(request: Request) -> Request:
+    fields = Fields(request.keys)
+    if "each" not in fields and "all" not in fields:
+        return request
+    return request._replace(keys={**fields.given(), "need": "1"})
+
+
+def _with_variables(requests: Sequence[Request], variables: Mapping[str, str]) -> list[Request]:
+    """Each of a file's watches gets the variables that it names. The first is refused for one that none does."""
+    if not variables:
+        return list(requests)
+    named = [names_in(each.keys) | dict(declared_variables(each.keys)).keys() for each in requests]
+    named[:1] = [first | (variables.keys() - set().union(*named)) for first in named[:1]]
+    return [
+        request._replace(variables={name: value for name, value in variables.items() if name in names})
+        for request, names in zip(requests, named, strict=True)
+    ]

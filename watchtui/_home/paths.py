@@ -42,6 +42,10 @@ class Home(NamedTuple):
         return os.path.join(self.config, "connectors")
 
     @property
+    def saved(self) -> str:
+        return os.path.join(self.config, "watches")
+
+    @property
     def themes(self) -> str:
         return os.path.join(self.config, "themes")
 

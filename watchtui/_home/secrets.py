@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from watchtui._core.errors import MissingSecret, Refusal, unknown
 from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.literals import LITERALS
 from watchtui._core.text.templates import render, tokens
 from watchtui._home.config import Config, SecretSource
 from watchtui._home.environment import Environment
@@ -33,7 +34,7 @@ class Secrets:
     async def fill(self, text: str) -> str:
         if "{" not in text:
             return text
-        values = {}
+        values = dict(LITERALS)
         for token in dict.fromkeys(tokens(text)):
             if token.startswith(("env.", "secret.")):
                 values[token] = await self._value(token)

@@ -17,6 +17,11 @@ def reading_file(path: str, *, optional: bool = False) -> Iterator[list[object]]
         raise
 
 
+def definitions_in(documents: list[object]) -> list[object]:
+    """A document is one definition, or a list of them."""
+    return [node for each in documents for node in (each if isinstance(each, list) else [each])]
+
+
 def _documents(path: str, optional: bool) -> list[object]:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:

@@ -35,7 +35,7 @@ from watchtui._core.text.templates import tokens
 
 _PROTOCOL_OF_KEY = {"request": "http", "requests": "http", "command": "shell", "ssh": "ssh"}
 _CAUSES = {"down": Cause.DOWN, "missing": Cause.MISSING, "denied": Cause.DENIED}
-_PRESET_KEYS = [key for key in KEYS if key not in (*KINDS, "args")]
+_PRESET_KEYS = [key for key in KEYS if key not in (*KINDS, "args", "after")]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
+from watchtui._core.text.literals import BACKSLASH, BRACE, LITERALS
+from watchtui._core.text.templates import render
 
 _RESERVED = BUILT_IN | {"args", *CONSTANTS}
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
@@ -14,7 +16,8 @@ _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 
 def unescape(body: str) -> str:
     """The text that stands between a literal's quotes. Backslashes pair off, and only one before a quote is dropped."""
-    return _ESCAPE_OR_QUOTE.sub(lambda found: found[0][-1] if found[0][-1] in "\"'" else found[0], body)
+    text = _ESCAPE_OR_QUOTE.sub(lambda found: found[0][-1] if found[0][-1] in "\"'" else found[0], body)
+    return render(text, LITERALS.get)
 
 
 def quote_pattern(pattern: str) -> str:
@@ -24,10 +27,21 @@ def quote_pattern(pattern: str) -> str:
 
 def quote(text: str) -> str:
     """A literal that reads back as exactly `text`."""
-    unpaired = text.replace("\\\\", "")
-    if unpaired.endswith("\\") or '\\"' in unpaired or "\\'" in unpaired:
+    if _has_lone_backslash(text):
         raise Refusal("a condition can't hold text with a lone backslash at its end or before a quote; use a regex")
-    return quote_pattern(text)
+    return f'"{exact_body(text)}"'
+
+
+def exact_body(text: str) -> str:
+    """What to put between double quotes for any text. Such bodies can be joined."""
+    text = text.replace("{literal.", f"{BRACE}literal.")
+    return quote_pattern(text.replace("\\", BACKSLASH) if _has_lone_backslash(text) else text)[1:-1]
+
+
+def _has_lone_backslash(text: str) -> bool:
+    """One that would escape a quote."""
+    unpaired = text.replace("\\\\", "")
+    return unpaired.endswith("\\") or '\\"' in unpaired or "\\'" in unpaired
 
 
 def _is_name(step: str | int) -> bool:

@@ -29,3 +29,5 @@ class ConnectorDefaults:
     warnings: tuple[str, ...] = ()
     # It was stored from a login whose ssh agent is forwarded, and so will go with that login.
     forwarded_agent: bool = False
+    # The variables that were filled in when the watch was added, for `edit` and `save`.
+    variables: Mapping[str, str] = field(default_factory=dict)

@@ -61,7 +61,7 @@ def as_command_line(keys: Mapping[str, object]) -> str:
 
 
 def _in_order(keys: Mapping[str, object]) -> dict[str, object]:
-    return {key: keys[key] for key in ("name", *KEYS, *keys) if key in keys}
+    return {key: keys[key] for key in ("name", "vars", "each", *KEYS, *keys) if key in keys}
 
 
 def _each(given: str | list[str]) -> list[str]:

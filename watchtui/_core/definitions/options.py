@@ -57,15 +57,25 @@ OPTIONS = (
     Option("origin", "TEXT", "Who asked for the watch."),
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)
+# The keys that `expansion` reads. They are gone by the time that a single definition is read.
+GROUP_OPTIONS = (
+    Option("steps", "YAML", "Watches that run one after the other: [{...}, {...}].", Shape.YAML),
+    Option("all", "YAML", "Watches that run side by side: [{...}, {...}].", Shape.YAML),
+    Option("each", "NAME=VALUES", "One member for each value of {NAME}: a,b or web{01..12} or @FILE.", Shape.PAIRS),
+    Option("need", "N|N%", "How many members must hold (default all)."),
+    Option("fail_fast", "[true|false]", "End a group as soon as it can't hold."),
+    Option("vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var"),
+)
+EXPANDED_KEYS = tuple(option.key for option in GROUP_OPTIONS)
 # Each group holds the ways of saying one thing.
 SUCCESS_KEYS = ("until", "match", "contains", "stages")
 FAILURE_KEYS = ("fail_when", "fail_match", "fail_contains")
 
 
-def nest(flat: Flat) -> dict[str, object]:
-    """The definition's mapping, from the text given for each option's key."""
-    keys: dict[str, object] = {}
-    for option in OPTIONS:
+def nest(flat: Flat, target: Mapping[str, object] | None = None) -> dict[str, object]:
+    """The definition's mapping, from the text given for each option's key. `target` is one that was given otherwise."""
+    keys = dict(target or {})
+    for option in (*OPTIONS, *GROUP_OPTIONS):
         if option.key not in flat:
             continue
         with under(option.key):
@@ -73,8 +83,9 @@ def nest(flat: Flat) -> dict[str, object]:
             if not option.inside:
                 keys[option.key] = value
             elif kind := next((kind for kind in option.inside if kind in keys), None):
-                target = keys[kind]
-                long_form = target if isinstance(target, dict) else {KINDS[kind].main_key: target}
+                given = keys[kind]
+                long_form = Fields(given).given() if isinstance(given, dict) else {KINDS[kind].main_key: given}
+                long_form.pop(option.key, None)
                 keys[kind] = {**long_form, option.key: value}
             elif kind := next((kind for kind in option.inside if option.key in KINDS[kind].instead_of_main), None):
                 keys[kind] = {option.key: value}
@@ -90,6 +101,8 @@ def _read(option: Option, given: str | Sequence[str]) -> object:
         items = [item.encode(errors="surrogateescape").decode(errors="surrogateescape") for item in items]
     if option.shape is Shape.MANY:
         return items
+    if option.key == "each":
+        return _joined_pairs(items)
     if option.shape is Shape.PAIRS:
         return pairs(items, option.separator.strip())
     if len(items) > 1:
@@ -99,6 +112,14 @@ def _read(option: Option, given: str | Sequence[str]) -> object:
 
         return load_document(items[0])
     return items[0]
+
+
+def _joined_pairs(items: Sequence[str]) -> dict[str, str]:
+    """A name that is repeated has all of its values, with commas between them."""
+    found: dict[str, list[str]] = {}
+    for name, value in (pair for item in items for pair in pairs([item]).items()):
+        found.setdefault(name, []).append(value)
+    return {name: ",".join(values) for name, values in found.items()}
 
 
 def pairs(items: Sequence[str], separator: str = "=") -> dict[str, str]:
@@ -123,8 +144,9 @@ def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
         if isinstance(given[kind], Mapping):
             long_form = Fields(given[kind]).given()
             given |= {kind: long_form.pop(KINDS[kind].main_key, None), **long_form}
-    if isinstance(run := given.get("command"), list):
-        given["command"] = shlex.join(listed(text)(run))
+    for kind in ("command", "exec", "stream"):
+        if isinstance(run := given.get(kind), list):
+            given[kind] = shlex.join(listed(text)(run))
     if isinstance(given.get("body"), Mapping | list):
         given["body"] = _one_line(given["body"])
         given["headers"] = {"Content-Type": "application/json", **named(text)(given.get("headers", {}))}

@@ -62,7 +62,7 @@ def define(
         stages=_stages(fields, kind, read),
         fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, FAILURE_KEYS),
         preset_fail_when=read.either(preset, FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
-        every=fields.get("every", _every, KINDS[kind].every),
+        every=fields.get("every", read_every, KINDS[kind].every),
         timeout=timeout,
         max_polls=fields.get("max_polls", whole),
         poll_timeout=fields.get("poll_timeout", duration, 30),
@@ -194,7 +194,8 @@ def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, .
             raise fields.refusal("needs at least one stage", "stages")
         return stages
     until = read.either(fields, _UNTIL_KEYS)
-    if until is None and _gives(fields, FAILURE_KEYS):
+    # A job's default is its exit code, which it doesn't have while it runs.
+    if until is None and _gives(fields, FAILURE_KEYS) and kind != "exec":
         raise fields.refusal(
             "is needed beside a failure condition, or a job that still runs would pass for done", "until"
         )
@@ -203,7 +204,7 @@ def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, .
     return (read.stage_of(until or read.condition(KINDS[kind].until), fields),)
 
 
-def _every(node: object) -> float:
+def read_every(node: object) -> float:
     if (seconds := duration(node)) < 0.1:
         raise Refusal("must be at least 0.1s")
     return seconds

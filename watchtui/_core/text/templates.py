@@ -61,16 +61,19 @@ def render(template: str, lookup: Lookup, enough: float = math.inf) -> str:
 
 def render_argv(argv: Sequence[str], lookup: Lookup) -> list[str]:
     """Each value stays inside its element; in the script of `sh -c`, it is one word."""
-    script = _place_of_script(argv)
+    script = place_of_script(argv)
     return [(_render_script if index == script else render)(element, lookup) for index, element in enumerate(argv)]
 
 
-def _place_of_script(argv: Sequence[str]) -> int | None:
+def place_of_script(argv: Sequence[str]) -> int | None:
+    """The index of the element that a shell takes as its script, as in `sh -c SCRIPT`."""
     shell = option = False
     for index, element in enumerate(argv):
         if option and not re.fullmatch(r"[-+][-A-Za-z]*", element):
             return index
         option |= shell and "c" in element and bool(re.fullmatch(r"-[A-Za-z]+", element))
+        # After the name of a script's file, `-c` is that script's own option.
+        shell &= element.startswith(("-", "+")) or bool(re.fullmatch(r"[-+][A-Za-z]*[oO]", argv[index - 1]))
         shell |= element.rpartition("/")[2] in _SHELLS
     return None
 

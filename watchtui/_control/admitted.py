@@ -1,0 +1,64 @@
+"""What goes into admission, and what comes out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.group import define_group
+from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.parse import define
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._home.config import Config
+from watchtui._home.environment import Environment
+
+
+class Request(NamedTuple):
+    """A definition's mapping, or a `start_watch` object, with whatever its sender supplies besides."""
+
+    keys: object
+    connector_defaults: ConnectorDefaults = ConnectorDefaults()
+    # Those of `--var`. To run a stored `source` again, give its watch's `connector_defaults.variables`.
+    variables: Mapping[str, str] = MappingProxyType({})
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    """A definition that has passed every check, and the form of it that is stored."""
+
+    definition: Definition
+    # What may be stored of it: variables are filled in, and typed secrets have been swapped for tokens.
+    keys: Mapping[str, Any]
+    connector_defaults: ConnectorDefaults
+    # A group's members, in order. Its own definition then comes from `define_group`.
+    members: tuple["Admitted", ...] = ()
+    # For an outermost watch with members or variables, the whole definition as it was written, less its secrets.
+    source: Mapping[str, Any] | None = None
+
+    @property
+    def is_queued(self) -> bool:
+        """It is a group, or comes after another watch."""
+        return bool(self.members) or self.definition.after is not None
+
+    def walk(self) -> Iterator["Admitted"]:
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+
+class Batch(NamedTuple):
+    """Definitions that were admitted together, and are added together or not at all."""
+
+    watches: tuple[Admitted, ...]
+    environment: Environment
+    config: Config
+    assistant: bool = False
+
+
+def load_definition(keys: Mapping[str, Any], connector_defaults: ConnectorDefaults, hidden: TypedSecrets) -> Definition:
+    """The definition that was stored."""
+    if hidden.values:
+        revealed: Any = hidden.reveal([keys, asdict(connector_defaults)])
+        keys, connector_defaults = revealed[0], ConnectorDefaults(**revealed[1])
+    return define_group(keys, connector_defaults) if "group" in keys else define(keys, connector_defaults)
