@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 
-from tests.benchmark import dashboard, endurance, logs, polling, ssh, starting, verdicts
+from tests.benchmark import dashboard, endurance, groups, logs, polling, ssh, starting, verdicts
 from tests.benchmark.figures import HEADING, Figure, Series
 from tests.benchmark.installing import describe_machine, install_watchtui, require_peers
 from tests.benchmark.trial import Trial
@@ -21,6 +21,8 @@ ROWS: dict[str, Callable[[Trial], Iterable[Figure | Series]]] = {
     "dashboard": dashboard.over_ended_watches,
     "busy": dashboard.over_busy_watches,
     "ssh": ssh.command,
+    "fleet": groups.fleet,
+    "job": groups.flooding_job,
     "growth": polling.growth,
     "million": endurance.million_polls,
 }

@@ -10,6 +10,8 @@ MUST_BE_ZERO = (
     *("watches lost", "watches doubled", "watches stranded", "wrong verdicts", "fired after a cancel"),
     *("messages lost", "messages stranded", "messages doubled without a crash"),
     *("actions lost", "actions doubled", "actions stranded", "events lost or doubled"),
+    *("jobs doubled", "jobs out of order", "jobs started unmarked", "jobs done but never started"),
+    *("members stranded", "groups done without their members", "verdicts from old conditions"),
     *("private files left", "integrity faults"),
 )
 
@@ -26,13 +28,51 @@ def finish_jobs(folder):
 
 
 def _finished(job):
-    return job.exists() and job.stat().st_size
+    return job.exists() and job.read_text() in ("done", "failed")
+
+
+def _jobs_of(record):
+    return record["members"][::2] if record["members"] else []
+
+
+def _count_steps(folder, records, marked):
+    """`marked` has the group's name for each job that was marked as started, and whether it is the first step."""
+    lines = [line.split() for line in (folder / "started").read_text().splitlines()]
+    starts = [(name, place == "first") for name, place, *_ in lines]
+    groups = [record for record in records if record["members"]]
+    jobs = {(group["name"], index == 0): job for group in groups for index, job in enumerate(_jobs_of(group))}
+
+    def below(record):
+        return [each for member in record["members"] or () for each in (member, *below(member))]
+
+    return {
+        "groups": len(groups),
+        "jobs started": len(starts),
+        "jobs doubled": len(starts) - len(set(starts)),
+        "jobs out of order": sum(
+            place == "last" and (seen != ["done"] or (name, True) not in starts[:index])
+            for index, (name, place, *seen) in enumerate(lines)
+        ),
+        "jobs started unmarked": len(set(starts) - set(marked)),
+        "jobs done but never started": sum(job["state"] == "done" and key not in starts for key, job in jobs.items()),
+        "jobs marked, then lost to a kill": sum(
+            job["state"] == "errored" and key in marked for key, job in jobs.items()
+        ),
+        "members stranded": sum(each["state"] == "active" for group in groups for each in below(group)),
+        "groups done without their members": sum(
+            group["state"] == "done" and any(each["state"] != "done" for each in below(group)) for group in groups
+        ),
+    }
 
 
 def count_up(program, web, records, events, crashes):
     """`crashes` are the times of the kills that hit a runner."""
     entries = told(program.folder)
     endings = {entry["job"]: entry["ending"] for entry in entries if "job" in entry}
+    # A kill between a job's mark and its start leaves its outcome unknown, and a long one makes it too late.
+    for record in records:
+        if record["state"] == "errored" and _jobs_of(record) and record["reason"] in ("disappeared", "not-run"):
+            endings[record["name"]] = "errored"
     states = {record["name"]: record["state"] for record in records}
     judged = {name: state for name, state in states.items() if state not in ("active", "cancelled")}
     arrivals = {}
@@ -40,9 +80,20 @@ def count_up(program, web, records, events, crashes):
         if request.body.endswith(b"}"):  # or its sender was killed half-way
             arrivals.setdefault(tuple(request.json()["title"].split(": ")), []).append(request.at)
     ran = Counter(tuple(line.split()) for line in (program.folder / "actions").read_text().splitlines())
+    # `on_fail` writes "failed" for any bad verdict.
+    ran = Counter(
+        {
+            (name, "errored" if (word, states.get(name)) == ("failed", "errored") else word): count
+            for (name, word), count in ran.items()
+        }
+    )
     with closing(sqlite3.connect(program.home / "watchtui.db")) as database:
         rows = database.execute(
             "SELECT name, channel, status FROM outbox JOIN watches ON watches.id = watch_id"
+        ).fetchall()
+        marked = database.execute(
+            """SELECT top.name, job.id = top.id + 1 FROM watches AS job JOIN watches AS top ON top.id = job.root
+               WHERE job.job_started_at"""
         ).fetchall()
         integrity = database.execute("PRAGMA integrity_check").fetchall()
     fates = {name: status for name, channel, status in rows if not channel}
@@ -57,7 +108,12 @@ def count_up(program, web, records, events, crashes):
         for name, state in judged.items()
         if fates.get(name) == "outcome unknown"
     }
-    return {
+    return _count_steps(program.folder, records, marked) | {
+        "edits": sum("edited" in entry for entry in entries),
+        "pauses": sum("paused" in entry for entry in entries),
+        "verdicts from old conditions": sum(
+            each["state"] == "done" and each["last"] == {"_raw": "old"} for each in records
+        ),
         "watches": len(records),
         "verdicts": len(judged),
         "cancelled": Counter(states.values())["cancelled"],

@@ -1,4 +1,4 @@
-"""Real runners and dashboards, killed with SIGKILL at random moments while other processes add and cancel.
+"""Real runners and dashboards, killed with SIGKILL at random moments while other processes add, edit, pause and cancel.
 
     python -m tests.faults.crashes --rounds 200
 
@@ -68,6 +68,7 @@ class Trial:
         web.script("/messages", Reply(delay=0.03))
         (program.folder / "actions").touch()
         (program.folder / "told").touch()
+        (program.folder / "started").touch()
         program.config(channels={"ops": f"json://{web.address}/messages"})
 
     def play(self, rounds, per_phase, minutes):
@@ -125,9 +126,10 @@ class Trial:
         print(".", end="", file=sys.stderr, flush=True)
 
     def _wait_for_a_moment(self):
-        """Any moment, or one just after a message or an action has begun, which chance alone would seldom hit."""
-        actions = self.program.folder / "actions"
-        sign = self.random.choice([None, lambda: len(self.web.requests()), lambda: actions.stat().st_size])
+        """Any moment, or one just after a message, an action or a job has begun, which chance would seldom hit."""
+        actions, jobs = self.program.folder / "actions", self.program.folder / "started"
+        signs = [None, lambda: len(self.web.requests()), lambda: actions.stat().st_size, lambda: jobs.stat().st_size]
+        sign = self.random.choice(signs)
         if sign is None:
             return time.sleep(self.random.uniform(0, 0.8))
         before, give_up = sign(), time.monotonic() + 5

@@ -1,4 +1,4 @@
-"""A process that adds watches, finishes their jobs and cancels some, and writes down what it was told."""
+"""A process that adds, edits, pauses, finishes and cancels watches, and writes down what it was told."""
 
 import asyncio
 import itertools
@@ -7,10 +7,12 @@ import os
 import random
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from watchtui._control import watches
+from watchtui._control import editing, watches
 from watchtui._control.admission import Request, admit
+from watchtui._core.errors import Refusal
 from watchtui._home.config import load_config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
@@ -20,6 +22,13 @@ from watchtui._store.database import open_database
 # On a slow machine, runners that are killed again and again would never catch up.
 BACKLOG = 40
 ACTION = ["sh", "-c", 'echo "$0 $1" >> actions; sleep 0.1', "{label}"]
+# Notes its start, and what the file that the steps wait for holds at that moment.
+JOB = ["sh", "-c", 'echo "$0 $1 $(cat $0)" >> started; sleep 0.1']
+
+
+def in_steps(name, wait):
+    fleet = {"each": {"copy": ["a", "b"]}, "name": "fleet", **wait, "file": name, "progress": "{copy}"}
+    return {"steps": [{"exec": [*JOB, name, "first"]}, fleet, {"exec": [*JOB, name, "last"]}]}
 
 
 async def serve(folder, seed):
@@ -32,8 +41,11 @@ async def serve(folder, seed):
 
     async def one_watch(name):
         job, ending = folder / name, chance.choice(["done", "done", "failed"])
-        keys = {"name": name, "file": name, "until": 'text == "done"', "fail_when": 'text == "failed"'}
-        keys |= {"every": 0.1, "timeout": "1h", "notify": "ops"}
+        shape = chance.choice(["plain", "edited", "steps"])
+        until = 'text in ["done", "old"]' if shape == "edited" else 'text == "done"'
+        wait = {"file": name, "until": until, "fail_when": 'text == "failed"'}
+        keys = in_steps(name, wait) if shape == "steps" else wait
+        keys |= {"name": name, "every": 0.1, "timeout": "1h", "notify": "ops"}
         keys |= {"on_done": {"run": [*ACTION, "done"]}, "on_fail": {"run": [*ACTION, "failed"]}}
         batch = admit([Request(keys)], home, config, Environment(str(folder), dict(os.environ)), origin="trial")
         write_down(job=name, ending=ending)
@@ -41,6 +53,17 @@ async def serve(folder, seed):
         write_down(added=name)
         await watches.wake_runner(database)
         await asyncio.sleep(chance.uniform(0, 0.4))
+        if shape == "edited":
+            await editing.edit(database, watch.id, {"until": 'text == "done"'})
+            write_down(edited=name)
+            job.write_text("old")
+            await asyncio.sleep(0.2)
+        if chance.random() < 0.3:  # half of the pauses are left to run out by themselves
+            with suppress(Refusal):  # a kill may have cost its first job, which ends the group
+                await watches.pause(database, [watch.id], 0.5)
+                write_down(paused=name)
+                if chance.random() < 0.5:
+                    await watches.resume(database, [watch.id])
         job.write_text(ending)
         if chance.random() < 0.3:  # in a race with the verdict
             await asyncio.sleep(chance.uniform(0, 0.15))
