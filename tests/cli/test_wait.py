@@ -64,7 +64,7 @@ def test_a_target_not_yet_there_and_a_misspelt_field_are_each_said_once(program,
         (("--tcp", "localhost:1", "--timeout", 5, "--header", "A: b"), "only with http"),
         (("--tcp", "localhost:1", "--timeout", 5, "--on-done", "{run: [ls]}"), "add --wait"),
         (("-f", "absent.yaml"), "absent.yaml"),
-        (("-f", "absent.yaml", "--timeout", 5), "-f"),
+        (("-f", "absent.yaml", "-f", "other.yaml"), "one -f"),
         ((), "what to watch"),
     ],
 )

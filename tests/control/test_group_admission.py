@@ -91,6 +91,18 @@ def test_the_rules_of_who_asks_reach_every_member(batch, keys, options, refusal)
         batch(keys, **options)
 
 
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ({"each": {"h": "web{01..12}"}, "tcp": "{h}:22"}, "web01 … web12"),
+        ({"all": [{"tcp": "db:1"}, {"command": "x {token}"}], "vars": {"token": "a b c"}}, "db:1, x ***"),
+    ],
+)
+def test_a_group_without_a_name_is_named_after_its_members(batch, keys, name):
+    [top] = batch(keys).watches
+    assert top.definition.name == top.keys["name"] == name
+
+
 def test_groups_nest_three_deep(batch):
     assert len(list(batch(nested(3)).watches[0].walk())) == 4
 

@@ -15,7 +15,7 @@ import atheris
 
 from tests.fuzz import seeds
 
-TARGETS = ("conditions", "templates", "durations", "definitions", "manifests")
+TARGETS = ("conditions", "templates", "durations", "definitions", "manifests", "variables")
 TAKE_BYTES = ("definitions", "manifests")
 
 

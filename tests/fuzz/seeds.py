@@ -19,6 +19,15 @@ TEMPLATES = [
     "cat <<EOF\n{poll.f}\nEOF\necho $(({poll.a} + 1)) ${poll.b}",
 ]
 DURATIONS = ["90", "0.5", "500ms", "1h30m", "2 Hours", "1:30", "-1", "1e3", "1,5 d", "1 week, 2 days and 3 sec"]
+# A value on the first line, and then a text to put it in. Each is also read as an `each`'s values.
+VARIABLES = [
+    "web{01..12}{a..c}, db{9..1..2},{x,y}\n@file,{v}",
+    'it\'s "a" $(b) `c` \\\necho {v} \'{v}\' "$x{v}$(a `b {v}`)" ${v} $((1<<{v})) # {v}',
+    "a b\nsudo ssh -p 22 h 2>&1 \"sh -c 'cat {v}'\" >{v}; cat <<-'E'\n{v}\nE\neval {v}",
+    "4.2\na == {v} and b[{v}] > {v} or matches(text, \"^{v}+\\d\") and 'x{v}' in text",
+    '{secret.s} {poll.x} {literal.brace}\n{"a": "{v}", "b": [{v}], "c": "{{v}} {env.{v}}"}',
+    "x'\nSELECT {v}, interval '{v} days', E'\\'', $a$ $a$, \"b\" /* {v} */ -- {v}",
+]
 DEFINITIONS = [
     """\
 name: deploy 4.2  # a comment

@@ -72,6 +72,8 @@ def admit_given(
     config = replace(config, default_timeout=default_timeout) if default_timeout else config
     # In the order that they were typed, which is then that of several targets.
     flags = {key: list(values) for key, values in given.items() if key in _FLAGS and values}
+    if any_holds and "need" in flags:
+        raise click.UsageError("--any is short for --need 1; give one of them")
     words = _remaining_words(flags, given.get("words", ()))
     with under("vars"):
         variables = pairs(flags.pop("vars", ()))

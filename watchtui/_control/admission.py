@@ -13,7 +13,6 @@ from watchtui._core.definitions.overrides import overridden
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.secrets.masking import Mask, TypedSecrets
-from watchtui._core.text.templates import tokens
 from watchtui._core.verdicts.lifecycle import begin
 from watchtui._core.watch import Watch
 from watchtui._home.config import Config
@@ -86,6 +85,4 @@ def begin_now(admitted: Admitted, environment: Environment) -> Watch:
 
 
 def own_mask(admitted: Admitted, environment: Environment) -> Mask:
-    """Only a watch's own secrets can be in its name, and a large batch has a great many others."""
-    own = tokens([admitted.keys, admitted.connector_defaults.preset, admitted.connector_defaults.variables])
-    return Mask(environment.hidden[token] for token in own if token in environment.hidden)
+    return admitted.mask(environment.hidden)

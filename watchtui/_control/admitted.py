@@ -9,7 +9,8 @@ from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.definitions.group import define_group
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import define
-from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.text.templates import tokens
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 
@@ -40,6 +41,11 @@ class Admitted:
     def is_queued(self) -> bool:
         """It is a group, or comes after another watch."""
         return bool(self.members) or self.definition.after is not None
+
+    def mask(self, hidden: Mapping[str, str]) -> Mask:
+        """Only a watch's own secrets can be in its name, and a large batch has a great many others."""
+        own = tokens([self.keys, self.connector_defaults.preset, self.connector_defaults.variables])
+        return Mask(hidden[token] for token in own if token in hidden)
 
     def walk(self) -> Iterator["Admitted"]:
         yield self

@@ -20,6 +20,7 @@ from watchtui._core.parsing.fields import Fields, mapping, plain, under
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.text.literals import BRACE
 from watchtui._core.text.plurals import counted
+from watchtui._core.text.printable import cut
 from watchtui._core.text.templates import tokens
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
@@ -94,7 +95,14 @@ class Admitter:
         for member in expanded.members:
             with at(member.place):
                 members.append(self._tree(member, ConnectorDefaults(warnings=given.warnings), outermost=False))
-        return replace(admitted, members=tuple(members))
+        admitted = replace(admitted, members=tuple(members))
+        return self._named_after_members(admitted) if members and "name" not in admitted.keys else admitted
+
+    def _named_after_members(self, group: Admitted) -> Admitted:
+        few = group.members if len(group.members) <= 3 else (group.members[0], group.members[-1])
+        names = (cut(each.mask(self.hidden.values).text(each.definition.name), 40) for each in few)
+        name = (", " if len(few) == len(group.members) else " … ").join(names)
+        return replace(group, definition=replace(group.definition, name=name), keys={**group.keys, "name": name})
 
     def checked(
         self, keys: object, concealed: Mapping[str, object], defaults: ConnectorDefaults, secrets: list[str]

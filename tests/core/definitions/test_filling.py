@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.fuzz import promises, seeds
 from watchtui._core.conditions import Scope
 from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.parse import define
@@ -111,6 +112,11 @@ def test_a_scripts_own_c_option_takes_a_value_as_it_is():
 def test_a_value_is_refused_where_it_cannot_be_kept_in_place(value, keys, problem):
     with pytest.raises(Refusal, match=problem):
         filled(value, **keys)
+
+
+@pytest.mark.parametrize("text", seeds.VARIABLES)
+def test_the_fuzzers_promises_hold_for_its_seeds(text):
+    promises.variables(text)
 
 
 def test_other_braces_stay():

@@ -1,0 +1,14 @@
+"""Putting outside text into Markdown."""
+
+import re
+
+from watchtui._core.text.printable import one_line
+
+# An underscore inside a word is no emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
+_MENTION = re.compile(r"(?<!\w)@(?=\S)")
+
+
+def as_text(text: str) -> str:
+    """One line that shows as it is, anywhere but at the start of a line. An invisible joiner stops an @mention."""
+    return _MENTION.sub("@\u2060", _MARKUP.sub(r"\\\g<0>", one_line(text)))
