@@ -47,11 +47,17 @@ def test_the_exec_command_gives_the_job_its_own_flags_and_our_surroundings(progr
     umask = os.umask(0o027)
     try:
         script = 'echo "$PWD $COLOUR $(umask) $0"; cat'
-        result = program.run("exec", "--wait", "--json", "sh", "-c", script, "--wait", env={"COLOUR": "red"})
+        result = program.run("exec", "--wait", "--json", "--", "sh", "-c", script, "--wait", env={"COLOUR": "red"})
     finally:
         os.umask(umask)
     assert (result.code, result.record["output"]) == (0, f"{program.folder} red 0027 --wait")
     assert {stat.S_IMODE(path.stat().st_mode) for path in program.home.glob("jobs/*/*")} == {0o600}
+
+
+def test_a_flag_that_may_be_ours_is_not_passed_to_the_job_unasked(program):
+    refused = program.run("exec", "touch", "ran", "--timeout", "5m")
+    assert refused.code == 2 and "--timeout could be the job's" in refused.err
+    assert program.run("exec", "--wait", "test ! -e ran && touch ran").code == 0
 
 
 def test_a_job_runs_once_and_keeps_its_exit_code_when_the_runner_is_killed(program):
@@ -103,7 +109,8 @@ def test_a_time_out_leaves_the_job_running_until_it_is_killed(program):
 def test_delete_removes_the_files_and_leaves_the_job(program):
     watch = program.add(exec=f"{JOB.partition('; exit')[0]}; touch finished", timeout=50)
     starts(program)
-    assert "left running" in (lambda result: result.out + result.err)(program.run("delete", watch))
+    deleted = program.run("delete", watch)
+    assert "left running" in deleted.out + deleted.err
     assert not list(program.home.glob("jobs/*"))
     let_go(program)
     eventually((program.folder / "finished").exists)

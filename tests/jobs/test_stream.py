@@ -94,8 +94,21 @@ def test_a_later_stream_is_running_before_the_job_ahead_of_it_starts(program):
 
 @pytest.mark.parametrize("stored", [True, False])
 def test_a_later_stream_is_killed_though_its_step_never_begins(program, stored):
-    steps = [{"file": "starts", "until": "false", "fail_when": "file.exists"}, {"stream": SILENT, "match": "ready"}]
+    steps = [{"file": "starts", "contains": "never", "fail_when": "file.exists"}, {"stream": SILENT, "match": "ready"}]
     keys = {"steps": steps, "timeout": 50}
     record = verdict(program, program.add(**keys)) if stored else program.wait(**keys).record
     assert record["state"] == "failed"
     eventually(lambda: not alive(starts(program)[0]))
+
+
+def test_a_stream_over_ssh_is_read_whatever_the_users_config(program, sshd, tmp_path_factory):
+    program.env |= sshd.configured(tmp_path_factory.mktemp("ssh"), "ForkAfterAuthentication yes")
+    stream = {"run": "while echo $SSH_CONNECTION; do sleep 0.1; done", "ssh": sshd.host}
+    record = program.wait(stream=stream, contains=f" {sshd.port}", count=20, timeout=30).record
+    assert ending(record) == DONE, record["detail"]
+
+
+def test_a_denied_ssh_login_ends_a_stream(program, sshd):
+    program.env |= sshd.env
+    record = program.wait(stream={"run": "yes", "ssh": sshd.host_that_refuses_our_key}, match="^y$", timeout=30).record
+    assert ending(record) == ("errored", "unreadable") and "Permission denied" in record["detail"]

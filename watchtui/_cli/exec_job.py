@@ -1,6 +1,7 @@
 """`watchtui exec`"""
 
 import os
+import re
 from typing import Any
 
 import click
@@ -11,15 +12,36 @@ from watchtui._cli.output import json_option
 from watchtui._home.paths import Home
 
 _DEFAULT_TIMEOUT = 24 * 3600
+_SHELL_SYNTAX = re.compile(r"[\s;&|<>$]")
 
 
-# As with `sudo` and `env`, all that follows the program's name is the program's own.
-@click.command("exec", context_settings={"allow_interspersed_args": False}, options_metavar="[OPTIONS] --")
+class _CommandWithJob(click.Command):
+    """Takes the job's words off the end of the arguments, and passes them as `job`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--" in args:
+            rest = super().parse_args(ctx, args[: args.index("--")])
+            ctx.params["job"] = args[args.index("--") + 1 :]
+            return rest
+        ctx.allow_interspersed_args = False
+        rest = super().parse_args(ctx, args)
+        job = list(ctx.params["words"] or ())
+        ctx.params |= {"job": job, "words": ()}
+        own_flags = {flag for parameter in self.params for flag in parameter.opts if flag.startswith("--")}
+        for flag in own_flags.intersection(word.partition("=")[0] for word in job if not ctx.resilient_parsing):
+            ctx.fail(f"{flag} could be the job's or watchtui's; put watchtui's flags first, then --, then the job")
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS] -- PROGRAM [ARGUMENT]..."]
+
+
+@click.command("exec", cls=_CommandWithJob)
 @definition_options
 @click.option("--wait", is_flag=True, help="Then wait for the verdict, and exit with its code.")
 @click.option("--no-start", is_flag=True, help="Start no runner.")
 @json_option
-def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
+def command(job: list[str], wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
     """Run a job once, in the background, and watch it. The timeout is 24h unless one is given.
 
     The job outlives this terminal. `watchtui output ID` shows what it prints.
@@ -32,12 +54,10 @@ def command(wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
     """
     if wait and no_start:
         raise click.UsageError("--wait needs a runner, so it can't go with --no-start")
-    if not (words := list(given["words"])):
+    if not job:
         raise click.UsageError("say what to run, as in: watchtui exec -- ./backup.sh --full")
     # One quoted word such as 'make && make install' is shell text, unless a file has that very name.
-    is_shell_text = len(words) == 1 and len(words[0].split()) > 1 and not os.path.exists(words[0])
-    target = {"exec": words[0] if is_shell_text else words}
-    batch = admit_given(
-        {**given, "words": ()}, Home.find(), outbox=True, target=target, default_timeout=_DEFAULT_TIMEOUT
-    )
+    is_shell_text = len(job) == 1 and bool(_SHELL_SYNTAX.search(job[0])) and not os.path.exists(job[0])
+    target = {"exec": job[0] if is_shell_text else job}
+    batch = admit_given(given, Home.find(), outbox=True, target=target, default_timeout=_DEFAULT_TIMEOUT)
     return store(batch, wait=wait, no_start=no_start, as_json=as_json)

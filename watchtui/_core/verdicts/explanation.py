@@ -24,7 +24,16 @@ _MAX_SAMPLES = 60
 # These differ on every poll, so they don't count as a change in the target.
 _VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms")
 # A reading's summary, such as "HTTP 200", says these better.
-_SUMMARISED = ("reachable", "gone()", "http.status", "command.exit_code", "process.running", "file.exists")
+_SUMMARISED = (
+    "reachable",
+    "gone()",
+    "http.status",
+    "command.exit_code",
+    "exec.exit_code",
+    "process.running",
+    "file.exists",
+    "tls.valid",
+)
 _MAX_WARNINGS = 10
 
 

@@ -78,9 +78,8 @@ def command_end(
     # The poll that finds the job ended may come long after it did.
     cut_short = exited and by_lines and stable_since and stage.stable_for > max(command.ended_at - stable_since, 0)
     if found.outcome is Outcome.HOLDS and not cut_short:
-        if dropped:
-            return Reason.AMBIGUOUS, f"{decided[1] if decided else 'it holds'}, but {_DROPPED}"
-        return (None, reading.summary or "") if exited and not by_lines else decided
+        cause = decided[1] if decided and (by_lines or not reading.summary) else reading.summary or ""
+        return (Reason.AMBIGUOUS, f"{cause}, but {_DROPPED}") if dropped else (None, cause)
     if found.outcome in (Outcome.FAILS, Outcome.AMBIGUOUS) and not (exited and found.outcome is Outcome.FAILS):
         return decided
     # A fact such as the exit code stays true, so `stable_for` can still be waited out.
@@ -100,5 +99,5 @@ def left_running(watch: Watch, reading: Reading | None) -> str:
     command = reading and reading.command
     if not watch.is_job or (reading and not (command and command.state is RunState.RUNNING)):
         return ""
-    pid = f" (pid {command.pid})" if command and command.pid else ""
+    pid = f" (pid {command.pid})" if command and command.pid else "" if command else " if it has not ended"
     return f"; the job is left running{pid}, and `watchtui cancel --kill {watch.id}` ends it"

@@ -175,7 +175,7 @@ class SshConnection:
         return await self._launcher.run((*ssh, command), stdin)
 
     async def _read_settings(self) -> dict[str, str]:
-        return _settings_in(await self._launcher.run(_ssh(self._host, {}, ["-G"])))
+        return _settings_in(await self._launcher.run(_list_settings(self._host)))
 
     def _login_turn(self) -> AbstractAsyncContextManager[None]:
         """Aliases of one host share their turns, and so do the hosts behind one jump host."""
@@ -212,13 +212,18 @@ async def unshared_ssh(host: str, run: str | tuple[str, ...], folder: str, env: 
     """The argv for a command that runs for long. It uses the user's master connection, and opens none."""
     settings = {}
     with contextlib.suppress(OSError):  # starting the command itself then says what is wrong
-        settings = _settings_in(await child.run(_ssh(host, {}, ["-G"]), folder=folder, env=env))
+        settings = _settings_in(await child.run(_list_settings(host), folder=folder, env=env))
     return (*_ssh(host, settings, ["-oControlMaster=no"]), as_shell_text(run))
 
 
 def _ssh(host: str, settings: Mapping[str, str], options: Sequence[str]) -> tuple[str, ...]:
     newer = (f"-o{name}={value}" for name, value in _NEWER_OPTIONS.items() if name in settings)
     return ("ssh", *_OPTIONS, *newer, *options, "--", host)
+
+
+def _list_settings(host: str) -> tuple[str, ...]:
+    """The command is not run. Without one, ssh lists nothing if the config has ForkAfterAuthentication."""
+    return (*_ssh(host, {}, ["-G"]), "true")
 
 
 def _settings_in(listed: child.Finished) -> dict[str, str]:

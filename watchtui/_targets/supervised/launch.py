@@ -15,6 +15,7 @@ from watchtui._home.environment import Environment
 from watchtui._system.supervisor.folder import SECRETS, JobFolder, Status
 from watchtui._system.supervisor.main import DONE, READY, Order
 from watchtui._system.threads import in_thread
+from watchtui._targets.failures import in_words
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from watchtui._system.supervisor.main import main; main()"
 # Whoever says "go" holds the database's write lock meanwhile, and others wait 10 s for that.
@@ -61,7 +62,7 @@ class Supervisors:
         is_stream: bool = False,
         temporary: bool = False,
     ) -> Standby:
-        """Raises OSError or SupervisorFailed."""
+        """Raises SupervisorFailed."""
         env = {os.fsencode(name): os.fsencode(value) for name, value in environment.env.items()}
         command = list(map(os.fsencode, argv))
         order = Order(command, os.fsencode(environment.folder), env, environment.umask, is_stream, temporary)
@@ -69,7 +70,12 @@ class Supervisors:
         standby = Standby(ours)
         try:
             ours.setblocking(False)
-            await in_thread(lambda: _launch(folder, environment, theirs))
+            try:
+                await in_thread(lambda: _launch(folder, environment, theirs))
+            except OSError as error:
+                raise SupervisorFailed(
+                    f"its supervisor could not start: {error.filename or folder.path}: {in_words(error)}"
+                ) from error
             if not await standby.exchange(marshal.dumps(tuple(order)), READY):
                 raise SupervisorFailed(f"its supervisor could not start; check that {folder.path} can be written")
         except BaseException:
@@ -93,7 +99,7 @@ def _launch(folder: JobFolder, environment: Environment, connection: socket.sock
             [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, install, folder.path],
             cwd="/",
             env={"PATH": os.defpath, **os.environ},
-            stdin=connection,
+            stdin=connection.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
