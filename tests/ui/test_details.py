@@ -6,9 +6,10 @@ import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
 from tests.support.dashboard import ended, opened, waiting
-from tests.support.histories import StoredStory, time_zone
+from tests.support.histories import Admitted, StoredStory, fleet, fleet_keys, time_zone
 from tests.support.story import DOWN, lines
 from tests.support.waiting import soon
+from watchtui._control.editing import add_note, edit
 from watchtui._control.receipts import receipt_for
 from watchtui._core.verdicts.outbox import Status
 from watchtui._home.paths import Home
@@ -269,6 +270,74 @@ async def test_on_a_short_terminal_opening_it_clears_the_toasts_away(database):
         await dashboard.press("enter")
         await dashboard.shows("esc back")
         assert dashboard.toasts() == []
+
+
+async def test_a_group_opens_on_its_members_with_the_trouble_first_and_follows_them(database):
+    group = await Admitted.add(database, "release", steps=[{"name": "fleet", **fleet_keys("a,b,c")}, {"tcp": "db:1"}])
+    await group.poll("a", {"up": True}, after=7)
+    await group.poll("c", DOWN, after=8)
+    async with details(database, group) as dashboard:
+        rows = [("◔ fleet", "1 of 3 held"), ("5", "! c", "connection refused"), ("◔ b",), ("✓ a", "7s"), ("not begun",)]
+        found = [await dashboard.shows(*words) for words in rows]
+        assert found == list(range(found[0], found[0] + 5))
+        await group.poll("b", {"up": False}, after=9)
+        await dashboard.shows("◔ b", "up is false")
+
+
+async def test_a_groups_definition_has_its_members_and_no_tab_shows_their_secret(database):
+    group = await Admitted.add(database, "patch", each={"host": "a,b"}, http="http://me:hunter2pass@{host}/")
+    async with details(database, group) as dashboard:
+        await dashboard.press("tab", "tab")
+        await dashboard.shows("host: a,b")
+        await dashboard.shows("http://me:***@{host}/")
+        for _ in range(4):
+            await dashboard.press("tab")
+            assert "hunter2pass" not in dashboard.screen() and "{hidden" not in dashboard.screen()
+
+
+async def test_a_member_has_details_of_its_own_that_follow_it(database):
+    group = await fleet(database, "a,b")
+    group.id = group.ids["b"]
+    async with details(database, group) as dashboard:
+        await dashboard.shows("b  active", "in group 1")
+        await group.poll("b", DOWN)
+        await dashboard.shows("connection refused")
+
+
+async def test_a_job_opens_on_its_output_which_is_followed_unless_the_reader_has_scrolled_back(database):
+    job = await Admitted.add(database, "build", exec=["make"], fail_match="error")
+    await job.prints("build", "".join(f"line {number}.\n" for number in range(600)))
+    async with details(database, job, size=(80, 24)) as dashboard:
+        await dashboard.shows("the last 500 lines; `watchtui output 1`")
+        await job.prints("build", "an error\n")
+        await dashboard.shows("✗ an error")
+        await dashboard.press("g")
+        await job.prints("build", "the end\n")
+        await dashboard.app.screen._reload()
+        await dashboard.shows("line 101.")
+        await dashboard.press("G")
+        await dashboard.shows("the end")
+
+
+async def test_notes_have_a_tab_once_there_is_one_and_an_edit_shows_in_the_definition(database):
+    story = await Admitted.add(database, "db", tcp="db:5432", every=5)
+    async with details(database, story) as dashboard:
+        await dashboard.press("h", "h")
+        await dashboard.shows("every: 5")
+        assert "Notes" not in dashboard.screen()
+        await add_note(database, story.id, "Sam knows")
+        await edit(database, story.id, {"every": "9s"}, start=False)
+        await dashboard.shows("every: 9s")
+        await dashboard.press("h", "h")
+        await dashboard.shows("Sam knows")
+
+
+async def test_a_pause_is_in_the_heading(database):
+    story = await waiting(database, "backup")
+    await user_writes.pause(database, [story.id], story.now, 1800)
+    async with details(database, story) as dashboard:
+        await dashboard.shows("backup  paused")
+        await dashboard.shows("paused until Fri 15 Jan 08:30")
 
 
 class Svg(SVGImageExtension):

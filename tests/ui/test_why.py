@@ -1,4 +1,4 @@
-"""The explanation under the list."""
+"""What the pane says of a plain watch's condition."""
 
 from tests.support.dashboard import opened, waiting
 from tests.support.story import DOWN, START
@@ -11,7 +11,7 @@ async def test_each_clause_has_its_result_its_value_and_how_long_that_has_stood(
         await dashboard.shows("deploy: why not yet")
         await dashboard.shows("✓ up", "up = true")
         await dashboard.shows('✗ version == "4.2"', 'version = "4.1", unchanged for 6m')
-        await dashboard.shows("✗ fails if broken")
+        await dashboard.shows("  would fail on broken")
         await dashboard.shows("! ", "extra")
         await dashboard.shows("? extra", "extra = unknown, for 6m")
         await dashboard.shows("23m left")
@@ -37,10 +37,10 @@ async def test_it_names_the_stage_and_how_long_it_has_held(database):
 
 
 async def test_the_clause_in_the_way_is_the_one_shown_when_few_fit(database):
-    await waiting(database, "job", {"a": 1, "b": 1, "c": 1, "d": 0}, until="a and b and c and d")
+    await waiting(database, "job", dict.fromkeys("abcefghi", 1) | {"d": 0}, until=" and ".join("abcefghid"))
     async with opened(database, (40, 10)) as dashboard:
         await dashboard.shows("✗ d", "d = 0")
-        await dashboard.shows("3 more clauses")
+        await dashboard.shows("more clauses")
 
 
 async def test_a_moving_number_has_a_sparkline_and_an_estimate(database):

@@ -22,9 +22,13 @@ class Pager(ScrollView, can_focus=False):
         # The line that was last brought into view, and where that left the page.
         self._point, self._placed_at = 0, 0.0
 
+    @property
+    def at_end(self) -> bool:
+        return self.scroll_y >= self.max_scroll_y
+
     def show(self, page: Page, *, fresh: bool) -> None:
         """Unless the page is `fresh`, the reader keeps their place, or goes on following its end."""
-        following = page.grows and self.scroll_y >= self.max_scroll_y
+        following = page.grows and self.at_end
         changed = len(page.lines) != len(self._lines) or not all(map(Content.is_same, page.lines, self._lines))
         if changed:
             self._lines = page.lines

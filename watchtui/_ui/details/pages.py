@@ -1,21 +1,25 @@
 """What each tab says about a watch."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from textual.content import Content
 
 from watchtui._core.definitions.export import as_yaml
+from watchtui._core.definitions.group import GROUP_KEYS
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.reports.diff import DiffLine, diff, reading_lines
 from watchtui._core.reports.history import History, RecordedChange, delivery_outcome, describe_delivery, local_time
 from watchtui._core.reports.receipt import receipt
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.outbox import Delivery, Status
+from watchtui._core.watch import Watch
 from watchtui._store.runner_writes import MAX_CHANGES
 from watchtui._ui import tones
+from watchtui._ui.details.members import member_lines
+from watchtui._ui.details.tails import TailLine, has_output_file
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
@@ -27,9 +31,12 @@ _LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
 class Tab(StrEnum):
     """A tab of the details screen. The value is its title."""
 
+    MEMBERS = "Members"
+    OUTPUT = "Output"
     CHANGES = "Changes"
     READING = "Reading"
     LOG = "Log"
+    NOTES = "Notes"
     OUTBOX = "Messages"
     DEFINITION = "Definition"
     RECEIPT = "Receipt"
@@ -37,8 +44,8 @@ class Tab(StrEnum):
 
 # These show one change, which the timeline picks.
 OF_A_CHANGE = (Tab.CHANGES, Tab.READING)
-# These move with the watch or the clock. The others never change, and can be costly to make.
-LIVE = (Tab.LOG, Tab.OUTBOX, Tab.RECEIPT)
+# These move with the watch or the clock. The others change only with an edit, and can be costly to make.
+LIVE = (Tab.MEMBERS, Tab.OUTPUT, Tab.LOG, Tab.NOTES, Tab.OUTBOX, Tab.RECEIPT)
 
 
 class Page(NamedTuple):
@@ -52,10 +59,26 @@ class Page(NamedTuple):
     grows: bool = False
 
 
+class Extras(NamedTuple):
+    """What the pages show that is no part of a history."""
+
+    # Of a log, a job or a stream.
+    tail: Sequence[TailLine] = ()
+    # A group's whole definition as it was given, with its secrets masked.
+    source: Mapping[str, Any] | None = None
+
+
 def tabs_of(history: History) -> list[Tab]:
-    """A log has no reading but its last line, so its tail takes that place."""
-    left_out = Tab.READING if "log" in history.keys else Tab.LOG
-    return [tab for tab in Tab if tab is not left_out]
+    """The first is the one that the screen opens on. What reads lines has no reading, so its tail takes that place."""
+    watch = history.watch
+    if watch.members:
+        own = [Tab.MEMBERS]
+    elif has_output_file(watch):
+        own = [Tab.OUTPUT, Tab.CHANGES]
+    else:
+        own = [Tab.CHANGES, Tab.LOG if "log" in history.keys else Tab.READING]
+    notes = [Tab.NOTES] if any(each.notes for each in watch.walk()) else []
+    return [*own, *notes, Tab.OUTBOX, Tab.DEFINITION, Tab.RECEIPT]
 
 
 def timeline_caption(history: History) -> str:
@@ -66,7 +89,7 @@ def timeline_caption(history: History) -> str:
     return f"{counted(count, 'change')}; {kept}"
 
 
-def page(tab: Tab, history: History, selected: int, now: float, glyphs: Glyphs) -> Page:
+def page(tab: Tab, history: History, extras: Extras, selected: int, now: float, glyphs: Glyphs) -> Page:
     if tab in OF_A_CHANGE and not history.changes:
         return _note("no reading", "Not polled yet." if history.watch.active else "It ended before a poll came back.")
     match tab:
@@ -75,11 +98,17 @@ def page(tab: Tab, history: History, selected: int, now: float, glyphs: Glyphs) 
         case Tab.READING:
             return _reading(history.changes[selected])
         case Tab.LOG:
-            return _log(history)
+            return _log(history, extras.tail)
+        case Tab.MEMBERS:
+            return _members(history.watch, now, glyphs)
+        case Tab.OUTPUT:
+            return _output(history.watch, extras.tail, glyphs)
+        case Tab.NOTES:
+            return _notes(history.watch)
         case Tab.OUTBOX:
             return _outbox(history, now, glyphs)
         case Tab.DEFINITION:
-            return Page("as given; secrets read ***", list(_definition(history)))
+            return Page("as given; secrets read ***", list(_definition(history, extras.source)))
     return Page("as `watchtui show` prints it", _labelled(receipt(history, now)))
 
 
@@ -123,13 +152,43 @@ def _reading(change: RecordedChange) -> Page:
     )
 
 
-def _log(history: History) -> Page:
+def _log(history: History, marked: Sequence[TailLine]) -> Page:
     tail, caption = history.watch.explanation.tail, f"the last {TAIL_LINES} lines are kept"
     if not tail:
         return _note(caption, "No lines yet." if history.watch.active else "There were no lines.")
     width = max(len(str(number)) for number, _ in tail)
-    lines = [Content.assemble((f"{number:>{width}}  ", tones.QUIET), safe(line)) for number, line in tail]
+    texts = {line.text.plain: line.text for line in marked}
+    lines = [
+        Content.assemble((f"{number:>{width}}  ", tones.QUIET), texts.get(line) or safe(line)) for number, line in tail
+    ]
     return Page(caption, lines, point=len(lines), grows=True)
+
+
+def _output(watch: Watch, tail: Sequence[TailLine], glyphs: Glyphs) -> Page:
+    if not tail:
+        if watch.queued:
+            return _note("no output", "It has not begun." if watch.active else "It never began.")
+        return _note("no output", "It has printed nothing yet." if watch.active else "It printed nothing.")
+    lines = [Content.assemble(line.mark(glyphs), " ", line.text) for line in tail]
+    caption = f"the last {counted(len(lines), 'line')}; `watchtui output {watch.id}` prints all that is kept"
+    return Page(caption, lines, point=len(lines), grows=True)
+
+
+def _members(group: Watch, now: float, glyphs: Glyphs) -> Page:
+    count = len(group.members)
+    caption = counted(count, "step") if group.kind == "steps" else f"{counted(count, 'member')}, the trouble first"
+    return Page(caption, member_lines(group, now, glyphs))
+
+
+def _notes(watch: Watch) -> Page:
+    """A group's page has its members' notes too."""
+    notes = sorted(((at, text, each) for each in watch.walk() for at, text in each.notes), key=lambda note: note[0])
+    lines = []
+    for at, text, owner in notes:
+        about = "" if owner is watch else f", on {owner.name}"
+        lines.append(safe(local_time(at, "%a %d %b %H:%M:%S") + about, tones.BUSY))
+        lines += [safe(f"  {line}") for line in text.splitlines()]
+    return Page(counted(len(notes), "note"), lines, point=len(lines), grows=True)
 
 
 def _outbox(history: History, now: float, glyphs: Glyphs) -> Page:
@@ -152,8 +211,12 @@ def _delivery(delivery: Delivery, now: float, glyphs: Glyphs) -> Iterator[Conten
     yield safe(f"  {delivery_outcome(delivery, now)}", style)
 
 
-def _definition(history: History) -> Iterator[Content]:
-    yield from _as_yaml(history.keys)
+def _definition(history: History, source: Mapping[str, Any] | None) -> Iterator[Content]:
+    keys = history.keys
+    if source:  # a group's own keys may have been edited since it was given
+        own = {key: value for key, value in keys.items() if key != "group"}
+        keys = own | {key: value for key, value in source.items() if key not in own and key not in GROUP_KEYS}
+    yield from _as_yaml(keys)
     yield Content()
     yield safe(f"# runs in {history.folder}", tones.QUIET)
     if added := {key: value for key, value in history.preset.items() if key not in history.keys}:

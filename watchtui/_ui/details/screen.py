@@ -11,13 +11,10 @@ from textual.content import Content
 from textual.screen import Screen
 
 from watchtui._control import watches
-from watchtui._control.receipts import history_of
 from watchtui._core.reports.history import History
 from watchtui._core.reports.receipt import receipt
-from watchtui._store.format import StoreError
-from watchtui._store.queries import UnknownWatch
-from watchtui._store.rows import Summary
 from watchtui._ui.details import heading
+from watchtui._ui.details.loading import HistoryLoader
 from watchtui._ui.details.pager import Pager
 from watchtui._ui.details.pages import LIVE, OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
 from watchtui._ui.details.timeline import Timeline
@@ -64,14 +61,15 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
             if each.action in _SHARED
         ]
         self._bindings = BindingsMap([*shared, *OWN_BINDINGS])
-        self._history: History | None = None
-        self._deleted = False
-        # The list's row when the history was read. The list gets a new one whenever the watch is written.
-        self._summary: Summary | None = None
+        self._loader = HistoryLoader(services.database, watch_id)
         self._tab = Tab.CHANGES
-        # The tab and the number of the change that the pager holds.
-        self._paged: tuple[Tab, int] | None = None
+        # The tab, the number of the change and the version of the watch that the pager holds.
+        self._paged: tuple[Tab, int, int] | None = None
         self._caption = ""
+
+    @property
+    def _history(self) -> History | None:
+        return self._loader.history
 
     def compose(self) -> ComposeResult:
         yield from (Lines(id=name) for name in ("title", "tabs", "timeline-caption"))
@@ -128,26 +126,23 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
             self.app.run_worker(watches.mark_seen(self._services.database, [self.watch_id], failures_too=True))
 
     async def _reload(self) -> None:
-        summary = self._services.feed.board.watches.get(self.watch_id)
-        if not self._deleted and (summary is not self._summary or self._history is None):
-            try:
-                self._history = await history_of(self._services.database, self.watch_id, self._history)
-                self._summary = summary
-            except UnknownWatch:
-                self._deleted = True
-            except StoreError:  # the main screen says what is wrong, and the next reload tries again
-                pass
+        # New output would move the lines of whoever has scrolled back to read.
+        reading_back = self._tab is Tab.OUTPUT and not self.query_one(Pager).at_end
+        await self._loader.reload(self._services.feed.board.watches.get(self.watch_id), keep_tail=reading_back)
         self._draw()
 
     def _draw(self) -> None:
         history, glyphs, width = self._history, self._services.glyphs, self.app.size.width
         self._show("hints", heading.hints(self._hints(), width))
         if history is None:
-            trouble = "has been deleted" if self._deleted else "is being read"
+            trouble = "has been deleted" if self._loader.deleted else "is being read"
             self._show("title", Content(f" Watch {self.watch_id} {trouble}."))
             return
         standing = [] if self.app.size.height < _TALL else [heading.standing(history.watch)]
-        self._show("title", heading.title(history.watch, self._deleted, self._services.now(), glyphs, width), *standing)
+        title = heading.title(history.watch, self._loader.deleted, self._services.now(), glyphs, width)
+        self._show("title", title, *standing)
+        if self._paged is None or self._tab not in tabs_of(history):
+            self._tab = tabs_of(history)[0]
         self._show("tabs", heading.tabs(tabs_of(history), self._tab, width))
         timeline = self.query_one(Timeline)
         timeline.show(history)
@@ -157,10 +152,12 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         self._show("page-caption", heading.caption(self._caption, glyphs, width))
 
     def _turn_to(self, history: History, selected: int | None) -> None:
-        paged = (self._tab, 0 if selected is None else history.changes[selected].number)
+        paged = (self._tab, 0 if selected is None else history.changes[selected].number, history.watch.version)
         if paged == self._paged and history.changes and self._tab not in LIVE:
             return
-        shown = page(self._tab, history, selected or 0, self._services.now(), self._services.glyphs)
+        shown = page(
+            self._tab, history, self._loader.extras, selected or 0, self._services.now(), self._services.glyphs
+        )
         # Whoever reads far down a reading keeps their place as newer ones come.
         fresh = self._paged is None or self._paged[0] is not self._tab or self._tab is Tab.CHANGES
         self.query_one(Pager).show(shown, fresh=fresh)

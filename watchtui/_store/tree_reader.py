@@ -1,0 +1,53 @@
+"""Following one watch and its members, for a screen that shows them every second."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+from watchtui._core.watch import Watch
+from watchtui._store.database import Database
+from watchtui._store.queries import UnknownWatch
+from watchtui._store.rows import WATCH_COLUMNS, watch_from, with_members
+
+_SELECT = f"""WITH RECURSIVE tree (member) AS (SELECT ? UNION SELECT id FROM watches JOIN tree ON parent = member)
+              SELECT {", ".join("NULL" if column == "last" else column for column in WATCH_COLUMNS)}, revision
+              FROM watches WHERE id IN tree AND +revision > ? ORDER BY id"""
+_ID = WATCH_COLUMNS.index("id")
+_POLLS = WATCH_COLUMNS.index("polls")
+_CHANGED_BY_ANY_POLL = ("polls", "memory", "explanation")
+_standing_in = itemgetter(*(at for at, column in enumerate(WATCH_COLUMNS) if column not in _CHANGED_BY_ANY_POLL))
+
+
+class TreeReader:
+    """Reads only the rows that were written since it last read. No watch that it gives has its `last` reading.
+
+    A member of a fleet is decoded again only when its standing changes, so its `polls`, `memory` and `explanation`
+    may be out of date.
+    """
+
+    def __init__(self, database: Database, watch_id: int) -> None:
+        self.watch_id = watch_id
+        self._database = database
+        self._revision = -1
+        self._watches: dict[int | None, Watch] = {}
+        self._standings: dict[int, object] = {}
+        self._tree: Watch | None = None
+
+    async def read(self) -> Watch:
+        """The same object for as long as nothing changes. Raises UnknownWatch, but only on the first call."""
+        rows = await self._database.read(_SELECT, self.watch_id, self._revision)
+        self._revision = max((row[-1] for row in rows), default=self._revision)
+        if news := [watch_from(row[:-1]) for row in rows if self._is_news(row)]:
+            self._watches.update((watch.id, watch) for watch in news)
+            self._tree = with_members(list(self._watches.values()))[0]
+        if self._tree is None:
+            raise UnknownWatch(self.watch_id)
+        return self._tree
+
+    def _is_news(self, row: Sequence[Any]) -> bool:
+        before, standing = self._standings.get(row[_ID]), (_standing_in(row), row[_POLLS] > 0)
+        self._standings[row[_ID]] = standing
+        if standing != before:
+            return True
+        group = self._watches.get(self._watches[row[_ID]].parent)
+        return group is None or group.kind == "steps"

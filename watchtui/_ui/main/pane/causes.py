@@ -1,0 +1,62 @@
+"""Why the members of a fleet have not held, with those that have the same cause counted together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from watchtui._core.watch import Watch
+from watchtui._ui.details.members import Standing, cause_in_words, standing_of
+
+_SHORT_NAME = 12
+_NAME_PARTS = re.compile(r"(?=[./:\s])")
+_WORD = re.compile(r"[\w.-]*\w")
+
+
+class Cause(NamedTuple):
+    """One reason, and the positions of the members that have it."""
+
+    standing: Standing
+    words: str
+    members: list[int]
+
+
+def causes(members: Sequence[Watch]) -> list[Cause]:
+    """The most troubling first, and of those the commonest."""
+    alike: dict[tuple[Standing, str], list[int]] = defaultdict(list)
+    for index, member in enumerate(members):
+        if (standing := standing_of(member)) is not Standing.HELD:
+            alike[standing, cause_in_words(member)].append(index)
+    found = [Cause(*key, indexes) for key, indexes in alike.items() if len(indexes) > 1]
+    # An error often names its host, which makes one cause look like many.
+    lone: dict[tuple[Standing, str], list[Cause]] = defaultdict(list)
+    for (standing, words), indexes in alike.items():
+        if len(indexes) == 1:
+            lone[standing, _without_name(words, members[indexes[0]])].append(Cause(standing, words, indexes))
+    for key, same in lone.items():
+        found.append(same[0] if len(same) == 1 else Cause(*key, [cause.members[0] for cause in same]))
+    return sorted(found, key=lambda cause: (cause.standing, -len(cause.members), cause.members[0]))
+
+
+def _without_name(words: str, member: Watch) -> str:
+    words = words.replace(member.target, "*") if member.target else words
+    return _WORD.sub(lambda word: "*" if word[0] == member.name else word[0], words)
+
+
+def short_names(members: Sequence[Watch]) -> list[str]:
+    """Long names lose the parts at either end that all of them have, such as a domain."""
+    names = [member.name for member in members]
+    if len(set(names)) < 2 or max(map(len, names)) <= _SHORT_NAME:
+        return names
+    parts = [_NAME_PARTS.split(name) for name in names]
+    spare = min(map(len, parts)) - 1
+    end = min(_parts_alike([each[::-1] for each in parts]), spare)
+    start = min(_parts_alike(parts), spare - end)
+    short = ["".join(each[start : len(each) - end]).lstrip("./: ") for each in parts]
+    # Of an address, the last number alone would not be recognised.
+    return names if any(not name or name.isdigit() for name in short) else short
+
+
+def _parts_alike(names: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*names, strict=False))))

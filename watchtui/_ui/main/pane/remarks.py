@@ -1,0 +1,97 @@
+"""What is said of any watch, group or not: a pause or a wait, its verdict, warnings, notes and its times."""
+
+import math
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from watchtui._core.reports.forecast import seconds_left
+from watchtui._core.reports.history import local_time
+from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.messages import message_with_caveats
+from watchtui._core.watch import Watch
+from watchtui._ui import tones
+from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, wrapped
+from watchtui._ui.main.pane.scene import Scene
+from watchtui._ui.phrases import roughly
+from watchtui._ui.text import safe
+
+_MOST_NOTES = 20
+
+
+def hold_up(watch: Watch, scene: Scene) -> Iterator[Block]:
+    """Why nothing is being polled."""
+    if watch.active and watch.paused_at is not None:
+        until = watch.resume_at and f" until {_clock(watch.resume_at, scene)}"
+        more = watch.resume_at and f" ({roughly(watch.resume_at - scene.now)} more)"
+        key = scene.keymap.first("resume")
+        words = scene.joined(f"paused{until or ''}{more or ''}", key and f"{key} resumes it")
+        yield first_lines([safe(words, f"bold {tones.WARNING}")], Rank.NEWS)
+    if watch.active and watch.queued:
+        if watch.after is not None:
+            words = watch.sees or f"waiting for watch {watch.after}"
+        else:
+            words = "waiting for its turn in its group" if watch.parent else "not begun"
+        yield wrapped(safe(words, "bold"), scene.width, Rank.NEWS, Rank.USEFUL)
+
+
+def verdict(watch: Watch, scene: Scene) -> Iterator[Block]:
+    if not watch.active:
+        message = safe((watch.message or "").removeprefix(f"{watch.name}: ")).truncate(scene.width * 3, ellipsis=True)
+        text = Content(message_with_caveats(message.plain, already=watch.already, late=watch.late))
+        if watch.members and not watch.queued:  # its members' causes are shown one by one
+            yield wrapped(text, scene.width, Rank.IMPORTANT, Rank.OPTIONAL)
+        else:
+            yield wrapped(text, scene.width, Rank.NEWS, Rank.IMPORTANT, *[Rank.USEFUL] * 3)
+
+
+def warnings(watch: Watch, scene: Scene) -> Iterator[Block]:
+    """Its own and its members', each text once."""
+    texts = dict.fromkeys(text for each in watch.walk() if each.active for text in each.explanation.warnings)
+    for index, text in enumerate(list(texts)[:5]):
+        line = safe(f"{scene.glyphs.warning} {text}", tones.WARNING)
+        first = Rank.IMPORTANT if not index and not watch.members else Rank.USEFUL if not index else Rank.OPTIONAL
+        yield wrapped(line, scene.width, first, Rank.OPTIONAL, Rank.OPTIONAL)
+
+
+def notes(watch: Watch, scene: Scene) -> Iterator[Block]:
+    """Its own and its members', the latest first."""
+    found = [(at, text, each) for each in watch.walk() for at, text in each.notes]
+    for index, (at, text, owner) in enumerate(sorted(found, key=lambda note: note[0])[: -_MOST_NOTES - 1 : -1]):
+        about = "" if owner is watch else f" on {owner.name}"
+        line = safe(f"note{about}, {_clock(at, scene)}: ", tones.QUIET) + safe(text, "italic")
+        yield wrapped(line, scene.width, Rank.OPTIONAL if index else Rank.IMPORTANT, Rank.OPTIONAL, Rank.OPTIONAL)
+
+
+def times(watch: Watch, scene: Scene) -> Block:
+    words = _ending(watch, scene) if not watch.active else _bounds(watch, scene)
+    return first_lines([safe(words, tones.QUIET)] if words else [], Rank.USEFUL)
+
+
+def _bounds(watch: Watch, scene: Scene) -> str:
+    now, told = watch.paused_at or scene.now, watch.memory.not_before
+    if watch.queued:
+        return f"it has {spell_duration(watch.timeout)} once it begins" if watch.timeout else ""
+    left, polled = seconds_left(watch, now), not (watch.members or watch.is_job)
+    return scene.joined(
+        None if polled else f"running for {roughly(now - watch.started_at)}",
+        f"{roughly(left)} left" if math.isfinite(left) else None,
+        f"told to wait {roughly(told - now)}" if told and told > now else None,
+        f"every {spell_duration(watch.every)}" if polled else None,
+    )
+
+
+def _ending(watch: Watch, scene: Scene) -> str:
+    ended = watch.ended_at or watch.created_at
+    return scene.joined(
+        f"ended {local_time(ended, '%a %d %b %H:%M:%S')}",
+        "never begun" if watch.queued else f"after {spell_duration(ended - watch.started_at)}",
+        None if watch.queued or watch.is_job or watch.members else counted(watch.polls, "poll"),
+        watch.reason,
+    )
+
+
+def _clock(moment: float, scene: Scene) -> str:
+    today = local_time(moment, "%F") == local_time(scene.now, "%F")
+    return local_time(moment, "%H:%M" if today else "%a %d %b %H:%M")

@@ -1,0 +1,135 @@
+"""The pane's widget: it reads the selected watch, keeps it fresh, and redraws the lines that change."""
+
+import asyncio
+from contextlib import suppress
+from typing import Protocol
+
+from textual.message import Message
+
+from watchtui._core.errors import WatchtuiError
+from watchtui._core.watch import Watch
+from watchtui._store.tree_reader import TreeReader
+from watchtui._ui.details.tails import TailReader
+from watchtui._ui.lines import Lines, refresh_difference
+from watchtui._ui.main.pane.layout import lines_wanted, pane_lines
+from watchtui._ui.main.pane.scene import Scene, Subject, in_focus
+from watchtui._ui.services import Services
+
+# A job's output grows without any change to the selected row.
+_REREAD_SECONDS = 1
+_MOST_TAIL_LINES = 100
+
+
+class Listed(Protocol):
+    """A row of the list. It is replaced by a new one when its watch is written."""
+
+    @property
+    def id(self) -> int: ...
+
+
+class Pane(Lines):
+    """Shows what the selected watch is doing, in whatever room the screen gives it."""
+
+    class Changed(Message):
+        """It has read something new, so `wanted_height` may have changed."""
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(id="why")
+        self._services = services
+        self._selected: Listed | None = None
+        self._subject: Subject | None = None
+        self._all_clauses = False
+        self._tails = TailReader(services.database, _MOST_TAIL_LINES)
+        self._reading_due = asyncio.Event()
+        # What the lines were last made from: the subject, the second, the size and the choice of clauses.
+        self._drawn: tuple[Subject | None, object] = (None, None)
+
+    @property
+    def watch_shown(self) -> Watch | None:
+        return self._subject.watch if self._subject else None
+
+    def follow(self, selected: Listed | None) -> None:
+        """The last watch stays on show until the next has been read, so that moving the cursor doesn't flicker."""
+        if selected is not self._selected:
+            self._selected = selected
+            self._reading_due.set()
+        if selected is None:
+            self._subject = None
+        self._draw()
+
+    def wanted_height(self, width: int) -> int:
+        return lines_wanted(self._scene(self._subject, width)) if self._subject else 0
+
+    def toggle_clauses(self) -> str | None:
+        """Returns why it doesn't apply, if it doesn't."""
+        if not self._all_clauses:
+            if self._subject is None:
+                return "No watch is selected."
+            if (focus := in_focus(self._subject.watch)).members:
+                return "A group has no clauses of its own; select one of its members."
+            if not focus.explanation.clauses:
+                return "It has not been polled, so its clauses have no results."
+        self._all_clauses = not self._all_clauses
+        self._draw()
+        self.post_message(self.Changed())
+        return None
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_reading())
+        self.set_interval(_REREAD_SECONDS, self._reread_if_live)
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def _reread_if_live(self) -> None:
+        watch = self.watch_shown
+        if self._selected is None or not self.screen.is_active:
+            return
+        last_attempt_failed = watch is None or watch.id != self._selected.id
+        if last_attempt_failed or self._tails.may_grow:
+            self._reading_due.set()
+
+    async def _keep_reading(self) -> None:
+        database = self._services.database
+        tree = TreeReader(database, 0)
+        while await self._reading_due.wait():
+            self._reading_due.clear()
+            if self._selected is None:
+                continue
+            if tree.watch_id != self._selected.id:
+                tree = TreeReader(database, self._selected.id)
+            with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
+                watch = await tree.read()
+                tail = await self._tails.read(in_focus(watch))
+                self._take(Subject(watch, tail, self._tails.has_own_condition))
+
+    def _take(self, subject: Subject) -> None:
+        before = self._subject
+        if self._selected is None or (before and before.watch is subject.watch and _same_tail(before, subject)):
+            return
+        self._subject = subject
+        self._draw()
+        self.post_message(self.Changed())
+
+    def _scene(self, subject: Subject, width: int) -> Scene:
+        services = self._services
+        return Scene(subject, services.now(), width, services.glyphs, services.keymap, self._all_clauses)
+
+    def _draw(self) -> None:
+        subject, (width, height) = self._subject, self.size
+        circumstances = (int(self._services.now()), width, height, self._all_clauses)
+        if subject is self._drawn[0] and circumstances == self._drawn[1]:
+            return
+        self._drawn = subject, circumstances
+        before, self.lines = self.lines, pane_lines(self._scene(subject, width), height) if subject and width else []
+        if len(before) != len(self.lines):
+            self.refresh()
+        else:
+            for y, (old, new) in enumerate(zip(before, self.lines, strict=True)):
+                refresh_difference(self, y, old, new)
+
+
+def _same_tail(one: Subject, other: Subject) -> bool:
+    return [(line.text.plain, line.wanted) for line in one.tail] == [
+        (line.text.plain, line.wanted) for line in other.tail
+    ]
