@@ -24,7 +24,7 @@ class Request(NamedTuple):
     variables: Mapping[str, str] = MappingProxyType({})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Admitted:
     """A definition that has passed every check, and the form of it that is stored."""
 

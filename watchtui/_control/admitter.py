@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from watchtui._core.definitions.expansion import Expander
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Admitter:
     """What the definitions of a batch share: their secrets, stdin, and the room under `max_active`."""
 

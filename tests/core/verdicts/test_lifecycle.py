@@ -23,6 +23,7 @@ def test_each_reason_has_its_state_verdict_and_exit_code():
         "max-polls": ("timed_out", "non-converged", 124),
         "unreadable": ("errored", "blocked", 3),
         "disappeared": ("errored", "blocked", 3),
+        "not-run": ("errored", "blocked", 3),
         "ambiguous": ("errored", "blocked", 3),
         "bad-definition": ("refused", "blocked", 2),
     }

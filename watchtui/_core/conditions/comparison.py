@@ -2,7 +2,6 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Headers
 from watchtui._core.conditions.versions import Version, parse_version
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import UNKNOWN, accent_forms, exact_number, spell
 
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
@@ -21,7 +21,7 @@ ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
 
 _SCALARS = (str, int, Decimal, float, Version)
 _FALSE_WORDS = frozenset({"", "false", "0", "null", "none", "no", "off"})
-_NUMBER = re.compile(r"\s*+([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)\s*+")
+_NUMBER = lazy_regex(r"\s*+([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)\s*+")
 
 
 class NotScalar(Exception):

@@ -1,7 +1,6 @@
 """From Python's syntax tree to our own nodes. Whatever has no rule here is refused."""
 
 import ast
-import re
 from collections.abc import Collection
 from decimal import Decimal
 
@@ -24,6 +23,7 @@ from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.conditions.source import MAX_LEVELS, TOO_DEEP, Source
 from watchtui._core.conditions.spelling import unescape
 from watchtui._core.errors import Refusal, unknown
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.patterns import compile_pattern
 from watchtui._core.text.values import digest, exact_number
 
@@ -37,8 +37,8 @@ _SYMBOLS: dict[type[ast.cmpop], str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
-_LIKE_A_VERSION = re.compile(r"[0-9]+\.[0-9]+0")
-_ONLY_BLANK = re.compile(r"(\^|\\A)(\\s\*)?(\$|\\[Zz])")
+_LIKE_A_VERSION = lazy_regex(r"[0-9]+\.[0-9]+0")
+_ONLY_BLANK = lazy_regex(r"(\^|\\A)(\\s\*)?(\$|\\[Zz])")
 _PLAIN_FUNCTIONS = {
     "lower": functions.Lower,
     "spelled": functions.Spelled,

@@ -1,10 +1,10 @@
 """What to write in place of Python that the condition language lacks."""
 
 import ast
-import re
 
 from watchtui._core.conditions.source import Source
 from watchtui._core.errors import unknown
+from watchtui._core.text.lazy_regex import lazy_regex
 
 # How each function is called. The commas give the number of its arguments.
 FUNCTIONS = {
@@ -40,7 +40,7 @@ _EQUIVALENTS = {
     "float": _NO_CONVERSION,
     "str": _NO_CONVERSION,
 }
-_HYPHENATED = re.compile(r"(?:([\w.]+)\.)?([^\W\d]\w*(?:-\w+)+)[\w.]*")
+_HYPHENATED = lazy_regex(r"(?:([\w.]+)\.)?([^\W\d]\w*(?:-\w+)+)[\w.]*")
 
 
 def unknown_function(callee: ast.expr, source: Source) -> str:

@@ -3,16 +3,17 @@
 import re
 
 from watchtui._core.conditions.spelling import exact_body, unescape
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.slots import VARIABLE, Pieces, Slot, Values, split, split_regex
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     rf"""{VARIABLE.pattern}
        | (?P<space>\s+|\#[^\n]*)
        | [rRuU]?(?P<quote>"{{3}}|'{{3}}|["'])(?P<body>(?:\\.|[^\\])*?)(?:(?P=quote)|(?P<unclosed>\\?\Z))
        | \w+ | [<>]=? | .""",
     re.VERBOSE | re.DOTALL,
 )
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NUMBER = lazy_regex(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 

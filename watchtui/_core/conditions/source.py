@@ -9,12 +9,13 @@ import keyword
 import re
 
 from watchtui._core.errors import Refusal
+from watchtui._core.text.lazy_regex import lazy_regex
 
 MAX_LENGTH = 4000
 MAX_LEVELS = 50
 TOO_DEEP = f"the condition is nested more than {MAX_LEVELS} levels deep; simplify it"
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"""(?P<space>\s+|\\\r?\n|\#[^\n]*|\ufeff)
       | (?P<text>[rRuU]?(?P<quote>"{3}|'{3}|["'])(?P<body>(?:\\.|[^\\])*?)(?P=quote))
       | (?P<number>\.?[0-9](?:[eE][+-](?=[0-9])|[\w.])*)
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
       | (?P<symbol>[=!]==|=[~<>]|[=!<>]=|<>|&&|\|\||.)""",
     re.VERBOSE | re.DOTALL,
 )
-_NUMBER = re.compile(r"(?:[0-9_]+\.?[0-9_]*|\.[0-9_]+)(?:[eE][+-]?[0-9]+)?|0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+")
+_NUMBER = lazy_regex(r"(?:[0-9_]+\.?[0-9_]*|\.[0-9_]+)(?:[eE][+-]?[0-9]+)?|0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+")
 _UNCLOSED = "this quote is never closed; close it (a backslash just before a quote makes the quote part of the text)"
 _SYMBOL_HINTS = {
     "=": "= doesn't compare; write ==",

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.literals import BACKSLASH, BRACE, LITERALS
 from watchtui._core.text.templates import render
 
 _RESERVED = BUILT_IN | {"args", *CONSTANTS}
-_ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
+_ESCAPE_OR_QUOTE = lazy_regex(r'\\.|"', re.DOTALL)
 
 
 def unescape(body: str) -> str:

@@ -1,16 +1,17 @@
 """The order of version strings."""
 
-import re
 from dataclasses import dataclass, field
+
+from watchtui._core.text.lazy_regex import lazy_regex
 
 # At the place where two versions part: 1.2-rc1 < 1.2 < 1.2p1 < 1.2.1.
 _PRERELEASE, _END, _WORD, _NUMBER = range(4)
 _PRERELEASE_WORDS = frozenset({"alpha", "beta", "rc", "dev", "pre", "snapshot"})
-_RUN = re.compile(r"(\.?)([0-9]+)|([^\W\d_]+)")
-_LEADING_V = re.compile(r"\Av(?![^\W\d_])")
+_RUN = lazy_regex(r"(\.?)([0-9]+)|([^\W\d_]+)")
+_LEADING_V = lazy_regex(r"\Av(?![^\W\d_])")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, repr=False)
 class Version:
     """A version string, with the key that orders it."""
 

@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from watchtui._core.definitions.variables import variable_value
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import absent, text, word
+from watchtui._core.text.lazy_regex import lazy_regex
 
 # Gives the text of the file that `@FILE` names.
 ReadFile = Callable[[str], str]
 
 _RANGE = r"\{(?:(-?[0-9]{1,30})\.\.(-?[0-9]{1,30})|([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]))(?:\.\.-?([0-9]{1,30}))?\}"
-_RANGES = re.compile(_RANGE)
-_RANGES_AND_CHOICES = re.compile(_RANGE + r"|\{([^{},]*+,[^{}]*+)\}")
-_MISTYPED_RANGE = re.compile(r"\{ *+[0-9]++ *+[-–….]++ *+\w*+ *+\}|\{\w*+ *+\.\.[^{}]*+\}")
-_ITEM = re.compile(r"(?:\A|,\s*+|\n)((?:\{[^{}\n]*+\}|[^,\n])*+)")
-_COMMENT = re.compile(r"(?:\A|\s)#.*")
+_RANGES = lazy_regex(_RANGE)
+_RANGES_AND_CHOICES = lazy_regex(_RANGE + r"|\{([^{},]*+,[^{}]*+)\}")
+_MISTYPED_RANGE = lazy_regex(r"\{ *+[0-9]++ *+[-–….]++ *+\w*+ *+\}|\{\w*+ *+\.\.[^{}]*+\}")
+_ITEM = lazy_regex(r"(?:\A|,\s*+|\n)((?:\{[^{}\n]*+\}|[^,\n])*+)")
+_COMMENT = lazy_regex(r"(?:\A|\s)#.*")
 # Repeats are skipped, but not without end.
 _MAX_REPEATS = 100_000
 

@@ -18,7 +18,7 @@ class Place(NamedTuple):
     values: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Expanded:
     """One watch with its variables filled in: a group's own keys, or a single definition."""
 

@@ -13,6 +13,7 @@ from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.redis import split_command
 from watchtui._core.parsing.fields import Fields, Scalar, mapping, under
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.literals import BRACE
 from watchtui._core.text.shell_slots import split_argument, split_script
 from watchtui._core.text.slots import VARIABLE, Pieces, Slot, Values, joined, split, split_regex
@@ -22,12 +23,12 @@ Splitter = Callable[[str, Values], Pieces]
 
 _MAX_FILLED_LENGTH = 5_000_000
 # The tokens that will be filled in later: in a request only secrets, in a message or an action any.
-_IN_REQUEST = re.compile(r"\{(?:env|secret|literal)\.[^{}\s]+\}")
+_IN_REQUEST = lazy_regex(r"\{(?:env|secret|literal)\.[^{}\s]+\}")
 _SHELL_KINDS = ("command", "exec", "stream")
 _PATH_KINDS = ("file", "log", "process")
 _HOST_KEYS = ("url", "address", "host", "resolver", "server_name", "ssh")
-_JSON_VALUE = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_JSON_STRING = re.compile(r'("(?:\\.|[^"\\])*+"?)', re.DOTALL)
+_JSON_VALUE = lazy_regex(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_JSON_STRING = lazy_regex(r'("(?:\\.|[^"\\])*+"?)', re.DOTALL)
 
 
 class Filler:

@@ -6,9 +6,10 @@ from typing import Any
 
 from watchtui._core.definitions.variables import is_secret, names_in
 from watchtui._core.parsing.fields import Fields, data, plain, text
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.templates import map_text
 
-_HIDDEN = re.compile(r"\{hidden\.[0-9]+\}")
+_HIDDEN = lazy_regex(r"\{hidden\.[0-9]+\}")
 _LISTS = ("steps", "all")
 
 

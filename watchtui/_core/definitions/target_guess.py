@@ -6,9 +6,10 @@ from collections.abc import Collection
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.command import PROMPT
 from watchtui._core.kinds.shared import unquoted
+from watchtui._core.text.lazy_regex import lazy_regex
 
-_SHELL_SYNTAX = re.compile(r"[|;&<>`\n]|\$\(|\s-")
-_LOG = re.compile(r"(\.log|[./_-]log\.txt|_log|nohup\.out)$|^/var/log/", re.IGNORECASE)
+_SHELL_SYNTAX = lazy_regex(r"[|;&<>`\n]|\$\(|\s-")
+_LOG = lazy_regex(r"(\.log|[./_-]log\.txt|_log|nohup\.out)$|^/var/log/", re.IGNORECASE)
 
 
 def guess_kind(typed: str, tools: Collection[str] = ()) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import absent, mapping, refuse_curly_quotes, text, under
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.slots import NAME, VARIABLE
 
 MAX_VALUE_LENGTH = 10_000
@@ -24,8 +25,8 @@ _TEMPLATE_TOKENS = frozenset(
         "reason",
     )
 )
-_SECRET_NAME = re.compile(r"(?i:passw(or)?d|passphrase|token|secret|keys?(?![a-z]))|[kK]ey(?=[A-Z])")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_SECRET_NAME = lazy_regex(r"(?i:passw(or)?d|passphrase|token|secret|keys?(?![a-z]))|[kK]ey(?=[A-Z])")
+_CONTROL = lazy_regex(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def is_secret(name: str) -> bool:

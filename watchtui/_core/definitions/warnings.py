@@ -17,13 +17,14 @@ from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.pattern_syntax import status_in_brackets, word_in_brackets
 from watchtui._core.text.patterns import search
 
 _DATABASE_PORTS = {5432: "postgres://USER@HOST/DB", 3306: "mysql://USER@HOST/DB", 6379: "redis://HOST"}
-_FINDS_BY_COMMAND_LINE = re.compile(r"\bpgrep\s(?:[^|;&]*\s)?(?:-\w*f|--full\b)|\bps\s[^|;&]*\|\s*e?grep\b")
-_GREP_FINDS_ITSELF = re.compile(r"\A(?!.*grep\s+-\w*v)[^|]*\|\s*e?grep\b[^\[]*\Z", re.DOTALL)
-_USES_SSH = re.compile(r"\b(ssh|scp|sftp|rsync|git)\b")
+_FINDS_BY_COMMAND_LINE = lazy_regex(r"\bpgrep\s(?:[^|;&]*\s)?(?:-\w*f|--full\b)|\bps\s[^|;&]*\|\s*e?grep\b")
+_GREP_FINDS_ITSELF = lazy_regex(r"\A(?!.*grep\s+-\w*v)[^|]*\|\s*e?grep\b[^\[]*\Z", re.DOTALL)
+_USES_SSH = lazy_regex(r"\b(ssh|scp|sftp|rsync|git)\b")
 
 
 class DefinitionWarning(NamedTuple):

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.shared import literal
 from watchtui._core.parsing.fields import whole
+from watchtui._core.text.lazy_regex import lazy_regex
 
 _IPV6 = r"[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(?:%[\w.-]+)?"
 _NAME = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?"
-_ADDRESS = re.compile(rf"(?:\[(?P<ipv6>{_IPV6})\]|(?P<name>{_NAME}))(?::(?P<port>[0-9]+))?|(?P<bare_ipv6>{_IPV6})")
+_ADDRESS = lazy_regex(rf"(?:\[(?P<ipv6>{_IPV6})\]|(?P<name>{_NAME}))(?::(?P<port>[0-9]+))?|(?P<bare_ipv6>{_IPV6})")
 _MAX_CHARACTERS = 1000
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds.shared import literal
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.templates import TOKEN
 
 # By libpq's names: host, port, user, password, dbname, and the options. Several hosts or ports are joined by commas.
@@ -17,12 +18,12 @@ _SCHEME = r"(?:jdbc:)?(?P<scheme>postgres(?:ql)?|mysql|mariadb|rediss?|valkeys?)
 _OPTIONS = r"\?[A-Za-z_-]{2,40}="
 # The login ends at the last @ before the options, so a password may hold / # @ : ? and spaces without escapes.
 _LOGIN = rf"(?:(?P<user>[^:/?\[\s]*)(?::(?P<password>(?:(?!{_OPTIONS}).)*))?@)?"
-_URL = re.compile(rf"\s*{_SCHEME}{_LOGIN}(?P<hosts>[^/?@\s]*)(?:/(?P<dbname>[^?\n]*))?(?:\?(?P<options>.*))?\Z", re.I)
-_HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:\[\]]*))(?::(?P<port>[^:]*))?")
-_PAIR = re.compile(r"\s*+(\w++)\s*+=\s*+(?:'((?:[^'\\]|\\.)*+)'|(?!')((?:[^\s\\]|\\.)*+))")
-_PASSWORD_OPTION = re.compile(r"[?&](?:ssl_?)?password=([^&\s\"']+)", re.IGNORECASE)
-_URL_WITH_OPTIONS = re.compile(rf"{_SCHEME}\S+", re.IGNORECASE)
-_REFERENCE = re.compile(r"\{(env|secret|hidden)\.[^{}\s]+\}")
+_URL = lazy_regex(rf"\s*{_SCHEME}{_LOGIN}(?P<hosts>[^/?@\s]*)(?:/(?P<dbname>[^?\n]*))?(?:\?(?P<options>.*))?\Z", re.I)
+_HOST = lazy_regex(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:\[\]]*))(?::(?P<port>[^:]*))?")
+_PAIR = lazy_regex(r"\s*+(\w++)\s*+=\s*+(?:'((?:[^'\\]|\\.)*+)'|(?!')((?:[^\s\\]|\\.)*+))")
+_PASSWORD_OPTION = lazy_regex(r"[?&](?:ssl_?)?password=([^&\s\"']+)", re.IGNORECASE)
+_URL_WITH_OPTIONS = lazy_regex(rf"{_SCHEME}\S+", re.IGNORECASE)
+_REFERENCE = lazy_regex(r"\{(env|secret|hidden)\.[^{}\s]+\}")
 _IDENTIFYING_KEYS = {"host", "hostaddr", "dbname", "user", "service", "port"}
 
 

@@ -9,12 +9,13 @@ from watchtui._core.kinds.addresses import Address, address, split_scheme
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.parsing.fields import Fields, word
 from watchtui._core.parsing.option import Option
+from watchtui._core.text.lazy_regex import lazy_regex
 
 _RECORDS = (
     *("A", "AAAA", "CAA", "CDNSKEY", "CDS", "CNAME", "DNAME", "DNSKEY", "DS", "HTTPS", "MX", "NAPTR", "NS", "PTR"),
     *("SOA", "SRV", "SSHFP", "SVCB", "TLSA", "TXT", "URI"),
 )
-_NAME = re.compile(r"(\*\.)?([\w-]{1,63}\.)*[\w-]{1,63}\.?")
+_NAME = lazy_regex(r"(\*\.)?([\w-]{1,63}\.)*[\w-]{1,63}\.?")
 _MAX_NAME_CHARACTERS = 253
 
 

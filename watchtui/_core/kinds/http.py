@@ -11,16 +11,17 @@ from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.shared import OK_CODES, VERIFY, code_list, literal, socket_path, verification
 from watchtui._core.parsing.fields import Fields, data, listed, named, refuse_curly_quotes, switch, text, whole, word
 from watchtui._core.parsing.option import Option, Shape
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.templates import TOKEN
 
 # Shared by all watches: a copy for each would be a third of its memory.
 SUCCESS_CODES = frozenset(range(200, 300))
 
-_HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://|https?:/?(?![0-9])|\{(env|secret|hidden)\.", re.IGNORECASE)
-_NEARBY_URL = re.compile(r"((\[[^\s\]]+\]|[\w.-]+):[0-9]+|localhost|[0-9]+(\.[0-9]+){3})/\S*")
+_HTTP_TOKEN = lazy_regex(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_URL = lazy_regex(r"[a-z][a-z0-9+.-]*://|https?:/?(?![0-9])|\{(env|secret|hidden)\.", re.IGNORECASE)
+_NEARBY_URL = lazy_regex(r"((\[[^\s\]]+\]|[\w.-]+):[0-9]+|localhost|[0-9]+(\.[0-9]+){3})/\S*")
 # Any name with a dot could be a folder too, so only the commonest endings make it a host.
-_PUBLIC_URL = re.compile(r"([\w-]+\.)+(com|org|net|io|dev)/\S*", re.IGNORECASE)
+_PUBLIC_URL = lazy_regex(r"([\w-]+\.)+(com|org|net|io|dev)/\S*", re.IGNORECASE)
 
 
 class HttpSpec(NamedTuple):

@@ -7,10 +7,11 @@ from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.shared import path
 from watchtui._core.parsing.fields import Fields, whole, word
 from watchtui._core.parsing.option import Option
+from watchtui._core.text.lazy_regex import lazy_regex
 
-_PID = re.compile(r"(?:pid[ :=]*)?([0-9]+)", re.IGNORECASE)
+_PID = lazy_regex(r"(?:pid[ :=]*)?([0-9]+)", re.IGNORECASE)
 # A mistyped pid, or several pids, must not pass for a name.
-_NUMERIC = re.compile(r"[-+\d\s.,_]+|[\d.]+e\+?\d+", re.IGNORECASE)
+_NUMERIC = lazy_regex(r"[-+\d\s.,_]+|[\d.]+e\+?\d+", re.IGNORECASE)
 
 
 class ProcessSpec(NamedTuple):

@@ -5,12 +5,13 @@ import re
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import is_off, is_on, listed, refuse_curly_quotes, word
 from watchtui._core.parsing.option import Option, Shape
+from watchtui._core.text.lazy_regex import lazy_regex
 
 OK_CODES = Option("ok_codes", "CODES", "Statuses or exit codes that count as readable.", Shape.MANY)
 VERIFY = Option("verify", "true|false|CA_FILE", "How to check the server's certificate.", placeholder="true")
 SSH = Option("ssh", "HOST", "Run the command, or read the log, on this host.", placeholder="this machine")
 
-_QUOTED = re.compile(r"""(["'])([^"']+)\1""")
+_QUOTED = lazy_regex(r"""(["'])([^"']+)\1""")
 
 
 def literal(node: object) -> str:

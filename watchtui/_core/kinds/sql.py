@@ -7,13 +7,14 @@ from typing import Protocol
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.shared import literal
 from watchtui._core.parsing.option import Option
+from watchtui._core.text.lazy_regex import lazy_regex
 
 QUERY = Option("query", "QUERY", "One SQL statement, or one Redis command, that only reads.")
 
 # No typed text can hold a NUL, so none can pass for a placeholder.
-_PLACEHOLDER = re.compile("\0([0-9]+)\0")
+_PLACEHOLDER = lazy_regex("\0([0-9]+)\0")
 # Only comments that both servers end at the same place. MySQL runs what is in /*! */, and PostgreSQL nests them.
-_BEFORE_FIRST_WORD = re.compile(r"(?:[\s(]|(?:--|\#)[^\r\n]*+\r?\n|/\*(?!M?!)(?:(?!/\*|\*/).)*+\*/)*+", re.DOTALL)
+_BEFORE_FIRST_WORD = lazy_regex(r"(?:[\s(]|(?:--|\#)[^\r\n]*+\r?\n|/\*(?!M?!)(?:(?!/\*|\*/).)*+\*/)*+", re.DOTALL)
 _READING_WORDS = ("SELECT", "WITH", "SHOW", "VALUES", "TABLE", "EXPLAIN", "DESCRIBE", "DESC")
 
 

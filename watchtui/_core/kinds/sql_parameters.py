@@ -7,18 +7,19 @@ from watchtui._core.errors import Refusal
 from watchtui._core.kinds.sql import placeholder, statement
 from watchtui._core.parsing.fields import Fields, named, text
 from watchtui._core.parsing.option import Option, Shape
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.slots import VARIABLE, joined, split
 
 PARAMETERS = Option("parameters", "NAME=VALUE", "A value bound to the query's {NAME}.", Shape.PAIRS, "parameter")
 
-_POSTGRES = re.compile(
+_POSTGRES = lazy_regex(
     rf"""{VARIABLE.pattern} | (?P<comment>/\*.*?(?:\*/|\Z)|--[^\n]*)
        | (?P<other>"[^"]*+"?|[eE]'(?:''|\\.|[^'\\])*+'?|\$(?P<tag>(?:[A-Za-z_]\w*+)?)\$.*?(?:\$(?P=tag)\$|\Z))
        | (?:(?P<type>(?i:interval|date|time|timestamp|timestamptz|uuid|inet|jsonb?))\s*+)?(?P<text>'(?:''|[^'])*+')
        | \w+""",
     re.VERBOSE | re.DOTALL,
 )
-_MYSQL = re.compile(
+_MYSQL = lazy_regex(
     rf"""{VARIABLE.pattern} | (?P<comment>/\*.*?(?:\*/|\Z)|(?:--(?!\S)|\#)[^\n]*) | (?P<other>`[^`]*+`?)
        | (?P<text>'(?:''|\\.|[^'\\])*+'|"(?:""|\\.|[^"\\])*+") | \w+""",
     re.VERBOSE | re.DOTALL,

@@ -7,8 +7,9 @@ from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.shared import socket_path
 from watchtui._core.parsing.fields import whole, word
+from watchtui._core.text.lazy_regex import lazy_regex
 
-_SHORT_FORM = re.compile(r"(tcp://|unix:/).*|(?!pid:)(\[[^\s\]]+\]|[^\s:/]*):[0-9]+", re.IGNORECASE)
+_SHORT_FORM = lazy_regex(r"(tcp://|unix:/).*|(?!pid:)(\[[^\s\]]+\]|[^\s:/]*):[0-9]+", re.IGNORECASE)
 
 
 class TcpSpec(NamedTuple):

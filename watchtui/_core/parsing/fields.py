@@ -8,6 +8,7 @@ from typing import TypeVar, overload
 
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.text.durations import parse_duration
+from watchtui._core.text.lazy_regex import lazy_regex
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -18,7 +19,7 @@ _NO = ("false", "no", "off")
 _INVISIBLE = " \t\u00a0\u200b\u2060\ufeff"
 # Under these, `null` and `~` may well be what is searched for, and dropping them would drop the condition.
 _SEARCH_KEYS = ("match", "fail_match", "contains", "fail_contains")
-_JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
+_JSON_LITERAL = lazy_regex(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
 class Scalar(str):

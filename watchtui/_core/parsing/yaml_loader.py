@@ -13,6 +13,7 @@ import yaml
 
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import Scalar, absent
+from watchtui._core.text.lazy_regex import lazy_regex
 
 MAX_FILE_BYTES = 5 * 1024 * 1024
 _MAX_DEPTH = 50
@@ -21,11 +22,11 @@ _MAX_EXPANDED = 4 * MAX_FILE_BYTES
 _NODE_SIZE = 16
 
 _QUOTE_IT = "put the whole value in single quotes, as in until: '\"ready\" in text'"
-_LINE_END = re.compile("[\n\x85\u2028\u2029]")
-_CUT_SHORT = re.compile(r"[ \t]+#+[^\s#]")
+_LINE_END = lazy_regex("[\n\x85\u2028\u2029]")
+_CUT_SHORT = lazy_regex(r"[ \t]+#+[^\s#]")
 # The indentation, any dashes of lists, and a first key with the gap after it.
-_MARGIN = re.compile(r"(?:[ \xa0]|-[ \t\xa0])*+(?:[\w-]++[ \xa0]*+:(?:[ \xa0]++|\Z))?")
-_JSON_ONLY = re.compile(
+_MARGIN = lazy_regex(r"(?:[ \xa0]|-[ \t\xa0])*+(?:[\w-]++[ \xa0]*+:(?:[ \xa0]++|\Z))?")
+_JSON_ONLY = lazy_regex(
     r"(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|([\x7f-\x9f\u2028\u2029\ufffe\uffff])|\\.", re.IGNORECASE
 )
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from watchtui._core.errors import Refusal
 from watchtui._core.secrets.secret_search import SecretSearch, Span, credentials_in, replace_spans
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.printable import cut
 from watchtui._core.text.templates import map_text, references, render, tokens
 from watchtui._core.text.values import spell
@@ -19,12 +20,12 @@ _SHORTEST = 6
 _SHORTEST_TYPED = 4
 _MAX_IN_ONE_TEXT = 100
 
-_AUTHORIZATION = re.compile(r"(proxy-)?authorization", re.IGNORECASE)
-_SECRET_HEADER = re.compile(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
-_SCHEME = re.compile(r"[A-Za-z-]{1,20} +(?=\S+\Z)")
-_SHELL_VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
-_HIDDEN_TOKEN = re.compile(r"(\{hidden\.[0-9]+\})")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
+_SECRET_HEADER = lazy_regex(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
+_SCHEME = lazy_regex(r"[A-Za-z-]{1,20} +(?=\S+\Z)")
+_SHELL_VARIABLE = lazy_regex(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_HIDDEN_TOKEN = lazy_regex(r"(\{hidden\.[0-9]+\})")
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
 
 
 class Mask:

@@ -6,24 +6,25 @@ from functools import cached_property
 from itertools import chain
 
 from watchtui._core.kinds.connection_string import passwords_in
+from watchtui._core.text.lazy_regex import lazy_regex
 
 Span = tuple[int, int]
 
 # In each of these, the group that matched is the secret.
-_IN_URL = re.compile(
+_IN_URL = lazy_regex(
     r"""://(?: [^/\s:"\\]{0,256}+ : (?![0-9]+[?\#]) ([^/\s"\\]+) @
              | ([\w-]{20,}+) :? @ )  # a long name on its own is a token""",
     re.VERBOSE,
 )
 # Where the URL is the whole text, its password may hold spaces and quotes too.
-_IN_WHOLE_URL = re.compile(r"\s*https?://[^/\s:]*:(?![0-9]+(?:[?#]|\s))([^/\r\n]+)@[^/\s\"]*(?:/\S*)?\s*\Z", re.I)
-_IN_AUTHORIZATION = re.compile(
+_IN_WHOLE_URL = lazy_regex(r"\s*https?://[^/\s:]*:(?![0-9]+(?:[?#]|\s))([^/\r\n]+)@[^/\s\"]*(?:/\S*)?\s*\Z", re.I)
+_IN_AUTHORIZATION = lazy_regex(
     r"""authorization [\\"']{0,4} [ ]?[:=][ ]{0,4} [\\"'\[]{0,4}
         (?: (?:bearer|basic|token) [ ]++ ([^\s"'\\]+)
           | (?:[a-z-]{1,20} [ ])? (?=[^\s"'\\]{0,64}[0-9]) ([^\s"'\\]{8,}) )  # with no digit, it is likely prose""",
     re.VERBOSE | re.IGNORECASE,
 )
-_LETTERS = re.compile("[A-Za-z0-9]+")
+_LETTERS = lazy_regex("[A-Za-z0-9]+")
 _BACKSLASHES = r"(?:\\|%(?:25)?5[Cc]){0,32}"
 _OTHER_SPELLINGS = {
     "&": "&amp;",

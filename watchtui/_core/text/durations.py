@@ -3,6 +3,7 @@
 import re
 
 from watchtui._core.errors import Refusal
+from watchtui._core.text.lazy_regex import lazy_regex
 
 _LONGEST = 3650 * 86400
 _UNITS = {
@@ -18,7 +19,7 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
-_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:,?\s+and\s+|,?\s*)")
+_PART = lazy_regex(rf"({_NUMBER})\s*([a-z]+)(?:,?\s+and\s+|,?\s*)")
 _MAX_LENGTH = 100
 
 

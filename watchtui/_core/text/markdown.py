@@ -1,12 +1,11 @@
 """Putting outside text into Markdown."""
 
-import re
-
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.printable import one_line
 
 # An underscore inside a word is no emphasis.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
-_MENTION = re.compile(r"(?<!\w)@(?=\S)")
+_MARKUP = lazy_regex(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
+_MENTION = lazy_regex(r"(?<!\w)@(?=\S)")
 
 
 def as_text(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.patterns import PIECE, search
 
-_LOOKAROUND = re.compile(r"\(\?<?[=!]")
+_LOOKAROUND = lazy_regex(r"\(\?<?[=!]")
 _STATUS_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -14,7 +15,7 @@ _STATUS_WORDS = frozenset(
         up down exception""",
     )
 )
-_WORDS_IN_BRACKETS = re.compile(r"\[([A-Za-z_ .:!*]+(?:(?<=[A-Za-z]{3})-[A-Za-z]{3,})*)\]")
+_WORDS_IN_BRACKETS = lazy_regex(r"\[([A-Za-z_ .:!*]+(?:(?<=[A-Za-z]{3})-[A-Za-z]{3,})*)\]")
 
 
 def with_line_anchors(pattern: str) -> str:

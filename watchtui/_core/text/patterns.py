@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from watchtui._core.errors import Ambiguous, Refusal
+from watchtui._core.text.lazy_regex import lazy_regex
 
 if TYPE_CHECKING:
     from regex import Match, Pattern
@@ -14,7 +15,7 @@ MAX_LENGTH = 10_000
 MAX_UNROLLED = 100_000
 
 # An escape, a character class, a comment, a counted repeat, or any other single character.
-PIECE = re.compile(
+PIECE = lazy_regex(
     r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]|\(\?\#[^)]*\)|\{(?P<least>[0-9\s]*+)(?:,[0-9\s]*+)?\}|\S", re.DOTALL
 )
 

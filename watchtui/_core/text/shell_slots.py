@@ -9,18 +9,19 @@ from functools import lru_cache
 from itertools import pairwise
 
 from watchtui._core.errors import Refusal
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.slots import VARIABLE, Pieces, Slot, Values
 from watchtui._core.text.templates import place_of_script
 
-_MARK = re.compile(
+_MARK = lazy_regex(
     rf"""{VARIABLE.pattern} | \$\(\( | \(\( | \$[({{'\[] | <<<
        | <<-?[ \t]*(?P<delimiter>(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"])+) | \w+ | .""",
     re.VERBOSE | re.DOTALL,
 )
 _CLOSERS = {"$(": ")", "(": ")", "`": "`", "${": "}", "$((": "))", "((": "))", "$[": "]"}
-_SSH_OPTION_WITH_VALUE = re.compile(r"-[^-BbcDEeFIiJLlmOoPpQRSWw]*[BbcDEeFIiJLlmOoPpQRSWw]")
+_SSH_OPTION_WITH_VALUE = lazy_regex(r"-[^-BbcDEeFIiJLlmOoPpQRSWw]*[BbcDEeFIiJLlmOoPpQRSWw]")
 # Words that may stand before the program's name.
-_WRAPPER = re.compile(r"(.*/)?(sudo|env|exec|nohup|nice|time|timeout|sshpass|if|then|else|do|while|until)|[!{]|\w+=.*")
+_WRAPPER = lazy_regex(r"(.*/)?(sudo|env|exec|nohup|nice|time|timeout|sshpass|if|then|else|do|while|until)|[!{]|\w+=.*")
 _MAX_SHELLS = 5
 _MAX_WORDS = 200
 

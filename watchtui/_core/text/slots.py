@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from watchtui._core.text.lazy_regex import lazy_regex
+
 NAME = "[A-Za-z_][A-Za-z0-9_]*"
 # `${name}` is a shell's own.
-VARIABLE = re.compile(rf"(?<!\$)\{{({NAME})\}}")
-_ESCAPE_OR_VARIABLE = re.compile(rf"\\.|{VARIABLE.pattern}", re.DOTALL)
+VARIABLE = lazy_regex(rf"(?<!\$)\{{({NAME})\}}")
+_ESCAPE_OR_VARIABLE = lazy_regex(rf"\\.|{VARIABLE.pattern}", re.DOTALL)
 
 Values = Mapping[str, str]
 

@@ -9,6 +9,8 @@ from decimal import Decimal, InvalidOperation
 from enum import Enum
 from typing import Any, Final
 
+from watchtui._core.text.lazy_regex import lazy_regex
+
 # Deep enough for any real reply, and shallow enough for every recursive walker in the project.
 MAX_DEPTH = 200
 TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep"
@@ -19,7 +21,7 @@ _PYTHONS_DIGITS = 4300
 _MAX_NORMALIZED = 300
 
 _FIRST_CHARACTERS = frozenset('{["-0123456789tfn')
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_UNPRINTABLE = lazy_regex("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _encode_text = json.JSONEncoder(ensure_ascii=False).encode
 
 

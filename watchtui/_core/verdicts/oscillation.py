@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from watchtui._core.conditions import UNKNOWN, Evaluation, Scope
 from watchtui._core.secrets.masking import Mask
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import digest
 from watchtui._core.verdicts.explanation import show
 from watchtui._core.watch import Memory, Shown
@@ -14,12 +15,12 @@ from watchtui._core.watch import Memory, Shown
 _LONGEST_PATTERN = 5
 _WHOLE_TEXT = ("text", "poll._raw")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
-_NON_LETTERS = re.compile(r"[\W\d]+")
+_NON_LETTERS = lazy_regex(r"[\W\d]+")
 _PIECE_LENGTH = 64 * 1024
 _PROGRESS_WORDS = ("percent", "progress", "completed", "processed", "remaining")
-_PROGRESS_NAME = re.compile("|".join(_PROGRESS_WORDS), re.IGNORECASE)
-_PROGRESS_IN_TEXT = re.compile(rf"(?:{_PROGRESS_NAME.pattern})\w{{0,40}}[\s:=\"']{{1,6}}([0-9][0-9.,]*)", re.IGNORECASE)
-_NUMBER_AS_TEXT = re.compile(r"[0-9][0-9.,/]{0,30}\s?%?")
+_PROGRESS_NAME = lazy_regex("|".join(_PROGRESS_WORDS), re.IGNORECASE)
+_PROGRESS_IN_TEXT = lazy_regex(rf"(?:{_PROGRESS_NAME.pattern})\w{{0,40}}[\s:=\"']{{1,6}}([0-9][0-9.,]*)", re.IGNORECASE)
+_NUMBER_AS_TEXT = lazy_regex(r"[0-9][0-9.,/]{0,30}\s?%?")
 # How much of a reading is searched for progress numbers.
 _MOST_VALUES, _MOST_CHARACTERS = 10_000, 1024 * 1024
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from watchtui._core.reading import Cursor
 from watchtui._targets.file.scan import Scan, Statuses, is_folder
@@ -11,8 +11,7 @@ from watchtui._targets.file.scan import Scan, Statuses, is_folder
 _VERSION_LENGTH = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """The state of every match, and of all that is in those that are folders."""
 
     # By path, a short digest of inode, size and modification time. A rename or a chmod leaves it as it is.
@@ -41,8 +40,7 @@ def take_snapshot(scan: Scan, matches: Statuses) -> Snapshot:
     return Snapshot(versions, writes.hexdigest(), frozenset(scan.hidden))
 
 
-@dataclass(frozen=True, slots=True)
-class Baseline:
+class Baseline(NamedTuple):
     """What was there when the watch was added, which `file.fresh` is measured against."""
 
     versions: frozenset[str] = frozenset()

@@ -2,15 +2,15 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator
 
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import exact_number, parse_json
 
-_PAIR = re.compile(r"(?:export +)?([^=:<{\[][^=:]*+)(?:=|:(?!//))(.*)")
-_QUOTED = re.compile(r"""(?:"([^"]*+)"|'([^']*+)')(?:\s++#.*)?""")
+_PAIR = lazy_regex(r"(?:export +)?([^=:<{\[][^=:]*+)(?:=|:(?!//))(.*)")
+_QUOTED = lazy_regex(r"""(?:"([^"]*+)"|'([^']*+)')(?:\s++#.*)?""")
 # The space after the sign tells a comment from "build #5".
-_COMMENT = re.compile(r"\s#\s")
+_COMMENT = lazy_regex(r"\s#\s")
 # The library's time grows with the square of a line's length.
 _LONGEST_SAMPLE = 16 * 1024
 

@@ -3,15 +3,15 @@
 The loader of definitions refuses whatever is likely to be a slip. A target's YAML is not the user's to correct.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import MAX_DEPTH, TOO_DEEP, is_shallow, parse_json
 
-_JSON_LITERAL = re.compile(r"true|false|null|(?!-0\Z)-?(0|[1-9][0-9]*+)(\.[0-9]++)?")
+_JSON_LITERAL = lazy_regex(r"true|false|null|(?!-0\Z)-?(0|[1-9][0-9]*+)(\.[0-9]++)?")
 # Aliases may repeat this many characters, or as many as the text has if that is more.
 _MAX_REPEATED = 4 * 1024 * 1024
 _NODE_SIZE = 8
