@@ -97,7 +97,8 @@ async def opened(database, size=(100, 30), now=START, runner=None, **config):
 
 async def waiting(database, name, *readings, **keys):
     """A watch that has been polled and is not done. Poll it with `{"done": True}` to end it."""
-    story = StoredStory(database, name=name, **{"until": "done"} | keys)
+    keys = {key: value for key, value in ({"until": "done"} | keys).items() if value is not None}
+    story = StoredStory(database, name=name, **keys)
     return await story.poll(*readings or [{"done": False}])
 
 

@@ -1,11 +1,11 @@
-"""The rows, the chips, and getting about in them."""
+"""The rows, and getting about in them."""
 
 import os
 
 import pytest
 
 from tests.support.dashboard import BUSY_NOW, busy_day, ended, many_ended, opened, waiting
-from tests.support.story import DOWN, START
+from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
 from watchtui._control import watches
 from watchtui._home.lock import RunnerLock
@@ -28,31 +28,51 @@ async def test_a_watch_named_after_its_target_shows_that_once_and_whole(database
         await dashboard.shows("active", target, "done is false")
 
 
-async def test_a_row_and_its_chip_update_in_place_and_the_chip_goes_at_the_end(database):
+async def test_a_row_updates_in_place_with_its_progress_line(database):
     story = await waiting(database, "deploy", {"done": False, "n": 1}, max_polls=40, timeout=90, progress="at {poll.n}")
     async with opened(database) as dashboard:
-        places = await dashboard.shows("active", "1/40", "1m", "done is false"), await dashboard.shows("◔", "at 1")
+        y = await dashboard.shows("active", "1/40", "1m", "at 1")
         await story.poll({"done": False, "n": 2})
         dashboard.clock.now += 45
-        assert places == (await dashboard.shows("active", "2/40", "45s"), await dashboard.shows("poll 2/40", "at 2"))
+        assert await dashboard.shows("active", "2/40", "45s", "at 2") == y
         await story.poll({"done": True})
         await dashboard.shows("done", "3/40")
-        await dashboard.hides("◔")
 
 
-async def test_progress_off_hides_the_chip(database):
-    await waiting(database, "quiet", progress="off")
-    await waiting(database, "loud", DOWN)
-    async with opened(database) as dashboard:
-        await dashboard.shows("◔ loud", "connection refused")
-        assert "◔ quiet" not in dashboard.screen()
+STAGES = [{"name": "down", "until": "not reachable"}, {"name": "back up", "until": "reachable"}]
+REVISION = 'metadata.annotations["deployment.kubernetes.io/revision"]'
+QUOTED_PATH = "spec.template.metadata.name is invalid"
 
 
-async def test_chips_that_do_not_fit_are_counted(database):
-    for number in range(5):
-        await waiting(database, f"job {number}")
+@pytest.mark.parametrize(
+    ("keys", "readings", "news"),
+    [
+        ({"until": None, "stages": STAGES}, [{}, DOWN], "stage 2 of 2: back up · connection refused"),
+        ({"progress": "at {poll.n}"}, [{"done": False, "n": 1}, DOWN], "  connection refused"),
+        ({"stable_for": 30}, [{"done": True}], "true, and must stay so for 30s"),
+        (
+            {"until": f'{REVISION} == "4"'},
+            [{"metadata": {"annotations": {"deployment.kubernetes.io/revision": "3"}}}],
+            '  revision is "3"',
+        ),
+        ({"until": None, "log": "/app.log", "match": "ready"}, [lines(QUOTED_PATH)], QUOTED_PATH),
+        ({"message": "Now live"}, [{"done": False}, {"done": True}], "  Now live"),
+        ({"fail_when": "broken"}, [{"done": False, "broken": True}], "  broken is true"),
+        ({"max_polls": 1}, [{"done": False}], "  done is false"),
+    ],
+)
+async def test_now_is_the_stage_the_progress_or_the_cause_in_plain_words(database, keys, readings, news):
+    await waiting(database, "job", *readings, **keys)
     async with opened(database, (80, 24)) as dashboard:
-        await dashboard.shows("◔ job 0", "◔ job 1", "+3")
+        await dashboard.shows("▸", "job", news)
+
+
+async def test_long_names_that_begin_alike_can_be_told_apart(database):
+    for host in ("web01", "web02"):
+        await waiting(database, f"patch tuesday for the shop on {host}")
+    async with opened(database, (60, 20)) as dashboard:
+        await dashboard.shows("active", "patch", "…web01")
+        await dashboard.shows("active", "patch", "…web02")
 
 
 async def test_the_cursor_stays_on_its_watch_when_rows_move(database):
@@ -165,9 +185,9 @@ async def test_outside_text_stays_text(database):
         database, "[/b] a", {"done": False, "note": hostile}, progress="{poll.note}", message="{poll.note}"
     )
     async with opened(database) as dashboard:
-        await dashboard.shows("◔ [/b] a", "[/var/log] [red]x $y end")
+        await dashboard.shows("active", "[/b] a", "[/var/log] [red]x $y end")
         await story.poll({"done": True, "note": hostile})
-        await dashboard.shows("│ [/b] a: [/var/log] [red]x $y")
+        await dashboard.shows("█ [/b] a: [/var/log] [red]x $y")
         await dashboard.press("d")
         await dashboard.shows("Delete [/b] a?")
         assert "\x1b" not in dashboard.screen()

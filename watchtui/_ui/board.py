@@ -1,12 +1,11 @@
-"""Every watch's summary, and the order that they are listed in. A change costs in step with its own size."""
+"""Every watch's summary, and the order that they are listed in. A change costs in step with its own group's size."""
 
 import math
-from bisect import bisect_left, insort
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from watchtui._core.watch import State
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary
 
 # Ends with the watch's id, so no two are equal.
 _SortKey = tuple[Any, ...]
@@ -21,6 +20,17 @@ ORDERS: dict[str, Callable[[Summary], _SortKey]] = {
     "id": lambda watch: (watch.id,),
 }
 _RESORT_ABOVE = 500
+_WORST_FIRST = ("failed", "errored", "timed_out", "active", "paused", "queued", "cancelled", "not run", "done")
+_RANKS = {status: rank for rank, status in enumerate(_WORST_FIRST)}
+
+
+class _OpenGroup(NamedTuple):
+    """An outermost group that is listed with rows below it."""
+
+    row: int
+    # Its place among the outermost watches alone.
+    place: int
+    below: list[int]
 
 
 class Board:
@@ -28,77 +38,180 @@ class Board:
 
     def __init__(self) -> None:
         self.watches: dict[int, Summary] = {}
+        # These three hold no members.
+        self.outermost: dict[int, Summary] = {}
         self.active: dict[int, Summary] = {}
         self.unseen: dict[int, Summary] = {}
         self.order = "state"
-        self.reversed = False
         self.filter = ""
+        self._reversed = False
         self._words: list[str] = []
+        self._member_ids: dict[int, list[int]] = {}
+        self._unfolded: set[int] = set()
+        # Of the outermost watches that are listed: their keys in order and by id, and the rows below the open ones.
         self._sort_keys: list[_SortKey] = []
+        self._key_of: dict[int, _SortKey] = {}
+        self._below: dict[int, list[int]] = {}
+        self._open_groups: list[_OpenGroup] = []
 
     def __len__(self) -> int:
-        """How many are listed."""
-        return len(self._sort_keys)
+        """How many rows there are."""
+        return self._row_at(len(self._sort_keys))
 
     def __getitem__(self, row: int) -> Summary:
-        return self.watches[self._sort_keys[-1 - row if self.reversed else row][-1]]
+        place = row
+        if before := bisect_left(self._open_groups, row, key=lambda group: group.row):
+            group = self._open_groups[before - 1]
+            if row - group.row <= len(group.below):
+                return self.watches[group.below[row - group.row - 1]]
+            place = group.place + row - group.row - len(group.below)
+        return self.watches[self._sort_keys[-1 - place if self._reversed else place][-1]]
 
     def __iter__(self) -> Iterator[Summary]:
         return (self[row] for row in range(len(self)))
 
+    @property
+    def outermost_listed(self) -> int:
+        return len(self._sort_keys)
+
+    @property
+    def reversed(self) -> bool:
+        return self._reversed
+
+    @reversed.setter
+    def reversed(self, value: bool) -> None:
+        self._reversed = value
+        self._place_open_groups()
+
     def row_of(self, watch_id: int) -> int | None:
         watch = self.watches.get(watch_id)
-        if watch is None or not self._passes(watch):
+        if watch is None or (top := watch.root or watch_id) not in self._key_of:
             return None
-        row = bisect_left(self._sort_keys, ORDERS[self.order](watch))
-        return len(self) - 1 - row if self.reversed else row
+        row, below = self._row_at(self._place_of(top)), self._below.get(top, [])
+        return row if top == watch_id else row + 1 + below.index(watch_id) if watch_id in below else None
+
+    def members(self, group_id: int) -> list[Summary]:
+        """Steps come in their order, and the members of any other group with trouble first."""
+        members = [self.watches[member_id] for member_id in self._member_ids.get(group_id, ())]
+        return members if self.watches[group_id].kind == "steps" else sorted(members, key=_trouble_first)
+
+    def groups_above(self, watch: Summary) -> list[Summary]:
+        """The nearest comes first."""
+        group = self.watches.get(watch.parent or 0)
+        return [group, *self.groups_above(group)] if group else []
+
+    def is_found(self, watch: Summary) -> bool:
+        """False for a group that is listed only because the filter has found a member of it."""
+        words = self._words
+        for group in reversed(self.groups_above(watch)):
+            words = _words_for_members(group, words)
+        return _matches(watch, words)
+
+    def found(self) -> Iterator[Summary]:
+        return filter(self.is_found, self)
+
+    def is_open(self, group: Summary) -> bool:
+        return bool(group.tally) and (group.id in self._unfolded or not self.is_found(group))
+
+    def set_unfolded(self, group: Summary, unfolded: bool) -> None:
+        (self._unfolded.add if unfolded else self._unfolded.discard)(group.id)
+        self._relist([group.root or group.id])
 
     def update(self, changed: Collection[Summary]) -> None:
-        many = len(changed) > _RESORT_ABOVE
-        for watch in sorted(changed):
-            if not many:
-                self._move(self.watches.get(watch.id), watch)
-            self.watches[watch.id] = watch
-            for group, belongs in ((self.active, watch.state is State.ACTIVE), (self.unseen, watch.unseen)):
-                if belongs:
-                    group[watch.id] = watch
-                else:
-                    group.pop(watch.id, None)
-        if many:
-            self._arrange()
+        for watch in sorted(changed, key=lambda watch: watch.id):
+            if watch.parent is not None and watch.id not in self.watches:
+                self._member_ids.setdefault(watch.parent, []).append(watch.id)
+            self._keep(watch)
+        # A group's summary is a new object once a member has changed, so that whatever was made from it is made again.
+        for parent in {watch.parent for watch in changed if watch.parent} & self.watches.keys():
+            for group in (self.watches[parent], *self.groups_above(self.watches[parent])):
+                self._keep(group._replace())
+        self._relist({watch.root or watch.id for watch in changed})
 
-    def remove(self, watch_ids: Iterable[int]) -> None:
+    def remove(self, watch_ids: Collection[int]) -> None:
+        """A group is removed together with all its members."""
         for watch_id in watch_ids:
-            self._move(self.watches.pop(watch_id), None)
-            self.active.pop(watch_id, None)
-            self.unseen.pop(watch_id, None)
+            for index in (self.watches, self.outermost, self.active, self.unseen, self._member_ids):
+                index.pop(watch_id, None)
+        self._unfolded.difference_update(watch_ids)
+        self._relist(watch_ids)
 
     def sort_by(self, order: str) -> None:
-        self.order, self.reversed = order, False
-        self._arrange()
+        self.order, self._reversed = order, False
+        self._relist(list(self._key_of), afresh=True)
 
     def filter_by(self, text: str) -> None:
-        """List only the watches that have each word in their id, state, name or target."""
+        """List only the watches that have each word in their id, state, name or target, or in their group's name."""
         narrower = text.startswith(self.filter)
         self.filter, self._words = text, text.casefold().split()
-        if narrower:
-            self._sort_keys = [key for key in self._sort_keys if self._passes(self.watches[key[-1]])]
-        else:
-            self._arrange()
+        self._relist(list(self._key_of if narrower else self.outermost), afresh=True)
 
-    def _arrange(self) -> None:
-        self._sort_keys = sorted(map(ORDERS[self.order], filter(self._passes, self.watches.values())))
+    def _keep(self, watch: Summary) -> None:
+        self.watches[watch.id] = watch
+        if watch.parent is None:
+            for index, belongs in ((self.outermost, True), (self.active, watch.active), (self.unseen, watch.unseen)):
+                if belongs:
+                    index[watch.id] = watch
+                else:
+                    index.pop(watch.id, None)
 
-    def _move(self, old: Summary | None, new: Summary | None) -> None:
-        before, after = (ORDERS[self.order](each) if each and self._passes(each) else None for each in (old, new))
-        if before != after:
-            if before:
-                del self._sort_keys[bisect_left(self._sort_keys, before)]
-            if after:
-                insort(self._sort_keys, after)
+    def _relist(self, watch_ids: Collection[int], *, afresh: bool = False) -> None:
+        """Work out again whether, and where, these outermost watches are listed."""
+        afresh = afresh or len(watch_ids) > _RESORT_ABOVE
+        for watch_id in watch_ids:
+            before, watch = self._key_of.pop(watch_id, None), self.outermost.get(watch_id)
+            self._below.pop(watch_id, None)
+            if watch and (rows := self._rows_for(watch, self._words)):
+                self._key_of[watch_id] = ORDERS[self.order](watch)
+                if below := rows[1:]:
+                    self._below[watch_id] = below
+            if not afresh and before != (after := self._key_of.get(watch_id)):
+                if before:
+                    del self._sort_keys[bisect_left(self._sort_keys, before)]
+                if after:
+                    insort(self._sort_keys, after)
+        if afresh:
+            self._sort_keys = sorted(self._key_of.values())
+        self._place_open_groups()
 
-    def _passes(self, watch: Summary) -> bool:
-        if not self._words:
-            return True
-        text = f"{watch.id} {watch.state} {watch.name} {watch.target}".casefold()
-        return all(map(text.__contains__, self._words))
+    def _rows_for(self, watch: Summary, words: Sequence[str]) -> list[int]:
+        """Its id and those listed below it, or nothing if the filter finds neither it nor any of its members."""
+        matches = _matches(watch, words)
+        if not watch.tally or (matches and watch.id not in self._unfolded):
+            return [watch.id] if matches else []
+        words = _words_for_members(watch, words)
+        below = [row for member in self.members(watch.id) for row in self._rows_for(member, words)]
+        return [watch.id, *below] if matches or below else []
+
+    def _place_open_groups(self) -> None:
+        self._open_groups, rows_added = [], 0
+        for place, below in sorted((self._place_of(group_id), below) for group_id, below in self._below.items()):
+            self._open_groups.append(_OpenGroup(place + rows_added, place, below))
+            rows_added += len(below)
+
+    def _place_of(self, watch_id: int) -> int:
+        place = bisect_left(self._sort_keys, self._key_of[watch_id])
+        return len(self._sort_keys) - 1 - place if self._reversed else place
+
+    def _row_at(self, place: int) -> int:
+        if before := bisect_right(self._open_groups, place - 1, key=lambda group: group.place):
+            group = self._open_groups[before - 1]
+            return group.row + len(group.below) + place - group.place
+        return place
+
+
+def _trouble_first(member: Summary) -> tuple[int, bool, int]:
+    in_trouble = member.active and bool(member.error or (member.tally and member.tally.not_held))
+    return _RANKS.get(member.state if member.went_badly else member.status, len(_RANKS)), not in_trouble, member.id
+
+
+def _matches(watch: Summary, words: Sequence[str]) -> bool:
+    if not words:
+        return True
+    text = f"{watch.id} {watch.state} {watch.status} {watch.name} {watch.target}".casefold()
+    return all(map(text.__contains__, words))
+
+
+def _words_for_members(group: Summary, words: Sequence[str]) -> list[str]:
+    """All the members of a group that matches are listed. Otherwise its name may supply some of the words."""
+    return [] if _matches(group, words) else [word for word in words if word not in group.name.casefold()]

@@ -11,7 +11,7 @@ from watchtui._home.lock import lock_holder
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary, summaries
 from watchtui._store.sync_reads import ChangeCounters, Counters
 from watchtui._ui.board import Board
 from watchtui._ui.runner_link import RunnerLink
@@ -99,12 +99,12 @@ class Feed:
         return verdicts
 
     async def _catch_up(self, counters: Counters) -> list[Summary]:
-        changed = await queries.summaries(self._database, self._counters.revision)
+        changed = await summaries(self._database, self._counters.revision)
         removed = counters.removals != self._counters.removals and self.board.watches
         kept = await queries.ids(self._database) if removed else None
         for watch in changed:
             known = self.board.watches.get(watch.id)
-            if watch.action_failed and not (known and known.action_failed):
+            if watch.action_failed and watch.parent is None and not (known and known.action_failed):
                 self._failed_actions.append(watch)
         self.board.update(changed)
         if kept is not None:

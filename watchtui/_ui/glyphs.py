@@ -25,6 +25,14 @@ class Glyphs:
     arrow: str = "→"
     ascending: str = "↑"
     descending: str = "↓"
+    # A group's bar: the members that held, that didn't, and the rest.
+    bar_held: str = "■"
+    bar_not_held: str = "×"
+    bar_rest: str = "·"
+    # Before the name of a group, and of a member.
+    folded: str = "▹"
+    unfolded: str = "▿"
+    member: str = "│"
     # A sparkline's levels, lowest first.
     bars: str = "▁▂▃▄▅▆▇█"
 
@@ -44,5 +52,11 @@ ASCII = Glyphs(
     arrow="->",
     ascending="^",
     descending="v",
+    bar_held="#",
+    bar_not_held="x",
+    bar_rest=".",
+    folded="+",
+    unfolded="-",
+    member="|",
     bars="_.-=+*#",
 )

@@ -1,6 +1,8 @@
 """Lines that are redrawn only where they change. The dashboard lives on slow links."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from operator import eq
 
@@ -26,6 +28,44 @@ def abridged(text: Content, width: int) -> Content:
     return text.truncate(width // 2, ellipsis=True) + text[width // 2 - width :]
 
 
+def distinct(name: str, others: Iterable[str], width: int) -> str:
+    """Cut to `width` cells where it agrees with the other names, so that it can still be told from each of them."""
+    if cell_len(name) <= width:
+        return name
+    differences = {len(_common_start(name, other)) for other in others if other != name and other[:1] == name[:1]}
+    return _cut_around(name, tuple(sorted({min(place, len(name) - 1) for place in differences}, reverse=True)), width)
+
+
+@lru_cache(512)
+def _cut_around(name: str, differences: tuple[int, ...], width: int) -> str:
+    """Characters are kept in order of worth: those that differ, the words around them, the start, then the rest."""
+    words = [range(*word.span()) for word in re.finditer(r"[^\W_]+", name)]
+    around = [
+        place
+        for difference in differences
+        for word in words
+        if difference in word
+        for place in sorted(word, key=lambda place: abs(place - difference))[:width]
+    ]
+    rest = list(range(width))
+    if "/" in name:  # the end of a path or URL says as much as its start
+        rest = [place for distance in range(width) for place in (distance, len(name) - 1 - distance)]
+    kept: set[int] = set()
+    # With nothing kept there is one ellipsis. A character may split a gap in two, shorten it, or close it.
+    cells = 1
+    for place in (*differences, *around, *rest):
+        if 0 <= place < len(name) and place not in kept:
+            gaps_beside = sum(0 <= side < len(name) and side not in kept for side in (place - 1, place + 1))
+            if (with_it := cells + cell_len(name[place]) + gaps_beside - 1) <= width:
+                kept.add(place)
+                cells = with_it
+    return "".join(
+        character if place in kept else "…"
+        for place, character in enumerate(name)
+        if place in kept or place == 0 or place - 1 in kept
+    )
+
+
 def spread(left: Content, right: Content, width: int) -> Content:
     return fit(left, width - right.cell_length) + right
 
@@ -41,13 +81,13 @@ def refresh_difference(widget: Widget, y: int, old: Content, new: Content) -> No
         return
     start, end = 0, widget.size.width
     if old.spans == new.spans and old.cell_length == new.cell_length:
-        start = _cells_alike(old.plain, new.plain)
-        end = new.cell_length - _cells_alike(old.plain[::-1], new.plain[::-1])
+        start = cell_len(_common_start(old.plain, new.plain))
+        end = new.cell_length - cell_len(_common_start(old.plain[::-1], new.plain[::-1]))
     widget.refresh(Region(start, y, max(end - start, 1), 1))
 
 
-def _cells_alike(old: str, new: str) -> int:
-    return cell_len("".join(was for was, _ in takewhile(lambda pair: eq(*pair), zip(old, new, strict=False))))
+def _common_start(one: str, other: str) -> str:
+    return "".join(each for each, _ in takewhile(lambda pair: eq(*pair), zip(one, other, strict=False)))
 
 
 class Lines(Widget):

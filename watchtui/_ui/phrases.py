@@ -7,7 +7,7 @@ from watchtui._core.kinds import KINDS
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary
 
 
 def roughly(seconds: float) -> str:

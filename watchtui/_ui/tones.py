@@ -17,3 +17,11 @@ OF_STATE = {
     State.ERRORED: BAD,
     State.CANCELLED: QUIET,
 }
+# By `Summary.status`.
+OF_STATUS = {
+    **{state.value: tone for state, tone in OF_STATE.items()},
+    "paused": WARNING,
+    "queued": QUIET,
+    "skipped": QUIET,
+    "not run": QUIET,
+}

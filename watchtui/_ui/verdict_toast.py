@@ -8,7 +8,7 @@ from textual.notifications import SeverityLevel
 
 from watchtui._core.text.printable import cut, one_line
 from watchtui._core.watch import State
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary
 from watchtui._ui.phrases import tally, verdict_of
 
 SECONDS = 8

@@ -21,7 +21,7 @@ def header(feed: Feed, marked: int, glyphs: Glyphs, width: int) -> list[Content]
     if marked:
         parts.append(Content.styled(f"{marked:,} marked", tones.KEY))
     if board.filter:
-        parts.append(Content(f"{len(board):,} of {len(board.watches):,} listed"))
+        parts.append(Content(f"{board.outermost_listed:,} of {len(board.outermost):,} listed"))
     counts = Content.styled(f" {glyphs.separator} ", tones.QUIET).join(parts)
     stranded = feed.runner == "none" and bool(board.active)
     runner = Content.styled(f" runner: {feed.runner} ", f"bold {tones.BAD}" if stranded else tones.QUIET)

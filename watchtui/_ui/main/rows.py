@@ -6,19 +6,24 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from watchtui._core.watch import State
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import abridged, fit
+from watchtui._ui.main.news import Pieces, bar
 from watchtui._ui.phrases import polls_of
 from watchtui._ui.text import safe
 
 # The cursor, the mark and the unseen dot.
 _GUTTER = 3
-_STATE, _LEFT = 9, 6
+_STATE, _LEFT, _BAR = 9, 5, 10
 _RIGHT_ALIGNED = ("id", "polls", "left")
-_NOW_FROM, _TARGET_FROM = 60, 88
+_NOW_FROM, _POLLS_FROM = 56, 88
+# NOW gets this many cells before TARGET gets any, and only then has it room for a group's bar.
+_AMPLE_NOW = 56
+# A name may take more than its share while NOW keeps this many.
+_LEAST_NOW = 42
+_NARROWEST_TARGET = 14
 
 
 class Column(NamedTuple):
@@ -33,13 +38,13 @@ class Column(NamedTuple):
 class Widest(NamedTuple):
     """The longest texts that the columns have had to hold. They only grow, so that the columns stay put."""
 
-    id: int = 3
-    name: int = 12
-    target: int = 12
+    id: int = 2
+    name: int = 10
+    target: int = _NARROWEST_TARGET
     polls: int = 6
 
-    def holding(self, watch: Summary) -> "Widest":
-        needed = len(str(watch.id)), safe(watch.name).cell_length, len(watch.target), len(polls_of(watch))
+    def holding(self, watch: Summary, indent: int) -> "Widest":
+        needed = len(str(watch.id)), indent + safe(watch.name).cell_length, len(watch.target), len(polls_of(watch))
         return Widest(*map(max, self, needed))
 
 
@@ -48,7 +53,11 @@ class Row:
     """All that decides how one row of the list looks."""
 
     watch: Summary
+    # The signs before the name: one for each group that it is in, and one if it is a group.
+    branch: str
+    name: str
     left: str
+    news: Pieces
     cursor: bool
     marked: bool
     at_risk: bool
@@ -56,15 +65,16 @@ class Row:
 
 @lru_cache(8)
 def columns_for(width: int, widest: Widest) -> tuple[Column, ...]:
-    widths = {"id": widest.id + 2, "state": _STATE + 1, "name": 0, "target": 0, "polls": 0, "left": _LEFT + 2, "now": 0}
-    if width >= _NOW_FROM:
+    widths = {"id": widest.id + 2, "state": _STATE + 1, "name": 0, "target": 0, "polls": 0, "left": _LEFT + 3, "now": 0}
+    if width >= _POLLS_FROM:
         widths["polls"] = widest.polls + 1
     spare = width - _GUTTER - sum(widths.values())
     if width < _NOW_FROM:
         widths["name"] = spare
     else:
-        widths["name"] = min(widest.name + 2, spare * (3 if width >= _TARGET_FROM else 4) // 10)
-        widths["target"] = min(widest.target + 1, spare * 3 // 10) if width >= _TARGET_FROM else 0
+        widths["name"] = min(widest.name + 1, max(spare * 35 // 100, spare - _LEAST_NOW))
+        target = min(widest.target + 1, spare - widths["name"] - _AMPLE_NOW, spare // 4)
+        widths["target"] = target if target >= _NARROWEST_TARGET else 0
         widths["now"] = spare - widths["name"] - widths["target"]
     columns, x = [], _GUTTER
     for name, cells in widths.items():
@@ -72,6 +82,14 @@ def columns_for(width: int, widest: Widest) -> tuple[Column, ...]:
             columns.append(Column(name, x, cells))
             x += cells
     return tuple(columns)
+
+
+def name_room(watch: Summary, columns: tuple[Column, ...]) -> int:
+    return _room("name", _columns_of(watch, columns))
+
+
+def news_room(watch: Summary, columns: tuple[Column, ...]) -> int:
+    return _room("now", columns) - (_BAR + 1) * _has_bar_in_now(watch, columns)
 
 
 def heading(columns: tuple[Column, ...], order: str, arrow: str) -> Content:
@@ -87,44 +105,54 @@ def heading(columns: tuple[Column, ...], order: str, arrow: str) -> Content:
 @lru_cache(256)
 def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
     watch = row.watch
-    active = watch.state is State.ACTIVE
-    plain = "" if active or watch.unseen or row.cursor else tones.QUIET
-    left = Content.styled(f"{glyphs.warning} {row.left}", tones.WARNING) if row.at_risk else safe(row.left, plain)
+    plain = "" if watch.status == "active" or watch.unseen or row.cursor else tones.QUIET
+    left = f"{glyphs.warning} {row.left}" if len(row.left) < _LEFT else glyphs.warning + row.left
     cells = {
         "id": safe(str(watch.id), tones.QUIET),
-        "state": safe(watch.state.value, tones.OF_STATE[watch.state]),
-        "name": safe(watch.name, "bold" if watch.unseen else plain),
+        "state": safe(watch.status, tones.OF_STATUS[watch.state if watch.went_badly else watch.status]),
+        "name": Content.styled(row.branch, tones.QUIET) + safe(row.name, "bold" if watch.unseen else plain),
         "target": safe(watch.target, tones.QUIET),
-        "polls": safe(polls_of(watch), plain),
-        "left": left if left.cell_length <= _LEFT else safe(glyphs.warning + row.left, tones.WARNING),
-        "now": safe(_now(watch), tones.WARNING if active and watch.error else plain),
+        # A group makes no polls of its own.
+        "polls": safe("" if watch.tally or watch.queued else polls_of(watch), plain),
+        "left": safe(left, tones.WARNING) if row.at_risk else safe(row.left, plain),
+        "now": pieces_as_text(row.news, plain),
     }
-    if watch.troubled:
-        cells["left"] = safe(glyphs.warning, f"bold {tones.BAD}")
-        cells["now"] = (
-            safe(f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} ", tones.BAD)
-            + cells["now"]
-        )
-    if watch.name == watch.target:
-        columns = _name_over_target(columns)
+    if watch.tally and _has_bar_in_now(watch, columns):
+        cells["now"] = Content.assemble(*bar(watch.tally, glyphs, _BAR), " ", cells["now"])
+    elif watch.tally and watch.status == "active":
+        cells["state"] = Content.assemble(*bar(watch.tally, glyphs, _STATE))
+    if watch.troubled or watch.action_failed:
+        failure = f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} "
+        cells["now"] = Content.styled(failure, tones.BAD) + cells["now"]
+        cells["left"] = cells["left"] if watch.active else safe(glyphs.warning, f"bold {tones.BAD}")
     line = Content.assemble(
         (glyphs.cursor, tones.KEY) if row.cursor else " ",
         (glyphs.marked, tones.KEY) if row.marked else " ",
         (glyphs.unseen, tones.OF_STATE[watch.state]) if watch.unseen else " ",
-        *(_cell(column, cells[column.name]) for column in columns),
+        *(_cell(column, cells[column.name]) for column in _columns_of(watch, columns)),
     )
     return line.stylize_before("bold on $primary-muted") if row.cursor else line
 
 
-def _name_over_target(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+def pieces_as_text(pieces: Pieces, plain: str = "") -> Content:
+    return Content.assemble(*(safe(text, style or plain) for text, style in pieces))
+
+
+def _has_bar_in_now(watch: Summary, columns: tuple[Column, ...]) -> bool:
+    return bool(watch.tally) and not watch.queued and _room("now", columns) >= _AMPLE_NOW - 1
+
+
+def _room(name: str, columns: tuple[Column, ...]) -> int:
+    return next((column.width - 1 for column in columns if column.name == name), 0)
+
+
+def _columns_of(watch: Summary, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     """A watch that was given no name has its target for one, which reads better once in full than twice cut short."""
+    if watch.name != watch.target:
+        return columns
     more = sum(column.width for column in columns if column.name == "target")
     kept = (column for column in columns if column.name != "target")
     return tuple(column._replace(width=column.width + more) if column.name == "name" else column for column in kept)
-
-
-def _now(watch: Summary) -> str:
-    return watch.sees or ("waiting for the first poll" if watch.state is State.ACTIVE and not watch.polls else "")
 
 
 def _cell(column: Column, text: Content) -> Content:
@@ -133,6 +161,6 @@ def _cell(column: Column, text: Content) -> Content:
         # The padding takes the text's style, so that a number that grows changes no more than its digits.
         padded = text.plain.rjust(column.width - gap)
         text = Content.styled(padded, text.spans[0].style) if text.spans else Content(padded)
-    elif column.name != "now":
+    elif column.name == "target":
         text = abridged(text, column.width - gap)
     return fit(text, column.width - gap) + " " * gap

@@ -1,7 +1,5 @@
 """The main screen puts its parts together and keeps them up to date. What the keys do is in `commands`."""
 
-import asyncio
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from textual import events, on
@@ -11,34 +9,29 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
-from watchtui._core.errors import WatchtuiError
-from watchtui._core.watch import Watch
-from watchtui._store import queries
-from watchtui._store.rows import Summary
-from watchtui._ui.lines import BLANK, Lines
+from watchtui._ui.lines import Lines
 from watchtui._ui.main.chips import chips
 from watchtui._ui.main.commands import Commands
 from watchtui._ui.main.digest import Digest
 from watchtui._ui.main.footer import Footer
 from watchtui._ui.main.header import header
 from watchtui._ui.main.heading import Heading
+from watchtui._ui.main.layout import Layout, layout_for
+from watchtui._ui.main.pane import Pane
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.main.table import WatchTable
 from watchtui._ui.main.welcome import welcome
-from watchtui._ui.main.why import WhyLines
 from watchtui._ui.overdue_scan import OverdueScan
 from watchtui._ui.services import Services
 
 if TYPE_CHECKING:
     from watchtui._ui.main.filter_bar import FilterBar
 
-# From this height up: the lines of chips, of verdicts quoted in the digest, and of the explanation.
-_ROOM = {30: (2, 4, 8), 22: (1, 3, 6), 16: (1, 0, 4), 10: (0, 0, 3), 0: (0, 0, 0)}
 _OVERDUE_SCAN_SECONDS = 2
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
-    """The list of watches, with the header, chips, digest, explanation and footer around it."""
+    """The list of watches, with the header, chips, digest, pane and footer around it."""
 
     AUTO_FOCUS = ""
 
@@ -53,25 +46,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.commands = Commands(self, services)
         self._bindings = BindingsMap(services.keymap.bindings())
         self._header, self._chips = Lines(id="header"), Lines(id="chips")
-        self._welcome, self._why = Lines(id="welcome"), Lines(id="why")
+        self._welcome, self.pane = Lines(id="welcome"), Pane(services)
         self._heading, self._footer = Heading(), Footer(services.keymap)
         # Textual redraws a line from the last widget edge before a change. This one, hidden behind the table, puts
         # edges around the column that changes all the time, and so saves sending the rest of each row.
         self._redraw_boundary = Widget(id="redraw-boundary")
         self._filter_bar: FilterBar | None = None
-        # The selected watch in full, and the summary that it goes with.
-        self._explained: tuple[Summary, Watch] | None = None
-        self._explanation_due = asyncio.Event()
+        self._list = Container(self._redraw_boundary, self.table, self._welcome, id="list")
+        self._list_side = Container(self._heading, self._list, id="list-side")
+        self._pane_side = Container(self._chips, self.pane, id="pane-side")
+        self._arranged: tuple[Layout, bool, int | None] | None = None
         self._just_added: int | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._chips, self.digest, self._heading)
-        yield Container(self._redraw_boundary, self.table, self._welcome, id="list")
-        yield from (self._why, self._footer)
+        yield from (self._header, self.digest)
+        yield Container(self._list_side, self._pane_side, id="sides")
+        yield self._footer
 
     def on_mount(self) -> None:
         self.show()
-        self.run_worker(self._keep_explaining())
         self.set_interval(
             _OVERDUE_SCAN_SECONDS, lambda: self.board.active and self.run_worker(self._scan_for_overdue())
         )
@@ -79,19 +72,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def show(self, *, reveal_cursor: bool = False) -> None:
         """Bring every part up to date. It costs the same whatever the number of watches."""
         services, board, (width, height) = self.services, self.board, self.app.size
-        chip_lines, quoted, _ = self._room()
+        layout = layout_for(width, height)
         if self._just_added is not None and (row := board.row_of(self._just_added)) is not None:
             self.selection.move_to(row)
             self._just_added, reveal_cursor = None, True
         if self.selection.marked and not self.selection.marked <= board.watches.keys():
             self.selection.marked &= board.watches.keys()
         self._header.show(header(services.feed, len(self.selection.marked), services.glyphs, width))
-        self._chips.show(chips(board, services.glyphs, width, chip_lines))
-        self.digest.describe(width, quoted)
+        self.digest.describe(width, layout.quoted_verdicts)
+        list_height = self._arrange(layout, height)
         self.table.show(reveal_cursor=reveal_cursor)
+        # The table gets its new height only later, and a chip must not flash up for a row that is about to be shown.
+        on_screen = self.table.on_screen if len(board) > list_height else {watch.id for watch in board}
+        self._chips.show(chips(board, on_screen, services.glyphs, layout.pane_width, layout.chip_lines))
         self._welcome.show([] if board else welcome(board, services.keymap, width, self.table.size.height or height))
         self._show_columns()
-        self._explain()
+        self.pane.follow(self.selection.watch if layout.has_pane else None)
         if self.focused:
             self._footer.describe_filtering()
         else:
@@ -104,39 +100,33 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.drop_filter()
             self.services.feed.wake()
 
-    def _room(self) -> tuple[int, int, int]:
-        return next(room for height, room in _ROOM.items() if self.app.size.height >= height)
+    def unfold(self) -> str | None:
+        """Returns why it can't be done, if it can't."""
+        return self.selection.unfold()
+
+    def fold(self) -> str | None:
+        return self.selection.fold()
+
+    def _arrange(self, layout: Layout, height: int) -> int:
+        """Share the room between the list and the pane. Returns how many rows the list can show."""
+        filtering = bool(self._filter_bar and self._filter_bar.display)
+        # The heading and the footer take a line each.
+        room = height - len(self._header.lines) - len(self.digest.lines) - filtering - 2
+        list_height, has_pane = layout.list_height(len(self.board), room), layout.has_pane and bool(self.board)
+        if self._arranged != (layout, has_pane, list_height):
+            self._arranged = layout, has_pane, list_height
+            self.set_class(layout.beside, "-beside")
+            self._pane_side.display = has_pane
+            self._list_side.styles.width = layout.list_width if has_pane else "100%"
+            self._list_side.styles.height = "1fr" if list_height is None else list_height + 1
+        return list_height or room
 
     def _show_columns(self) -> None:
         self._heading.describe(self.table.columns, self.board, self.services.glyphs)
-        for column in self.table.columns:
-            if (
-                column.name == "polls"
-                and (self._redraw_boundary.region.x, self._redraw_boundary.region.width) != column[1:]
-            ):
-                self._redraw_boundary.styles.offset = (column.x, 0)
-                self._redraw_boundary.styles.width = column.width
-
-    def _explain(self) -> None:
-        selected, height = self.selection.watch, self._room()[2]
-        if selected is None or not height:
-            self._why.show([])
-        elif self._explained and self._explained[0] is selected:
-            services = self.services
-            extend = services.keymap.first("extend")
-            explanation = WhyLines(self._explained[1], services.now(), services.glyphs, self.app.size.width, extend)
-            self._why.show(explanation.lines(height))
-        else:
-            self._why.show([*self._why.lines, *[BLANK] * height][:height])
-            self._explanation_due.set()
-
-    async def _keep_explaining(self) -> None:
-        while await self._explanation_due.wait():
-            self._explanation_due.clear()
-            if selected := self.selection.watch:
-                with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
-                    self._explained = selected, await queries.watch(self.services.database, selected.id)
-                    self._explain()
+        column = next((each for each in self.table.columns if each.name in ("polls", "left")), None)
+        if column and (self._redraw_boundary.region.x, self._redraw_boundary.region.width) != column[1:]:
+            self._redraw_boundary.styles.offset = (column.x, 0)
+            self._redraw_boundary.styles.width = column.width
 
     async def _scan_for_overdue(self) -> None:
         for watch in await self.overdue_scan.scan(self.services.now()):
@@ -158,7 +148,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_input_changed(self) -> None:
         if self._filter_bar:
-            self.board.filter_by(self._filter_bar.input.value.strip())
+            self.selection.filter_by(self._filter_bar.input.value.strip())
             self.show(reveal_cursor=True)
 
     def on_input_submitted(self) -> None:
@@ -186,7 +176,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.on_input_submitted()
         self.commands.go_to(click.row)
         self.show()
-        if click.twice:
+        if click.on_fold_sign and (group := self.selection.watch):
+            await self.commands.perform("fold" if self.board.is_open(group) else "unfold")
+        elif click.twice:
             await self.commands.perform("details")
 
     @on(Heading.Clicked)

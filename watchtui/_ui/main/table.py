@@ -11,11 +11,13 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from watchtui._core.watch import State
+from watchtui._core.text.printable import one_line
+from watchtui._store.summaries import Summary
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.lines import BLANK, refresh_difference, strip_of
-from watchtui._ui.main.rows import Column, Row, Widest, columns_for, line_for
+from watchtui._ui.lines import BLANK, distinct, refresh_difference, strip_of
+from watchtui._ui.main.news import Pieces, news_of
+from watchtui._ui.main.rows import Column, Row, Widest, columns_for, line_for, name_room, news_room
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.phrases import roughly
 
@@ -31,6 +33,7 @@ class WatchTable(ScrollView, can_focus=False):
 
         row: int
         twice: bool
+        on_fold_sign: bool
 
     class Moved(Message):
         """It has been scrolled or resized, so other columns may be called for."""
@@ -40,6 +43,7 @@ class WatchTable(ScrollView, can_focus=False):
     ) -> None:
         super().__init__()
         self.columns: tuple[Column, ...] = ()
+        self.on_screen: set[int] = set()
         self._board = board
         self._selection = selection
         self._at_risk = at_risk
@@ -49,6 +53,8 @@ class WatchTable(ScrollView, can_focus=False):
         self._cursor_row = 0
         self._lines: list[Content] = []
         self._strips: LRUCache[int, tuple[Content, Strip]] = LRUCache(256)
+        # By watch: its news, with the summary and the room that it was worded for. A group's takes in every member.
+        self._news: LRUCache[int, tuple[Summary, int, Pieces]] = LRUCache(256)
 
     def show(self, *, reveal_cursor: bool = False) -> None:
         """A cursor that was in view stays in view; one that the user has scrolled away from is left there."""
@@ -63,22 +69,49 @@ class WatchTable(ScrollView, can_focus=False):
 
     def _lay_out(self) -> None:
         top = self.scroll_offset.y
-        rows = [self._row(row) for row in range(top, min(top + self.size.height, len(self._board)))]
-        for row in rows:
-            self._widest = self._widest.holding(row.watch)
+        watches = [self._board[row] for row in range(top, min(top + self.size.height, len(self._board)))]
+        branches = [self._branch(watch) for watch in watches]
+        for watch, branch in zip(watches, branches, strict=True):
+            self._widest = self._widest.holding(watch, len(branch))
         self.columns = columns_for(self.size.width - self.scrollbar_size_vertical, self._widest)
-        before = self._lines
-        self._lines = [line_for(row, self.columns, self._glyphs) for row in rows]
-        self._lines += [BLANK] * (self.size.height - len(rows))
+        self.on_screen = {watch.id for watch in watches}
+        names = [one_line(watch.name) for watch in watches]
+        before, self._lines = self._lines, []
+        for y, (watch, branch) in enumerate(zip(watches, branches, strict=True)):
+            row = Row(
+                watch,
+                branch,
+                name=distinct(names[y], names, name_room(watch, self.columns) - len(branch)),
+                left=self._left(watch),
+                news=self._news_of(watch),
+                cursor=top + y == self._cursor_row,
+                marked=watch.id in self._selection.marked,
+                at_risk=watch.status == "active" and watch.id in self._at_risk,
+            )
+            self._lines.append(line_for(row, self.columns, self._glyphs))
+        self._lines += [BLANK] * (self.size.height - len(watches))
         for y, line in enumerate(self._lines):
             refresh_difference(self, y, before[y] if y < len(before) else BLANK, line)
 
-    def _row(self, row: int) -> Row:
-        watch = self._board[row]
-        active = watch.state is State.ACTIVE
-        left = roughly(watch.deadline - self._now()) if active and watch.deadline else self._glyphs.nothing
-        marked = watch.id in self._selection.marked
-        return Row(watch, left, row == self._cursor_row, marked, active and watch.id in self._at_risk)
+    def _branch(self, watch: Summary) -> str:
+        glyphs = self._glyphs
+        signs = [glyphs.member] * len(self._board.groups_above(watch))
+        if watch.tally:
+            signs.append(glyphs.unfolded if self._board.is_open(watch) else glyphs.folded)
+        return "".join(f"{sign} " for sign in signs)
+
+    def _left(self, watch: Summary) -> str:
+        """The clock stands still during a pause."""
+        if watch.active and watch.deadline:
+            return roughly(watch.deadline - (watch.paused_at or self._now()))
+        return self._glyphs.nothing
+
+    def _news_of(self, watch: Summary) -> Pieces:
+        room, known = news_room(watch, self.columns), self._news.get(watch.id)
+        if known is None or known[0] is not watch or known[1] != room:
+            self._news.discard(watch.id)  # the cache never replaces a value
+            known = self._news[watch.id] = watch, room, news_of(watch, self._board, self._glyphs, room)
+        return known[2]
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else BLANK
@@ -103,4 +136,6 @@ class WatchTable(ScrollView, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         if (row := self.scroll_offset.y + event.y) < len(self._board):
-            self.post_message(self.Clicked(row, event.chain > 1))
+            watch, name = self._board[row], next((each.x for each in self.columns if each.name == "name"), 0)
+            on_fold_sign = bool(watch.tally) and 0 <= event.x - name < len(self._branch(watch))
+            self.post_message(self.Clicked(row, event.chain > 1, on_fold_sign))

@@ -1,0 +1,132 @@
+"""A change night, written to the store poll by poll as a runner would write it, on a clock that only the test moves.
+
+night = await change_night(database)
+async with opened(database, now=NIGHT_NOW) as dashboard: ...
+"""
+
+import json
+import os
+from dataclasses import replace
+from unittest.mock import patch
+
+from tests.support.story import DOWN, START, lines
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit
+from watchtui._core.reading import Cause, CommandState, Reading, RunState
+from watchtui._core.secrets.masking import Mask
+from watchtui._core.verdicts.lifecycle import Poll, step
+from watchtui._home.config import Config
+from watchtui._home.environment import Environment
+from watchtui._store import queries, runner_writes
+from watchtui._store.jobs import folder_of
+from watchtui._system.supervisor.folder import Segment, segment_name
+
+NIGHT_NOW = START + 1200
+UP = Reading("", summary="open")
+NO_ROUTE = Reading.failed(Cause.DOWN, "no route to host")
+
+
+class Staged:
+    """A stored watch or group. It and its members are known by name, and are polled with made-up readings."""
+
+    def __init__(self, database, watch, definitions):
+        self.database, self.id = database, watch.id
+        self.ids = {each.name: each.id for each in watch.walk()}
+        self._definitions = definitions
+        self._printed = {}
+
+    @classmethod
+    async def add(cls, database, at=START, **keys):
+        request, place = Request({"timeout": "1h", **keys}), Environment(database.home.state, {})
+        with patch("time.time", return_value=at):
+            batch = admit([request], database.home, Config(), place, origin="test")
+            [watch] = await watches.add(database, batch, start=False)
+        pairs = zip(watch.walk(), batch.watches[0].walk(), strict=True)
+        return cls(database, watch, {each.id: admitted.definition for each, admitted in pairs})
+
+    async def poll(self, name, *readings, at=START + 1):
+        """They come `every` apart. One may be given as data, to be spelled as JSON."""
+        watch = await queries.watch(self.database, self.ids[name])
+        definition, changes = self._definitions[watch.id], []
+        for number, reading in enumerate(readings):
+            now, before = at + number * definition.every, watch.explanation.changes
+            if not isinstance(reading, Reading):
+                reading = Reading(json.dumps(reading), {"status": 200})
+            watch = step(definition, watch, Poll(now, reading), now, Mask())
+            if watch.explanation.changes != before:
+                changes.append((watch.id, runner_writes.change_in(watch, now)))
+        if watch.active:
+            await runner_writes.save_progress(self.database, [watch], changes)
+        else:
+            await runner_writes.save_verdict(self.database, watch, [], changes)
+
+    async def prints(self, name, *texts, at=START + 1, exit_code=None):
+        """A job prints lines, and ends if it is given an exit code."""
+        watch = await queries.watch(self.database, self.ids[name])
+        folder = folder_of(self.database.home, watch)
+        os.makedirs(folder.path, mode=0o700, exist_ok=True)
+        with open(folder.file(segment_name(Segment(0, 0))), "a") as output:
+            output.writelines(f"{text}\n" for text in texts)
+        async with self.database.transaction() as transaction:
+            await transaction.run("UPDATE watches SET job_started_at = ? WHERE id = ?", watch.started_at, watch.id)
+        first = self._printed.get(name, 0) + 1
+        self._printed[name] = first + len(texts) - 1
+        running = exit_code is None
+        reading = replace(
+            lines(*texts, first=first),
+            facts={"running": running} | ({} if running else {"exit_code": exit_code}),
+            summary="running" if running else f"exited {exit_code}",
+            absent=not running,
+            command=CommandState(RunState.RUNNING, 4711)
+            if running
+            else CommandState(RunState.EXITED, 4711, ended_at=at),
+        )
+        await self.poll(name, reading, at=at)
+
+
+async def fleet(database, hosts="web{01..12}", name="patch tuesday", **keys):
+    return await Staged.add(database, name=name, each={"host": hosts}, tcp="{host}:22", every=10, **keys)
+
+
+async def change_night(database):
+    """A release at its second step, a fleet with a straggler, a job, a log in stages, and what waits or has ended."""
+    release = await Staged.add(
+        database,
+        name="release 4.2.0",
+        timeout="2h",
+        steps=[
+            {"name": "database", "tcp": "db.example.com:5432"},
+            {"name": "migrate", "exec": ["./migrate", "4.2.0"]},
+            {"name": "web", "each": {"host": "app{1..4}"}, "http": "http://{host}:8080/health"},
+            {"name": "smoke test", "http": "https://shop.example.com/basket"},
+        ],
+    )
+    await release.poll("database", DOWN, UP, at=START + 40)
+    tables = ["customers", "addresses", "products", "prices", "baskets", "invoices", "payments", "orders"]
+    applied = [f"applying 00{41 + number}_{table}" for number, table in enumerate(tables)]
+    await release.prints("migrate", "12 migrations to apply", *applied, at=NIGHT_NOW - 3)
+
+    patching = await fleet(database, timeout="45m")
+    for number in range(1, 13):
+        if number != 7:
+            await patching.poll(f"web{number:02}", DOWN, UP, at=START + 200 + 37 * number)
+    await patching.poll("web07", *[DOWN] * 120, at=START + 5)
+
+    backup = await Staged.add(database, name="nightly backup", exec=["./backup.sh", "--full"], timeout="4h")
+    copied = [f"copied {percent}% ({percent * 4} of 400 GB)" for percent in range(2, 64, 2)]
+    await backup.prints("nightly backup", "snapshot taken", *copied, at=NIGHT_NOW - 2)
+
+    stages = [{"name": "down", "until": "not reachable"}, {"name": "back up", "until": "reachable"}]
+    reboot = await Staged.add(
+        database, name="reboot core-sw1", tcp="core-sw1:22", stages=stages, every=5, timeout="30m"
+    )
+    await reboot.poll("reboot core-sw1", UP, *[NO_ROUTE] * 20, at=NIGHT_NOW - 101)
+
+    await Staged.add(database, name="warm the cache", http="https://shop.example.com/", after=release.id, timeout="5m")
+
+    certificate = await Staged.add(
+        database, name="certificate", http="https://www.example.com/renewal", until="renewed"
+    )
+    await certificate.poll("certificate", {"renewed": False}, {"renewed": True}, at=START + 60)
+    await watches.mark_seen(database, [certificate.id])
+    return {"release": release, "fleet": patching, "backup": backup, "reboot": reboot}
