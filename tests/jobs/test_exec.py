@@ -1,12 +1,15 @@
 """Jobs, through the real command and real processes."""
 
 import os
+import shutil
 import signal
 import stat
+from pathlib import Path
 
 import psutil
 import pytest
 
+import watchtui
 from tests.support.jobs import AWAIT_GO, JOB, NOTE_START, ending, kept_output, kill_and_wait, let_go, starts, verdict
 from tests.support.waiting import alive, eventually
 
@@ -165,3 +168,14 @@ def test_output_follows_a_job_to_its_end(program):
 def test_check_runs_no_job(program):
     program.run("check", "--exec", "touch ran", "--timeout", 5)
     assert not (program.folder / "ran").exists() and not (program.home / "jobs").exists()
+
+
+def test_a_job_and_its_exit_code_outlive_the_install_that_started_it(program, tmp_path_factory):
+    install = tmp_path_factory.mktemp("install")
+    shutil.copytree(Path(watchtui.__file__).parent, install / "watchtui")
+    added = program.run("exec", "--json", "--", "sh", "-c", JOB, env={"PYTHONPATH": str(install)}).record
+    assert str(install) in psutil.Process(starts(program)[0]).parent().cmdline()
+    kill_and_wait(program.runner())
+    shutil.rmtree(install)
+    let_go(program, 5)
+    assert verdict(program, added["id"])["detail"] == "exited 5: last words"
