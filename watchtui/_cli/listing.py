@@ -10,6 +10,7 @@ from watchtui._cli.output import emit, json_option, note, say
 from watchtui._cli.status_line import report_status
 from watchtui._control import waiting, watches
 from watchtui._core.reports.record import record
+from watchtui._core.reports.standing import latest, state_word
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import cut, one_line
 from watchtui._core.verdicts.messages import message_with_caveats
@@ -23,9 +24,12 @@ from watchtui._store.database import Database
 
 @click.command("list")
 @click.option("--state", type=click.Choice(STORED_STATES, case_sensitive=False), help="Only watches in this state.")
+@click.option("--origin", help="Only watches with this origin.")
 @json_option
-def list_watches(state: str | None, as_json: bool) -> None:
+def list_watches(state: str | None, origin: str | None, as_json: bool) -> None:
     """List the stored watches. A * marks a verdict that is unseen.
+
+    A group is one row; `watchtui show` lists its members.
 
     \b
     Example:
@@ -34,15 +38,17 @@ def list_watches(state: str | None, as_json: bool) -> None:
 
     async def work(database: Database) -> None:
         rows, failed = [], await queries.failed_actions(database)
-        async for watch in queries.watches(database, State(state) if state else None):
+        async for watch in queries.watches(database, State(state) if state else None, origin):
             if as_json:
                 emit(_record(watch, failed.get(watch.id)))
             else:
                 rows.append(_row(watch, failed.get(watch.id)))
         if rows:
             _print_table([("ID", "STATE", "NAME", "POLLS", "LEFT", "NOW"), *rows])
+        elif not as_json and (state or origin):
+            note(" ".join(filter(None, ["no", state, "watches", origin and f'with the origin "{origin}"'])))
         elif not as_json:
-            note(f"no {state} watches" if state else "no watches; `watchtui add --help` shows how to add one")
+            note("no watches; `watchtui add --help` shows how to add one")
         holder = lock_holder(database.home)
         if not as_json and holder and holder.trouble == OUTDATED:
             note(f"the runner (pid {holder.pid}) may not be able to poll every watch: {OUTDATED}")
@@ -57,15 +63,15 @@ def _record(watch: Watch, failed_action: Delivery | None) -> dict[str, object]:
 
 
 def _row(watch: Watch, failed_action: Delivery | None) -> tuple[str, ...]:
-    now = watch.detail or watch.error or watch.progress or watch.sees
+    now, polls = latest(watch), sum(each.polls for each in watch.walk() if not each.tally)
     if failed_action:
         now = f"{failure_of(failed_action)}; {now}"
     return (
         f"{watch.id}{'*' * watch.unseen}",
-        watch.state,
+        state_word(watch) if watch.active else watch.state,
         cut(one_line(watch.name), 40),
-        f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls),
-        spell_duration(watch.deadline - time.time()) if watch.active and watch.deadline else "-",
+        f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(polls),
+        spell_duration(watch.deadline - (watch.paused_at or time.time())) if watch.active and watch.deadline else "-",
         message_with_caveats(cut(one_line(now), 80), already=watch.already, late=watch.late),
     )
 
@@ -76,27 +82,30 @@ def _print_table(rows: list[tuple[str, ...]]) -> None:
 
 
 @click.command("show")
-@click.argument("watch_id", metavar="ID", type=int)
+@click.argument("watch_ids", metavar="ID...", type=int, nargs=-1, required=True)
 @json_option
-def show(watch_id: int, as_json: bool) -> None:
-    """Print a watch's receipt, and mark its verdict as seen.
+def show(watch_ids: tuple[int, ...], as_json: bool) -> None:
+    """Print watches' receipts, and mark their verdicts as seen.
+
+    A group's receipt lists its members, whose ids work here too.
 
     \b
     Example:
-      watchtui show 7
+      watchtui show 7 8
     """
 
     async def work(database: Database) -> None:
-        watch = await queries.watch(database, watch_id)
-        failed_action = (await queries.failed_actions(database)).get(watch_id)
-        if as_json:
-            emit(_record(watch, failed_action))
-        else:
-            from watchtui._control.receipts import receipt_for
+        found = {watch_id: await queries.watch(database, watch_id) for watch_id in watch_ids}
+        failed = await queries.failed_actions(database)
+        for position, (watch_id, watch) in enumerate(found.items()):
+            if as_json:
+                emit(_record(watch, failed.get(watch_id)))
+            else:
+                from watchtui._control.receipts import receipt_for
 
-            say(await receipt_for(database, watch_id, time.time()))
-        if watch.unseen:
-            await watches.mark_seen(database, [watch_id], failures_too=bool(failed_action))
+                say("\n" * bool(position) + await receipt_for(database, watch_id, time.time()))
+            if watch.unseen:
+                await watches.mark_seen(database, [watch_id], failures_too=watch_id in failed)
 
     with_database(work)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RUNNING_DURING_POLLS = ("wait", "add", "check", "call")
+_RUNNING_DURING_POLLS = ("wait", "add", "exec", "check", "call")
 
 
 def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signals], bool] | None = None) -> T:

@@ -20,24 +20,35 @@ _COMMANDS = {
     "demo": "demo.command",
     "wait": "wait.command",
     "add": "add.command",
+    "exec": "exec_job.command",
     "check": "check.command",
     "list": "listing.list_watches",
     "show": "listing.show",
+    "output": "job_output.command",
+    "edit": "edit.edit",
+    "note": "edit.note",
+    "pause": "change.pause",
+    "resume": "change.resume",
+    "skip": "change.skip",
     "cancel": "change.cancel",
     "delete": "change.delete",
     "extend": "change.extend",
     "status": "listing.status",
     "events": "listing.events",
+    "report": "report.command",
+    "save": "save.command",
+    "saved": "saved.command",
     "run": "run.run",
     "stop": "run.stop",
     "tools": "tools.command",
     "call": "call.command",
     "notify": "notify.command",
+    "channel": "channel.command",
     "mcp": "mcp.command",
     "doctor": "doctor.command",
     "completion": "completion.command",
 }
-_TAKE_DEFINITIONS = ("wait", "add", "check")
+_TAKE_DEFINITIONS = ("wait", "add", "exec", "check")
 _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 2, 70, 130
 
 

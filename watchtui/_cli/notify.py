@@ -35,14 +35,9 @@ def command(names: tuple[str, ...], message: str | None, as_json: bool) -> int:
             raise Refusal(f"{unknown('channel', name, config.channels)} (channels are defined in {home.config_file})")
         check_channel(name, config.channels[name])
     secrets = Secrets(Environment.here(), lambda: config)
-    body = message or f"This is a test. Verdicts from {socket.gethostname()} will arrive here."
 
     async def try_channel(name: str) -> bool:
-        problem = None
-        try:
-            await send(await secrets.fill(config.channels[name]), title="watchtui: test", body=body, success=True)
-        except WatchtuiError as error:
-            problem = secrets.mask.text(str(error))
+        problem = await send_test(config.channels[name], secrets, message)
         if as_json:
             emit({"channel": name, "ok": problem is None, "error": problem})
         elif problem:
@@ -55,3 +50,13 @@ def command(names: tuple[str, ...], message: str | None, as_json: bool) -> int:
         return all(await asyncio.gather(*map(try_channel, dict.fromkeys(names))))
 
     return 0 if run_async(try_all()) else 1
+
+
+async def send_test(url: str, secrets: Secrets, message: str | None = None) -> str | None:
+    """Returns why it was not sent, if it wasn't."""
+    body = message or f"This is a test. Verdicts from {socket.gethostname()} will arrive here."
+    try:
+        await send(await secrets.fill(url), title="watchtui: test", body=body, success=True)
+    except WatchtuiError as error:
+        return secrets.mask.text(str(error))
+    return None

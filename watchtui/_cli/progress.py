@@ -6,12 +6,14 @@ import sys
 import time
 from contextlib import suppress
 
-from watchtui._cli.output import complain
+from watchtui._cli.group_progress import group_lines, member_endings
+from watchtui._cli.output import complain, note, say
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import one_line
 from watchtui._core.watch import Watch
 
 _REDRAW_SECONDS = 0.25
+_MOST_MEMBER_LINES = 8
 
 
 def warn(name: str, warning: str) -> None:
@@ -19,55 +21,81 @@ def warn(name: str, warning: str) -> None:
 
 
 class Progress:
-    """A progress line, redrawn in place on a terminal. Each warning is printed once, terminal or not."""
+    """Progress that is redrawn in place on a terminal. In a pipe, a line is printed as each member of a group ends.
 
-    def __init__(self) -> None:
+    Each warning is printed once, terminal or not.
+    """
+
+    def __init__(self, *, as_json: bool = False) -> None:
         self._watches: dict[object, Watch] = {}
         self._said: set[tuple[object, str]] = set()
-        self._drawn = ""
+        self._ended_members: dict[object, set[int]] = {}
+        self._drawn: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
-        if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        in_place = bool(sys.stderr) and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        piped = not (as_json or sys.stdout.isatty())
+        self._print_ending = say if piped else None if in_place else note
+        if in_place:
             self._redraw()
 
     def update(self, key: object, watch: Watch) -> None:
         self._watches[key] = watch
-        if watch.active and watch.memory.errors and not watch.memory.ever_read:
-            self._say_once(key, "unread", f"{watch.name}: can't be read yet ({watch.error}); waiting for it")
-        for warning in watch.explanation.warnings:
-            self._say_once(key, warning, f"{watch.name}: warning: {warning}")
+        for each in watch.walk():
+            if each.active and each.memory.errors and not each.memory.ever_read and not (watch.tally and self._timer):
+                self._say_once(key, "unread", f"{each.name}: can't be read yet ({each.error}); waiting for it")
+            for warning in each.explanation.warnings:
+                self._say_once(key, warning, f"{each.name}: warning: {warning}")
+        if watch.tally and self._print_ending:
+            for line in member_endings(watch, self._ended_members.setdefault(key, set())):
+                self._draw([])
+                self._print_ending(one_line(line))
 
     def finish(self, key: object, watch: Watch) -> None:
         self.update(key, watch)
         del self._watches[key]
-        self._draw("")
+        self._draw([])
 
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._draw("")
+        self._draw([])
 
     def _say_once(self, key: object, about: str, text: str) -> None:
         if (key, about) not in self._said:
             self._said.add((key, about))
-            self._draw("")
+            self._draw([])
             complain(one_line(text))
 
     def _redraw(self) -> None:
         if self._watches:
-            others = len(self._watches) - 1
-            self._draw(_line(next(iter(self._watches.values()))) + (f" (and {others} more)" if others else ""))
+            watch, others = next(iter(self._watches.values())), len(self._watches) - 1
+            first, *rest = group_lines(watch, _room_for_members()) if watch.tally else [_line(watch)]
+            self._draw([first + (f" (and {others} more)" if others else ""), *rest])
         self._timer = asyncio.get_running_loop().call_later(_REDRAW_SECONDS, self._redraw)
 
-    def _draw(self, line: str) -> None:
-        if line != self._drawn:
-            self._drawn = line
-            with suppress(OSError):
-                # Wrapping is off for the line, so the terminal cuts it to fit whatever its characters' widths.
-                sys.stderr.write(f"\r\x1b[K\x1b[?7l{one_line(line)}\x1b[?7h")
-                sys.stderr.flush()
+    def _draw(self, lines: list[str]) -> None:
+        if lines == self._drawn:
+            return
+        erase = "\x1b[J" if len(self._drawn) > 1 else "\x1b[K"
+        # The cursor rests on the first line, so that a stray line of output never makes us erase the wrong ones.
+        back = f"\x1b[{len(lines) - 1}A\r" if len(lines) > 1 else ""
+        self._drawn, text = lines, "\r\n".join(map(one_line, lines))
+        with suppress(OSError):
+            # Wrapping is off for the lines, so the terminal cuts them to fit whatever their characters' widths.
+            sys.stderr.write(f"\r{erase}\x1b[?7l{text}\x1b[?7h{back}")
+            sys.stderr.flush()
+
+
+def _room_for_members() -> int:
+    with suppress(OSError):
+        if height := os.get_terminal_size(sys.stderr.fileno()).lines:
+            return max(min(height - 2, _MOST_MEMBER_LINES), 0)
+    return _MOST_MEMBER_LINES
 
 
 def _line(watch: Watch) -> str:
+    if watch.paused_at or watch.queued:
+        return " | ".join(filter(None, [watch.name, watch.phase, watch.sees]))
     polls = f"poll {watch.polls}" + (f"/{watch.max_polls}" if watch.max_polls else "")
     left = watch.deadline and f"{spell_duration(round(watch.deadline - time.time()))} left"
     return " | ".join(part for part in (watch.name, polls, left, watch.error or watch.progress or watch.sees) if part)

@@ -20,11 +20,13 @@ def report_status(*, as_json: bool) -> int:
     failed = counts.failed_actions
     if as_json:
         watches = f'"active": {counts.active}, "unseen": {counts.unseen}, "failed_actions": {failed}'
-        _say(f'{{{watches}, "runner": {runner or "null"}}}')
+        _say(f'{{{watches}, "failed": {counts.failed}, "paused": {counts.paused}, "runner": {runner or "null"}}}')
     else:
         parts = [
             f"{counts.active} active",
+            counts.paused and f"{counts.paused} paused",
             counts.unseen and f"{counts.unseen} unseen",
+            counts.failed and f"{counts.failed} FAILED",
             failed and f"{counted(failed, 'action')} failed",
             counts.work and not runner and "NO RUNNER",
         ]

@@ -27,7 +27,7 @@ def print_verdict(watch: Watch, as_json: bool) -> None:
 async def report_verdicts(source: Source, *, as_json: bool, any_holds: bool) -> tuple[int, list[Watch]]:
     """The exit code, and the watches that were printed."""
     ended: dict[int, Watch] = {}
-    with closing(Progress()) as progress:
+    with closing(Progress(as_json=as_json)) as progress:
         async with aclosing(source(progress.update)) as endings:
             async for place, watch in endings:
                 ended[place] = watch

@@ -1,9 +1,14 @@
-"""Gathering what is kept of one watch."""
+"""Gathering what is kept: of one watch for its receipt, and of all for the report."""
 
 from dataclasses import replace
 
+from watchtui._core.reports.handover import Handover, belongs_in_report, report_text
 from watchtui._core.reports.history import History, with_secrets_masked
 from watchtui._core.reports.receipt import receipt
+from watchtui._core.reports.standing import went_badly
+from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.outbox import failure_of
+from watchtui._home.lock import runner_pid
 from watchtui._store import queries
 from watchtui._store.database import Database
 
@@ -11,7 +16,7 @@ from watchtui._store.database import Database
 async def history_of(database: Database, watch_id: int, known: History | None = None) -> History:
     """What can't have changed since the `known` history is not read again. Raises UnknownWatch."""
     watch = await queries.watch(database, watch_id)
-    if known is None:
+    if known is None or known.watch.version != watch.version:  # an edit changes the definition
         stored = await queries.definition(database, watch_id)
         known = History(
             watch,
@@ -34,3 +39,24 @@ async def history_of(database: Database, watch_id: int, known: History | None = 
 async def receipt_for(database: Database, watch_id: int, now: float) -> str:
     """Raises UnknownWatch."""
     return receipt(await history_of(database, watch_id), now)
+
+
+async def handover_since(database: Database, since: float, now: float) -> Handover:
+    """It marks nothing as seen."""
+    watches, older, warnings = [], 0, []
+    async for watch in queries.watches(database):
+        if belongs_in_report(watch, since):
+            watches.append(watch)
+        else:
+            older += watch.unseen and went_badly(watch)
+    counts = await queries.counts(database)
+    if counts.work and runner_pid(database.home) is None:
+        warnings.append("NO RUNNER: nothing is being polled, and no message is sent.")
+    if older:
+        warnings.append(f"From before this time, and still unseen: {counted(older, 'bad verdict')}.")
+    failed = {watch_id: failure_of(action) for watch_id, action in (await queries.failed_actions(database)).items()}
+    return Handover(watches, since, now, failed, warnings)
+
+
+async def report_for(database: Database, since: float, now: float, *, markdown: bool = False) -> str:
+    return report_text(await handover_since(database, since, now), markdown=markdown)

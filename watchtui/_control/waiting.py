@@ -23,8 +23,10 @@ _RUNNER_CHECK_SECONDS = 1
 _CHECKS_FOR_MISSING = 8
 
 
-async def changes(database: Database, interval: float = _CHANGE_CHECK_SECONDS) -> AsyncGenerator[Counters, None]:
-    """Yields at once, and then after each change to the database."""
+async def changes(
+    database: Database, interval: float = _CHANGE_CHECK_SECONDS, again: Callable[[], bool] = bool
+) -> AsyncGenerator[Counters, None]:
+    """Yields at once, then after each change to the database, and also for as long as `again` says so."""
     supervisor = asyncio.create_task(keep_runner(database))
     try:
         with closing(ChangeCounters(database.home, strict=True)) as change_counters:
@@ -32,7 +34,7 @@ async def changes(database: Database, interval: float = _CHANGE_CHECK_SECONDS) -
             while True:
                 if supervisor.done():
                     supervisor.result()
-                if (counters := change_counters.read()) and counters != last:
+                if (counters := change_counters.read()) and (counters != last or again()):
                     last = counters
                     yield counters
                 await asyncio.sleep(interval)
@@ -84,12 +86,14 @@ async def verdicts(
     # A member's ending gets no number, so any change may be one.
     for_members = any(watch.parent is not None for watch in waiting.values())
     size = sum(1 for watch in waiting.values() for _ in watch.walk())
-    ended, refreshed_at = None, -math.inf
-    async with aclosing(changes(database)) as updates:
+    # A change that came too soon to be shown may be the last for a long time, so it is come back to.
+    ended, refreshed_at, unshown = None, -math.inf, False
+    async with aclosing(changes(database, again=lambda: unshown)) as updates:
         async for counters in updates:
             # Progress is read less often the more watches there are; an ending is read at once.
             pause = _CHANGE_CHECK_SECONDS * (len(waiting) - 1) + _SECONDS_PER_MEMBER * (size - len(watch_ids))
             refresh = on_progress and time.monotonic() - refreshed_at >= pause
+            unshown = bool(on_progress) and not refresh
             if not (refresh or for_members) and ended == (counters.seq, counters.removals):
                 continue
             ended, refreshed_at = (counters.seq, counters.removals), time.monotonic() if refresh else refreshed_at

@@ -2,20 +2,22 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
+from watchtui._cli.mcp.records import assistant_record, listed_record
 from watchtui._cli.mcp.schemas import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
 from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import Tool
+from watchtui._connectors.translate.start_watch import NO_DONE_CONDITION
 from watchtui._control import waiting, watches
 from watchtui._control.admission import Batch, Request, admit
+from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._core.kinds.tool import tool_name
 from watchtui._core.parsing.fields import Fields, duration, text, whole, word
-from watchtui._core.reports.record import record
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.watch import STORED_STATES, State, Watch
@@ -26,6 +28,7 @@ from watchtui._store.database import Database
 from watchtui._system.threads import in_thread
 
 Answer = dict[str, object]
+NewTask = Callable[[int], Awaitable[Answer]]
 
 
 class ToolHandlers:
@@ -35,12 +38,16 @@ class ToolHandlers:
         self._database = database
         self._environment = environment
 
-    async def answer(self, name: str, arguments: Mapping[str, object]) -> Answer:
+    async def answer(self, name: str, arguments: Mapping[str, object], new_task: NewTask | None = None) -> Answer:
+        """With `new_task`, a wait is answered with a task."""
         try:
             if name not in TOOLS:
                 raise Refusal(unknown("tool", name, TOOLS))
             self._database.check_in_place()
-            answer: Answer = await getattr(self, name)(Fields(arguments, TOOLS[name]["inputSchema"]["properties"]))
+            fields = Fields(arguments, TOOLS[name]["inputSchema"]["properties"])
+            if new_task and name == "wait_watch":
+                return await new_task(fields.need("watch_id", whole))
+            answer: Answer = await getattr(self, name)(fields)
         except WatchtuiError as error:
             return {"ok": False, "error": Mask().text(str(error))}
         except Exception as error:  # its text could hold a secret
@@ -60,8 +67,11 @@ class ToolHandlers:
     def _admit(self, polling: str, keys: Mapping[str, object]) -> Batch:
         home = self._database.home
         config = load_config(home)
-        if problem := _why_not_pollable(load_catalog(home).find(polling), config):
+        tool = load_catalog(home).find(polling)
+        if problem := _why_not_pollable(tool, config):
             raise Refusal(f"{polling} {problem}")
+        if not (keys.get("done_match") or keys.get("done_path") or tool.preset.keys() & set(SUCCESS_KEYS)):
+            raise Refusal(f"{polling} has no conditions of its own, so {NO_DONE_CONDITION}")
         return admit([Request(keys)], home, config, self._environment, origin="mcp", assistant=True)
 
     async def list_tools(self, fields: Fields) -> Answer:
@@ -83,24 +93,22 @@ class ToolHandlers:
         async for watch in queries.watches(self._database, state, origin):
             newest.append(watch)
             total += 1
-        # A reading can be 64 KB, and a list of them would crowd out the conversation.
-        listed = [{key: value for key, value in record(watch).items() if key != "last"} for watch in reversed(newest)]
-        return {"ok": True, "watches": listed, "total": total}
+        return {"ok": True, "watches": list(map(listed_record, reversed(newest))), "total": total}
 
     async def get_watch(self, fields: Fields) -> Answer:
-        return record(await queries.watch(self._database, fields.need("watch_id", whole)))
+        return assistant_record(await queries.watch(self._database, fields.need("watch_id", whole)))
 
     async def wait_watch(self, fields: Fields) -> Answer:
         watch_id = fields.need("watch_id", whole)
         seconds = min(fields.get("timeout_sec", _seconds, DEFAULT_WAIT), LONGEST_WAIT)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds), aclosing(waiting.verdicts(self._database, [watch_id])) as verdicts:
-                return record(await anext(verdicts))
+                return assistant_record(await anext(verdicts))
         return await self.get_watch(fields)
 
     async def cancel_watch(self, fields: Fields) -> Answer:
         [watch] = await watches.cancel(self._database, [fields.need("watch_id", whole)])
-        return record(watch)
+        return assistant_record(watch)
 
 
 def _as_offered(tool: Tool) -> Tool:

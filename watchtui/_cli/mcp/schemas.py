@@ -48,10 +48,11 @@ TOOLS: dict[str, dict[str, Any]] = {
             "watchtui polls a read-only tool in the background until the job is done, fails or runs out of time, and "
             "then tells the user. It returns at once with a watch_id. After that, STOP polling: tell the user that the "
             "watch is running and end your turn, or go on with other work. Only if your very next step needs the "
-            "outcome, call wait_watch. Find `poll` and its arguments with list_tools. A done condition is required: "
-            "done_match or done_path. Give fail_match or fail_path too if the job can fail, so that a failure is "
+            "outcome, call wait_watch. Find `poll` and its arguments with list_tools. A tool whose `watch` has "
+            "conditions knows when it is done or has failed, so give it none. For any other, give done_match or "
+            "done_path, and fail_match or fail_path too if the job can fail, so that a failure is "
             'reported at once. Example: {"poll": "jenkins.get_build", "poll_args": {"job_path": "job/app", '
-            '"build_number": 18}, "done_match": {"path": "result", "equals": "SUCCESS"}, "timeout_sec": 3600}'
+            '"build_number": 18}, "timeout_sec": 3600}'
         ),
         "inputSchema": _object_schema(
             "poll",

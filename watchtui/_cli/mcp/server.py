@@ -9,8 +9,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from watchtui import __version__
-from watchtui._cli.mcp.handlers import ToolHandlers
+from watchtui._cli.mcp.handlers import Answer, ToolHandlers
 from watchtui._cli.mcp.schemas import INSTRUCTIONS, TOOLS
+from watchtui._cli.mcp.tasks import Context, Tasks, is_declared
 from watchtui._cli.output import complain
 from watchtui._control.waiting import keep_runner
 from watchtui._core.errors import WatchtuiError
@@ -26,7 +27,7 @@ _MAX_DEPTH, _MAX_NUMBER = 32, 2**53
 async def serve(home: Home) -> None:
     """Returns when the client has gone."""
     async with open_database(home) as database:
-        server = _server(ToolHandlers(database, Environment.here()))
+        server = _server(ToolHandlers(database, Environment.here()), Tasks(database, _as_result))
         keeper = asyncio.create_task(_keep_runner(database))
         try:
             async with stdio_server() as (reader, writer):
@@ -37,20 +38,26 @@ async def serve(home: Home) -> None:
             keeper.cancel()
 
 
-def _server(handlers: ToolHandlers) -> Server[Any]:
+def _server(handlers: ToolHandlers, tasks: Tasks) -> Server[Any]:
     async def list_tools(_: object, __: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": [{"name": name, **TOOLS[name]} for name in TOOLS]})
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        answer = await handlers.answer(call.name, call.arguments or {})
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=dump_json(answer))],
-            structured_content=_portable(answer),
-            is_error=answer.get("ok") is False,
-        )
+    async def call_tool(context: Context, call: types.CallToolRequestParams) -> Any:
+        answer = await handlers.answer(call.name, call.arguments or {}, tasks.create if is_declared(context) else None)
+        return answer if answer.get("resultType") == "task" else _as_result(answer)
 
-    return Server(
+    server: Server[Any] = Server(
         "watchtui", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    tasks.serve_on(server)
+    return server
+
+
+def _as_result(answer: Answer) -> types.CallToolResult:
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=dump_json(answer))],
+        structured_content=_portable(answer),
+        is_error=answer.get("ok") is False,
     )
 
 

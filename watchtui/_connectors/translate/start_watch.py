@@ -19,24 +19,31 @@ _TIMEOUT, _INTERVAL, _SHORTEST_INTERVAL, _MAX_POLLS, _MAX_ERRORS = 1800, 60, 30,
 
 # These belong with a preset's own `until` and bound, and would change what such a watch was asked to do.
 WITHHELD = ("max_polls", "stable_for", "message", "on_done", "on_fail")
+_ALWAYS_WITHHELD = ("max_polls", "on_done", "on_fail")
+NO_DONE_CONDITION = "say when the job is done: give done_match or done_path"
 
 
 def from_start_watch(
     node: Mapping[str, object], connector_defaults: ConnectorDefaults
 ) -> tuple[dict[str, object], ConnectorDefaults]:
+    """With no done condition, that of the tool's preset applies."""
     fields = Fields(node, (*_SHARED, *_PACE, *_WORDING))
     tool, args = fields.need("poll", tool_name), fields.get("poll_args", tool_args, {})
-    keys = {"name": name_for(tool, args), "tool": tool, "args": args, **shared_keys(fields, lookup_in({}), _TIMEOUT)}
+    shared = shared_keys(fields, lookup_in({}), _TIMEOUT, until_optional=True)
+    keys = {"name": name_for(tool, args), "tool": tool, "args": args, **shared}
     keys |= {ours: wording for theirs, ours in _WORDING.items() if (wording := fields.get(theirs, text, "").strip())}
-    return keys, replace(connector_defaults, outside=tuple(args), withheld=WITHHELD)
+    withheld = WITHHELD if "until" in keys else _ALWAYS_WITHHELD
+    return keys, replace(connector_defaults, outside=tuple(args), withheld=withheld)
 
 
-def shared_keys(fields: Fields, lookup: Lookup, default_timeout: float) -> dict[str, object]:
+def shared_keys(
+    fields: Fields, lookup: Lookup, default_timeout: float, *, until_optional: bool = False
+) -> dict[str, object]:
     """The conditions, the pace and the bound."""
-    if not (until := _conditions(fields, "done", lookup)):
-        raise fields.refusal("say when the job is done: give done_match or done_path")
+    if not (until := _conditions(fields, "done", lookup)) and not until_optional:
+        raise fields.refusal(NO_DONE_CONDITION)
     keys: dict[str, object] = {
-        "until": " and ".join(until),
+        **({"until": " and ".join(until)} if until else {}),
         "every": _seconds(max(fields.get("interval_sec", _interval, _INTERVAL), _SHORTEST_INTERVAL)),
         "timeout": _seconds(fields.get("timeout_sec", duration, default_timeout)),
         "max_errors": _MAX_ERRORS,

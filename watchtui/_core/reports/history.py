@@ -67,6 +67,7 @@ def polls_made(watch: Watch) -> str:
 def time_left(watch: Watch, now: float) -> str | None:
     if watch.deadline is None or not watch.active:
         return None
+    now = watch.paused_at or now  # its clock stands still
     return f"{spell_duration(watch.deadline - now)} left" if now < watch.deadline else "overdue"
 
 
@@ -76,7 +77,8 @@ def what_was_new(history: History, index: int) -> str:
     stages = history.watch.explanation.stages
     news = change.sees or change.error or "a new reading"
     if earlier is None or earlier.stage != change.stage:
-        return f'{news} (now waiting for "{stages[change.stage]}")' if stages else news
+        # An edit may have left it fewer stages than it had then.
+        return f'{news} (now waiting for "{stages[change.stage]}")' if change.stage < len(stages) else news
     if earlier.sees == change.sees and earlier.number == change.number - 1 and earlier.reading and change.reading:
         return changed_fields(earlier.reading, change.reading) or news
     return news

@@ -14,6 +14,7 @@ from watchtui._core.reports.history import (
     time_left,
     what_was_new,
 )
+from watchtui._core.reports.standing import latest, state_word
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut, one_line, printable
@@ -39,9 +40,14 @@ def receipt(history: History, now: float) -> str:
             one_line(f"watch {watch.id}: {watch.name}"),
             *_fields([*_state_fields(watch), *_definition_fields(history), *_time_fields(watch, now)]),
         ],
+        _section("steps" if watch.kind == "steps" else "members", _members(watch)),
         _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
+        _section("notes", (f"{local_time(note.at, '%Y-%m-%d %H:%M')}  {note.text}" for note in watch.notes)),
         _section(f"timeline ({counted(watch.explanation.changes, 'change')})", _timeline(history)),
-        _section("end of the log", (f"{number:>6}  {line}" for number, line in watch.explanation.tail[-_LOG_LINES:])),
+        _section(
+            f"end of the {'output' if watch.kind in ('exec', 'stream') else 'log'}",
+            (f"{number:>6}  {line}" for number, line in watch.explanation.tail[-_LOG_LINES:]),
+        ),
         _section(
             "end of the output", (cut(line, _LONGEST_ROW) for line in (watch.explanation.output or "").splitlines())
         ),
@@ -67,16 +73,23 @@ def _section(title: str, rows: Iterable[str]) -> list[str]:
 
 def _state_fields(watch: Watch) -> Iterator[_Field]:
     verdict = ", ".join(part for part in (watch.verdict, watch.reason) if part)
-    yield "state", f"{watch.state} ({verdict})" if verdict else watch.state
+    yield "state", f"{watch.state} ({verdict})" if verdict else state_word(watch)
+    yield "resumes", local_time(watch.resume_at) if watch.resume_at else None
+    if watch.parent is not None:
+        yield "group", f"watch {watch.parent}" + ", where it is skipped" * watch.skipped
     yield "message", message_with_caveats(watch.message, already=watch.already, late=watch.late)
     yield "cause", watch.detail if watch.verdict else None
-    yield "progress", watch.progress
-    yield "now", (watch.sees or "not polled yet") if watch.active else None
+    yield "progress", None if watch.tally else watch.progress
+    yield "now", (watch.sees or ("not begun" if watch.queued else "not polled yet")) if watch.active else None
     yield "last error", watch.error if watch.error and watch.error not in (watch.detail or watch.sees) else None
 
 
 def _definition_fields(history: History) -> Iterator[_Field]:
     if not history.keys:  # its record is damaged
+        return
+    if history.watch.tally:
+        yield history.watch.kind, history.watch.target
+        yield from ((key, spell(history.keys[key])) for key in ("need", "fail_fast") if key in history.keys)
         return
     keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
     yield kind, spell(keys[kind])
@@ -92,17 +105,35 @@ def _definition_fields(history: History) -> Iterator[_Field]:
 
 
 def _time_fields(watch: Watch, now: float) -> Iterator[_Field]:
-    yield "polls", f"{polls_made(watch)}, every {spell_duration(watch.every)}"
-    yield "started", local_time(watch.created_at) + (f" (origin: {watch.origin})" if watch.origin else "")
+    yield "polls", None if watch.tally else f"{polls_made(watch)}, every {spell_duration(watch.every)}"
+    origin = f" (origin: {watch.origin})" if watch.origin else ""
+    yield "added" if watch.queued else "started", local_time(watch.started_at) + origin
     if watch.ended_at is not None:
-        yield "ended", f"{local_time(watch.ended_at)} (after {spell_duration(watch.ended_at - watch.created_at)})"
+        yield "ended", f"{local_time(watch.ended_at)} (after {spell_duration(watch.ended_at - watch.started_at)})"
     elif watch.deadline is not None:
         yield "deadline", f"{local_time(watch.deadline)} ({time_left(watch, now)})"
 
 
+def _members(group: Watch) -> Iterator[str]:
+    members = list(_indented(group))
+    id_width = max((len(str(member.id)) for _, member in members), default=0)
+    name_width = max((len(name) for name, _ in members), default=0)
+    for name, member in members:
+        now = cut(one_line(member.sees if member.active and member.tally else latest(member)), _LONGEST_ROW)
+        yield f"{member.id:>{id_width}}  {state_word(member):<9}  {name:<{name_width}}  {now}"
+        for note in member.notes:
+            yield f"{'':{id_width + 15}}note, {local_time(note.at, '%Y-%m-%d %H:%M')}: {note.text}"
+
+
+def _indented(group: Watch, indent: str = "") -> Iterator[tuple[str, Watch]]:
+    for member in group.members:
+        yield indent + cut(one_line(member.name), 40), member
+        yield from _indented(member, indent + "  ")
+
+
 def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
     explanation, memory = watch.explanation, watch.memory
-    if explanation.stages:
+    if memory.stage < len(explanation.stages):
         yield f"stage {memory.stage + 1} of {len(explanation.stages)}: {explanation.stages[memory.stage]}"
     for clause in explanation.clauses:
         values = ", ".join(f"{name} = {value}" for name, value in clause.values)

@@ -1,0 +1,88 @@
+"""`watchtui edit` and `watchtui note`"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from watchtui._cli.loop import with_database
+from watchtui._cli.output import emit, json_option, say
+from watchtui._cli.progress import warn
+from watchtui._control import editing
+from watchtui._core.definitions.options import OPTIONS, nest
+from watchtui._core.errors import Refusal, unknown
+from watchtui._core.reports.record import record
+from watchtui._core.text.printable import one_line
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def _key_options(command: F) -> F:
+    # The flags that can't be edited are accepted too, so that the refusal can say what to do instead.
+    for option in reversed(OPTIONS):
+        hidden = option.key not in editing.EDITABLE_KEYS
+        flag = click.option(
+            option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, hidden=hidden
+        )
+        command = flag(command)
+    return command
+
+
+@click.command("edit")
+@click.argument("watch_id", metavar="ID", type=int)
+@_key_options
+@click.option("--need", metavar="N|N%|all", help="How many of a group's members must hold.")
+@click.option("--fail-fast/--no-fail-fast", default=None, help="Whether a group ends as soon as it can't hold.")
+@click.option("--unset", metavar="KEY", multiple=True, help="Remove this key, as in --unset fail_when.")
+@json_option
+def edit(
+    watch_id: int, need: str | None, fail_fast: bool | None, unset: tuple[str, ...], as_json: bool, **given: Any
+) -> None:
+    """Change an active watch, but not its target.
+
+    Its id, deadline and history stay. New conditions start from their first stage, and judge a log again from where
+    the watch began. On a fleet, they go to each member that is still active.
+
+    \b
+    Examples:
+      watchtui edit 7 --until 'version == "4.2.0"'
+      watchtui edit 7 --every 10s --notify phone --unset fail_when
+    """
+    flags = {key: values for key, values in given.items() if values}
+    changes: dict[str, object] = {key: values for key, values in flags.items() if key not in editing.EDITABLE_KEYS}
+    changes = changes or nest(flags)
+    if need is not None:
+        changes["need"] = need
+    if fail_fast is not None:
+        changes["fail_fast"] = "true" if fail_fast else "false"
+    for key in (typed.lstrip("-").replace("-", "_") for typed in unset):
+        if key not in editing.EDITABLE_KEYS:
+            raise Refusal(unknown("key to unset", key, editing.EDITABLE_KEYS))
+        if changes.setdefault(key, None) is not None:
+            raise Refusal("is both given and unset", key=key)
+    watch, warnings = with_database(lambda database: editing.edit(database, watch_id, changes))
+    for warning in warnings:
+        warn(watch.name, warning)
+    if as_json:
+        emit(record(watch))
+    else:
+        outcome = "" if watch.active else f"; that has ended it: {watch.state}"
+        say(one_line(f"watch {watch.id} ({watch.name}): {watch.notes[-1].text}{outcome}"))
+
+
+@click.command("note")
+@click.argument("watch_id", metavar="ID", type=int)
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@json_option
+def note(watch_id: int, words: tuple[str, ...], as_json: bool) -> None:
+    """Add a note to a watch, for `show` and `report`.
+
+    \b
+    Example:
+      watchtui note 7 'web07 has a bad disk; asked the hardware team'
+    """
+    watch = with_database(lambda database: editing.add_note(database, watch_id, " ".join(words)))
+    if as_json:
+        emit(record(watch))
+    else:
+        say(one_line(f"noted on watch {watch.id} ({watch.name})"))

@@ -1,0 +1,208 @@
+"""Editing an active watch, and adding a note to any."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from watchtui._control.admission import admit_edit, own_mask
+from watchtui._control.watches import wake_runner
+from watchtui._core.definitions.group import GroupSpec
+from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.errors import Refusal
+from watchtui._core.parsing.fields import plain
+from watchtui._core.reports.history import with_secrets_masked
+from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.text.plurals import counted
+from watchtui._core.text.printable import cut, printable
+from watchtui._core.text.values import spell
+from watchtui._core.verdicts.edits import has_lost_its_start
+from watchtui._core.watch import Note, Watch
+from watchtui._home.config import Config, load_config
+from watchtui._home.environment import Environment, load_environment
+from watchtui._home.paths import Home
+from watchtui._store import edits, queries
+from watchtui._store.database import Database, outdated_runner_replaced
+from watchtui._store.edits import Edit
+from watchtui._store.rows import DAMAGED, StoredDefinition
+from watchtui._system.threads import in_thread
+
+CONDITION_KEYS = (*SUCCESS_KEYS, *FAILURE_KEYS, "stable_for", "count", "capture", "parse", "encoding")
+# Like the conditions, these are each member's in a group.
+_POLLING_KEYS = ("every", "poll_timeout", "max_errors", "max_cycles", "progress")
+_OWN_KEYS = ("name", "message", "fail_message", "notify", "on_done", "on_fail")
+_RULE_KEYS = ("need", "fail_fast")
+EDITABLE_KEYS = (*CONDITION_KEYS, *_POLLING_KEYS, *_OWN_KEYS, *_RULE_KEYS)
+
+_LONGEST_NOTE = 4000
+_LONGEST_VALUE = 200
+
+# A key's new value, or None to remove the key.
+Changes = Mapping[str, object]
+
+
+class Edited(NamedTuple):
+    """A watch after an edit, and what its user might not expect."""
+
+    watch: Watch
+    warnings: list[str]
+
+
+async def edit(database: Database, watch_id: int, changes: Changes, *, start: bool = True) -> Edited:
+    """Once this has returned, no verdict comes from the old conditions. Raises Refusal, with nothing changed.
+
+    Without `start`, no runner is started.
+    """
+    _check_editable(changes, watch_id)
+    async with outdated_runner_replaced(database.home):
+        while True:
+            edits.require_active(watch := await queries.watch(database, watch_id))
+            stored = {each.id or 0: await queries.definition(database, each.id or 0) for each in watch.walk()}
+            planned = await in_thread(partial(_planned, watch, stored, changes, database.home))
+            if changed := await edits.save_edit(database, watch_id, planned, time.time()):
+                break
+    if start:
+        await wake_runner(database)
+    return Edited(changed.watches[0], list(dict.fromkeys(_warnings(watch, changed.watches[0], planned))))
+
+
+async def add_note(database: Database, watch_id: int, text: str) -> Watch:
+    if not (text := printable(text).strip()):
+        raise Refusal("the note is empty")
+    if len(text) > _LONGEST_NOTE:
+        raise Refusal(f"the note is over the limit of {_LONGEST_NOTE:,} characters")
+    await queries.watch(database, watch_id, members=False)
+    stored, mask = await queries.definition(database, watch_id), Mask()
+    with suppress(OSError, ValueError):  # the file goes when the watch ends
+        mask = Mask(load_environment(database.home, stored.environment).hidden.values())
+    return await edits.save_note(database, watch_id, Note(time.time(), mask.text(text)))
+
+
+def _check_editable(changes: Changes, watch_id: int) -> None:
+    if not changes:
+        raise Refusal("say what to change", flag_advice="give a flag such as --until, --every, --name or --notify")
+    for key in changes:
+        if key in ("timeout", "max_polls"):
+            advice = f"`watchtui extend {watch_id} 30m` gives it more time"
+            raise Refusal("an edit keeps the watch's bound", key=key, flag_advice=advice)
+        if key not in EDITABLE_KEYS:
+            problem = (
+                "an edit changes conditions, pace, name, messages, channels and actions; for this, add a new watch"
+            )
+            raise Refusal(problem, key=key)
+
+
+def _planned(top: Watch, stored: Mapping[int, StoredDefinition], changes: Changes, home: Home) -> dict[int, Edit]:
+    admitted = partial(_admitted, home=home, config=load_config(home), environment_named=cache(partial(_load, home)))
+    top_id = top.id or 0
+    if not top.tally and (rule := next((key for key in _RULE_KEYS if key in changes), None)):
+        raise Refusal(f"goes only with a group, and watch {top_id} is none", key=rule)
+    for_members = {key: value for key, value in changes.items() if top.tally and key not in (*_OWN_KEYS, *_RULE_KEYS)}
+    planned = {
+        member.id or 0: admitted(stored[member.id or 0], for_members)
+        for member in _members_to_edit(top, stored, for_members)
+    }
+    own = admitted(stored[top_id], {key: value for key, value in changes.items() if key not in for_members})
+    if isinstance(spec := own.definition.target, GroupSpec) and (spec.need or 0) > len(top.members):
+        raise Refusal(f"is more than the group's {counted(len(top.members), 'member')}", key="need")
+    planned[top_id] = own
+    # The source and the note have the changes as they were typed, with their variables open.
+    environment = own.environment or _load(home, own.before.environment)
+    concealed: Any = TypedSecrets(environment.hidden).conceal(
+        plain({k: v for k, v in changes.items() if v is not None})
+    )
+    typed = {key: concealed.get(key) for key in changes}
+    old_keys = {**planned[next(iter(planned))].before.keys, **own.before.keys}
+    source = own.before.source and _edited_source(own.before.source, typed)
+    summary = own.mask.text(_summary(typed, old_keys))
+    return planned | {top_id: own._replace(after=replace(own.after, source=source), summary=summary)}
+
+
+def _load(home: Home, name: str) -> Environment:
+    try:
+        return load_environment(home, name)
+    except (FileNotFoundError, ValueError):
+        raise Refusal("the file with this watch's folder and environment is lost; add the watch again") from None
+
+
+def _members_to_edit(group: Watch, stored: Mapping[int, StoredDefinition], changes: Changes) -> list[Watch]:
+    if condition := next((key for key in changes if key in CONDITION_KEYS), None):
+        conditions = [[stored[member.id or 0].keys.get(key) for key in CONDITION_KEYS] for member in group.members]
+        # A member's own conditions must not be overwritten by a change that was meant for another.
+        alike = group.kind == "each" or (group.kind == "all" and all(each == conditions[0] for each in conditions))
+        if not alike or any(member.tally for member in group.members):
+            advice = f"`watchtui show {group.id}` gives their ids"
+            problem = f"the members of watch {group.id} have conditions of their own, so edit one of them"
+            raise Refusal(problem, key=condition, flag_advice=advice)
+    return [each for each in group.walk() if changes and each.active and not each.tally]
+
+
+def _admitted(
+    stored: StoredDefinition,
+    changes: Changes,
+    *,
+    home: Home,
+    config: Config,
+    environment_named: Callable[[str], Environment],
+) -> Edit:
+    if not stored.keys:
+        raise Refusal(f"this watch can't be edited: {DAMAGED}")
+    kept = {key: value for key, value in stored.keys.items() if changes.get(key, value) is not None}
+    given = {key: value for key, value in changes.items() if value is not None}
+    before = environment_named(stored.environment)
+    admitted, environment = admit_edit(kept, stored.connector_defaults, given, home, config, before)
+    return Edit(
+        before=stored,
+        after=replace(stored, keys=admitted.keys, connector_defaults=admitted.connector_defaults),
+        definition=admitted.definition,
+        mask=own_mask(admitted, environment),
+        new_conditions=any(admitted.keys.get(key) != stored.keys.get(key) for key in CONDITION_KEYS),
+        environment=None if environment.hidden == before.hidden else environment,
+        renamed="name" in changes,
+    )
+
+
+def _edited_source(source: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
+    """So that `save` writes the definition as it was mended."""
+    if "all" in source and (conditions := {key: changes[key] for key in CONDITION_KEYS if key in changes}):
+        source = {**source, "all": [_edited_source(member, conditions) for member in source["all"]]}
+    if "all" in source or "steps" in source:
+        allowed = (*_OWN_KEYS, *_RULE_KEYS, "every", "poll_timeout")
+        changes = {key: value for key, value in changes.items() if key in allowed}
+    replaced = _replaced_by(changes)
+    kept = {key: value for key, value in source.items() if key not in replaced}
+    return kept | {key: value for key, value in changes.items() if value is not None}
+
+
+def _replaced_by(changes: Changes) -> set[str]:
+    given = {key for key, value in changes.items() if value is not None}
+    return {*changes, *(key for ways in (SUCCESS_KEYS, FAILURE_KEYS) if given.intersection(ways) for key in ways)}
+
+
+def _summary(changes: Changes, old_keys: Mapping[str, Any]) -> str:
+    def shown(value: object) -> str:
+        return cut(spell(with_secrets_masked(value)), _LONGEST_VALUE)
+
+    parts = []
+    for key, value in changes.items():
+        old = [each for each in _replaced_by({key: value}) if each in old_keys]
+        was = ", ".join(shown(old_keys[each]) if each == key else f"{each}: {shown(old_keys[each])}" for each in old)
+        parts.append(f"{key}: {'removed' if value is None else shown(value)}" + (f" (was {was})" if was else ""))
+    return "edited " + "; ".join(parts)
+
+
+def _warnings(before: Watch, after: Watch, planned: Mapping[int, Edit]) -> Iterator[str]:
+    for old, new in zip(before.walk(), after.walk(), strict=True):
+        if not (new.active and (edit := planned.get(new.id or 0)) and edit.new_conditions):
+            continue
+        yield from new.explanation.warnings
+        if has_lost_its_start(old.memory, edit.definition):
+            yield "where the log ended when this watch began is not on record, so it is judged only from here on"
+        lacks_files = "file.fresh" in edit.definition.names and old.memory.cursor is None
+        if old.polls and (lacks_files or (edit.definition.needs_baseline and not old.memory.trail)):
+            yield "there is no earlier value to compare with, so only what changes after the next poll counts"
+    ended = sum(not (member.active or member.skipped) for member in after.members)
+    if ended and after.active and any(edit.new_conditions for edit in planned.values()):
+        yield f"{counted(ended, 'member')} had already ended, and a verdict stays as it is"
