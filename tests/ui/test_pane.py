@@ -90,7 +90,7 @@ async def test_errors_that_differ_only_in_their_host_are_one_cause(database):
     await group.poll("c", Reading.failed(Cause.DOWN, "no route to c"))
     assert await drawn(database, group, height=3) == [
         f"! 2 {TIMES} can't resolve *: no such name: a, b",
-        f"! 1 {TIMES} no route to c: c",
+        f"! 1 {TIMES} no route to c",
     ]
 
 
@@ -181,7 +181,7 @@ async def test_a_logs_tail_fills_the_room_and_its_matches_are_marked(database):
     async with opened(database, (80, 24)) as dashboard:
         await dashboard.shows("│ line 0")
         await dashboard.shows("✓ a: worker 1 ready")
-        await dashboard.shows("waits for a line matching", r"worker \d+ ready", "1 so far")
+        await dashboard.shows("◔ waits for a line matching", r"worker \d+ ready", "1 so far")
         assert marked(dashboard) == ["worker 1 ready"]
         await story.poll(lines("b: FATAL: no memory", first=14))
         await dashboard.shows("✗ b: FATAL: no memory")
@@ -289,3 +289,9 @@ async def test_a_wrapped_verdict_loses_no_word(database):
     words = [f"word{number}" for number in range(20)]
     story = await waiting(database, "job", {"done": False}, {"done": True}, message=" ".join(words))
     assert " ".join(await drawn(database, story, width=60)).split()[:20] == words
+
+
+async def test_a_progress_bar_shows_its_latest_state(database):
+    job = await Admitted.add(database, "copy", exec=["rsync"])
+    await job.prints("copy", "".join(f"copied {number} of 900\r" for number in range(800)))
+    assert (await drawn(database, job))[0] == "│ copied 799 of 900"

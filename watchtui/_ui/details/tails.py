@@ -76,7 +76,7 @@ class TailReader:
             with suppress(OSError):  # the lines that the last poll stored are the next best
                 self.may_grow = watch.active or bool(running_jobs(self._database.home, [watch]))
                 if printed := live_tail(self._database.home, watch, self._most_lines):
-                    return [cut(line, _LONGEST_LINE) for line in printed]
+                    return [cut(_last_redraw(line), _LONGEST_LINE) for line in printed]
         return [line for _, line in watch.explanation.tail] or (watch.explanation.output or "").splitlines()
 
     def _mark_all(self, texts: Sequence[str]) -> list[TailLine]:
@@ -97,6 +97,11 @@ class TailReader:
 
 def has_output_file(watch: Watch) -> bool:
     return watch.kind in KINDS and KINDS[watch.kind].supervised
+
+
+def _last_redraw(line: str) -> str:
+    """A progress bar goes back to the start of its line for each new state."""
+    return line.rstrip("\r").rpartition("\r")[2]
 
 
 def _reads_lines(watch: Watch) -> bool:

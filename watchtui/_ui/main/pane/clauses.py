@@ -49,7 +49,12 @@ def _is_news(why: ClauseResult, watch: Watch) -> bool:
     """It holds the verdict up, or it decided it. A true part of a failure rule that hasn't fired does neither."""
     if why.role == "fail_when":
         return bool(why.result) and watch.state is State.FAILED
-    return (why.result is True) == (watch.state is State.DONE)
+    return _awaits_line(why, watch) or (why.result is True) == (watch.state is State.DONE)
+
+
+def _awaits_line(why: ClauseResult, watch: Watch) -> bool:
+    """A search's result is that of the last line alone, which says nothing of whether enough lines have come."""
+    return watch.active and watch.memory.holding_since is None and _wording(why, watch) != why.text
 
 
 def _checks(clauses: Sequence[ClauseResult], watch: Watch, scene: Scene) -> Block:
@@ -103,19 +108,19 @@ def _mark(why: ClauseResult, watch: Watch, scene: Scene) -> Content:
         mark, tone = " ", tones.QUIET
     elif why.role == "fail_when":
         mark, tone = (glyphs.false, tones.BAD) if watch.state is State.FAILED else (glyphs.warning, tones.WARNING)
+    elif _awaits_line(why, watch):
+        mark, tone = glyphs.active, tones.BUSY
     elif why.result is None:
         mark, tone = glyphs.unknown, tones.WARNING
     else:
         mark, tone = (glyphs.true, tones.GOOD) if why.result else (glyphs.false, tones.BAD)
-    if why.role == "until" and watch.active and _wording(why, watch) != why.text and not why.result:
-        mark, tone = glyphs.active, tones.BUSY
     return Content.styled(f"{mark} ", f"bold {tone}")
 
 
 def _label(why: ClauseResult, watch: Watch) -> Content:
     words = _wording(why, watch)
     if why.role == "until":
-        return safe(f"waits for {words}" if watch.active and words != why.text else words)
+        return safe(f"waits for {words}" if _awaits_line(why, watch) else words)
     if _is_idle_rule(why):
         return safe(f"would fail on {words}", tones.QUIET)
     return safe(f"failed on {words}" if watch.state is State.FAILED else f"part of a failure rule: {words}")

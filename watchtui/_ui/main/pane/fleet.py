@@ -63,6 +63,8 @@ def _cause_line(cause: Cause, names: Sequence[str], more: str, scene: Scene) -> 
     start = Content.styled(f"{mark} {len(cause.members):,} {times} ", f"bold {tone}")
     words = safe(cause.words, "" if cause.standing is Standing.WAITING else tone)
     room = scene.width - start.cell_length - len(more) - 2
+    if len(cause.members) == 1 and words.cell_length <= room and words.plain.endswith(f" {names[cause.members[0]]}"):
+        return Content.assemble(start, words, (more, tones.QUIET))
     who = _some_names([names[index] for index in cause.members], max(room - words.cell_length, room // 3))
     who = who.truncate(max(room - words.cell_length, room // 2, 1), ellipsis=True)
     words = words.truncate(max(room - who.cell_length, 1), ellipsis=True)
