@@ -7,8 +7,8 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from tests.simulation import witness
-from tests.simulation.world import Product
+from tests.simulation import invariants as rule
+from tests.simulation.world import REAL, Product
 from watchtui._control import watches
 from watchtui._control.admission import load_definition
 from watchtui._core.verdicts.outbox import Status
@@ -27,7 +27,8 @@ class Bug(NamedTuple):
     invariant: str
     product: Product
     # Chance takes up to thousands of histories to meet a race, so a race lists the steps that lead to it: the first
-    # watch, and then calls of `History`. The pause after the first watch is swept.
+    # watch, and then steps of `History`, each with the seconds that follow it.
+    # The time after the first watch is swept.
     steps: tuple = ()
 
 
@@ -36,7 +37,7 @@ def with_parts(**parts):
 
 
 def with_commands(**commands):
-    return Product(commands=SimpleNamespace(**(vars(watches) | commands)))
+    return Product(commands=SimpleNamespace(**(vars(REAL.commands) | commands)))
 
 
 async def cancel_even_if_ended(database, watch_ids):
@@ -126,40 +127,38 @@ class SeesNoNewWork(Runner):
 
 
 BUGS = {
-    "a cancel overwrites a verdict": Bug(witness.ENDS_ONCE, with_commands(cancel=cancel_even_if_ended)),
-    "a verdict overwrites a cancel": Bug(witness.ENDS_ONCE, with_parts(watch_task=OverwritesCancel)),
-    "unknown passes for true": Bug(witness.TRUE_VERDICTS, Product(load_definition=load_with_unknown_as_true)),
-    "the outbox is written in a later transaction": Bug(
-        witness.DELIVERED, with_parts(watch_task=QueuesDeliveriesLater)
-    ),
-    "a failed message is not tried again": Bug(witness.DELIVERED, with_parts(outbox_worker=NeverRetries)),
-    "an action cut off by a crash is tried again": Bug(witness.AT_MOST_ONCE, with_parts(outbox_worker=RerunsActions)),
+    "a cancel overwrites a verdict": Bug(rule.ENDS_ONCE, with_commands(cancel=cancel_even_if_ended)),
+    "a verdict overwrites a cancel": Bug(rule.ENDS_ONCE, with_parts(watch_task=OverwritesCancel)),
+    "unknown passes for true": Bug(rule.TRUE_VERDICTS, Product(load_definition=load_with_unknown_as_true)),
+    "the outbox is written in a later transaction": Bug(rule.DELIVERED, with_parts(watch_task=QueuesDeliveriesLater)),
+    "a failed message is not tried again": Bug(rule.DELIVERED, with_parts(outbox_worker=NeverRetries)),
+    "an action cut off by a crash is tried again": Bug(rule.AT_MOST_ONCE, with_parts(outbox_worker=RerunsActions)),
     "a poll doesn't look for a cancel first": Bug(
-        witness.CANCEL_WINS,
+        rule.CANCEL_WINS,
         with_parts(watch_task=PollsWithoutSyncing),
-        (("plain", "running"), ("user_orders", "cancel", 0, 1.1)),
+        (("plain", ["running"]), ("user_orders", "cancel", 0, None, 1.1)),
     ),
     "an extension is overlooked": Bug(
-        witness.TRUE_VERDICTS,
+        rule.TRUE_VERDICTS,
         with_parts(watch_task=OverlooksExtension),
-        (("counted", "running"), ("outage", "full_until", 1.1), ("user_orders", "extend", 0, 1.1)),
+        (("counted", ["running"]), ("outage", "full_until", 1.1), ("user_orders", "extend", 0, 2, 1.1)),
     ),
     "a runner that stops drops its unwritten verdict": Bug(
-        witness.KEPT,
+        rule.KEPT,
         with_parts(watch_task=StopsWhileWriting),
         (
-            ("plain", "ok"),
+            ("plain", ["ok"]),
             ("outage", "full_until", 0.7),
             ("target_changes", 0, "failed", 0),
             ("runner", "hands over", 1.1),
         ),
     ),
     "a runner that is slow to stop is counted on": Bug(
-        witness.DELIVERED,
+        rule.DELIVERED,
         with_parts(lock=NeverMarkedLeaving),
-        (("plain", "ok"), ("outage", "full_until", 0.3), ("runner", "is stopped", 0), ("runner", "dashboard", 0.3)),
+        (("plain", ["ok"]), ("outage", "full_until", 0.3), ("runner", "is stopped", 0), ("runner", "dashboard", 0.3)),
     ),
     "an idle runner leaves without a last look": Bug(
-        witness.NOT_STRANDED, Product(runner=SeesNoNewWork), (("plain", "ok"), ("add", ("plain", "ok"), 1.1))
+        rule.NOT_STRANDED, Product(runner=SeesNoNewWork), (("plain", ["ok"]), ("add", "plain", ["ok"], None, 1.1))
     ),
 }

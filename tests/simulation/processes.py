@@ -29,8 +29,10 @@ def owned_task(loop, work, **options):
 
 
 class Process:
-    def __init__(self, world, work, runner=None):
-        self.runner = runner
+    """A runner, or a command with its order."""
+
+    def __init__(self, world, work, runner=None, order=None):
+        self.runner, self.order = runner, order
         self.dead = False
         self.tasks = []
         self._world = world

@@ -1,7 +1,6 @@
 """An event loop on which waiting takes no time, and a wall clock that can be set."""
 
 import asyncio
-import selectors
 
 
 class Stuck(AssertionError):
@@ -26,15 +25,22 @@ class VirtualTime:
         return self.loop.run_until_complete(work)
 
 
-class _Loop(asyncio.SelectorEventLoop):
+class _Loop(asyncio.BaseEventLoop):
+    """It has no descriptors and no threads to wait for."""
+
     def __init__(self, clock):
         self.time = clock.monotonic
-        super().__init__(_Skipping(clock))
-
-
-class _Skipping(selectors.SelectSelector):
-    def __init__(self, clock):
+        self._selector = _Skipping(clock)
         super().__init__()
+
+    def _process_events(self, events):
+        pass
+
+
+class _Skipping:
+    """A selector that moves the clock in place of waiting."""
+
+    def __init__(self, clock):
         self._clock = clock
 
     def select(self, timeout=None):

@@ -1,5 +1,5 @@
 """The real runner, store and lifecycle in a simulated world. Only the edges are stood in for: time, processes, the
-connection's thread, targets, channels and the action's program."""
+connection's thread, targets, jobs' supervisors, channels and the action's program."""
 
 import asyncio
 import os
@@ -8,20 +8,26 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
+from itertools import cycle
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
+from tests.simulation.invariants import NO_BUGS, NOT_STRANDED
+from tests.simulation.plans import CHANNELS, conditions, definition_of, plan_for
 from tests.simulation.processes import Connection, Process, Shared, me, owned_task
+from tests.simulation.story import Order, Story
+from tests.simulation.targets import Supervisors, Target
 from tests.simulation.virtual_time import VirtualTime
-from tests.simulation.witness import CHANNELS, NO_BUGS, NOT_STRANDED, STABLE_FOR, Witness
-from watchtui._control import probe, watches
+from tests.simulation.witness import Witness
+from watchtui._control import editing, probe, watches
 from watchtui._control.admission import Request, admit, load_definition
 from watchtui._core.errors import Refusal, WatchtuiError
-from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
+from watchtui._home.install import THIS_INSTALL
 from watchtui._home.lock import has_active_runner
 from watchtui._home.paths import Home
 from watchtui._notify import channels
@@ -29,35 +35,20 @@ from watchtui._runner import context, watch_task
 from watchtui._runner.parts import RunnerParts
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.runner import Runner
-from watchtui._store import database, sync_reads
+from watchtui._store import database, stored_watches, sync_reads
 from watchtui._store.database import Database, open_database
 from watchtui._store.sync_reads import read_counts
 from watchtui._system import child
 from watchtui._system.child import Finished
+from watchtui._targets.supervised import polling
 
 CONFIG = Config(channels={channel: f"json://localhost/{channel}" for channel in CHANNELS})
-KINDS = {
-    "plain": {"timeout": 4},
-    "counted": {"max_polls": 3},
-    "strict": {"timeout": 4, "max_errors": 1},
-    "steady": {"timeout": 4, "stable_for": STABLE_FOR},
-}
-READINGS = {
-    "ok": Reading('{"state": "ok"}'),
-    "running": Reading('{"state": "running"}'),
-    "failed": Reading('{"state": "failed"}'),
-    "down": Reading.failed(Cause.DOWN, "connection refused"),
-    "denied": Reading.failed(Cause.DENIED, "HTTP 401"),
-    "hangs": None,
-}
-_POLL_SECONDS, _SEND_SECONDS, _ACTION_SECONDS = 0.2, 0.1, 0.7
+_SEND_SECONDS, _ACTION_SECONDS = 0.1, 0.7
 
 
 @cache
-def _batch(home, name, kind):
-    actions = {key: {"run": [key, "{label}"]} for key in ("on_done", "on_fail")}
-    keys = {"name": name, "file": name, "until": 'state == "ok"', "fail_when": 'state == "failed"', "max_cycles": "off"}
-    keys |= {"every": 1, "poll_timeout": 2, "notify": list(CHANNELS), **actions, **KINDS[kind]}
+def _batch(home, name, kind, after):
+    keys = definition_of(plan_for(kind, name)) | ({"after": after} if after else {})
     return admit([Request(keys)], home, CONFIG, Environment("/", {}), origin="simulation")
 
 
@@ -66,8 +57,8 @@ class Product(NamedTuple):
 
     runner: type = Runner
     parts: RunnerParts = RunnerParts()
-    # What a user's cancel, delete, poll_now and extend call.
-    commands: object = watches
+    # What a user's orders call.
+    commands: object = SimpleNamespace(**vars(watches), edit=editing.edit)
     load_definition: Callable = load_definition
 
 
@@ -79,15 +70,15 @@ class World:
 
     def __init__(self, home, product):
         self.home, self.product = home, product
-        self._definitions = {}
         self._clock_patch = pytest.MonkeyPatch()
         self._parts = product.parts._replace(
             problem_log=_log_that_tells_the_witness(self),
             open_database=self.open_database,
             start_runner=self.hand_over,
+            supervisors=Supervisors(self),
             sync_seconds=0.4,  # fewer idle turns, and more room for races
         )
-        self.sqlite = sqlite3.connect(":memory:", isolation_level=None, factory=Shared)
+        self.sqlite = sqlite3.connect(":memory:", isolation_level=None, factory=Shared, cached_statements=512)
         asyncio.run(self._copy_new_database())
         self.sqlite.execute("PRAGMA foreign_keys = ON")
 
@@ -106,7 +97,9 @@ class World:
         self._clock_patch.setattr(time, "monotonic", self.clock.monotonic)
         self.clock.loop.set_task_factory(owned_task)
         self.witness = Witness(self.sqlite, self.clock)
-        self.targets = {}
+        self.tops = []
+        # What each target says now, and how each job that was started stands.
+        self.targets, self.jobs = {}, {}
         self.processes = []
         self.writes_to_crash = None
         self.full_until = self.channels_down_until = 0
@@ -121,20 +114,33 @@ class World:
 
     # What a history is made of
 
-    def add(self, kind, says):
-        name = f"watch-{len(self.targets) + 1}"
-        self.targets[name] = says
-        self.witness.stories[name].steady = kind == "steady"
-        self.order(watches.add, _batch(self.home, name, kind))
+    def add(self, kind, says, after=None):
+        """The members' targets say what is in `says`, in turn. `after` is a stored watch's story."""
+        name = f"watch-{len(self.tops) + 1}"
+        self.tops.append(Story(plan_for(kind, name), after=after))
+        self.witness.stories |= {story.name: story for story in self.tops[-1].walk()}
+        self.targets |= zip((story.name for story in self.tops[-1].walk() if not story.members), cycle(says))
+        batch = _batch(self.home, name, kind, after and after.row.id)
+        self._command(lambda database: watches.add(database, batch))
 
-    def order(self, give, *arguments):
-        """A command, which runs beside the runners."""
+    def order(self, verb, story, argument=None):
+        give, watch_id = getattr(self.product.commands, verb), story.row.id
+        arguments = {"extend": (watch_id, argument), "pause": ([watch_id], argument)}.get(verb, ([watch_id],))
+        if verb == "edit":
+            # Any edit makes the runner load the watch again, which must not start a job again.
+            other = {"message": "edited"} if story.members else {"every": 0.9}
+            arguments = (watch_id, conditions(*argument) if story.plan.form == "file" else other)
+        options = {"kill": True} if verb == "skip" and argument else {}
+        self._command(lambda database: give(database, *arguments, **options), Order(verb, story, argument, self.time()))
+
+    def _command(self, give, order=None):
+        """It runs beside the runners."""
 
         async def command():
             with suppress(Refusal):
-                await give(Database(self.home, Connection(self)), *arguments)
+                await give(Database(self.home, Connection(self)))
 
-        self.processes.append(Process(self, command()))
+        self.processes.append(Process(self, command(), order=order))
 
     def start_runner(self, *, dashboard=False):
         runner = self.product.runner(self.home, dashboard=dashboard, parts=self._parts)
@@ -149,8 +155,9 @@ class World:
         process.kill()
 
     def set_clock(self, seconds):
-        self.witness.latest_time = max(self.witness.latest_time, self.time())
+        self.witness.latest_time()
         self.clock.offset += seconds
+        self.witness.latest_time()
 
     def pass_time(self, seconds):
         self.clock.run(asyncio.sleep(seconds))
@@ -181,7 +188,8 @@ class World:
         give_up = self.monotonic() + 120
         while self.monotonic() < give_up and (alive := [each.main for each in self.processes if not each.main.done()]):
             self.clock.run(asyncio.wait(alive, timeout=5))
-            self.set_clock(0 if all(main.done() for main in alive) else 60)  # past a retry that the clock put off
+            if not all(main.done() for main in alive):  # past a retry or a resumption that the clock put off
+                self.set_clock(3600 if read_counts(self.home).paused else 60)
 
     def end(self):
         try:
@@ -208,12 +216,6 @@ class World:
             raise asyncio.CancelledError
         if self.writes_to_crash:
             self.writes_to_crash -= 1
-
-    def load_definition(self, keys, connector_defaults, hidden):
-        """Cached, because parsing would be a tenth of the time."""
-        if (text := str(keys)) not in self._definitions:
-            self._definitions[text] = self.product.load_definition(keys, connector_defaults, hidden)
-        return self._definitions[text]
 
     def disk_full(self):
         return self.monotonic() < self.full_until
@@ -266,25 +268,23 @@ def _log_that_tells_the_witness(world):
     return Log
 
 
-class _Target:
-    def __init__(self, world, name):
-        self._world, self._name = world, name
+class _InPlace:
+    """Stands in for a thread."""
 
-    async def read(self):
-        witness = self._world.witness
-        witness.poll_began(self._name, me())
-        says = self._world.targets[self._name]
-        try:
-            await asyncio.sleep(_POLL_SECONDS if READINGS[says] else 3600)
-        except asyncio.CancelledError:
-            says = "down"
-            raise
-        finally:
-            witness.poll_ended(self._name, me(), says)
-        return READINGS[says]
+    async def run(self, work):
+        return work()
 
-    async def close(self):
-        pass
+
+def _cached_by_text(parse, arguments=3):
+    """Only the first `arguments` differ from call to call."""
+    known = {}
+
+    def cached(*given):
+        if (text := repr(given[:arguments])) not in known:
+            known[text] = parse(*given)
+        return known[text]
+
+    return cached
 
 
 async def _at_once(work):
@@ -301,10 +301,18 @@ def simulated_world(product=REAL):
         patch.setattr(channels, "send", world.send)
         patch.setattr(watches, "ensure_runner", world.ensure_runner)
         patch.setattr(watches, "in_thread", _at_once)
-        patch.setattr(watch_task, "load_definition", world.load_definition)
-        patch.setattr(probe, "open_target", lambda spec, _: _Target(world, spec.path))
+        patch.setattr(probe, "open_target", lambda spec, _: Target(world, spec.path))
         patch.setattr(context, "LiveConfig", lambda home: lambda: CONFIG)
         patch.setattr(database, "in_thread", _at_once)
         patch.setattr(sync_reads, "connect", lambda *_: world.sqlite)
+        patch.setattr(polling, "SerialThread", _InPlace)
+        patch.setattr(editing, "in_thread", _at_once)
+        patch.setattr(editing, "load_config", lambda home: CONFIG)
+        patch.setattr(type(THIS_INSTALL), "changed", lambda _: False)
+        # Caches of pure functions, whose results are never changed.
+        patch.setattr(stored_watches, "watch_from", lru_cache(256)(stored_watches.watch_from))
+        patch.setattr(editing, "admit_edit", _cached_by_text(editing.admit_edit))
+        patch.setattr(stored_watches, "define_ending", _cached_by_text(stored_watches.define_ending))
+        patch.setattr(watch_task, "load_definition", _cached_by_text(product.load_definition, arguments=2))
         patch.setattr(child, "run", world.run_program)
         yield world
