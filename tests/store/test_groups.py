@@ -190,6 +190,14 @@ async def test_a_member_is_not_paused_or_extended_past_its_groups_deadline(datab
     assert {each.deadline for each in extended.walk()} == {deadline + 60}
 
 
+@pytest.mark.parametrize("form", ["all", "steps"])
+async def test_a_pause_made_before_its_group_began_ends_by_that_groups_deadline(database, form):
+    group = await Stored.add(database, steps=[*files("a"), {"name": "inner", form: files("bc"), "timeout": 60}])
+    await group.do(user_writes.pause, "b", 86400)
+    await group.end("a")
+    assert (await group.get("b")).resume_at == (await group.get("inner")).deadline
+
+
 async def test_a_watch_begins_once_the_one_that_it_comes_after_has_held(database):
     first = await Stored.add(database, file="x")
     second = await Stored.add(database, steps=files("ab"), after=first.id, timeout=60)

@@ -24,21 +24,31 @@ def advance(group: Watch, now: float, *, late: bool = False) -> Watch:
         return group
     if group.kind == "steps":
         return _advance_steps(group, now, late)
-    members = tuple(start(member, now, group.deadline, late=late) for member in group.members)
-    group = _recounted(replace(group, members=members))
+    if group.paused_at is None:
+        group = replace(group, members=tuple(start(member, now, group.deadline, late=late) for member in group.members))
+    group = _recounted(group)
     return _end(group, now, holds=_has_enough(_tally(group))) if is_decided(group) else group
 
 
 def start(watch: Watch, now: float, limit: float | None = None, *, late: bool = False) -> Watch:
     """Begin a queued watch, unless it is paused. `limit` is its group's deadline."""
-    if not (watch.active and watch.queued) or watch.paused_at is not None:
+    if not (watch.active and watch.queued):
         return watch
+    if watch.paused_at is not None:
+        return watch if limit is None else _resuming_by(watch, limit)
     own = None if watch.timeout is None else now + watch.timeout
     deadline = min((each for each in (own, limit) if each is not None), default=None)
     watch = replace(watch, queued=False, after=None, began_at=now, deadline=deadline, version=watch.version + 1)
     if late and watch.is_job:
         return not_run(watch, "the verdict before it came late, and a job is not started long after it was due", now)
     return advance(watch, now, late=late) if watch.tally else watch
+
+
+def _resuming_by(watch: Watch, limit: float) -> Watch:
+    """A member may have been paused before its group had a deadline, and must still have its last poll by then."""
+    if watch.resume_at is None or watch.resume_at <= limit:
+        return watch
+    return replace(watch, resume_at=limit, members=tuple(_resuming_by(member, limit) for member in watch.members))
 
 
 def not_run(watch: Watch, why: str, now: float) -> Watch:
