@@ -149,9 +149,10 @@ def test_an_outdated_dashboard_hands_over_and_stays_open(program, dashboard_of, 
 
 
 @pytest.mark.parametrize(("code", "status", "unseen"), [(0, "done", 0), (1, "failed", 1)])
-def test_an_action_that_runs_through_a_handover_gets_its_real_outcome(program, released, code, status, unseen):
+def test_an_action_that_runs_through_a_handover_gets_its_real_outcome(program, other, code, status, unseen):
+    (other / "watchtui" / "__init__.py").write_text('__version__ = "0.0.1"')
     held = {"run": ["sh", "-c", f"touch began; until [ -e go ]; do sleep 0.05; done; exit {code}"]}
-    add_from(released, program, file=".", timeout=60, on_done=held)
+    add_from(other, program, file=".", timeout=60, on_done=held)
     try:
         eventually((program.folder / "began").exists)
         program.run("show", 1)
@@ -163,9 +164,24 @@ def test_an_action_that_runs_through_a_handover_gets_its_real_outcome(program, r
     assert sql("SELECT status, unseen FROM outbox JOIN watches ON watches.id = watch_id") == [(status, unseen)]
 
 
+def test_an_upgrade_lets_the_first_releases_action_finish_and_keeps_its_watches(program, released):
+    add_from(released, program, **WAITING)
+    held = "touch began; until [ -e go ]; do sleep 0.05; done"
+    add_from(released, program, file=".", timeout=60, on_done={"run": ["sh", "-c", held]})
+    try:
+        eventually((program.folder / "began").exists)
+        adding = program.start("add", "--file", "flag", "--timeout", "60")
+        eventually(lambda: lock_holder(Home.find()).install)
+    finally:
+        (program.folder / "go").touch()
+    eventually(lambda: "added watch 3" in adding.out, 40)
+    assert (sql("SELECT status FROM outbox"), sql("PRAGMA user_version")) == ([("done",)], [(len(schema.MIGRATIONS),)])
+    ends_done(program, 1, 3)
+
+
 def test_nothing_is_stored_while_an_outdated_runner_is_suspended(program, released):
     old = add_from(released, program, **WAITING)
-    eventually(lambda: program.show(1)["polls"])
+    eventually(lambda: sql("SELECT polls FROM watches")[0][0])  # any command of this release would upgrade first
     os.kill(old, signal.SIGSTOP)
     try:
         result = program.run("add", "--file", "flag", "--timeout", "60")

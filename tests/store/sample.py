@@ -8,15 +8,19 @@ import json
 import shutil
 import sqlite3
 import tempfile
+import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from watchtui._control import editing, watches
 from watchtui._control.admission import Request, admit
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.reports.record import record
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts.lifecycle import Poll, begin, step
 from watchtui._core.verdicts.outbox import Status, deliveries
+from watchtui._core.watch import State
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
@@ -42,6 +46,15 @@ def says(**fields):
 STAGES = [{"name": "down", "until": 'phase == "down"'}, {"name": "up", "until": "changed(build) and left <= 0"}]
 REQUEST = {"url": "https://me:sample-password@app.example/job", "headers": {"Accept": "*/*"}, "ok_codes": [200, 202]}
 LOG_LINE = Reading(lines=[(1, "starting")], facts={"exists": True})
+NIGHT = {
+    "name": "night",
+    "vars": {"word": "ready"},
+    "steps": [
+        {"name": "first", "file": "device.json", "max_polls": 50},
+        {"name": "fleet", "each": {"app": ["app", "lost"]}, "log": "{app}.log", "contains": "{word}", "max_polls": 50},
+        {"name": "job", "exec": ["touch", "ran-{word}"], "max_polls": 500},
+    ],
+}
 # Each watch's keys, and what its polls read.
 WATCHES = {
     "staged": (
@@ -90,6 +103,26 @@ async def fill(database):
     message, action = await queries.deliveries(database, 4)
     await outbox.settle(database, message, Status.PENDING, "connection refused", START + 3)
     await outbox.claim(database, action)
+    await fill_night(database)
+
+
+async def fill_night(database):
+    """A group in its second step, with a skipped member and a short pause, and a watch that comes after it."""
+
+    async def added(keys):
+        batch = admit(
+            [Request({"max_polls": 50} | keys if "file" in keys else keys)], database.home, CONFIG, PLACE, origin="cli"
+        )
+        return (await watches.add(database, batch, start=False))[0]
+
+    night = await added(NIGHT)
+    first, fleet, _ = night.members
+    ended = replace(first, state=State.DONE, message="first: done", detail="file exists", ended_at=time.time())
+    await runner_writes.save_verdict(database, ended, [])
+    await user_writes.skip(database, [fleet.members[1].id], time.time())
+    await user_writes.pause(database, [night.id], time.time(), 1)
+    await editing.add_note(database, night.id, "asked the network team")
+    await added({"name": "afterwards", "file": "app.log", "after": night.id})
 
 
 async def make(sample):

@@ -25,11 +25,18 @@ def expected(request, program):
     return [json.loads(line) for line in (program.home / "records.jsonl").read_text().splitlines()]
 
 
+def test_status_counts_without_upgrading(program, expected):
+    before = sql("PRAGMA user_version")
+    assert (program.record("status")["unseen"], sql("PRAGMA user_version")) == (4, before)
+
+
 def test_it_opens_whole(program, expected):
     assert {each["state"] for each in expected} == {"active", "done", "failed", "timed_out", "errored", "cancelled"}
     records = program.records("list")
     assert [{key: now[key] for key in then} for now, then in zip(records, expected, strict=True)] == expected
-    assert program.record("status") == {"active": 2, "unseen": 4, "failed_actions": 0, "runner": None}
+    nights = int(any(each.get("members") for each in expected))
+    counts = {"active": 2 + 2 * nights, "unseen": 4, "failed": 3, "failed_actions": 0, "paused": nights}
+    assert program.record("status") == counts | {"runner": None}
     receipts = [program.run("show", each["id"]) for each in expected]
     assert {receipt.code for receipt in receipts} == {0}
     assert "connection refused" in receipts[3].out and "sample-password" not in receipts[3].out
@@ -69,4 +76,7 @@ def test_it_resumes(program, web, expected):
     assert actions == ["pending undelivered 4.2", "resumed staged 4.2"]
     assert "outcome unknown" in program.run("show", 4).out
     assert private_files() == []
-    assert program.add("--no-start", file="x", timeout=60) == len(expected) + 1
+    assert program.add("--no-start", file="x", timeout=60) == expected[-1]["id"] + 1
+    if night := next((each for each in expected if each.get("members")), None):
+        assert (program.show(night["id"])["state"], program.show(expected[-1]["id"])["state"]) == ("done", "done")
+        assert (program.folder / "ran-ready").exists()

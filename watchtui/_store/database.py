@@ -26,6 +26,7 @@ _BUSY_TIMEOUT, _RUNNER_BUSY_TIMEOUT = 10, 3
 _CHECKED_BYTES = 16 * 1024 * 1024
 # These mean a bug in the statement or its values, so a retry can't help.
 _PROGRAMMING_ERRORS = (sqlite3.ProgrammingError, sqlite3.InterfaceError, sqlite3.IntegrityError, sqlite3.DataError)
+_ACTION_WAIT_SECONDS = 20
 
 
 class Transaction:
@@ -178,6 +179,7 @@ async def _upgrade(database: Database, as_runner: bool) -> None:
     # A runner that knew the new format would have upgraded the database by now.
     async with outdated_runner_replaced(home, any_runner=True) as taken:
         if taken:
+            await _let_actions_finish(database)
             await _migrate(database)
     if usable_version(home.database, *(await database.read(VERSION_QUERY))[0]) == len(MIGRATIONS):
         return
@@ -185,6 +187,14 @@ async def _upgrade(database: Database, as_runner: bool) -> None:
         f"{home.database} must be upgraded, but an older runner (pid {runner_pid(home)}) is using it; "
         "quit its dashboard or run `watchtui stop`, and try again"
     )
+
+
+async def _let_actions_finish(database: Database) -> None:
+    """The runner that has handed over can't record an action's outcome once the format has changed."""
+    for _ in range(_ACTION_WAIT_SECONDS * 10):
+        if not await database.read("SELECT 1 FROM outbox WHERE status = 'running'"):
+            return
+        await asyncio.sleep(0.1)
 
 
 async def _migrate(database: Database) -> None:
