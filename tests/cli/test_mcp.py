@@ -1,5 +1,6 @@
 """`watchtui mcp` as a process. Its tools are tested through the SDK's client, among the integration tests."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -49,3 +50,24 @@ def test_a_broken_config_is_reported_to_the_client(program, server):
     send(server, id=2, method="tools/call", params={"name": "list_tools"})
     eventually(lambda: "max_active" in server.out)
     assert server.running
+
+
+def test_a_wait_is_a_task_for_a_client_that_declares_them_and_has_no_line_of_a_job(program):
+    watch_id = program.add(name="night", steps=[{"name": "job", "exec": "echo private; exit 3"}], timeout=600)
+    server, numbers = program.start("mcp", stdin=subprocess.PIPE), itertools.count(1)
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"extensions": {"io.modelcontextprotocol/tasks": {}}},
+    }
+
+    def ask(method, **params):
+        send(server, id=(number := next(numbers)), method=method, params={**params, "_meta": meta})
+        eventually(lambda: server.out.count("\n") == number)
+        return json.loads(server.out.splitlines()[-1])["result"]
+
+    with server.process.stdin:
+        task = ask("tools/call", name="wait_watch", arguments={"watch_id": watch_id})
+        done = eventually(lambda: (now := ask("tasks/get", taskId=task["taskId"]))["status"] != "working" and now)
+    assert (task["resultType"], done["status"]) == ("task", "completed")
+    assert done["result"]["structuredContent"]["state"] == "failed"
+    assert "private" not in server.out and "private" in program.show(watch_id)["detail"]

@@ -6,7 +6,6 @@ import sys
 import time
 from contextlib import suppress
 
-from watchtui._cli.group_progress import group_lines, member_endings
 from watchtui._cli.output import complain, note, say
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import one_line
@@ -46,6 +45,8 @@ class Progress:
             for warning in each.explanation.warnings:
                 self._say_once(key, warning, f"{each.name}: warning: {warning}")
         if watch.tally and self._print_ending:
+            from watchtui._cli.group_progress import member_endings
+
             for line in member_endings(watch, self._ended_members.setdefault(key, set())):
                 self._draw([])
                 self._print_ending(one_line(line))
@@ -69,7 +70,7 @@ class Progress:
     def _redraw(self) -> None:
         if self._watches:
             watch, others = next(iter(self._watches.values())), len(self._watches) - 1
-            first, *rest = group_lines(watch, _room_for_members()) if watch.tally else [_line(watch)]
+            first, *rest = _group_lines(watch) if watch.tally else [_line(watch)]
             self._draw([first + (f" (and {others} more)" if others else ""), *rest])
         self._timer = asyncio.get_running_loop().call_later(_REDRAW_SECONDS, self._redraw)
 
@@ -84,6 +85,12 @@ class Progress:
             # Wrapping is off for the lines, so the terminal cuts them to fit whatever their characters' widths.
             sys.stderr.write(f"\r{erase}\x1b[?7l{text}\x1b[?7h{back}")
             sys.stderr.flush()
+
+
+def _group_lines(group: Watch) -> list[str]:
+    from watchtui._cli.group_progress import group_lines
+
+    return group_lines(group, _room_for_members())
 
 
 def _room_for_members() -> int:

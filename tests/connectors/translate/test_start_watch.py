@@ -43,6 +43,11 @@ def test_the_pace_has_a_floor_and_forty_polls_are_only_a_last_resort(translate, 
     assert (definition.every, definition.timeout, definition.max_polls) == expected
 
 
+def test_with_no_done_condition_the_preset_decides(translate):
+    [stage] = translate(done_path=None).stages
+    assert (stage.until.source, stage.stable_for) == ("up", 9)
+
+
 def test_only_the_failure_is_taken_from_the_preset(translate):
     definition = translate(poll_args={"id": 4, "host": "lab1"})
     assert (definition.name, definition.max_errors, definition.max_cycles) == ("lab.look lab1", 10, None)
@@ -86,7 +91,6 @@ def test_a_path_may_hold_any_key(path):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"done_path": None}, "give done_match or done_path"),
         ({"done_match": {"path": "a", "equals": "{result.build}"}}, "has no value"),
         ({"done_match": {"path": "a"}}, "either equals or contains"),
         ({"done_match": {"path": "a", "contains": ""}}, "match anything"),
