@@ -28,6 +28,7 @@ def test_every_action_has_a_command():
         ({"cancle": ("z",)}, 'unknown action "cancle"; did you mean "cancel"?'),
         ({"cancel": ("c",)}, '"c" is the key of both cancel and copy_receipt'),
         ({"cancel": ("/",)}, '"/" is the key of both cancel and filter'),
+        ({"cancel": ("p",), "pause": ("p",)}, '"p" is the key of both cancel and pause'),
         ({"cancel": ("ctrl+q",)}, "both quit and cancel"),
         ({"cancel": ("banana split",)}, 'keys.cancel: unknown key "banana split"'),
     ],
@@ -50,8 +51,29 @@ async def test_a_rebound_key_replaces_the_usual_one_everywhere(database, typed, 
         await dashboard.shows("Cancel deploy?")
 
 
-async def test_help_lists_every_action_at_80_by_24(database):
+async def test_a_users_own_binding_keeps_a_key_that_is_also_a_newer_actions_default(database):
+    await waiting(database, "deploy")
+    async with opened(database, keys={"poll_now": ("p",), "down": ("right", "j")}) as dashboard:
+        assert (dashboard.app.keymap.spelled("pause"), dashboard.app.keymap.spelled("unfold")) == ([], ["l"])
+        await dashboard.press("p")
+        await dashboard.toasted("Polling deploy now")
+        await dashboard.press(":", *"pause")
+        await dashboard.hides("Start a new watch")
+        await dashboard.shows("Pause")
+        await dashboard.press("enter")
+        await dashboard.shows("Pause deploy for")
+
+
+async def test_help_at_80_by_24_scrolls_to_the_last_action(database):
     async with opened(database, (80, 24)) as dashboard:
+        await dashboard.press("?")
+        await dashboard.shows("j k scroll")
+        await dashboard.press(*"j" * 12)
+        await dashboard.shows(ACTIONS["page_up"].summary)
+
+
+async def test_help_lists_every_action_at_120_by_36(database):
+    async with opened(database, (120, 36)) as dashboard:
         await dashboard.press("?")
         for action in ACTIONS.values():
             await dashboard.shows(action.summary)

@@ -11,6 +11,10 @@ class Need(Enum):
     WATCH = "there is no watch in the list"
     ACTIVE = "it has already ended"
     UNSEEN = "the list has no unseen verdict"
+    PAUSED = "it is not paused"
+    OUTERMOST = "it is a member of a group; cancel or skip it, or delete the whole group"
+    MEMBER = "it is not a member of a group"
+    ENDED_GROUP = "it is not a group"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,10 @@ class Action:
     # Its word in the footer, where the lowest ranks are the last to be left out.
     label: str = ""
     rank: int = 0
+    # It is in the footer only while it applies.
+    occasional: bool = False
+    # Configs were written before it existed, so it gives up a default key that the user has put to another use.
+    yields_keys: bool = False
 
     @property
     def title(self) -> str:
@@ -34,29 +42,43 @@ class Action:
 GROUPS = {
     "Watches": (
         Action("new", ("n",), "start a new watch", label="new", rank=1),
-        Action("details", ("enter",), "open details and history", Need.WATCH, "details", 7),
-        Action("cancel", ("x",), "cancel", Need.ACTIVE, "cancel", 2),
-        Action("delete", ("d",), "delete", Need.WATCH, "delete", 3),
-        Action("poll_now", ("r",), "poll now", Need.ACTIVE, "poll now", 6),
-        Action("extend", ("+",), "extend the deadline", Need.ACTIVE, "extend", 5),
-        Action("run_again", ("R",), "run again", Need.WATCH, "again", 9),
+        Action("details", ("enter",), "open details and history", Need.WATCH, "details", 9),
+        Action("cancel", ("x",), "cancel", Need.ACTIVE, "cancel", 3),
+        Action("delete", ("d",), "delete", Need.OUTERMOST, "delete", 5),
+        Action("poll_now", ("r",), "poll now", Need.ACTIVE, "poll now", 10),
+        Action("extend", ("+",), "extend the deadline", Need.ACTIVE, "extend", 7),
+        Action("pause", ("p",), "pause", Need.ACTIVE, "pause", 11, yields_keys=True),
+        Action("resume", ("P",), "resume", Need.PAUSED, "resume", 2, occasional=True, yields_keys=True),
+        Action("edit", ("E",), "edit", Need.ACTIVE, "edit", 8, yields_keys=True),
         Action("edit_copy", ("e",), "edit as a copy", Need.WATCH),
+        Action("run_again", ("R",), "run again", Need.WATCH, "again", 13),
+        Action("note", ("N",), "add a note", Need.WATCH, "note", 14, yields_keys=True),
+        Action("save", ("W",), "save the definition", Need.WATCH, yields_keys=True),
+    ),
+    "Groups": (
+        Action("unfold", ("l", "right"), "show the members", Need.WATCH, "open", 2, occasional=True, yields_keys=True),
+        Action("fold", ("h", "left"), "hide the members", Need.WATCH, "fold", 4, occasional=True, yields_keys=True),
+        Action("skip", ("X",), "skip", Need.MEMBER, "skip", 2, occasional=True, yields_keys=True),
+        Action(
+            "run_failed",
+            ("F",),
+            "retry what didn't hold",
+            Need.ENDED_GROUP,
+            "retry",
+            2,
+            occasional=True,
+            yields_keys=True,
+        ),
     ),
     "Copy": (
-        Action("copy_receipt", ("c",), "copy a receipt", Need.WATCH, "receipt", 8),
+        Action("copy_receipt", ("c",), "copy a receipt", Need.WATCH, "receipt", 12),
+        Action("copy_report", ("C",), "copy the report", yields_keys=True),
         Action("copy_yaml", ("Y",), "copy as YAML", Need.WATCH),
         Action("copy_command", ("w",), "copy as a wait command", Need.WATCH),
     ),
-    "Move": (
-        Action("down", ("j", "down"), "next watch"),
-        Action("up", ("k", "up"), "previous watch"),
-        Action("first", ("g", "home"), "first watch"),
-        Action("last", ("G", "end"), "last watch"),
-        Action("page_down", ("pagedown", "ctrl+f"), "a page down"),
-        Action("page_up", ("pageup", "ctrl+b"), "a page up"),
-    ),
     "List": (
-        Action("filter", ("/",), "filter", label="filter", rank=4),
+        Action("filter", ("/",), "filter", label="filter", rank=6),
+        Action("clauses", ("v",), "show or hide the clauses", Need.WATCH, yields_keys=True),
         Action("sort", ("s",), "sort by the next column"),
         Action("reverse", ("S",), "reverse the order"),
         Action("mark", ("space",), "mark or unmark", Need.WATCH),
@@ -71,6 +93,14 @@ GROUPS = {
         Action("theme", ("t",), "choose a theme"),
         Action("help", ("?",), "show the keys", label="help"),
         Action("quit", ("q", "ctrl+c"), "quit; watches go on", label="quit"),
+    ),
+    "Move": (
+        Action("down", ("j", "down"), "next watch"),
+        Action("up", ("k", "up"), "previous watch"),
+        Action("first", ("g", "home"), "first watch"),
+        Action("last", ("G", "end"), "last watch"),
+        Action("page_down", ("pagedown", "ctrl+f"), "a page down"),
+        Action("page_up", ("pageup", "ctrl+b"), "a page up"),
     ),
 }
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}

@@ -14,7 +14,7 @@ from textual.notifications import Notification, Notify, SeverityLevel
 from watchtui._core.text.printable import printable
 from watchtui._home.config import Config
 from watchtui._store.database import Database
-from watchtui._store.rows import Summary
+from watchtui._store.summaries import Summary
 from watchtui._system.threads import in_thread
 from watchtui._ui import glyphs, verdict_toast
 from watchtui._ui.feed import Feed
@@ -147,6 +147,16 @@ class Dashboard(App[None]):
             self.set_reactive(App.title, title)  # assigning to it would redraw the whole screen
             if isinstance(self._driver, TerminalDriver):
                 self._driver.set_title(title)
+
+    def _end_batch(self) -> None:
+        """A screen puts off its layout while updates are batched, as they are at the start and when a dialog opens.
+
+        Textual doesn't remind it afterwards, so an idle screen behind a dialog would never be drawn.
+        """
+        super()._end_batch()
+        if not self._batch_count:
+            for screen in self.screen_stack:
+                screen.check_idle()
 
     def _print_error_renderables(self) -> None:
         """Textual's crash report shows local variables, secrets among them. The launcher raises `crash` instead."""

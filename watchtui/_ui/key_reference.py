@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from textual.binding import Binding, BindingType
 
-from watchtui._ui.actions import GROUPS
+from watchtui._ui.actions import ACTIONS, GROUPS
 from watchtui._ui.details.screen import OWN_BINDINGS
 from watchtui._ui.form.screen import FormScreen
 from watchtui._ui.keymap import Keymap, spell_key
@@ -14,6 +14,7 @@ _INTRODUCTION = """\
 # Keys
 
 In the [dashboard](dashboard.md)'s list, `?` shows the keys as they are bound now. `ctrl+q` quits from any screen.
+A key that doesn't apply to the selected watch says why.
 """
 _FORM = "## The form\n\nThese are fixed. `enter` starts the watch from any field, and `right` accepts a completion.\n"
 _HISTORY = "## The history\n\nThe list's keys for moving, the receipt, the theme and quitting work here too. Besides:\n"
@@ -30,7 +31,9 @@ keys:
 ```
 
 A key is one character, or a name such as `enter`, `space`, `tab`, `f2`, `ctrl+x` or `alt+x`. An unknown action or key,
-or a key that two actions would share, is refused when the dashboard opens.
+or a key that two actions would share, is refused when the dashboard opens. But these actions give up a usual key that
+you have put to another use, and are then in the palette:
+{yielding}.
 """
 
 
@@ -42,7 +45,9 @@ def key_reference() -> str:
             for action in actions
         )
         sections.append(f"## {title}\n\n| Keys | What it does | Name |\n|---|---|---|\n{''.join(rows)}")
-    return "\n".join([*sections, _REBINDING, _FORM, _table(FormScreen.BINDINGS), _HISTORY, _table(OWN_BINDINGS)])
+    yielding = ", ".join(f"`{action.name}`" for action in ACTIONS.values() if action.yields_keys)
+    rebinding = _REBINDING.format(yielding=yielding)
+    return "\n".join([*sections, rebinding, _FORM, _table(FormScreen.BINDINGS), _HISTORY, _table(OWN_BINDINGS)])
 
 
 def _table(bindings: Iterable[BindingType]) -> str:

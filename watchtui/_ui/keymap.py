@@ -25,6 +25,10 @@ class Keymap:
             if name not in ACTIONS:
                 raise Refusal(unknown("action", name, ACTIONS), key="keys")
             self._keys[name] = tuple(dict.fromkeys(_key(typed, name) for typed in keys))
+        taken = {key for name in configured for key in self._keys[name]}
+        for name, action in ACTIONS.items():
+            if action.yields_keys and name not in configured:
+                self._keys[name] = tuple(key for key in action.keys if key not in taken)
         owners = dict(_RESERVED)
         for name, keys in self._keys.items():
             for key in keys:
@@ -38,6 +42,11 @@ class Keymap:
 
     def first(self, name: str) -> str:
         return next(iter(self.spelled(name)), "")
+
+    def how_to(self, name: str) -> str:
+        """The start of an instruction, as in "press P". An action without a key is still in the palette."""
+        key = self.first(name)
+        return f"press {key}" if key else f'choose "{ACTIONS[name].title}" in the palette'
 
     def bindings(self) -> Iterator[Binding]:
         # Priority bindings are handled in the order typed: the keys after `n` go to the form, never to the list.

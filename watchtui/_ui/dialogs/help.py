@@ -42,7 +42,7 @@ class HelpScreen(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(id="help") as box:
-            box.border_title, box.border_subtitle = "Keys", "esc closes"
+            box.border_title, box.border_subtitle = "Keys", "j k scroll, esc closes"
             for sections in (self._sections[:_LEFT_GROUPS], self._sections[_LEFT_GROUPS:]):
                 yield Static(Content("\n\n").join(sections))
 

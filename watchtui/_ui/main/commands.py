@@ -4,18 +4,20 @@ from collections.abc import Awaitable
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.plurals import counted
-from watchtui._core.watch import State
 from watchtui._store import queries
-from watchtui._store.rows import Summary
-from watchtui._ui.actions import ACTIONS, Action, Need
+from watchtui._store.summaries import Summary
+from watchtui._ui.actions import ACTIONS, Action
 from watchtui._ui.board import ORDERS
+from watchtui._ui.main.applicability import why_not, why_not_for
+from watchtui._ui.main.command_base import error_text
 from watchtui._ui.main.db_commands import DbCommands
+from watchtui._ui.main.job_commands import JobCommands
 from watchtui._ui.main.view import MainView
 from watchtui._ui.services import Services
 
 
 class Commands:
-    """One method for each action, named after it."""
+    """One method for each action, named after it. One that returns a text says with it why nothing was done."""
 
     def __init__(self, screen: MainView, services: Services) -> None:
         self._screen = screen
@@ -23,43 +25,37 @@ class Commands:
         self._board = screen.board
         self._selection = screen.selection
         self._db_commands = DbCommands(screen, services)
+        self._job_commands = JobCommands(screen, services)
 
     def possible(self, action: Action) -> bool:
-        return self._lacking(action) is Need.NOTHING
+        """Whether the footer shows it as one that would do something."""
+        if action.name in ("unfold", "fold"):
+            watch = self._selection.watch
+            folded = watch is not None and bool(watch.tally) and not self._board.is_open(watch)
+            return folded if action.name == "unfold" else bool(watch and (watch.parent or watch.tally) and not folded)
+        return why_not(action, self._board, self._selection) is None
 
     async def perform(self, name: str) -> None:
         action = ACTIONS[name]
-        if (lacking := self._lacking(action)) is not Need.NOTHING:
-            self._services.toast(f"Can't {action.summary}: {lacking.value}.", "warning")
-            return
-        try:
-            if opening := getattr(self, name)():
-                await opening
-        except (WatchtuiError, OSError) as error:
-            self._services.toast(str(error), "error")
+        reason = why_not(action, self._board, self._selection)
+        # A job may outlive its watch, which only the command can find out.
+        if reason is None or (name == "cancel" and self._board):
+            try:
+                outcome = getattr(self, name)()
+                reason = await outcome if isinstance(outcome, Awaitable) else outcome
+            except (WatchtuiError, OSError) as error:
+                reason = None
+                self._services.toast(error_text(error), "error")
+        if isinstance(reason, str):
+            self._services.toast(f"Can't {action.summary}: {reason}.", "warning")
         self._screen.show(reveal_cursor=True)
-
-    def _lacking(self, action: Action) -> Need:
-        if action.needs is Need.UNSEEN:
-            return Need.NOTHING if self._board.unseen else Need.UNSEEN
-        if action.needs is Need.NOTHING:
-            return Need.NOTHING
-        if not self._board:
-            return Need.WATCH
-        chosen = self._selection.marked or {self._watch.id}
-        return (
-            Need.ACTIVE
-            if action.needs is Need.ACTIVE and self._board.active.keys().isdisjoint(chosen)
-            else Need.NOTHING
-        )
 
     @property
     def _watch(self) -> Summary:
         return self._board[self._selection.row]
 
-    @property
-    def _active(self) -> list[Summary]:
-        return [watch for watch in self._selection.chosen if watch.state is State.ACTIVE]
+    def _chosen_for(self, name: str) -> list[Summary]:
+        return [watch for watch in self._selection.chosen if not why_not_for(ACTIONS[name], watch, self._board)]
 
     def go_to(self, row: int) -> None:
         """Move the cursor, and mark the verdict there as seen. A resting cursor marks none: the user may be away."""
@@ -117,7 +113,7 @@ class Commands:
         self._selection.move_to(self._selection.row + 1)
 
     def mark_all(self) -> None:
-        self._selection.marked |= {watch.id for watch in self._board}
+        self._selection.marked |= {watch.id for watch in self._board.found()}
 
     def back(self) -> None:
         if self._selection.marked:
@@ -131,6 +127,11 @@ class Commands:
     def new(self) -> Awaitable[None]:
         return self._db_commands.open_form(None)
 
+    async def edit(self) -> None:
+        database, watch_id = self._services.database, self._watch.id
+        stored, watch = await queries.definition(database, watch_id), await queries.watch(database, watch_id)
+        await self._db_commands.open_form(stored, editing=watch)
+
     async def edit_copy(self) -> None:
         await self._db_commands.open_form(await queries.definition(self._services.database, self._watch.id))
 
@@ -141,27 +142,57 @@ class Commands:
         return self._screen.app.push_screen(DetailsScreen(self._services, self._watch.id))
 
     def cancel(self) -> Awaitable[None]:
-        return self._db_commands.ask_to_cancel(self._active)
+        return self._job_commands.ask_to_cancel(self._selection.chosen)
+
+    def skip(self) -> Awaitable[None]:
+        return self._job_commands.ask_to_skip(self._chosen_for("skip"))
 
     def delete(self) -> Awaitable[None]:
-        return self._db_commands.ask_to_delete(self._selection.chosen)
+        return self._job_commands.ask_to_delete(self._chosen_for("delete"))
 
     async def clear_ended(self) -> None:
-        if ended := [watch for watch in self._board if watch.state is not State.ACTIVE and not watch.unseen]:
-            await self._db_commands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
+        if ended := [each for each in self._board.found() if not (each.parent or each.active or each.unseen)]:
+            await self._job_commands.ask_to_delete(ended, f"Clear {counted(len(ended), 'ended watch')}?")
         else:
             self._services.toast(
                 "Nothing to clear. A watch is cleared only once it has ended and been seen.", "warning"
             )
 
     def extend(self) -> Awaitable[None]:
-        return self._db_commands.ask_to_extend(self._active)
+        return self._db_commands.ask_to_extend(self._chosen_for("extend"))
 
     def poll_now(self) -> None:
-        self._db_commands.poll_now(self._active)
+        self._db_commands.poll_now(self._chosen_for("poll_now"))
+
+    def pause(self) -> Awaitable[None]:
+        return self._db_commands.ask_to_pause(self._chosen_for("pause"))
+
+    def resume(self) -> None:
+        self._db_commands.resume(self._chosen_for("resume"))
+
+    def note(self) -> Awaitable[None]:
+        return self._db_commands.ask_for_note(self._watch)
+
+    def save(self) -> Awaitable[None]:
+        return self._db_commands.ask_to_save(self._watch)
 
     def run_again(self) -> Awaitable[None]:
-        return self._db_commands.ask_to_run_again(self._watch)
+        return self._job_commands.ask_to_run_again(self._watch)
+
+    def run_failed(self) -> Awaitable[None]:
+        return self._job_commands.ask_to_run_again(self._watch, only_not_held=True)
+
+    def unfold(self) -> str | None:
+        return self._screen.unfold()
+
+    def fold(self) -> str | None:
+        return self._screen.fold()
+
+    def clauses(self) -> str | None:
+        return self._screen.pane.toggle_clauses()
+
+    def copy_report(self) -> None:
+        self._db_commands.copy_report()
 
     def copy_receipt(self) -> None:
         self._db_commands.copy_receipt(self._watch.id)

@@ -1,29 +1,30 @@
-"""The commands that go to the database. They run in workers, so a locked database cannot freeze the screen."""
+"""The commands that change a watch without ending it, and those that copy or save it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from watchtui._core.errors import WatchtuiError
-from watchtui._core.text.durations import spell_duration
-from watchtui._core.text.plurals import counted
-from watchtui._core.watch import State
-from watchtui._store import queries
-from watchtui._store.rows import StoredDefinition, Summary
+from watchtui._core.errors import Refusal
+from watchtui._core.text.durations import parse_duration, spell_duration
+from watchtui._core.verdicts.time_limits import LONGEST_PAUSE
+from watchtui._core.watch import Watch
+from watchtui._store.rows import StoredDefinition
+from watchtui._store.summaries import Summary
+from watchtui._ui.main.command_base import CommandBase, named
 from watchtui._ui.main.view import MainView
 from watchtui._ui.services import Services
 
-# Deleting thousands in one transaction would keep the runner's verdicts waiting.
-_DELETED_AT_ONCE = 200
+# As for `watchtui report`.
+_REPORT_SECONDS = 12 * 3600
 
 
-class DbCommands:
+class DbCommands(CommandBase):
     """The commands that read or write the database, with the dialogs that come before them."""
 
     def __init__(self, screen: MainView, services: Services) -> None:
-        self._screen = screen
-        self._services = services
-        self._database = services.database
+        super().__init__(screen, services)
+        # By watch, a note that could not be stored, so that it need not be typed again.
+        self._unsaved_notes: dict[int, str] = {}
 
     def mark_seen(self, watch_ids: Sequence[int]) -> None:
         from watchtui._control import watches
@@ -35,62 +36,91 @@ class DbCommands:
 
         async def poll() -> str:
             await watches.poll_now(self._database, self._ids(chosen))
-            return f"Polling {_named(chosen)} now."
+            return f"Polling {named(chosen)} now."
 
         self._run(poll)
 
-    def ask_to_cancel(self, chosen: Sequence[Summary]) -> Awaitable[None]:
-        from watchtui._control import watches
-
-        async def cancel() -> str | None:
-            after = await watches.cancel(self._database, self._ids(chosen))
-            self._screen.selection.marked.clear()
-            ended = [f"{watch.name} ({watch.state})" for watch in after if watch.state is not State.CANCELLED]
-            return f"Ended before it could be cancelled: {', '.join(ended[:5])}" if ended else None
-
-        return self._ask(f"Cancel {_named(chosen)}?", chosen, "Polling stops; the job itself is left alone.", cancel)
-
-    def ask_to_delete(self, chosen: Sequence[Summary], question: str = "") -> Awaitable[None]:
-        from watchtui._control import watches
-
-        async def delete() -> None:
-            for start in range(0, len(chosen), _DELETED_AT_ONCE):
-                await watches.delete(self._database, self._ids(chosen[start : start + _DELETED_AT_ONCE]))
-
-        active, unseen = sum(watch.state is State.ACTIVE for watch in chosen), sum(watch.unseen for watch in chosen)
-        losses = [f"{counted(active, 'active watch')} will be cancelled."] if active else []
-        losses += [f"{counted(unseen, 'unseen verdict')} will be lost."] if unseen else []
-        consequence = " ".join(losses) or "The history is deleted too."
-        return self._ask(question or f"Delete {_named(chosen)}?", chosen, consequence, delete)
-
     def ask_to_extend(self, chosen: Sequence[Summary]) -> Awaitable[None]:
         from watchtui._control import watches
-        from watchtui._ui.dialogs.extend import ExtendDialog
 
         async def extend(seconds: float) -> str:
             for watch_id in self._ids(chosen):
                 await watches.extend(self._database, watch_id, seconds)
                 self._screen.overdue_scan.at_risk.discard(watch_id)
-            return f"Extended {_named(chosen)} by {spell_duration(seconds)}."
+            return f"Extended {named(chosen)} by {spell_duration(seconds)}."
 
-        def answered(seconds: float | None) -> None:
-            if seconds:
-                self._run(partial(extend, seconds))
+        hint = "Such as 90s, 10m or 1h30m. Enter extends; Esc leaves it."
+        return self._ask_how_long(f"Extend {named(chosen)} by", "10m", hint, extend)
 
-        return self._screen.app.push_screen(ExtendDialog(f"Extend {_named(chosen)} by"), answered)
+    def ask_to_pause(self, chosen: Sequence[Summary]) -> Awaitable[None]:
+        from watchtui._control import watches
 
-    def ask_to_run_again(self, watch: Summary) -> Awaitable[None]:
-        from watchtui._ui.form.submit import run_again
+        async def pause(seconds: float) -> str:
+            await watches.pause(self._database, self._ids(chosen), seconds)
+            return f"Paused {named(chosen)}. To resume sooner, {self._services.keymap.how_to('resume')}."
 
-        async def again() -> None:
-            self._screen.select_when_listed(await run_again(self._services, watch.id))
+        hint = "No polls are made, no step begins, and the deadline moves. A job that is running goes on."
+        suggestion = spell_duration(LONGEST_PAUSE)
+        return self._ask_how_long(
+            f"Pause {named(chosen)} for", suggestion, f"{hint} Enter pauses; Esc leaves it.", pause
+        )
 
-        return self._ask(f"Run {watch.name} again?", [watch], "It starts afresh, messages and actions included.", again)
+    def resume(self, chosen: Sequence[Summary]) -> None:
+        from watchtui._control import watches
 
-    def open_form(self, copy_of: StoredDefinition | None) -> Awaitable[None]:
+        async def resume() -> str:
+            await watches.resume(self._database, self._ids(chosen))
+            return f"Resumed {named(chosen)}."
+
+        self._run(resume)
+
+    def ask_for_note(self, watch: Summary) -> Awaitable[None]:
+        from watchtui._control.editing import add_note
+
+        async def add(text: str) -> str:
+            await add_note(self._database, watch.id, text)
+            self._unsaved_notes.pop(watch.id, None)
+            return f"Added a note to {watch.name}."
+
+        def accept(text: str) -> None:
+            if not text.strip():
+                raise Refusal("Type the note, or leave with Esc.")
+            self._unsaved_notes[watch.id] = text
+            self._run(partial(add, text))
+
+        hint = "It goes into the receipt and the report. Enter adds it."
+        return self._prompt(f"Note on {watch.name}", self._unsaved_notes.get(watch.id, ""), hint, accept)
+
+    async def ask_to_save(self, watch: Summary) -> None:
+        from watchtui._control.saving import definition_to_save
+        from watchtui._core.definitions.export import as_yaml
+        from watchtui._home.saved import bare_name, saved_files, write_saved
+
+        content, home = as_yaml(await definition_to_save(self._database, watch.id)), self._services.home
+        warned_of: str | None = None
+
+        def accept(typed: str) -> None:
+            nonlocal warned_of
+            name = bare_name(typed.strip())
+            if name in saved_files(home) and name != warned_of:
+                warned_of = name
+                raise Refusal(f"@{name} exists already. Enter replaces it, or type another name.")
+            path = write_saved(home, name, content, replace=name == warned_of)
+            self._services.toast(f"Saved as @{name}, in {path}")
+
+        hint = "A name, to start it again as @NAME. Its variables are open again, and no secret is written."
+        await self._prompt(f"Save {watch.name} as", "", hint, accept)
+
+    def open_form(self, stored: StoredDefinition | None, editing: Watch | None = None) -> Awaitable[None]:
         from watchtui._ui.form.screen import FormScreen
 
-        return self._screen.app.push_screen(FormScreen(self._services, copy_of), self._screen.select_when_listed)
+        def closed(watch_id: int | None) -> None:
+            if editing:  # it is listed already, and the filter that found it stays
+                self._services.feed.wake()
+            else:
+                self._screen.select_when_listed(watch_id)
+
+        return self._screen.app.push_screen(FormScreen(self._services, stored, editing=editing), closed)
 
     def copy_receipt(self, watch_id: int) -> None:
         from watchtui._control.receipts import receipt_for
@@ -100,47 +130,27 @@ class DbCommands:
 
         self._run(copy_it)
 
-    def copy_definition(self, watch_id: int, export: Callable[[Mapping[str, Any]], str], what: str) -> None:
+    def copy_report(self) -> None:
+        from watchtui._control.receipts import report_for
 
         async def copy_it() -> None:
-            self._services.copy_text(export((await queries.definition(self._database, watch_id)).keys), what)
+            now = self._services.now()
+            report = await report_for(self._database, now - _REPORT_SECONDS, now)
+            self._services.copy_text(report, f"the report of the last {spell_duration(_REPORT_SECONDS)}")
 
         self._run(copy_it)
 
-    def _ask(
-        self,
-        question: str,
-        chosen: Sequence[Summary],
-        consequence: str,
-        command: Callable[[], Awaitable[str | None]],
+    def copy_definition(self, watch_id: int, export: Callable[[Mapping[str, Any]], str], what: str) -> None:
+        from watchtui._control.saving import definition_to_copy
+
+        async def copy_it() -> None:
+            self._services.copy_text(export(await definition_to_copy(self._database, watch_id)), what)
+
+        self._run(copy_it)
+
+    def _ask_how_long(
+        self, question: str, suggestion: str, hint: str, command: Callable[[float], Awaitable[str]]
     ) -> Awaitable[None]:
-        from watchtui._ui.dialogs.confirm import ConfirmDialog
-
-        names = ", ".join(watch.name[:40] for watch in chosen[:4]) + (
-            f" and {len(chosen) - 4:,} more" * (len(chosen) > 4)
+        return self._prompt(
+            question, suggestion, hint, lambda typed: self._run(partial(command, parse_duration(typed)))
         )
-        dialog = ConfirmDialog(
-            question, consequence if chosen[0].name in question and len(chosen) == 1 else f"{names}\n{consequence}"
-        )
-        return self._screen.app.push_screen(dialog, lambda yes: self._run(command) if yes else None)
-
-    def _run(self, command: Callable[[], Awaitable[str | None]]) -> None:
-        """Run a command in the background, and toast its report or its error."""
-
-        async def run() -> None:
-            try:
-                if report := await command():
-                    self._services.toast(report)
-            except (WatchtuiError, OSError) as error:
-                self._services.toast(str(error), "error")
-            self._services.feed.wake()
-
-        self._screen.app.run_worker(run(), group="db_commands")
-
-    def _ids(self, chosen: Sequence[Summary]) -> list[int]:
-        """Without those that someone else has deleted while the question was open."""
-        return [watch.id for watch in chosen if watch.id in self._screen.board.watches]
-
-
-def _named(chosen: Sequence[Summary]) -> str:
-    return chosen[0].name if len(chosen) == 1 else counted(len(chosen), "watch")

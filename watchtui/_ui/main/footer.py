@@ -30,6 +30,7 @@ class Footer(Lines):
 
     def describe(self, width: int, possible: Callable[[Action], bool]) -> None:
         shown = [action for action in ACTIONS.values() if action.label and self._keymap.first(action.name)]
+        shown = [action for action in shown if not action.occasional or possible(action)]
         while len(shown) > 2 and sum(len(self._keymap.first(each.name) + each.label) + 3 for each in shown) > width:
             shown.remove(max(shown, key=lambda action: action.rank))
         line, self._ends = Content(), {}

@@ -6,6 +6,7 @@ from textual.app import App
 
 from watchtui._ui.board import Board
 from watchtui._ui.main.digest import Digest
+from watchtui._ui.main.pane import Pane
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.main.table import WatchTable
 from watchtui._ui.overdue_scan import OverdueScan
@@ -18,6 +19,7 @@ class MainView(Protocol):
     selection: Selection
     table: WatchTable
     digest: Digest
+    pane: Pane
     overdue_scan: OverdueScan
 
     @property
@@ -26,6 +28,10 @@ class MainView(Protocol):
     def show(self, *, reveal_cursor: bool = False) -> None: ...
 
     def select_when_listed(self, watch_id: int | None) -> None: ...
+
+    def unfold(self) -> str | None: ...
+
+    def fold(self) -> str | None: ...
 
     async def edit_filter(self) -> None: ...
 

@@ -8,6 +8,7 @@ import asyncio
 import codecs
 import os
 import select
+import shutil
 import signal
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -23,15 +24,30 @@ _BACKLOG_BYTES = 128 * 1024
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
+def terminal_size() -> tuple[int, int]:
+    """Of the terminal that is drawn on. COLUMNS and LINES are often stale, so they count only where it has no size."""
+    with suppress(OSError):  # the terminal has gone
+        columns, lines = os.get_terminal_size(2)
+        if columns and lines:  # a serial line has none
+            return columns, lines
+    columns, lines = shutil.get_terminal_size()
+    return columns, lines
+
+
 class TerminalDriver(LinuxDriver):
     """Textual's Linux driver, adapted to a terminal that may stall or vanish."""
 
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
+        # The first layout is made for this size. Textual would take it from COLUMNS and LINES.
+        self._size = terminal_size()
         self._event_loop = asyncio.get_running_loop()
         self._pause: ExitStack | None = None
         self._gone = False
         self._writer = TerminalWriter(2, on_drained=self._drained, on_gone=self._hang_up)
+
+    def _get_terminal_size(self) -> tuple[int, int]:
+        return terminal_size()
 
     def set_title(self, title: str) -> None:
         self.write(f"\x1b]2;{title}\x1b\\")

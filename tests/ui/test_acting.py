@@ -1,0 +1,157 @@
+"""Acting in place: pausing, skipping, notes, saving, the report, and running a group again."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.store.test_groups import FAILS, Stored, files
+from tests.support.dashboard import opened, waiting
+from tests.support.waiting import soon
+from watchtui._control import editing, watches
+from watchtui._store import queries, user_writes
+
+FLEET = {"each": {"host": "web{1..3}"}, "file": "{host}.up"}
+
+
+@pytest.fixture(autouse=True)
+def no_runner(monkeypatch):
+    monkeypatch.setattr(watches, "ensure_runner", lambda home: None)
+    monkeypatch.delenv("TMUX", raising=False)
+
+
+async def newest(database):
+    return [watch async for watch in queries.watches(database)][-1]
+
+
+async def test_a_group_is_paused_and_resumed_with_its_members(database):
+    group = await Stored.add(database, **FLEET)
+    async with opened(database) as dashboard:
+        await dashboard.press("p", *"5m", "enter")
+        await dashboard.shows("P resume")
+        paused = await group.get()
+        assert paused.resume_at - paused.paused_at == pytest.approx(300)
+        await dashboard.press("l", "j", "P")
+        await dashboard.toasted("Can't resume: it is paused with its group; resume top.")
+        await dashboard.press("h", "P")
+        await dashboard.toasted("Resumed top.")
+    assert await group.standing() == "polling polling polling polling"
+
+
+async def test_skipping_a_step_asks_and_then_begins_the_next(database):
+    group = await Stored.add(database, steps=files("ab"))
+    async with opened(database) as dashboard:
+        await dashboard.press("l", "j", "X")
+        await dashboard.shows("Skip a?")
+        await dashboard.press("y")
+        await dashboard.toasted("Skipped a.")
+    assert await group.standing() == "polling cancelled polling"
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ("X", "Can't skip: it is a whole group"),
+        ("jX", "Can't skip: it is not a member of a group; cancel it."),
+        ("ljd", "Can't delete: it is a member of a group"),
+        ("ljjr", "Can't poll now: it has not begun."),
+        ("P", "Can't resume: it is not paused."),
+        ("F", "the group has not ended yet."),
+        ("jF", "it is not a group."),
+        ("jl", "Can't show the members"),
+    ],
+)
+async def test_a_key_that_does_not_apply_says_why(database, keys, reason):
+    await Stored.add(database, steps=files("ab"))
+    await waiting(database, "plain")
+    async with opened(database) as dashboard:
+        await dashboard.press(*keys)
+        await dashboard.toasted(reason)
+
+
+async def test_a_note_that_could_not_be_stored_is_offered_again_and_reaches_the_report(database):
+    await waiting(database, "deploy")
+    async with opened(database) as dashboard:
+        await database.read("PRAGMA query_only = ON")
+        await dashboard.press("N", *"[b]ok", "enter")
+        await dashboard.toasted("readonly database")
+        await database.read("PRAGMA query_only = OFF")
+        await dashboard.press("N", "enter")
+        await dashboard.toasted("Added a note to deploy.")
+        await dashboard.press("C")
+        await soon(lambda: "[b]ok" in dashboard.app.clipboard and "deploy" in dashboard.app.clipboard)
+
+
+async def test_saving_asks_before_it_replaces_a_file(database):
+    await Stored.add(database, **FLEET)
+    path = Path(database.home.saved, "up.yaml")
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    async with opened(database) as dashboard:
+        await dashboard.press("W", *"../x", "enter")
+        await dashboard.shows("letters")
+        await dashboard.press("ctrl+u", *"up", "enter")
+        await dashboard.shows("@up exists already")
+        assert path.read_text() == "mine"
+        await dashboard.press("enter")
+        await dashboard.toasted("Saved as @up")
+    assert FLEET.items() <= yaml.safe_load(path.read_text()).items()
+
+
+async def test_a_group_is_copied_as_it_was_written(database):
+    await Stored.add(database, **FLEET)
+    async with opened(database) as dashboard:
+        await dashboard.press("Y")
+        await soon(lambda: dashboard.app.clipboard)
+        assert FLEET.items() <= yaml.safe_load(dashboard.app.clipboard).items()
+
+
+async def test_an_edit_changes_the_watch_itself(database):
+    group = await Stored.add(database, file="flag")
+    async with opened(database) as dashboard:
+        await dashboard.press("E")
+        await soon(lambda: dashboard.app.screen is not dashboard.app.main)
+        await dashboard.press("ctrl+u", *"file.size > 3", "enter")
+        await soon(lambda: dashboard.app.screen is dashboard.app.main)
+    assert (await newest(database)).id == group.id
+    assert (await queries.definition(database, group.id)).keys["until"] == "file.size > 3"
+
+
+async def test_a_fleet_runs_again_with_its_own_hosts_and_edits(database, tmp_path):
+    (hosts := tmp_path / "hosts").write_text("a\nb\n")
+    group = await Stored.add(database, each={"host": f"@{hosts}"}, file="{host}.up", every="7s")
+    await editing.edit(database, group.ids["b"], {"every": "9s"}, start=False)
+    await group.do(user_writes.cancel, "top")
+    hosts.unlink()
+    async with opened(database) as dashboard:
+        await dashboard.press("R", "y")
+        await dashboard.shows("1 active")
+    assert [(each.name, each.every) for each in (await newest(database)).members] == [("a", 7), ("b", 9)]
+
+
+async def test_a_retry_leaves_out_a_job_that_held_and_members_that_held_or_were_skipped(database):
+    steps = [{"name": "migrate", "exec": ["true"]}, {"name": "fleet", **FLEET}, *files(["shop"])]
+    group = await Stored.add(database, steps=steps)
+    await group.end("migrate")
+    await group.end("web1")
+    await group.do(user_writes.skip, "web2")
+    await group.end("web3", FAILS)
+    async with opened(database) as dashboard:
+        await dashboard.shows("F retry")
+        await dashboard.press("R")
+        await dashboard.shows("This runs 1 job: migrate.")
+        await dashboard.press("n", "F")
+        await dashboard.shows("Only these: fleet, shop.")
+        await dashboard.press("y")
+        await dashboard.shows("▸", "top (retry)")
+    assert [each.name for each in (await newest(database)).walk()] == ["top (retry)", "fleet", "web3", "shop"]
+
+
+@pytest.mark.parametrize("need", [3, "75%"])
+async def test_a_retry_needs_only_as_many_as_were_lacking(database, need):
+    group = await Stored.add(database, all=files("abcd"), need=need)
+    for name in "abcd":
+        await group.end(name, None if name == "a" else FAILS)
+    async with opened(database) as dashboard:
+        await dashboard.press("F", "y", "q")
+    assert (await newest(database)).tally[:3] == (3, 2, None)
