@@ -24,6 +24,7 @@ _AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
 _SECRET_HEADER = lazy_regex(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
 _SCHEME = lazy_regex(r"[A-Za-z-]{1,20} +(?=\S+\Z)")
 _SHELL_VARIABLE = lazy_regex(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_SECRET_VARIABLE = lazy_regex(r"(token|secret|passw(or)?d|(api|access|secret)_?key)\Z", re.IGNORECASE)
 _HIDDEN_TOKEN = lazy_regex(r"(\{hidden\.[0-9]+\})")
 _SURROGATE = lazy_regex("[\ud800-\udfff]")
 
@@ -146,6 +147,8 @@ class TypedSecrets:
 
     def _variables_in(self, text: str) -> Iterable[str]:
         yield from (token.removeprefix("env.") for token in tokens(text) if token.startswith("env."))
+        if "$" in text:
+            yield from filter(_SECRET_VARIABLE.search, _SHELL_VARIABLE.findall(text))
         for start, end in credentials_in(text):
             yield from _SHELL_VARIABLE.findall(text, start, end)
 
