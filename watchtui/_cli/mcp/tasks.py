@@ -71,7 +71,7 @@ class Tasks:
         # `failed` is for errors of the protocol, so a watch that has failed is a task that has completed.
         result = self._as_result(assistant_record(watch) if watch else {"ok": False, "error": "the watch was deleted"})
         wire = result.model_dump(by_alias=True, mode="json", exclude_none=True)
-        return _task(task_id, "completed", watch and watch.ended_at) | {"result": wire}
+        return _task(task_id, "completed", watch.ended_at if watch else None) | {"result": wire}
 
     async def _update(self, context: Context, params: TaskParams) -> Answer:
         """A wait never asks for input, so there is nothing to take."""
