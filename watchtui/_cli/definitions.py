@@ -27,6 +27,7 @@ _FLAGS = {option.key: option for option in (*OPTIONS, *GROUP_OPTIONS)}
 
 
 def definition_options(command: F) -> F:
+    command = click.help_option("-h", "--help", callback=_show_help)(command)
     for option in reversed(_FLAGS.values()):
         command = _flag(option)(command)
     from_file = click.option(
@@ -38,6 +39,14 @@ def definition_options(command: F) -> F:
         help="Read the definitions from a YAML file; - is stdin.",
     )
     return click.argument("words", metavar="[TARGET... | @NAME]", nargs=-1)(from_file(command))
+
+
+def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked and not context.resilient_parsing:
+        from watchtui._cli.flag_help import help_with_headings
+
+        click.echo(help_with_headings(context, _FLAGS))
+        context.exit()
 
 
 def _flag(option: Option) -> Callable[[F], F]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.parsing.fields import Fields, listed, named, text, under
-from watchtui._core.parsing.option import Option, Shape
+from watchtui._core.parsing.option import Option, Section, Shape
 
 Flat = Mapping[str, str | Sequence[str]]
 
@@ -19,52 +19,77 @@ def _inside_targets() -> Iterable[Option]:
     """The keys of the kinds' long forms. Kinds that share a key share its flag."""
     options = {option.key: option for kind in KINDS.values() for option in kind.options}
     for key, option in options.items():
-        yield option._replace(inside=tuple(name for name, kind in KINDS.items() if key in kind.keys[1:]))
+        inside = tuple(name for name, kind in KINDS.items() if key in kind.keys[1:])
+        yield option._replace(inside=inside, section=Section.INSIDE_TARGET)
 
 
 OPTIONS = (
     *(kind.option for kind in KINDS.values()),
     Option("args", "NAME=VALUE", "An argument of the tool.", Shape.PAIRS, singular="arg"),
     *_inside_targets(),
-    Option("until", "CONDITION", "Succeed when this is true."),
-    Option("fail_when", "CONDITION", "Fail when this is true."),
-    Option("contains", "TEXT", "Succeed when this plain text is found."),
-    Option("fail_contains", "TEXT", "Fail when this plain text is found."),
-    Option("match", "REGEX", "Succeed when this is found in the text."),
-    Option("fail_match", "REGEX", "Fail when this is found in the text."),
-    Option("timeout", "DURATION", "Give up after this long."),
-    Option("max_polls", "N", "Give up after this many polls."),
-    Option("every", "DURATION", "From the start of one poll to the start of the next."),
-    Option("name", "TEXT", "What to call the watch."),
-    Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s)."),
-    Option("stable_for", "DURATION", "The condition must hold for this long."),
-    Option("count", "N", "In a log, succeed at the Nth line that passes."),
-    Option("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
-    Option("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    Option("until", "CONDITION", "Succeed when this is true.", section=Section.CONDITION),
+    Option("fail_when", "CONDITION", "Fail when this is true.", section=Section.CONDITION),
+    Option("contains", "TEXT", "Succeed when this plain text is found.", section=Section.CONDITION),
+    Option("fail_contains", "TEXT", "Fail when this plain text is found.", section=Section.CONDITION),
+    Option("match", "REGEX", "Succeed when this is found in the text.", section=Section.CONDITION),
+    Option("fail_match", "REGEX", "Fail when this is found in the text.", section=Section.CONDITION),
+    Option("timeout", "DURATION", "Give up after this long.", section=Section.LIMIT),
+    Option("max_polls", "N", "Give up after this many polls.", section=Section.LIMIT),
+    Option("every", "DURATION", "From the start of one poll to the start of the next.", section=Section.LIMIT),
+    Option("name", "TEXT", "What to call the watch.", section=Section.MESSAGE),
+    Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s).", section=Section.LIMIT),
+    Option("stable_for", "DURATION", "The condition must hold for this long.", section=Section.CONDITION),
+    Option("count", "N", "In a log, succeed at the Nth line that passes.", section=Section.CONDITION),
     Option(
-        "parse", "FORMAT", "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.", placeholder="json"
+        "stages",
+        "YAML",
+        "Conditions to pass in order: [{name, until, stable_for}, ...].",
+        Shape.YAML,
+        section=Section.CONDITION,
     ),
-    Option("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
-    Option("max_errors", "N|off", "Give up after this many unreadable polls in a row."),
-    Option("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3)."),
-    Option("message", "TEMPLATE", "What to say on success."),
-    Option("fail_message", "TEMPLATE", "What to say on any other verdict."),
-    Option("progress", "TEMPLATE|off", "What to show while waiting."),
-    Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
-    Option("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
-    Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
-    Option("after", "ID", "Begin once this stored watch has held."),
-    Option("origin", "TEXT", "Who asked for the watch."),
+    Option(
+        "capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS, section=Section.READING
+    ),
+    Option(
+        "parse",
+        "FORMAT",
+        "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.",
+        placeholder="json",
+        section=Section.READING,
+    ),
+    Option("encoding", "NAME", "How the target's bytes become text, such as cp1252.", section=Section.READING),
+    Option("max_errors", "N|off", "Give up after this many unreadable polls in a row.", section=Section.LIMIT),
+    Option(
+        "max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3).", section=Section.LIMIT
+    ),
+    Option("message", "TEMPLATE", "What to say on success.", section=Section.MESSAGE),
+    Option("fail_message", "TEMPLATE", "What to say on any other verdict.", section=Section.MESSAGE),
+    Option("progress", "TEMPLATE|off", "What to show while waiting.", section=Section.MESSAGE),
+    Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY, section=Section.MESSAGE),
+    Option(
+        "on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML, section=Section.MESSAGE
+    ),
+    Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML, section=Section.MESSAGE),
+    Option("after", "ID", "Begin once this stored watch has held.", section=Section.GROUP),
+    Option("origin", "TEXT", "Who asked for the watch.", section=Section.MESSAGE),
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)
 # The keys that `expansion` reads. They are gone by the time that a single definition is read.
 GROUP_OPTIONS = (
-    Option("steps", "YAML", "Watches that run one after the other: [{...}, {...}].", Shape.YAML),
-    Option("all", "YAML", "Watches that run side by side: [{...}, {...}].", Shape.YAML),
-    Option("each", "NAME=VALUES", "One member for each value of {NAME}: a,b or web{01..12} or @FILE.", Shape.PAIRS),
-    Option("need", "N|N%", "How many members must hold (default all)."),
-    Option("fail_fast", "[true|false]", "End a group as soon as it can't hold."),
-    Option("vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var"),
+    Option("steps", "YAML", "Watches that run one after the other: [{...}, {...}].", Shape.YAML, section=Section.GROUP),
+    Option("all", "YAML", "Watches that run side by side: [{...}, {...}].", Shape.YAML, section=Section.GROUP),
+    Option(
+        "each",
+        "NAME=VALUES",
+        "One member for each value of {NAME}: a,b or web{01..12} or @FILE.",
+        Shape.PAIRS,
+        section=Section.GROUP,
+    ),
+    Option("need", "N|N%", "How many members must hold (default all).", section=Section.GROUP),
+    Option("fail_fast", "[true|false]", "End a group as soon as it can't hold.", section=Section.GROUP),
+    Option(
+        "vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var", section=Section.GROUP
+    ),
 )
 EXPANDED_KEYS = tuple(option.key for option in GROUP_OPTIONS)
 # Each group holds the ways of saying one thing.

@@ -13,6 +13,18 @@ class Shape(Enum):
     YAML = auto()  # a list or mapping, written on one line
 
 
+class Section(Enum):
+    """The headings of `--help`, in their order."""
+
+    TARGET = "What to watch"
+    CONDITION = "When it holds or fails"
+    LIMIT = "Time and limits"
+    GROUP = "Fleets, steps and variables"
+    MESSAGE = "Names, messages and actions"
+    READING = "How text is read"
+    INSIDE_TARGET = "Options of some targets"
+
+
 class Option(NamedTuple):
     """One key. Its flag is named after it."""
 
@@ -26,6 +38,7 @@ class Option(NamedTuple):
     placeholder: str | None = None
     # The kinds whose long form holds this key. Empty for a key at the top. `options` fills it in.
     inside: tuple[str, ...] = ()
+    section: Section = Section.TARGET
 
     @property
     def flag(self) -> str:
