@@ -32,25 +32,24 @@ def processes_using(scratch):
     return found
 
 
-def test_a_newcomer_sees_an_estimate_and_all_four_endings(demo, program, scratch):
+def test_a_newcomer_sees_steps_a_jobs_output_a_late_host_and_all_four_endings(demo, program, scratch):
     [home] = scratch.iterdir()
 
     def endings():
         watches = program.records("list", env={"WATCHTUI_HOME": str(home)})
         return {watch["name"]: watch["reason"] or watch["state"] for watch in watches}
 
-    demo.shows("estimate", "▁")
-    demo.shows("done", "failed", "timed_out", "errored", seconds=60)
+    demo.shows("step 2 of 4", "migrate", seconds=60)
+    demo.shows("11/12", "web07", "disk full", "copied", seconds=60)
     expected = {
-        "nightly backup": "active",
+        "release 4.2.0": "done",
+        "patch night": "active",
         "mail queue": "deadline",
         "build 18": "fail-condition",
         "router upgrade": "done",
-        "shop start-up": "done",
-        "search service": "oscillation",
         "billing API": "unreadable",
     }
-    eventually(lambda: endings() == expected)
+    eventually(lambda: endings().items() >= expected.items(), seconds=90)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_a_newcomer_sees_an_estimate_and_all_four_endings(demo, program, scratch
 )
 def test_the_demo_leaves_nothing_behind(demo, program, scratch, leave):
     assert list(scratch.iterdir())
-    assert processes_using(scratch)
+    eventually(lambda: ["sh", "backup.sh"] in processes_using(scratch))
     leave(demo)
     eventually(lambda: not processes_using(scratch))
     assert list(scratch.iterdir()) == []

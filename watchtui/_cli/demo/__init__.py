@@ -11,10 +11,11 @@ from watchtui._home.paths import Home
 
 @click.command("demo")
 def command() -> int:
-    """Try the dashboard on throwaway local jobs.
+    """Try the dashboard on a short, simulated change night.
 
-    Within 30 seconds some watches succeed, some fail, one times out and one is blocked. Your own watches and config are
-    not touched, and nothing is left behind.
+    A release goes through its steps, a backup prints its progress, and one host of a fleet is late. Within 30 seconds
+    one watch holds, one fails, one times out and one is blocked. Your own watches and config are not touched, and
+    nothing is left behind.
 
     \b
     Example:
@@ -23,12 +24,14 @@ def command() -> int:
     import asyncio
 
     from watchtui._cli.demo.jobs import running_jobs
-    from watchtui._cli.demo.watches import add_watches
+    from watchtui._cli.demo.watches import add_watches, end_jobs
     from watchtui._ui.launch import run_dashboard
 
     with _throwaway_home() as home, running_jobs(home.state) as addresses:
         asyncio.run(add_watches(home, addresses))
-        return run_dashboard(home, hand_over=False)
+        code = run_dashboard(home, hand_over=False)
+        asyncio.run(end_jobs(home))
+        return code
 
 
 @contextmanager
@@ -38,7 +41,9 @@ def _throwaway_home() -> Iterator[Home]:
 
     folder = os.environ["WATCHTUI_HOME"] = tempfile.mkdtemp(prefix="watchtui-demo-")
     # The folder holds a copy of the environment, so it must go however we end, even by kill -9. This child sweeps up
-    # as soon as its stdin closes, and in a session of its own it hears of no Ctrl+C or hang-up.
-    sweeper = ["/bin/sh", "-c", 'read -r _; exec rm -rf -- "$1"', "sh", folder]
+    # as soon as its stdin closes, and in a session of its own it hears of no Ctrl+C or hang-up. It tries twice,
+    # since a job's supervisor may be writing its last file.
+    script = 'read -r _; rm -rf -- "$1" 2>/dev/null || { sleep 1; rm -rf -- "$1"; }'
+    sweeper = ["/bin/sh", "-c", script, "sh", folder]
     with subprocess.Popen(sweeper, stdin=subprocess.PIPE, start_new_session=True):
         yield Home(folder, folder)

@@ -1,9 +1,9 @@
-"""The demo's jobs: threads that serve real sockets and write real files. Times are seconds from the start."""
+"""What the demo watches: threads that serve real sockets and write a real log. Times are seconds from the start."""
 
-import itertools
 import json
 import math
 import os
+import re
 import socketserver
 import threading
 import time
@@ -12,21 +12,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
 
-BACKUP, BACKUP_BYTES = "backup.tar", 8_000_000
 LOG = "shop.log"
 
-_BACKUP_SECONDS = 120
+_DATABASE_READY = 3
+_STRAGGLER = "web07"
 _REBOOT_FROM, _REBOOT_UNTIL = 7, 14
 _BUILD_STEPS = ((0, "checkout"), (2, "compile"), (6, "test"))
 _BUILD_ENDS = 18
 _LOG_LINES = (
-    (0, "INFO  Starting Shop 4.2.0"),
-    (2, "INFO  Connected to the database"),
-    (4, "INFO  Applying migration 0041_orders_index"),
-    (9, "WARN  Migration 0041 is slow: 1.2M rows"),
-    (13, "INFO  Applying migration 0042_gift_cards"),
-    (16, "INFO  Warming the price cache"),
-    (21, "INFO  Started Shop in 21.0 seconds"),
+    (26, "INFO  Starting Shop 4.2.0"),
+    (28, "INFO  Connected to the database"),
+    (30, "WARN  The price cache is cold"),
+    (32, "INFO  Warming the price cache"),
+    (35, "INFO  Started Shop in 9.0 seconds"),
 )
 _TICK = 0.1
 
@@ -46,7 +44,7 @@ def running_jobs(folder: str) -> Iterator[Addresses]:
     with _Server(jobs.service) as services, _Server(jobs.router) as router, ExitStack() as running:
         services.server_activate()
         router.server_activate()
-        for work in (jobs.write_backup, jobs.write_log, lambda: jobs.serve(services), lambda: jobs.reboot(router)):
+        for work in (jobs.write_log, lambda: jobs.serve(services), lambda: jobs.reboot(router)):
             thread = threading.Thread(target=work, daemon=True)
             thread.start()
             running.callback(thread.join)
@@ -61,7 +59,6 @@ class _Jobs:
         self.stopped = threading.Event()
         self._folder = folder
         self._start = time.monotonic()
-        self._health = itertools.cycle(("starting", "crashed"))
 
     @property
     def _age(self) -> float:
@@ -73,11 +70,21 @@ class _Jobs:
                 return 200, self._build()
             case "/queue":
                 return 200, {"queue": "mail", "pending": max(round(900 - 12 * _unevenly(self._age)), 0), "workers": 2}
-            case "/health":
-                return 200, {"service": "search", "status": next(self._health)}
+            case "/database":
+                return 200, {"status": "ready" if self._age > _DATABASE_READY else "recovering"}
+            case "/basket":
+                return 200, {"items": 0}
+            case _ if host := re.fullmatch(r"/hosts/(web(\d\d))", path):
+                return 200, {"host": host[1], "status": self._patching(host[1], int(host[2]))}
             case "/billing":
                 return 401, {"error": "the token has expired"}
         return 404, {"error": "no such job"}
+
+    def _patching(self, host: str, number: int) -> str:
+        if host == _STRAGGLER and self._age > 4:
+            return "disk full"
+        done_at = 3 + number * 5 % 12  # out of order, as real hosts are
+        return "patched" if self._age > done_at else "installing"
 
     def _build(self) -> dict[str, object]:
         age = min(self._age, _BUILD_ENDS)
@@ -109,12 +116,6 @@ class _Jobs:
             self.stopped.wait(_REBOOT_UNTIL - self._age)
             rebooted.server_activate()
             self.serve(rebooted)
-
-    def write_backup(self) -> None:
-        with suppress(OSError), open(os.path.join(self._folder, BACKUP), "wb", buffering=0) as file:
-            while file.tell() < BACKUP_BYTES and not self.stopped.wait(0.5):
-                size = min(round(BACKUP_BYTES * _unevenly(self._age) / _BACKUP_SECONDS), BACKUP_BYTES)
-                file.write(bytes(size - file.tell()))
 
     def write_log(self) -> None:
         with suppress(OSError), open(os.path.join(self._folder, LOG), "w", encoding="utf-8") as file:

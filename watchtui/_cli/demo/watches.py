@@ -2,31 +2,54 @@
 
 import os
 
-from watchtui._cli.demo.jobs import BACKUP, BACKUP_BYTES, LOG, Addresses
+from watchtui._cli.demo.jobs import LOG, Addresses
+from watchtui._cli.demo.scripts import BACKUP, MIGRATE, write_scripts
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
+from watchtui._control.jobs import kill_jobs
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
+from watchtui._store import queries
 from watchtui._store.database import open_database
 
 
 async def add_watches(home: Home, addresses: Addresses) -> None:
+    write_scripts(home.state)
     environment = Environment(home.state, dict(os.environ))
     batch = admit(map(Request, _definitions(addresses)), home, Config(), environment, origin="demo")
     async with open_database(home) as database:
         await watches.add(database, batch, start=False)
 
 
+async def end_jobs(home: Home) -> None:
+    async with open_database(home) as database:
+        await kill_jobs(home, [watch async for watch in queries.watches(database)])
+
+
 def _definitions(addresses: Addresses) -> list[dict[str, object]]:
     return [
         {
-            "name": "nightly backup",
-            "file": BACKUP,
-            "until": f"file.size >= {BACKUP_BYTES}",
-            "timeout": "5m",
-            "message": "The backup is complete, after {elapsed}",
+            "name": "release 4.2.0",
+            "steps": [
+                {"name": "database", "http": f"{addresses.services}/database", "until": 'status == "ready"'},
+                {"name": "migrate", "exec": ["sh", MIGRATE]},
+                {"name": "start-up", "log": LOG, "match": r"Started \w+ in", "fail_match": "ERROR|FATAL"},
+                {"name": "smoke test", "http": f"{addresses.services}/basket"},
+            ],
+            "every": "0.5s",
+            "timeout": "30m",
+            "message": "4.2.0 is live, after {elapsed}",
         },
+        {
+            "name": "patch night",
+            "each": {"host": "web{01..12}"},
+            "http": f"{addresses.services}/hosts/{{host}}",
+            "until": 'status == "patched"',
+            "every": "1s",
+            "timeout": "20m",
+        },
+        {"name": "nightly backup", "exec": ["sh", BACKUP], "timeout": "1h"},
         {
             "name": "mail queue",
             "http": f"{addresses.services}/queue",
@@ -56,20 +79,6 @@ def _definitions(addresses: Addresses) -> list[dict[str, object]]:
             "timeout": "15m",
             "message": "The router is back, on firmware {poll.firmware}",
             "on_done": {"run": ["echo", "upgraded to {poll.firmware}"]},
-        },
-        {
-            "name": "shop start-up",
-            "log": LOG,
-            "match": r"Started \w+ in [\d.]+ seconds",
-            "fail_match": "ERROR|FATAL",
-            "timeout": "5m",
-        },
-        {
-            "name": "search service",
-            "http": f"{addresses.services}/health",
-            "until": 'status == "healthy"',
-            "every": "2s",
-            "timeout": "5m",
         },
         {"name": "billing API", "http": f"{addresses.services}/billing", "timeout": "5m"},
     ]
