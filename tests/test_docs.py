@@ -1,4 +1,4 @@
-"""The docs' examples are accepted, their links lead somewhere, and their maps match the tree. Nothing is polled."""
+"""The docs' examples are accepted, their links lead somewhere, and their maps match the tree."""
 
 import re
 import shlex
@@ -14,8 +14,10 @@ TARGETS = {"http", "tcp", "file", "log", "command", "process", "tool", "poll"}
 
 
 def blocks(*languages):
+    """The guide's examples, which the README repeats, are left to test_guide.py, which runs them."""
     fenced = re.compile(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    return [block for page in PAGES for block in fenced.findall(page.read_text())]
+    pages = [page for page in PAGES if page.name not in ("README.md", "guide.md")]
+    return [block for page in pages for block in fenced.findall(page.read_text())]
 
 
 def having(*keys):
@@ -23,7 +25,7 @@ def having(*keys):
 
 
 @pytest.fixture
-def reader(program):
+def reader(program, web):
     """Someone who has saved the docs' manifests, and configured what the examples use."""
     for manifest in having("id"):
         name = yaml.safe_load(manifest)["id"]
@@ -33,6 +35,12 @@ def reader(program):
         connectors={name: {"base_url": "http://localhost"} for name in ("jenkins", "printer")},
     )
     program.env["CI_TOKEN"] = "a-token"
+    # `changed()` and a remote `from: end` read their target when they are added, which must not leave this machine.
+    ssh = program.folder / "bin/ssh"
+    ssh.parent.mkdir()
+    ssh.write_text('#!/bin/sh\nfor command; do :; done\nexec sh -c "$command"\n')
+    ssh.chmod(0o755)
+    program.env |= {"PATH": f"{ssh.parent}:{program.env['PATH']}", "http_proxy": web.base, "https_proxy": web.base}
     return program
 
 
@@ -97,3 +105,10 @@ def test_every_name_that_the_map_places_in_a_file_is_defined_there():
 def test_every_folder_of_tests_is_described():
     folders = {path.relative_to(ROOT / "tests").parts[0] for path in ROOT.glob("tests/*/**/*.py")}
     assert folders == set(re.findall(r"`tests/(\w+)/`", (ROOT / "docs/testing.md").read_text()))
+
+
+def test_the_readme_lists_every_page_and_links_the_guide_first():
+    readme = (ROOT / "README.md").read_text()
+    assert re.findall(r"\(docs/([\w-]+\.md)", readme)[0] == "guide.md"
+    listed = re.findall(r"\(docs/([\w-]+\.md)", readme.partition("\n## Docs\n")[2])
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
