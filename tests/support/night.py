@@ -1,6 +1,6 @@
 """A change night, written to the store poll by poll as a runner would write it, on a clock that only the test moves.
 
-night = await change_night(database)
+await change_night(database)
 async with opened(database, now=NIGHT_NOW) as dashboard: ...
 """
 
@@ -124,9 +124,42 @@ async def change_night(database):
 
     await Staged.add(database, name="warm the cache", http="https://shop.example.com/", after=release.id, timeout="5m")
 
-    certificate = await Staged.add(
-        database, name="certificate", http="https://www.example.com/renewal", until="renewed"
-    )
-    await certificate.poll("certificate", {"renewed": False}, {"renewed": True}, at=START + 60)
-    await watches.mark_seen(database, [certificate.id])
+    await _renewed_certificate(database)
     return {"release": release, "fleet": patching, "backup": backup, "reboot": reboot}
+
+
+async def six_plain_watches(database):
+    """No groups and no jobs. Two of the names differ only at their ends."""
+    deploy = await Staged.add(
+        database,
+        name="deploy 4.2",
+        http="https://app.example.com/version",
+        until='version == "4.2.0" and ready >= 40',
+        fail_when='state == "rolled-back"',
+        progress="{poll.ready} of 40 ready",
+        every=30,
+    )
+    rolling = ({"version": "4.1.9", "ready": poll * 2 // 3, "state": "rolling"} for poll in range(40))
+    await deploy.poll("deploy 4.2", *rolling, at=NIGHT_NOW - 39 * 30)
+    for host, reading in (("web01", DOWN), ("web02", NO_ROUTE)):
+        name = f"patch tuesday reboot {host}"
+        await (await Staged.add(database, name=name, tcp=f"{host}:22", every=10)).poll(
+            name, *[reading] * 12, at=NIGHT_NOW - 111
+        )
+    log = await Staged.add(database, name="search index", log="/var/log/indexer.log", match="index is ready")
+    await log.poll("search index", lines(*(f"indexed shard {shard} of 16" for shard in range(1, 12))), at=NIGHT_NOW)
+    nightly = await Staged.add(
+        database,
+        name="nightly",
+        http="https://ci.example.com/job/nightly/18",
+        until='result == "SUCCESS"',
+        fail_when='result == "FAILURE"',
+    )
+    await nightly.poll("nightly", {"result": None}, {"result": "FAILURE"}, at=START + 600)
+    await _renewed_certificate(database)
+
+
+async def _renewed_certificate(database):
+    renewal = await Staged.add(database, name="certificate", http="https://www.example.com/renewal", until="renewed")
+    await renewal.poll("certificate", {"renewed": False}, {"renewed": True}, at=START + 60)
+    await watches.mark_seen(database, [renewal.id])

@@ -7,6 +7,7 @@ from tests.support.night import NIGHT_NOW, NO_ROUTE, UP, Staged, change_night, f
 from tests.support.story import DENIED, DOWN, START
 from tests.support.waiting import soon
 from watchtui._control import watches
+from watchtui._core.reading import Cause, Reading
 from watchtui._store import user_writes
 from watchtui._ui.main import table
 
@@ -45,6 +46,14 @@ async def test_a_fleet_inside_steps_names_its_straggler_on_the_outermost_row(dat
     await group.poll("web2", DOWN)
     async with opened(database, (80, 24)) as dashboard:
         await dashboard.shows("▹ release", "1/2 fleet", "web2: connection refused")
+
+
+async def test_errors_that_differ_only_in_the_hosts_name_are_one_cause(database):
+    group = await fleet(database, "web{1..3}")
+    for host in ("web1", "web3"):
+        await group.poll(host, Reading.failed(Cause.DOWN, f"{host} is unknown"))
+    async with opened(database) as dashboard:
+        await dashboard.shows("patch tuesday", "0/3 web1, web3: * is unknown, and 1 more")
 
 
 async def test_a_long_host_name_gives_way_to_the_cause(database):

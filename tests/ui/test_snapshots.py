@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.dashboard import BUSY_NOW, ManualClock, Opened, busy_day
 from tests.support.histories import time_zone
+from tests.support.night import NIGHT_NOW, change_night, six_plain_watches
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
@@ -14,6 +15,9 @@ from watchtui._ui.app import Dashboard
 from watchtui._ui.main import screen
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (120, 36)], ids=["80x24", "120x36"])
+ALL_SIZES = pytest.mark.parametrize(
+    "size", [(60, 20), (80, 24), (120, 36), (200, 50)], ids=["60x20", "80x24", "120x36", "200x50"]
+)
 
 
 @pytest.fixture
@@ -22,7 +26,7 @@ def matches(snap_compare, monkeypatch):
     # Its toast comes by the real clock.
     monkeypatch.setattr(screen, "_OVERDUE_SCAN_SECONDS", 3600)
 
-    def compare(size, ready, *keys, fill=None, **config):
+    def compare(size, ready, *keys, fill=None, now=BUSY_NOW, **config):
         if fill:
             runner.run(fill(database))
 
@@ -34,7 +38,7 @@ def matches(snap_compare, monkeypatch):
             await pilot.press(*keys)
             await dashboard.shows(ready)
 
-        return snap_compare(Dashboard(database, Config(**config), now=ManualClock(BUSY_NOW)), (), size, prepare)
+        return snap_compare(Dashboard(database, Config(**config), now=ManualClock(now)), (), size, prepare)
 
     # `snap_compare` runs a loop of its own, so the database is opened and closed from another.
     with time_zone("UTC"), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
@@ -49,7 +53,22 @@ def test_the_list_looks_as_it_did(matches, size):
     assert matches(size, "why not yet", fill=busy_day)
 
 
-@SIZES
+@ALL_SIZES
+def test_six_plain_watches_look_as_they_did(matches, size):
+    assert matches(size, "why not yet", fill=six_plain_watches, now=NIGHT_NOW)
+
+
+@ALL_SIZES
+def test_a_change_night_looks_as_it_did(matches, size):
+    assert matches(size, "│ applying 0048_orders", fill=change_night, now=NIGHT_NOW)
+
+
+@ALL_SIZES
+def test_an_open_fleet_in_a_light_theme_looks_as_it_did(matches, size):
+    assert matches(size, "11 of 12 held", "j", "l", fill=change_night, now=NIGHT_NOW, theme="paper")
+
+
+@ALL_SIZES
 def test_the_empty_list_looks_as_it_did(matches, size):
     assert matches(size, "No watches yet")
 

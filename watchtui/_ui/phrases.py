@@ -1,5 +1,6 @@
 """Wording that several parts of the dashboard share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -8,6 +9,8 @@ from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
+
+_WORD = re.compile(r"[\w.-]*\w")
 
 
 def roughly(seconds: float) -> str:
@@ -28,6 +31,12 @@ def verdict_of(watch: Summary) -> str:
     """Its message. One from a template may not say which watch it is about, so the name is then put first."""
     message = message_with_caveats(watch.message, already=watch.already, late=watch.late)
     return message if watch.name in message else f"{watch.name}: {message}"
+
+
+def without_name(cause: str, name: str, target: str) -> str:
+    """With `*` for a member's name and target. An error often names its host, which makes one cause look like many."""
+    cause = cause.replace(target, "*") if target else cause
+    return _WORD.sub(lambda word: "*" if word[0] == name else word[0], cause)
 
 
 def polls_of(watch: Summary) -> str:

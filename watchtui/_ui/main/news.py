@@ -15,6 +15,7 @@ from watchtui._ui import tones
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import distinct
+from watchtui._ui.phrases import without_name
 
 # Pieces of text, each with its style.
 Pieces = tuple[tuple[str, str], ...]
@@ -141,7 +142,7 @@ class _Alike(NamedTuple):
     """Of some members, those that stand as the first does, and for the same cause."""
 
     names: list[str]
-    # How they ended, if they have.
+    # Their state, unless it is `active`.
     ending: str
     cause: str
     # How many stand otherwise.
@@ -149,13 +150,20 @@ class _Alike(NamedTuple):
 
     @classmethod
     def among(cls, members: list[Summary], board: Board, glyphs: Glyphs) -> "_Alike":
-        def standing(member: Summary) -> tuple[str, str]:
-            ending = "" if member.status == "active" else member.status.replace("_", " ")
-            return ending, "".join(text for text, _ in news_of(member, board, glyphs, 0))
+        def cause(member: Summary) -> str:
+            return "".join(text for text, _ in news_of(member, board, glyphs, 0))
 
-        first = standing(members[0])
-        names = [one_line(member.name) for member in members if standing(member) == first]
-        return cls(names, *first, len(members) - len(names))
+        first = members[0]
+        causes = [(member, cause(member)) for member in members if member.status == first.status]
+        own = causes[0][1]
+        general = without_name(own, first.name, first.target)
+        alike = [(each, text) for each, text in causes if without_name(text, each.name, each.target) == general]
+        return cls(
+            names=[one_line(member.name) for member, _ in alike],
+            ending="" if first.status == "active" else first.status.replace("_", " "),
+            cause=own if all(text == own for _, text in alike) else general,
+            others=len(members) - len(alike),
+        )
 
     def worded(self, all_names: list[str], room: int, *, cause_may_go: bool = False) -> str:
         """As in `web03, web07 +2 timed out: connection refused, and 5 more`."""

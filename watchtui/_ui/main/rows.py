@@ -18,11 +18,12 @@ from watchtui._ui.text import safe
 _GUTTER = 3
 _STATE, _LEFT, _BAR = 9, 5, 10
 _RIGHT_ALIGNED = ("id", "polls", "left")
-_NOW_FROM, _POLLS_FROM = 56, 88
-# NOW gets this many cells before TARGET gets any, and only then has it room for a group's bar.
-_AMPLE_NOW = 56
-# A name may take more than its share while NOW keeps this many.
+# In the narrowest lists that have NOW, it gets the room of ID too.
+_NOW_FROM, _ID_AND_NOW_FROM, _POLLS_FROM = 56, 72, 88
+# NOW keeps this many cells from TARGET and from long names.
 _LEAST_NOW = 42
+# Once a group has been listed it keeps more from TARGET, and with so many it has room for the group's bar.
+_AMPLE_NOW = 56
 _NARROWEST_TARGET = 14
 
 
@@ -42,10 +43,11 @@ class Widest(NamedTuple):
     name: int = 10
     target: int = _NARROWEST_TARGET
     polls: int = 6
+    now: int = _LEAST_NOW
 
     def holding(self, watch: Summary, indent: int) -> "Widest":
         needed = len(str(watch.id)), indent + safe(watch.name).cell_length, len(watch.target), len(polls_of(watch))
-        return Widest(*map(max, self, needed))
+        return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.tally else 0)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +68,16 @@ class Row:
 @lru_cache(8)
 def columns_for(width: int, widest: Widest) -> tuple[Column, ...]:
     widths = {"id": widest.id + 2, "state": _STATE + 1, "name": 0, "target": 0, "polls": 0, "left": _LEFT + 3, "now": 0}
+    if _NOW_FROM <= width < _ID_AND_NOW_FROM:
+        widths["id"] = 0
     if width >= _POLLS_FROM:
         widths["polls"] = widest.polls + 1
     spare = width - _GUTTER - sum(widths.values())
     if width < _NOW_FROM:
         widths["name"] = spare
     else:
-        widths["name"] = min(widest.name + 1, max(spare * 35 // 100, spare - _LEAST_NOW))
-        target = min(widest.target + 1, spare - widths["name"] - _AMPLE_NOW, spare // 4)
+        widths["name"] = min(widest.name + 2, max(spare * 35 // 100, spare - _LEAST_NOW))
+        target = min(widest.target + 1, spare - widths["name"] - widest.now, spare // 4)
         widths["target"] = target if target >= _NARROWEST_TARGET else 0
         widths["now"] = spare - widths["name"] - widths["target"]
     columns, x = [], _GUTTER
