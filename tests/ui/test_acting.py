@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from textual.events import Paste
 
 from tests.store.test_groups import FAILS, Stored, files
 from tests.support.dashboard import opened, waiting
@@ -155,3 +156,25 @@ async def test_a_retry_needs_only_as_many_as_were_lacking(database, need):
     async with opened(database) as dashboard:
         await dashboard.press("F", "y", "q")
     assert (await newest(database)).tally[:3] == (3, 2, None)
+
+
+async def test_a_member_runs_again_by_itself_with_its_secret_still_hidden(database):
+    group = await Stored.add(database, each={"host": "a,b"}, vars={"token": "s3cr3tvalue"}, file="{host}.{token}")
+    async with opened(database) as dashboard:
+        await dashboard.press("l", "j", "R")
+        await dashboard.shows("won't count for its group")
+        await dashboard.press("y", "q")
+    again = await newest(database)
+    stored, original = [await queries.definition(database, each) for each in (again.id, group.ids["a"])]
+    assert (again.name, again.timeout, stored.keys) == ("a", 3600, original.keys)
+    assert "s3cr3tvalue" not in repr([again, stored])
+
+
+async def test_all_the_lines_of_a_paste_go_into_a_note(database):
+    story = await waiting(database, "deploy")
+    async with opened(database) as dashboard:
+        await dashboard.press("N")
+        dashboard.app.post_message(Paste("one\ntwo"))
+        await dashboard.shows("one two")
+        await dashboard.press("enter", "q")
+    assert [note.text for note in (await queries.watch(database, story.id)).notes] == ["one two"]
