@@ -5,6 +5,7 @@ import asyncio
 import os
 import sqlite3
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
@@ -22,7 +23,7 @@ from tests.simulation.story import Order, Story
 from tests.simulation.targets import Supervisors, Target
 from tests.simulation.virtual_time import VirtualTime
 from tests.simulation.witness import Witness
-from watchtui._control import editing, probe, watches
+from watchtui._control import baseline, editing, probe, watches
 from watchtui._control.admission import Request, admit, load_definition
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._home.config import Config
@@ -217,6 +218,9 @@ class World:
         if self.writes_to_crash:
             self.writes_to_crash -= 1
 
+    def thread_started(self):
+        self.witness.require(False, NO_BUGS, "a real thread would race with the virtual clock; patch its `in_thread`")
+
     def disk_full(self):
         return self.monotonic() < self.full_until
 
@@ -314,5 +318,7 @@ def simulated_world(product=REAL):
         patch.setattr(editing, "admit_edit", _cached_by_text(editing.admit_edit))
         patch.setattr(stored_watches, "define_ending", _cached_by_text(stored_watches.define_ending))
         patch.setattr(watch_task, "load_definition", _cached_by_text(product.load_definition, arguments=2))
+        patch.setattr(baseline, "in_thread", _at_once)
+        patch.setattr(threading.Thread, "start", world.thread_started)
         patch.setattr(child, "run", world.run_program)
         yield world
