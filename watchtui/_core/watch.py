@@ -3,9 +3,21 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from watchtui._core.reading import Cursor
+
+if TYPE_CHECKING:
+    from dataclasses import replace
+
+    copy_with = replace
+else:
+
+    def copy_with(value, /, **changes):
+        """`dataclasses.replace` for the classes here, without the pass through `__init__` that slows every poll."""
+        copy = object.__new__(type(value))
+        copy.__dict__.update(value.__dict__, **changes)
+        return copy
 
 
 class State(StrEnum):
@@ -79,7 +91,7 @@ class LinesPassed(NamedTuple):
     used_from: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Memory:
     """What the rules carry from one poll to the next. Times are seconds since the epoch."""
 
@@ -146,7 +158,7 @@ class Trend(NamedTuple):
     samples: tuple[tuple[float, float], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Explanation:
     """What a person is shown about why a watch has or has not ended. No verdict depends on it."""
 
@@ -195,7 +207,7 @@ class Tally(NamedTuple):
     step: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Watch:
     """The state of one watch, without its definition. `step` makes a new one at each poll."""
 

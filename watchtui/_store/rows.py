@@ -102,7 +102,7 @@ def with_members(watches: Sequence[Watch]) -> list[Watch]:
 
 
 def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
-    named = {name: getattr(value, name) for name in value.__slots__}
+    named = {name: getattr(value, name) for name in value.__match_args__}
     if isinstance(value, Explanation):
         named |= {"clauses": [why._asdict() for why in value.clauses], "trend": value.trend and value.trend._asdict()}
     return json.dumps(named, separators=(",", ":"))

@@ -1,7 +1,6 @@
 """Turning a judgement into what a person is shown: masked, and cut to size only after that."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from itertools import islice
 
 from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSummary, Scope
@@ -15,7 +14,7 @@ from watchtui._core.text.values import digest, dump_json, spell
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.reading_warnings import reading_warnings
 from watchtui._core.verdicts.settling import UNSETTLED
-from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch
+from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch, copy_with
 
 _MAX_LAST_BYTES = 64 * 1024
 # Stands for the mask while a text is parsed, since YAML would take stars for an alias.
@@ -111,7 +110,7 @@ def with_reading(
     elif text is not None or last is None:
         last = recorded_text(found.scope, text or "", mask)
     if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
-        watch = replace(watch, last=last, error=error)
+        watch = copy_with(watch, last=last, error=error)
     explanation = _explain_poll(definition, watch, reading, found, now, mask)
     seen = reading_in_words(reading, watch, mask)
     if error or (reading.lines is not None and not explanation.tail):
@@ -126,7 +125,7 @@ def with_reading(
         sees = summary(explanation.clauses, "fail_when", seen, true=True)
     else:
         sees = summary(explanation.clauses, "until", seen, true=found.holding_since is not None)
-    return replace(watch, explanation=explanation, sees=sees)
+    return copy_with(watch, explanation=explanation, sees=sees)
 
 
 def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:

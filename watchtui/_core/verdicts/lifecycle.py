@@ -17,7 +17,7 @@ from watchtui._core.verdicts.memory import next_memory, restart_clocks, restart_
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import STATE_FOR, Explanation, Memory, Reason, State, Watch
+from watchtui._core.watch import STATE_FOR, Explanation, Memory, Reason, State, Watch, copy_with
 
 __all__ = ["GRACE", "Poll", "abandon", "begin", "step", "with_baseline"]
 
@@ -48,9 +48,9 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     if reading is not None:
         watch, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
     unfinished = reading is not None and reading.more and end is None
-    watch = replace(watch, polls=watch.polls + (not unfinished))
+    watch = copy_with(watch, polls=watch.polls + (not unfinished))
     if found and (progress := progress_line(definition, watch, found, now, mask)) != watch.progress:
-        watch = replace(watch, progress=progress)
+        watch = copy_with(watch, progress=progress)
     if end is None and not unfinished:
         end = bound_reached(definition, watch, poll, now)
     if end is None:
@@ -61,7 +61,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     if reading and reading.command:  # a job is started by its watch, so it is never found done
         already = reason is None and reading.command.first_batch
         watch = job_rules.with_history_warning(watch) if already else watch
-    watch = replace(
+    watch = copy_with(
         watch,
         state=STATE_FOR[reason],
         reason=reason,
@@ -79,13 +79,13 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
 def with_baseline(definition: Definition, watch: Watch, reading: Reading, now: float) -> Watch:
     """A watch that has not begun, with the values that changed() will compare with. The reading decides nothing."""
     tracked = judge(definition, watch.memory, reading, now).tracked
-    return replace(watch, memory=restart_clocks(replace(watch.memory, trail=tracked)))
+    return copy_with(watch, memory=restart_clocks(replace(watch.memory, trail=tracked)))
 
 
 def abandon(watch: Watch, detail: str, now: float) -> Watch:
     """End a watch that can't be polled at all as blocked, so that it doesn't stay active for ever."""
     message = f"{watch.name}: can't be watched: {detail}"
-    blocked = replace(watch, state=State.ERRORED, reason=Reason.UNREADABLE, progress=None, ended_at=now)
+    blocked = copy_with(watch, state=State.ERRORED, reason=Reason.UNREADABLE, progress=None, ended_at=now)
     return replace(blocked, detail=detail, message=message)
 
 
@@ -107,9 +107,9 @@ def _apply_reading(
     if reading.fingerprint or before.fingerprint:
         before, reading = with_quiet_time(before, reading, poll, now)
     if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll
-        before = replace(before, text_digest=text_digest(definition, reading))
+        before = copy_with(before, text_digest=text_digest(definition, reading))
     found = judge(definition, before, reading, now)
     watch = with_reading(definition, watch, reading, found, now, mask)
     memory = next_memory(definition, before, poll, reading, found, now, mask)
-    watch = replace(watch, memory=job_rules.with_errors_kept(before, memory, reading))
+    watch = copy_with(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)

@@ -11,7 +11,7 @@ from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import refusing_status
 from watchtui._core.verdicts.poll import Poll
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import Memory
+from watchtui._core.watch import Memory, copy_with
 
 # A poll that starts more than this many seconds after it was due follows a gap.
 _GAP = 2
@@ -29,7 +29,7 @@ def restart_clocks_after_gap(memory: Memory, poll: Poll) -> Memory:
 
 def restart_clocks(memory: Memory) -> Memory:
     tracked = restart({key: TrackedValue(*seen) for key, seen in memory.trail.items()})
-    return replace(memory, holding_since=None, trail=tracked, errors_since=None, missing_since=None, quiet_since=None)
+    return copy_with(memory, holding_since=None, trail=tracked, errors_since=None, missing_since=None, quiet_since=None)
 
 
 def with_quiet_time(memory: Memory, reading: Reading, poll: Poll, now: float) -> tuple[Memory, Reading]:
@@ -41,7 +41,7 @@ def with_quiet_time(memory: Memory, reading: Reading, poll: Poll, now: float) ->
     since = min(memory.quiet_since or now, now) if unchanged else now
     if reading.fingerprint:
         reading = replace(reading, facts={**reading.facts, "quiet": round(max(poll.started - since, 0), 3)})
-    return replace(memory, fingerprint=reading.fingerprint, quiet_since=since), reading
+    return copy_with(memory, fingerprint=reading.fingerprint, quiet_since=since), reading
 
 
 def next_memory(
@@ -50,7 +50,7 @@ def next_memory(
     failure = reading.failure
     not_before = now + min(reading.retry_after, _LONGEST_RETRY_AFTER) if reading.retry_after else None
     captured = {name: mask.start(value, 4000) for name, value in found.captured.items()}
-    memory = replace(
+    memory = copy_with(
         before,
         ever_read=before.ever_read or not failure,
         stage=found.stage,
@@ -72,7 +72,7 @@ def next_memory(
     )
     holds = found.holding_since is not None
     if memory.states and (failure or holds or found.stage != before.stage):
-        memory = replace(memory, states=(), states_shown=())
+        memory = copy_with(memory, states=(), states_shown=())
     if found.scope.unsettled:  # having no fields for one poll is not a state of the job
         return memory
     if definition.max_cycles and found.until and not (failure or holds or definition.by_line or reading.rewriting):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from decimal import Decimal
 
 from watchtui._core.conditions import UNKNOWN, Evaluation, Scope
@@ -10,7 +9,7 @@ from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import digest
 from watchtui._core.verdicts.explanation import show
-from watchtui._core.watch import Memory, Shown
+from watchtui._core.watch import Memory, Shown, copy_with
 
 _LONGEST_PATTERN = 5
 _WHOLE_TEXT = ("text", "poll._raw")
@@ -28,11 +27,11 @@ _MOST_VALUES, _MOST_CHARACTERS = 10_000, 1024 * 1024
 def note_state(memory: Memory, until: Evaluation, scope: Scope, cycles: int, mask: Mask) -> Memory:
     """Append this poll's state to the history. A progress number that has changed clears the history first."""
     if (numbers := _progress_numbers(scope)) and numbers != memory.progress_numbers:
-        memory = replace(memory, states=(), states_shown=(), progress_numbers=numbers)
+        memory = copy_with(memory, states=(), states_shown=(), progress_numbers=numbers)
     state = digest([[name] if value is UNKNOWN else [name, _as_state(name, value)] for name, value in until.state])
     same = memory.states[-1:] == (state,)
     shown = memory.states_shown[-1] if same else show(until.state[:4], mask)
-    return replace(
+    return copy_with(
         memory,
         states=(*memory.states, state)[-_LONGEST_PATTERN * cycles :],
         states_shown=(*memory.states_shown, shown)[-_LONGEST_PATTERN:],
