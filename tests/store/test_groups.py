@@ -215,3 +215,12 @@ async def test_a_chain_is_not_run_when_its_first_watch_ends_badly(database, how)
     assert (await second.standing(), await third.standing(), second.deliveries()) == ("not-run", "not-run", ["ops"])
     with pytest.raises(Refusal, match="after"):
         await Stored.add(database, file="y", after=first.id)
+
+
+@pytest.mark.parametrize("paused", ["top", "b"])
+async def test_a_job_whose_pause_ran_out_long_ago_is_not_run(database, paused):
+    group = await Stored.add(database, steps=[*files("a"), {"name": "b", "exec": "true"}])
+    await group.do(user_writes.pause, paused, 60)
+    await group.do(user_writes.skip, "a")
+    await user_writes.resume_due(database, time.time() + 600)
+    assert await group.standing() == "not-run cancelled not-run"

@@ -57,7 +57,8 @@ async def _of_group(watches: Watches, group_id: int, before: Watch, after: Watch
         if not groups.is_decided(counted):
             return group, counted
     group = await watches.tree(group_id)
-    return group, groups.advance(group, now, late=before.active and _is_overdue(after, now))
+    pause_long_over = may_begin and now - (before.resume_at or now) > groups.JOB_START_SECONDS
+    return group, groups.advance(group, now, late=pause_long_over or (before.active and _is_overdue(after, now)))
 
 
 def _is_overdue(watch: Watch, now: float) -> bool:
