@@ -105,8 +105,8 @@ def _advance_steps(group: Watch, now: float, overdue: bool) -> Watch:
             step = steps[index] = start(_following_logs(step, steps[:index]), now, group.deadline, late=late)
         if not step.skipped and step.state is not State.DONE:
             break
-        # A skip is somebody's word that the next step may begin now.
-        late = (overdue or step.late) and not step.skipped
+        # Skipping a step that had begun is somebody's word that the next may begin now.
+        late = overdue or (late and step.queued if step.skipped else step.late)
     group = _recounted(replace(group, members=tuple(steps), tally=_tally(group)._replace(step=index)))
     if out_of_time:
         return _end(group, now, holds=False, out_of_time=True)
