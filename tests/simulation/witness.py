@@ -9,6 +9,9 @@ from tests.simulation.plans import CHANNELS
 from tests.simulation.story import Row
 
 _SELECT = f"SELECT {', '.join(Row._fields)} FROM watches ORDER BY id"
+# A member's action that may have failed makes its group unseen, even one that was cancelled.
+_MEMBERS_NEWS = """SELECT 1 FROM outbox JOIN watches ON watches.id = watch_id
+                   WHERE root = ? AND json_extract(payload, '$.reported')"""
 _JOB_START_SECONDS = 60
 
 
@@ -133,6 +136,8 @@ class Witness:
         story.id = row.id
         story.began |= not row.queued
         if story.ending:
+            if row.unseen and story.ending != row[:5] and self._sqlite.execute(_MEMBERS_NEWS, (row.id,)).fetchone():
+                story.ending = (*story.ending[:2], row.unseen, *story.ending[3:])
             self.require(story.ending == row[:5], rule.ENDS_ONCE, f"{story.name} was {story.ending}, is {row[:5]}")
             return False
         if row.state != "active":
