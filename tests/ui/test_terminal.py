@@ -71,7 +71,7 @@ def test_a_verdict_is_toasted_rings_the_bell_and_sets_the_title(program, pane, f
     pane.start().shows("rollout", "runner: here")
     assert program.runner() == pane.pid
     flag.touch()
-    pane.shows("│ rollout: Zebra up")
+    pane.shows("█ rollout: Zebra up")
     eventually(lambda: pane.variable("window_bell_flag") == "1")
     assert pane.variable("pane_title") == "watchtui: 0 active, 1 unseen"
     assert program.record("status")["unseen"] == 1
@@ -143,7 +143,7 @@ def test_a_terminal_that_stops_reading_stops_nothing_and_catches_up(program, ter
     flag.touch()
     eventually(lambda: program.show(1)["state"] == "done")
     termios.tcflow(terminal.slave, termios.TCOON)
-    terminal.shows("file.exists is true")
+    terminal.shows("Zebra up")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
