@@ -11,7 +11,11 @@ from textual import events
 from textual.app import App
 
 from tests.support.waiting import soon
+from watchtui._control import watches
+from watchtui._control.admission import Request, admit
+from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._home.config import Config
+from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._store import queries
 from watchtui._store.database import open_database
@@ -22,10 +26,10 @@ _NAMES = {"\t": "tab", "\n": "enter"}
 
 
 class Host(App):
-    def __init__(self, database=None, config=None, copy_of=None, glyphs=UNICODE):
+    def __init__(self, database=None, config=None, copy_of=None, glyphs=UNICODE, editing=None):
         super().__init__()
         self.home, self.database, self.config, self.glyphs = Home.find(), database, config or Config(), glyphs
-        self.form = FormScreen(self, copy_of)
+        self.form = FormScreen(self, copy_of, editing=editing)
         self.results = []
 
     async def on_mount(self):
@@ -43,8 +47,14 @@ class Form:
             self.app.post_message(events.Key(_NAMES.get(character, character), character))
         await self.pilot.pause()
 
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
     async def fill(self, key, text):
-        field = self.inputs.arguments.get(key) or self.inputs.fields[key]
+        field = (
+            self.inputs.arguments.fields.get(key) or self.inputs.variables.fields.get(key) or self.inputs.fields[key]
+        )
         if not field.display:
             await self.press("ctrl+o")
         field.entries[-1].focus()
@@ -102,3 +112,12 @@ async def opened(size=(80, 24), **options):
     async with open_database(Home.find()) as database, Host(database, **options).run_test(size=size) as pilot:
         await pilot.pause()
         yield Form(pilot)
+
+
+async def stored(keys, connector_defaults=None, config=None, variables=None):
+    """The definition of a new watch that was added in another folder and environment."""
+    async with open_database(Home.find()) as database:
+        request = Request(keys, connector_defaults or ConnectorDefaults(), variables or {})
+        batch = admit([request], database.home, config or Config(), Environment("/", {"FROM": "there"}), origin="cli")
+        [watch] = await watches.add(database, batch, start=False)
+        return await queries.definition(database, watch.id)

@@ -1,21 +1,20 @@
-"""Running a watch again, and editing a copy of it."""
+"""Editing a copy of a watch."""
 
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.form import opened
+from tests.support.form import opened, stored
 from watchtui._control import watches
-from watchtui._control.admission import Request, admit
+from watchtui._control.repeating import run_again
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.errors import WatchtuiError
 from watchtui._home.config import Config
-from watchtui._home.environment import Environment, load_environment
+from watchtui._home.environment import load_environment
 from watchtui._home.paths import Home
 from watchtui._store import queries
 from watchtui._store.database import open_database
-from watchtui._ui.form.submit import run_again
 
 CASES = [{"when": "late", "text": "at last"}, {"text": "done"}]
 UNUSUAL = {
@@ -35,15 +34,6 @@ BUILD = {"tool": "jenkins.get_build", "args": {"job_path": "app", "build_number"
 async def dashboard(config=None):
     async with open_database(Home.find()) as database:
         yield SimpleNamespace(home=database.home, database=database, config=config or Config())
-
-
-async def stored(keys, connector_defaults=None, config=None):
-    """As watch 1, added in another folder and environment."""
-    async with dashboard(config) as app:
-        request = Request(keys, connector_defaults or ConnectorDefaults())
-        batch = admit([request], app.home, app.config, Environment("/", {"FROM": "there"}), origin="cli")
-        await watches.add(app.database, batch, start=False)
-        return await queries.definition(app.database, 1)
 
 
 @pytest.fixture
@@ -107,14 +97,11 @@ async def test_a_watch_runs_again_as_it_was_added(jenkins):
     connector_defaults = ConnectorDefaults(fixed={"result": {"id": 3}}, quiet=("on_fail",), link=2)
     original = await stored(BUILD, connector_defaults, jenkins)
     async with dashboard(jenkins) as app:
-        assert await run_again(app, 1) == 2
+        assert await run_again(app.database, jenkins, 1) == 2
         again = await queries.definition(app.database, 2)
         assert (await queries.watch(app.database, 2)).origin == "dashboard"
-    assert (again.keys, again.connector_defaults.fixed, again.connector_defaults.quiet) == (
-        BUILD,
-        connector_defaults.fixed,
-        ("on_fail",),
-    )
+    kept = again.connector_defaults
+    assert (again.keys, kept.fixed, kept.quiet) == (BUILD, connector_defaults.fixed, ("on_fail",))
     assert load_environment(Home.find(), again.environment) == load_environment(Home.find(), original.environment)
 
 
@@ -123,7 +110,7 @@ async def test_a_secret_that_was_not_kept_is_asked_for_again(web):
     async with dashboard() as app:
         await watches.cancel(app.database, [1])
         with pytest.raises(WatchtuiError, match="type it again"):
-            await run_again(app, 1)
+            await run_again(app.database, app.config, 1)
     async with opened(copy_of=original) as form:
         await form.press("enter")
         await form.shows("Not started: see Headers", "was not kept")

@@ -8,7 +8,7 @@ from textual import events
 from tests.support import dashboard
 from tests.support.form import opened
 from tests.support.waiting import free_port, soon
-from watchtui._core.definitions.options import OPTIONS
+from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS
 from watchtui._core.kinds import KINDS
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
@@ -62,7 +62,7 @@ async def test_a_guessed_command_is_started_only_once_that_has_been_said():
 
 async def test_every_key_of_a_definition_has_a_field():
     async with opened() as form:
-        assert {*form.inputs.fields, *KINDS, "args"} == {option.key for option in OPTIONS}
+        assert {*form.inputs.fields, *KINDS, "args"} == {option.key for option in (*OPTIONS, *GROUP_OPTIONS)}
 
 
 async def test_the_rarer_keys_unfold_and_a_header_makes_room_for_the_next(web):

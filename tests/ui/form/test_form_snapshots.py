@@ -5,8 +5,18 @@ import json
 import pytest
 
 from tests.support.form import Form, Host
+from watchtui._home.paths import Home
+from watchtui._home.saved import write_saved
 
 JOB = {"state": "rolling", "spec": {"replicas": 3}, "status": {"ready": 1}, "pods": [{"name": "a", "phase": "Pending"}]}
+RELEASE = """
+name: release {version}
+vars: {version: null, port: 8080}
+timeout: 2h
+steps:
+  - {name: migrate, exec: [./migrate, "{version}"]}
+  - {name: fleet, each: {host: "web{01..12}"}, http: "http://{host}:{port}/version"}
+"""
 
 
 async def empty(form):
@@ -18,7 +28,7 @@ async def workbench(form):
     await form.press("ctrl+r")
     await form.shows("rolling")
     await form.type("status.ready >= spec.replicas", "\t", 'stat == "failed"')
-    await form.shows("false now: status.ready is 1, spec.replicas is 3", "stat is not in the reading")
+    await form.shows("false now: status.ready is 1,", "spec.replicas is 3", "stat is not in the reading")
 
 
 async def refused(form):
@@ -34,12 +44,36 @@ async def tool(form):
     await form.shows("needs the")
 
 
-@pytest.mark.parametrize("size", [(80, 24), (120, 36)], ids=["80x24", "120x36"])
-@pytest.mark.parametrize("scene", [empty, workbench, refused, tool])
+async def fleet(form):
+    await form.type("{host}.json", "\t", "web{01..12}", "\t", 'state == "live"')
+    await form.shows("12 members", "Reply of web01", "false now")
+
+
+async def saved(form):
+    await form.type("@release", "\t", "4.2.0")
+    await form.shows("4.2.0", "migrate")
+
+
+async def curl(form):
+    await form.paste("curl https://shop.example.com/api -H 'accept: */*' -H 'x-session: open-sesame' --json '{}'")
+    await form.shows("{pasted.1}", "sent at every poll")
+
+
+USUAL, EXTREME = [(80, 24), (120, 36)], [(60, 20), (200, 50)]
+SCENES = [
+    *((scene, size) for scene in (empty, workbench, fleet) for size in (*USUAL, *EXTREME)),
+    *((scene, size) for scene in (refused, tool) for size in USUAL),
+    *((scene, (80, 24)) for scene in (saved, curl)),
+]
+
+
+@pytest.mark.parametrize(("scene", "size"), SCENES, ids=[f"{scene.__name__}-{w}x{h}" for scene, (w, h) in SCENES])
 def test_the_form(snap_compare, tmp_path, monkeypatch, scene, size):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NO_COLOR", raising=False)
-    (tmp_path / "job.json").write_text(json.dumps(JOB))
+    for name in ("job.json", "web01.json"):
+        (tmp_path / name).write_text(json.dumps(JOB))
+    write_saved(Home.find(), "release", RELEASE, replace=False)
 
     async def play(pilot):
         await pilot.pause()

@@ -1,135 +1,197 @@
-"""All the fields: which of them show, the definition that they give, and where a refusal belongs."""
+"""All the fields, and which of them show."""
 
 import asyncio
-import copy
-from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Vertical
 from textual.widgets import Static
 
 from watchtui._connectors.manifest.parameters import Parameter
-from watchtui._core.definitions.options import OPTIONS, pairs
-from watchtui._core.errors import Refusal
+from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, SUCCESS_KEYS, pairs
+from watchtui._core.definitions.variables import is_secret
 from watchtui._core.kinds import KINDS
 from watchtui._core.parsing.option import Option
-from watchtui._core.secrets.masking import Mask
+from watchtui._core.secrets.masking import MASKED, Mask
+from watchtui._core.text.slots import VARIABLE
 from watchtui._ui.form import placeholders
-from watchtui._ui.form.draft import Texts, keys_of, texts_of, typed_secrets
+from watchtui._ui.form.completers import Completers
+from watchtui._ui.form.curl import CurlRequest
+from watchtui._ui.form.draft import texts_of
+from watchtui._ui.form.original import GROUP_RULES, Original
+from watchtui._ui.form.pasted_secrets import PastedSecrets
 from watchtui._ui.form.target_guess import TargetGuess
-from watchtui._ui.form.widgets.entry import Completer
 from watchtui._ui.form.widgets.field import Field
+from watchtui._ui.form.widgets.named_fields import NamedFields, Question
 from watchtui._ui.form.widgets.viewport import Viewport
 from watchtui._ui.text import safe
 
-_OPTIONS = sorted((each for each in OPTIONS if each.key not in (*KINDS, "args")), key=placeholders.place)
-CONDITIONS = ("until", "fail_when")
+FIELD_OPTIONS = sorted(
+    (each for each in (*OPTIONS, *GROUP_OPTIONS) if each.key not in (*KINDS, "args")), key=placeholders.place
+)
+_MOST_VARIABLES = 8
 
 
 class FormFields(Viewport):
-    """The form's scrolling column of fields: the target, the tool's arguments and every other key."""
+    """The form's scrolling column of fields: the target, its variables, the tool's arguments and every other key."""
 
-    def __init__(self, original: Mapping[str, object], *, tools: Completer, names: Completer) -> None:
+    def __init__(self, original: Original, completers: Completers) -> None:
         super().__init__()
-        self._original = original
-        self._given = given = texts_of(original) if original else {"timeout": ["30m"]}
-        kind = next((kind for kind in KINDS if kind in given), "")
-        self.target = Field("Target", placeholders.TARGET_HELP, given.get(kind, ()), complete=tools)
+        self.original, self._completers = original, completers
+        self.guess = TargetGuess()
+        self.pasted = PastedSecrets()
+        self._default_timeout = placeholders.default_timeout(self.guess)
+        given = dict(texts_of(original.keys)) if original.stored else {"timeout": [self._default_timeout]}
+        # The values of a variable in the target have a field of their own, and only the others are under Each.
+        in_target = _variables_in(
+            [given.get(key, []) for key in (*KINDS, "args", *(each.key for each in OPTIONS if _asks(each)))]
+        )
+        values = pairs(given.pop("each", []))
+        if others := [f"{name}={text}" for name, text in values.items() if name not in in_target]:
+            given["each"] = others
+        self.given_target = given.get(original.kind or "", [])
+        self.target = Field("Target", placeholders.TARGET_HELP, self.given_target, complete=completers.target)
         self.fields = {
             option.key: Field(
                 placeholders.label(option),
                 option.help,
                 given.get(option.key, ()),
                 repeats=option.repeats,
-                complete=names if option.key in CONDITIONS else None,
+                complete=completers.for_option(option),
             )
-            for option in _OPTIONS
+            for option in FIELD_OPTIONS
         }
         self.fields["timeout"].entry.select_on_focus = True  # or "5m" would be typed after the "30m"
-        self.arguments: dict[str, Field] = {}
-        self.guess = TargetGuess()
-        # Arguments outlive their fields, which come and go while a tool's name is typed.
-        self._arguments_typed = self._original_arguments = pairs(given.get("args", []))
-        self._parameters = Vertical(id="parameters")
+        self._original_arguments = pairs(given.get("args", []))
+        self.arguments, self.variables = NamedFields(self._original_arguments), NamedFields(values)
+        for fixed in (self.target.entry, self.arguments, self.variables):
+            fixed.disabled = bool(original.editing)
         self._badge = Static(id="kind")
         self._cheat_sheet = Static(id="cheat-sheet")
         self._more = Static(id="more")
         self._unfolded = False
         # Shown although the rest is folded: what a copy has set, and what was refused.
-        self._revealed = {*given, *original}
+        self._revealed = {*given, *original.keys.keys() - {"each"}}
 
     def compose(self) -> ComposeResult:
         self.target.compose_add_child(self._badge)
         self._arrange()
-        yield self.target
+        yield from (self.target, self.variables)
         for key, field in self.fields.items():
             yield field
             if key == "until":
-                yield self._parameters
-        yield self._more
-        yield self._cheat_sheet
+                yield self.arguments
+        yield from (self._more, self._cheat_sheet)
 
     def set_guess(self, guess: TargetGuess) -> None:
         before, self.guess = self.guess, guess
-        if (guess.kind, guess.tool, guess.linked) == (before.kind, before.tool, before.linked):
+        if _what_shapes_the_form(guess) == _what_shapes_the_form(before):
             return
         self.clear_errors()
+        timeout = self.fields["timeout"].entry
+        if not self.original.stored and timeout.text == self._default_timeout:
+            timeout.text = self._default_timeout = placeholders.default_timeout(guess)
         self._arrange()
-        self.target.remark(safe(f"a link, watched with {guess.target}" if guess.linked else "", "$text-muted"))
-        if (guess.tool, guess.linked) != (before.tool, before.linked):
-            self._ask_for_arguments(before)
-
-    def _ask_for_arguments(self, before: TargetGuess) -> None:
-        typed = self._arguments_typed | {name: field.entry.text for name, field in self.arguments.items()}
-        typed = {name: text for name, text in typed.items() if name not in before.linked} | dict(self.guess.linked)
-        self._arguments_typed, self.arguments = typed, {}
-        parameters = dict(self.guess.tool.parameters) if self.guess.tool else {}
-        if self.guess.target == self._original.get("tool"):  # the manifest may have changed since
+        remark = f"a link, watched with {guess.target}" if guess.linked else f"read over ssh, on {guess.ssh}"
+        self.target.remark(safe(remark if guess.linked or guess.ssh else "", "$text-muted"))
+        parameters = dict(guess.tool.parameters) if guess.tool else {}
+        if guess.target == self.original.keys.get("tool"):  # the manifest may have changed since
             parameters |= {name: Parameter() for name in self._original_arguments if name not in parameters}
-        for name, parameter in parameters.items():
-            help = parameter.description or "An argument of the tool."
-            field = self.arguments[name] = Field(name, help, [typed.get(name, "")], secret=parameter.secret)
-            field.suggest(placeholders.for_parameter(parameter))
-        self._parameters.remove_children()
-        self._parameters.mount_all(self.arguments.values())
+        questions = {
+            name: Question(
+                name, each.description or "An argument of the tool.", placeholders.for_parameter(each), each.secret
+            )
+            for name, each in parameters.items()
+        }
+        self.arguments.ask(questions, dict.fromkeys(before.linked, "") | dict(guess.linked))
+
+    def ask_for_variables(self) -> None:
+        """Those that a saved definition declares, or else those in the target, whose values make a fleet."""
+        was_fleet = bool(self.variables.fields)
+        if saved := self.guess.saved:
+            questions = {name: _asking_for_value(name, default) for name, default in saved.variables.items()}
+        else:
+            declared = {text.partition("=")[0].strip() for key in ("each", "vars") for text in self.fields[key].texts}
+            texts = [self.target.texts, list(self.arguments.answers().values())]
+            texts += [self.fields[option.key].texts for option in self.applying() if _asks(option)]
+            help, placeholder = placeholders.VALUES_HELP, placeholders.VALUES_PLACEHOLDER
+            questions = {
+                name: Question(f"{{{name}}}", help, placeholder, is_secret(name), self._completers.values)
+                for name in _variables_in(texts)
+                if name not in declared
+            }
+        self.variables.ask(questions)
+        if was_fleet != bool(questions):
+            self._arrange()
+
+    def fill_from(self, request: CurlRequest) -> None:
+        url = self.target.entry.text = self.pasted.hide_url(request.url)
+        texts = {**request.texts, "headers": self.pasted.hide_headers(request.headers, url)}
+        for key in {*KINDS["http"].keys[1:], *texts}:
+            self.fields[key].fill(texts.get(key, ()))
+        self.reveal(*(key for key in texts if texts[key]))
+
+    def reveal(self, *keys: str) -> None:
+        self._revealed.update(keys)
+        self._arrange()
 
     def toggle_fold(self) -> None:
         self._unfolded = not self._unfolded
         self.set_class(self._unfolded, "-unfolded")
         self._revealed = {key for key, field in self.fields.items() if field.has_error}
         self._arrange()
-        rare = [each.key for each in self._applying() if not placeholders.is_common(each, self.guess.kind)]
         if self._unfolded:
-            self.fields[rare[0]].entry.focus()
+            self.fields[next(each.key for each in self._offered() if not self._is_common(each))].entry.focus()
         elif not any(field.display and field.has_focus_within for field in self.every_field()):
-            self.fields["until"].entry.focus()
+            self.first_to_edit().entry.focus()
+
+    def first_to_edit(self) -> Field:
+        """Where the condition is, or else the first field that shows."""
+        shown = {key: field for key, field in self.fields.items() if field.display}
+        return next(
+            (shown[key] for key in SUCCESS_KEYS if key in shown and shown[key].texts), next(iter(shown.values()))
+        )
 
     def every_field(self) -> tuple[Field, ...]:
-        return self.target, *self.fields.values(), *self.arguments.values()
+        return self.target, *self.variables.fields.values(), *self.fields.values(), *self.arguments.fields.values()
 
-    def _applying(self) -> list[Option]:
-        return [option for option in _OPTIONS if placeholders.applies(option, self.guess.kind)]
+    def applying(self) -> list[Option]:
+        """The keys that are part of the definition, whether or not they may be changed."""
+        return [option for option in FIELD_OPTIONS if placeholders.applies(option, self.guess)]
+
+    def _offered(self) -> list[Option]:
+        return [option for option in self.applying() if self.original.may_change(option.key)]
+
+    def _is_common(self, option: Option) -> bool:
+        if option.key in GROUP_RULES:
+            return bool(self.variables.fields or self.original.editing)
+        return placeholders.is_common(option, self.guess.kind)
 
     def _arrange(self) -> None:
-        kind, applying = self.guess.kind, self._applying()
-        hints = placeholders.placeholders(kind, self.guess.tool.preset if self.guess.tool else {})
-        self.target.suggest(KINDS[kind].example if kind else placeholders.TARGET_PLACEHOLDER)
+        guess, editing, offered = self.guess, self.original.editing, self._offered()
+        kind = guess.kind
+        hints = placeholders.placeholders(kind, guess.tool.preset if guess.tool else {})
+        if guess.saved:
+            hints |= dict.fromkeys(placeholders.OVER_SAVED, "as it was saved")
+        if editing:
+            self.target.suggest("" if kind else "its members have their own targets and conditions")
+        else:
+            self.target.suggest(KINDS[kind].example if kind else placeholders.TARGET_PLACEHOLDER)
         folded = []
-        for option in _OPTIONS:
+        for option in FIELD_OPTIONS:
             field, declared = self.fields[option.key], placeholders.as_declared(option, kind)
             field.help = declared.help
-            shown = self._unfolded or option.key in self._revealed or placeholders.is_common(option, kind)
-            field.reveal(shown and option in applying)
-            if not shown and option in applying:
+            shown = self._unfolded or option.key in self._revealed or self._is_common(option)
+            field.reveal(shown and option in offered)
+            if not shown and option in offered:
                 folded.append(field)
-            if isinstance(self._original.get(option.key), list) and not option.repeats and not field.texts:
-                field.suggest(placeholders.KEPT if option.key != "stages" else hints["stages"])
+            if option.key.endswith(("message", "progress")) and isinstance(self.original.keys.get(option.key), list):
+                field.suggest(placeholders.KEPT)
             else:
                 field.suggest(hints.get(option.key, placeholders.for_option(declared)))
-        self._cheat_sheet.update(placeholders.cheat_sheet(self.guess.tool))
-        self._badge.update(safe(kind or ""))
-        self._badge.display = bool(kind)
-        self._badge.set_class(bool(self.guess.side_effect), "-side-effect")
+        self._cheat_sheet.update("" if guess.saved else placeholders.cheat_sheet(guess.tool))
+        badge = "saved" if guess.saved else kind or (editing.kind if editing else "")
+        self._badge.update(safe(badge or ""))
+        self._badge.display = bool(badge)
+        self._badge.set_class(bool(guess.side_effect), "-side-effect")
         self._more.display = bool(folded)
         self._more.update(
             placeholders.folded([field.label for field in folded], [each.label for each in folded if each.texts])
@@ -141,72 +203,25 @@ class FormFields(Viewport):
             *(entry.caught_up() for field in self.every_field() if field.display for entry in field.entries)
         )
 
-    def _texts(self) -> Texts:
-        if not (self.guess.kind and self.guess.target):
-            raise Refusal(f"type what to watch: a {placeholders.TARGET_PLACEHOLDER}", key=next(iter(KINDS)))
-        texts = {option.key: self.fields[option.key].texts for option in self._applying()}
-        texts["args"] = [f"{name}={text}" for name, field in self.arguments.items() for text in field.texts]
-        untouched = self.target.texts == self._given.get(self.guess.kind)
-        texts[self.guess.kind] = self.target.texts if untouched else [self.guess.target]
-        return {key: given for key, given in texts.items() if given}
-
-    def keys(self) -> dict[str, object]:
-        """Raises Refusal."""
-        return keys_of(self._texts(), self._original)
-
-    def bare_url(self) -> str | None:
-        """The target, if it is new and was only guessed to be an `http` one. It may be a CI's page."""
-        new = self.target.texts != self._given.get("http")
-        return self.guess.target if new and self.guess.kind == "http" and self.guess.guessed else None
-
-    def target_keys(self) -> dict[str, object]:
-        """The keys that say how the target is read. Raises Refusal, but only for a mistake in one of them."""
-        needed = {
-            *KINDS,
-            "args",
-            "poll_timeout",
-            "encoding",
-            "parse",
-            *(option.key for option in OPTIONS if option.inside),
-        }
-        keys = keys_of({key: given for key, given in self._texts().items() if key in needed}, self._original)
-        return {key: value for key, value in keys.items() if key in needed}
-
-    def field_for(self, refusal: Refusal) -> tuple[Field | None, str]:
-        """Find and unfold the field that a refusal is about. Returns it, and the text to show under it."""
-        if (token := refusal.token or "").startswith("{") and (
-            holder := next((each for each in self.every_field() if any(token in text for text in each.texts)), None)
-        ):
-            return holder, refusal.problem
-        first, second = (*refusal.keys, "", "")[:2]
-        if first in ("tool", "args") and refusal.argument in self.arguments:
-            return self.arguments[refusal.argument], refusal.problem
-        if first in KINDS and not any(each.key == second and first in each.inside for each in _OPTIONS):
-            return self.target, refusal.problem
-        key, *deeper = refusal.keys[1:] if first in KINDS else (first, *refusal.keys[1:])
-        if key not in self.fields:
-            return (self.target if key == "args" else None), without_flag_advice(refusal)
-        self._revealed.add(key)
-        self._arrange()
-        return self.fields[key], ": ".join([*deeper, refusal.problem])
-
-    def mask(self) -> Mask:
-        """For the secrets that have been typed, even where the form as a whole can't be read."""
-        headers = dict(text.partition(":")[::2] for text in self.fields["headers"].texts)
-        secret = [text for field in self.arguments.values() if field.entry.password for text in field.texts]
-        long_form = [
-            {each.key: text} for each in self._applying() if each.inside for text in self.fields[each.key].texts
-        ]
-        found = typed_secrets([self.guess.target, {"headers": headers}, *long_form])
-        return Mask([*secret, *(each.strip() for each in found)])
-
     def clear_errors(self) -> None:
         for field in self.every_field():
             field.show_error(None)
 
 
-def without_flag_advice(refusal: Refusal) -> str:
-    """The refusal's place and problem, less the advice that is meant for the command line."""
-    plain = copy.copy(refusal)
-    plain.flag_advice = None
-    return str(plain)
+def _what_shapes_the_form(guess: TargetGuess) -> object:
+    return guess.kind, guess.tool, guess.linked, guess.ssh, guess.saved
+
+
+def _asks(option: Option) -> bool:
+    """Whether a `{name}` under this key gets a field. A body has too many braces of its own."""
+    return bool(option.inside) and option.key != "body"
+
+
+def _variables_in(texts: list[list[str]]) -> list[str]:
+    names = (name for each in texts for text in each for name in VARIABLE.findall(text))
+    return list(dict.fromkeys(names))[:_MOST_VARIABLES]
+
+
+def _asking_for_value(name: str, default: str | None) -> Question:
+    shown = "required" if default is None else MASKED if is_secret(name) else Mask().text(default)
+    return Question(name, f"The value of {{{name}}} in the saved definition.", shown, is_secret(name))

@@ -12,11 +12,12 @@ from watchtui._core.parsing.option import Option
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.values import spell
 from watchtui._ui.form.draft import texts_of
+from watchtui._ui.form.target_guess import TargetGuess
 from watchtui._ui.phrases import kind_nouns
 from watchtui._ui.text import safe
 
 KEPT = "the original's cases are kept"
-TARGET_HELP = "What to watch. Its kind is told from the text, and shown on the right."
+TARGET_HELP = "What to watch. Its kind is told from the text, or named: job: ./backup.sh"
 # It fits the Target field at 80 columns, and beside the reply at 120.
 TARGET_PLACEHOLDER = kind_nouns(54, articles=False)
 
@@ -51,14 +52,31 @@ _EXAMPLES = {
     "on_done": "{run: [program, argument]}",
     "on_fail": "{run: [program, argument]}",
     "origin": "dashboard",
+    "after": "the id of a watch",
+    "need": "all, or a number, or 90%",
+    "fail_fast": "false",
+    "steps": "[{exec: ./migrate}, {tcp: 'web:80'}], with no Target",
+    "all": "[{tcp: 'db:5432'}, {tcp: 'web:80'}], with no Target",
 }
+VALUES_HELP = "One member for each value. Several variables give every combination."
+VALUES_PLACEHOLDER = "web1,web2 or web{01..12} or @hosts.txt"
+# What the form can change of a saved definition.
+OVER_SAVED = ("timeout", "name", "notify", "after", "each")
 
 
 def label(option: Option) -> str:
     return {"ssh": "SSH host", "ok_codes": "OK codes"}.get(option.key) or option.key.replace("_", " ").capitalize()
 
 
-def applies(option: Option, kind: str | None) -> bool:
+def default_timeout(guess: TargetGuess) -> str:
+    """A saved definition has its own, and a job has the same as under `watchtui exec`."""
+    return "" if guess.saved else "24h" if guess.kind == "exec" else "30m"
+
+
+def applies(option: Option, guess: TargetGuess) -> bool:
+    kind = guess.kind
+    if guess.saved:
+        return option.key in OVER_SAVED
     if option.key == "count":
         return kind is not None and KINDS[kind].by_line
     return not option.inside or kind in option.inside

@@ -1,6 +1,6 @@
-"""The form's screen: its keys, and starting the watch."""
+"""The form's screen: its keys, and what follows from each edit."""
 
-from collections.abc import Sequence
+import os
 from typing import ClassVar
 
 from textual import events, on
@@ -15,14 +15,20 @@ from textual.widgets.input import Selection
 
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
+from watchtui._core.text.printable import one_line, printable
+from watchtui._core.watch import Watch
 from watchtui._store.rows import StoredDefinition
-from watchtui._ui.form.completing import complete_tool
-from watchtui._ui.form.fields import CONDITIONS, FormFields
+from watchtui._ui.form.answers import field_for, mask_of
+from watchtui._ui.form.completers import CONDITIONS, Completers
+from watchtui._ui.form.curl import is_curl, read_curl
+from watchtui._ui.form.fields import FormFields
+from watchtui._ui.form.finishing import Finisher, NeedsAgreement
+from watchtui._ui.form.original import original_of
+from watchtui._ui.form.paths import Folders
 from watchtui._ui.form.preview.clauses import write
 from watchtui._ui.form.preview.controller import Preview
 from watchtui._ui.form.preview.pane import Reply
 from watchtui._ui.form.preview.tree import ReplyTree
-from watchtui._ui.form.submit import start
 from watchtui._ui.form.target_guess import TargetGuesser
 from watchtui._ui.form.widgets.entry import Entry
 from watchtui._ui.form.widgets.guide import Guide
@@ -31,7 +37,7 @@ from watchtui._ui.text import safe
 
 
 class FormScreen(ModalScreen[int | None]):
-    """The form for a new watch or a copy. It is dismissed with the id of the watch that it added, or with None."""
+    """The form for a new watch, a copy or an edit. It is dismissed with the id of that watch, or with None."""
 
     CSS_PATH = "form.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (60, "-medium"), (110, "-wide")]  # noqa: RUF012
@@ -49,42 +55,56 @@ class FormScreen(ModalScreen[int | None]):
         Binding("escape", "back", "leave the reply, or close the form"),
     ]
 
-    def __init__(self, services: FormServices, copy_of: StoredDefinition | None = None) -> None:
+    def __init__(
+        self, services: FormServices, stored: StoredDefinition | None = None, *, editing: Watch | None = None
+    ) -> None:
+        """`stored` is copied, unless it is that of the watch that is being edited. Raises Refusal."""
         super().__init__()
         self._services = services
-        self._copy_of = copy_of
+        self._original = original_of(stored, editing)
+        self._folders = Folders(stored.folder if stored else os.curdir)
         self._chosen_kind: str | None = None
         self._guessed_from: tuple[str, str | None] = ("", None)
-        # A guessed target with a side effect that the user has been told about, or has tried.
-        self._confirmed_target: str | None = None
         self._starting = False
 
     def compose(self) -> ComposeResult:
-        services, original = self._services, self._copy_of.keys if self._copy_of else {}
-        self._guesser = TargetGuesser(services.home, services.config)
-        self.inputs = FormFields(original, tools=self._complete_tool, names=lambda typed: self.preview.complete(typed))
-        self.reply = Reply(services.glyphs, self._guesser.pollable)
-        self.preview = Preview(services, self.inputs, self.reply, self._copy_of)
-        self._guide = Guide(services.glyphs, self.inputs.target.entry)
+        services = self._services
+        self._guesser = guesser = TargetGuesser(services.home, services.config)
+        completers = Completers(
+            guesser,
+            self._folders,
+            guess=lambda typed: guesser.guess(typed, self._chosen_kind),
+            names=lambda typed: self.preview.complete(typed),
+        )
+        self.inputs = FormFields(self._original, completers)
+        self.inputs.target.entry.take_paste = self._take_curl
+        self.reply = Reply(services.glyphs, guesser.pollable, guesser.saved)
+        self.preview = Preview(services, self.inputs, self.reply)
+        self._finisher = Finisher(services, self.inputs, self._warn_after_closing)
+        self._guide = Guide(services.glyphs, self.inputs.target.entry, "save" if self._original.editing else "start")
         # Where a picked field is written.
         self._condition = self.inputs.fields["until"].entry
-        yield Static("Copy of a watch" if original else "New watch", id="title")
+        yield Static(safe(one_line(self._original.title)), id="title")
         yield Container(self.inputs, self.reply, id="body")
         yield self._guide
 
     def on_mount(self) -> None:
-        if self._copy_of:
-            kind = next(kind for kind in KINDS if kind in self._copy_of.keys)
+        if kind := self._original.kind:
             guess = self._guesser.guess(self.inputs.target.entry.text, None)
             # A guess with a side effect would have to be confirmed, though the original has settled its kind.
             if guess.kind != kind or guess.side_effect:
                 self._chosen_kind = kind
-        self.set_focus(self.inputs.target.entry)
         self._update_guess()
         self.run_worker(self.preview.keep_trying())
+        if self._original.editing:
+            self.set_focus(self.inputs.first_to_edit().entry)
+            self.preview.read(asked=False)
+        else:
+            self.set_focus(self.inputs.target.entry)
 
     async def on_prune(self, event: Prune) -> None:
         """Textual cancels a widget's workers only after its children have gone, and ours write to those."""
+        self._folders.close()
         for owner in (self, self.reply):
             self.workers.cancel_node(owner)
 
@@ -92,13 +112,30 @@ class FormScreen(ModalScreen[int | None]):
         """Never scrolls, because `Viewport` decides what is in view."""
         super().set_focus(widget, scroll_visible=False, from_app_focus=from_app_focus)
 
-    def _complete_tool(self, typed: str) -> tuple[Sequence[str], int]:
-        return complete_tool(typed, self._guesser.pollable if self._chosen_kind in (None, "tool") else ())
+    def _take_curl(self, pasted: str) -> bool:
+        if not is_curl(pasted) or self._chosen_kind not in (None, "http"):
+            return False
+        try:
+            request = read_curl(pasted)
+        except Refusal as refusal:
+            self.inputs.target.entry.text = pasted
+            self._guide.say(f"This curl stays a command, since {refusal.problem}.")
+            return True
+        self._chosen_kind = "http"
+        self.inputs.fill_from(request)
+        self._update_guess()
+        if (method := request.texts.get("method", ["GET"])[0].upper()) not in ("GET", "HEAD"):
+            self._guide.say(f"Made from the curl command. Its {method} will be sent at every poll.")
+        else:
+            masked = " Each {pasted.N} stands for a secret." * bool(self.inputs.pasted.values)
+            self._guide.say(f"Made from the curl command.{masked}", "$text-muted")
+        return True
 
     def _update_guess(self) -> None:
         if (said := (self.inputs.target.entry.text, self._chosen_kind)) != self._guessed_from:
             self._guessed_from = said
             self.inputs.set_guess(self._guesser.guess(*said))
+        self.inputs.ask_for_variables()
         self.preview.notice_edit()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -107,6 +144,9 @@ class FormScreen(ModalScreen[int | None]):
         self._update_guess()
         self._guide.follow(self.focused)
         self.inputs.follow()
+
+    def on_suggestion_ready(self) -> None:
+        self._guide.follow(self.focused)
 
     def on_input_blurred(self) -> None:
         # If nothing has the focus, the user switched to another window, perhaps with a URL half typed.
@@ -120,8 +160,16 @@ class FormScreen(ModalScreen[int | None]):
         if isinstance(self.focused, Entry) and self.focused in (self.inputs.fields[key].entry for key in CONDITIONS):
             self._condition = self.focused
 
-    def action_move(self, step: int) -> None:
-        self.focus_next() if step > 0 else self.focus_previous()
+    async def action_move(self, step: int) -> None:
+        if isinstance(self.focused, Entry):  # what was just typed may add the field that comes next
+            await self.focused.caught_up()
+            self._update_guess()
+            await self.inputs.variables.mounted()
+        # Textual's own order goes by position, and a field that has just appeared has none yet.
+        focusable = set(self.focus_chain)
+        chain = [widget for widget in self.walk_children(Widget) if widget in focusable]
+        if chain:
+            self.set_focus(chain[(chain.index(self.focused) + step) % len(chain) if self.focused in focusable else 0])
 
     def action_back(self) -> None:
         if self.focused is self.reply.fields:
@@ -148,10 +196,13 @@ class FormScreen(ModalScreen[int | None]):
     async def action_read(self) -> None:
         await self.inputs.caught_up()
         self._update_guess()
-        self._confirmed_target = self.inputs.guess.target
+        self._finisher.agree_to_kind()
         self.preview.read(asked=True)
 
     async def action_next_kind(self) -> None:
+        if self._original.editing:
+            self._guide.say("An edit keeps the target. To watch another, make a copy.")
+            return
         await self.inputs.caught_up()
         self._update_guess()
         kinds = list(KINDS)
@@ -176,29 +227,27 @@ class FormScreen(ModalScreen[int | None]):
         await self.inputs.caught_up()
         self._update_guess()
         self.inputs.clear_errors()
-        guess = self.inputs.guess
-        if guess.guessed and guess.side_effect and self._confirmed_target != guess.target:
-            self._confirmed_target = guess.target
-            effect = "Target will run as a shell command" if guess.kind == "command" else guess.side_effect
-            self._guide.say(f"{effect}. Enter agrees; ^T changes the kind.")
-            self._starting = False
-            return
         try:
-            watch_id = await start(self._services, self.inputs.keys(), self._copy_of, self.inputs.bare_url())
+            self.dismiss(await self._finisher.finish())
+        except NeedsAgreement as question:
+            self._guide.say(str(question))
+            self._starting = False
         except WatchtuiError as error:
             self._refuse(error)
             self._starting = False
-        else:
-            self.dismiss(watch_id)
+
+    def _warn_after_closing(self, warning: str) -> None:
+        self.app.notify(printable(warning), severity="warning", markup=False)
 
     def _refuse(self, error: WatchtuiError) -> None:
-        field, problem = self.inputs.field_for(error) if isinstance(error, Refusal) else (None, str(error))
-        problem = (self.preview.sample.mask if self.preview.sample else self.inputs.mask()).text(
-            self.inputs.mask().text(problem)
-        )
+        field, problem = field_for(self.inputs, error) if isinstance(error, Refusal) else (None, str(error))
+        problem = mask_of(self.inputs).text(problem)
+        if self.preview.sample:
+            problem = self.preview.sample.mask.text(problem)
         if field:
             field.show_error(safe(f"{self._services.glyphs.false} {problem}", "$text-error"))
             self.inputs.scroll_to_error(field)
-        self._guide.say(f"Not started: see {field.label}." if field else f"Not started: {problem}", "$text-error")
+        outcome = "Not saved" if self._original.editing else "Not started"
+        self._guide.say(f"{outcome}: see {field.label}." if field else f"{outcome}: {problem}", "$text-error")
         if isinstance(entry := self.focused, Entry):
             entry.selection = Selection.cursor(entry.cursor_position)

@@ -1,56 +1,112 @@
-"""Starting a watch from the dashboard: a new one, or a copy of a stored one."""
+"""Starting a watch from the form: a new one, a saved one, or a copy of a stored one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from types import MappingProxyType
+from typing import NamedTuple
 
 from watchtui._connectors.links import check_page
-from watchtui._control import watches
-from watchtui._control.admission import Batch, Request, admit
+from watchtui._control import jobs, watches
+from watchtui._control.admission import Batch, Request, admit, own_mask
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.definitions.options import SUCCESS_KEYS
-from watchtui._core.kinds import KINDS
+from watchtui._core.definitions.overrides import overridden
+from watchtui._core.definitions.sources import declared_variables
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS, describe
 from watchtui._core.parsing.fields import mapping, under
+from watchtui._core.secrets.masking import TypedSecrets
+from watchtui._core.text.templates import tokens
 from watchtui._home.environment import Environment
 from watchtui._store import queries
+from watchtui._store.job_runs import ids_of_jobs
 from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
+from watchtui._ui.form.saved import Saved
 from watchtui._ui.services import FormServices
 
 
-async def run_again(services: FormServices, watch_id: int) -> int:
-    """The id of a new watch with the same definition. Raises WatchtuiError."""
-    stored = await queries.definition(services.database, watch_id)
-    return await start(services, stored.keys, stored)
+class Draft(NamedTuple):
+    """What the form says, before it is admitted."""
+
+    # The definition, or what is to be laid over the `saved` one.
+    keys: Mapping[str, object]
+    variables: Mapping[str, str] = MappingProxyType({})
+    saved: Saved | None = None
+    # The target, if it is new and was only guessed to be an `http` one.
+    bare_url: str | None = None
+    # Values among the keys that are secret, though nothing in their place says so.
+    secrets: tuple[str, ...] = ()
 
 
-async def start(
-    services: FormServices, keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
-) -> int:
-    """Raises WatchtuiError."""
+async def start(services: FormServices, batch: Batch) -> int:
+    """The id of the first watch. Raises WatchtuiError."""
     # The dashboard polls the watch itself, and hands it to a detached runner when it quits.
-    [watch] = await watches.add(services.database, await admitted(services, keys, copy_of, bare_url), start=False)
+    watch, *_ = await watches.add(services.database, batch, start=False)
     assert watch.id is not None
     return watch.id
 
 
-async def admitted(
-    services: FormServices, keys: Mapping[str, object], copy_of: StoredDefinition | None, bare_url: str | None = None
-) -> Batch:
+async def admitted(services: FormServices, draft: Draft, copy_of: StoredDefinition | None) -> Batch:
     """Raises Refusal."""
 
     def work() -> Batch:
-        environment = watches.environment_for_copy(services.database, copy_of) if copy_of else Environment.here()
-        connector_defaults = _inherited(keys, copy_of)
-        if bare_url:
-            with under("http"):
-                connector_defaults = replace(
-                    connector_defaults, warnings=check_page(bare_url, keys, services.home, services.config)
-                )
+        environment = _with_secrets(environment_for(services, copy_of), draft)
         return admit(
-            [Request(keys, connector_defaults)], services.home, services.config, environment, origin="dashboard"
+            _requests(services, draft, copy_of), services.home, services.config, environment, origin="dashboard"
         )
 
     return await in_thread(work)
+
+
+def environment_for(services: FormServices, copy_of: StoredDefinition | None) -> Environment:
+    return watches.environment_for_copy(services.database, copy_of) if copy_of else Environment.here()
+
+
+async def jobs_run_before(services: FormServices, batch: Batch) -> list[str]:
+    """The names of the stored jobs that this batch would run again. Raises Refusal if one of them has yet to end."""
+    new = [each for top in batch.watches for each in top.walk() if each.definition.kind == "exec"]
+    targets = {own_mask(each, batch.environment).text(describe(each.definition.target)) for each in new}
+    names = []
+    for job_id in await ids_of_jobs(services.database, targets) if new else ():
+        with suppress(queries.UnknownWatch):  # it was deleted meanwhile
+            if (await queries.definition(services.database, job_id)).folder != batch.environment.folder:
+                continue
+            job = await queries.watch(services.database, job_id)
+            if (job.active and not job.queued) or jobs.running_jobs(services.home, [job]):
+                raise Refusal(f"the job of {job.name} (watch {job.id}) has yet to end")
+            names.append(job.name)
+    return list(dict.fromkeys(names))
+
+
+def _requests(services: FormServices, draft: Draft, copy_of: StoredDefinition | None) -> list[Request]:
+    if draft.saved:
+        return [
+            Request(
+                overridden(node, draft.keys),
+                variables={
+                    name: draft.variables[name] for name, _ in declared_variables(node) if name in draft.variables
+                },
+            )
+            for node in draft.saved.definitions
+        ]
+    connector_defaults = _inherited(draft.keys, copy_of)
+    if draft.bare_url:
+        with under("http"):
+            warnings = check_page(draft.bare_url, draft.keys, services.home, services.config)
+        connector_defaults = replace(connector_defaults, warnings=warnings)
+    return [Request(draft.keys, connector_defaults, draft.variables)]
+
+
+def _with_secrets(environment: Environment, draft: Draft) -> Environment:
+    # A copy's token whose secret is lost must be refused, and not come to stand for a pasted one.
+    if any(token.startswith("hidden.") and token not in environment.hidden for token in tokens(draft.keys)):
+        return environment
+    hidden = TypedSecrets(environment.hidden)
+    for secret in draft.secrets:
+        hidden.token_for(secret)
+    return replace(environment, hidden=hidden.values)
 
 
 def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> ConnectorDefaults:

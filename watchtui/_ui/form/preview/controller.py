@@ -2,24 +2,28 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from textual.content import Content
 
 from watchtui._core.conditions import Condition, Scope
+from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.options import SUCCESS_KEYS, nest
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.patterns import compile_pattern
-from watchtui._store.rows import StoredDefinition
+from watchtui._ui.form.answers import mask_of, target_draft, without_flag_advice, without_values
+from watchtui._ui.form.completers import CONDITIONS
 from watchtui._ui.form.completing import complete_name
-from watchtui._ui.form.fields import CONDITIONS, FormFields, without_flag_advice
+from watchtui._ui.form.fields import FormFields
+from watchtui._ui.form.preview.fleet import Fleet, fleet_of
 from watchtui._ui.form.preview.pane import Reply
 from watchtui._ui.form.preview.sample import Sample, for_sampling, read_sample, side_effect
 from watchtui._ui.form.preview.trial import Finding, Tone, try_condition
 from watchtui._ui.form.preview.warnings import warnings_by_field
-from watchtui._ui.form.submit import admitted
+from watchtui._ui.form.submit import Draft, admitted
 from watchtui._ui.services import FormServices
 from watchtui._ui.text import safe
 
@@ -36,13 +40,11 @@ class _Trial(NamedTuple):
 class Preview:
     """Takes the sample, and keeps the notes under the fields up to date."""
 
-    def __init__(
-        self, services: FormServices, inputs: FormFields, reply: Reply, copy_of: StoredDefinition | None
-    ) -> None:
-        self._services, self._inputs, self._reply, self._copy_of = services, inputs, reply, copy_of
+    def __init__(self, services: FormServices, inputs: FormFields, reply: Reply) -> None:
+        self._services, self._inputs, self._reply, self._copy_of = services, inputs, reply, inputs.original.stored
         self.sample: Sample | None = None
-        # The keys of the target whose reply is in the pane.
-        self._sampled_keys: Mapping[str, object] | None = None
+        # The target whose reply is in the pane.
+        self._sampled: Draft | None = None
         # By field, what was last tried on this sample.
         self._tried: dict[str, _Trial] = {}
         self._changed = asyncio.Event()
@@ -57,46 +59,61 @@ class Preview:
 
     def notice_edit(self) -> None:
         """A reading of another target than the one in the form would mislead, so it goes at once."""
-        if self._sampled_keys is None or self._sampled_keys != self._target_keys():
+        if self._sampled is None or self._sampled != self._target():
             self._forget()
         self._changed.set()
 
     def _forget(self) -> None:
         self._reply.workers.cancel_group(self._reply, "sample")
-        self._sampled_keys = self.sample = None
-        self._reply.show_waiting(self._inputs.guess)
+        self._sampled = self.sample = None
+        if self._inputs.original.editing and not self._inputs.guess.kind:
+            self._reply.show_unread("To change a member's conditions, unfold the group and edit that member.", None)
+        else:
+            self._reply.show_waiting(self._inputs.guess)
 
-    def _target_keys(self) -> Mapping[str, object] | None:
+    def _target(self) -> Draft | None:
         try:
-            return self._inputs.target_keys()
+            return target_draft(self._inputs)
         except Refusal:
             return None
 
     def read(self, *, asked: bool) -> None:
         """Unless the user has `asked`, a target is read only once, and only if that is harmless."""
-        try:
-            keys = self._inputs.target_keys()
-        except Refusal as refusal:
-            if asked or self._inputs.guess.target:
-                self._reply.show_unread(self._inputs.mask().text(without_flag_advice(refusal)), self._inputs.guess.tool)
+        guess = self._inputs.guess
+        has_members = self._inputs.original.editing or any(self._inputs.fields[key].texts for key in ("steps", "all"))
+        if guess.saved or guess.supervised or (has_members and not guess.kind):
             return
-        if asked or keys != self._sampled_keys:
-            self._sampled_keys, self.sample = keys, None
+        if not asked and (open_ones := without_values(self._inputs)):
+            self._reply.show_unread(f"The first member is read once {open_ones[0]} has its values.", guess.tool)
+            return
+        try:
+            draft = target_draft(self._inputs)
+        except Refusal as refusal:
+            if asked or guess.target:
+                self._reply.show_unread(mask_of(self._inputs).text(without_flag_advice(refusal)), guess.tool)
+            return
+        if asked or draft != self._sampled:
+            self._sampled, self.sample = draft, None
             self._changed.set()
-            self._reply.run_worker(self._read(keys, asked), group="sample", exclusive=True)
+            self._reply.run_worker(self._read(draft, asked), group="sample", exclusive=True)
 
-    async def _read(self, keys: Mapping[str, object], asked: bool) -> None:
+    async def _read(self, draft: Draft, asked: bool) -> None:
         services, tool = self._services, self._inputs.guess.tool
         try:
-            batch = await admitted(services, for_sampling(keys), self._copy_of)
+            fleet = await fleet_of(services, draft, self._copy_of)
+            batch = await admitted(
+                services, fleet.first_member(draft._replace(keys=for_sampling(draft.keys))), self._copy_of
+            )
             effect = side_effect(batch.watches[0].definition, safe_tool=bool(tool and tool.is_safe(services.config)))
             if effect and not asked:
-                self._reply.show_side_effect(effect, tool)
+                self._reply.show_side_effect(effect, tool, job_advice="command" in draft.keys)
                 return
             self._reply.show_reading(tool)
-            self.sample = await read_sample(batch, services.home)
+            self.sample = replace(
+                await read_sample(batch, services.home), variables=fleet.first, member=fleet.first_name
+            )
         except WatchtuiError as error:
-            self._reply.show_unread(self._inputs.mask().text(_problem(error)), tool)
+            self._reply.show_unread(mask_of(self._inputs).text(_problem(error)), tool)
             return
         self._tried.clear()
         self._reply.show_sample(self.sample)
@@ -106,25 +123,42 @@ class Preview:
         """One round at a time: what is typed during a slow one waits for the next, rather than piling up threads."""
         while await self._changed.wait():
             self._changed.clear()
+            fleet = await self._count_members()
             said = set(self.sample.warnings if self.sample else ())
             for key in _TRIED:
-                findings = [each for each in await self._try(key) if not (each.once and each.text in said)]
+                findings = [each for each in await self._try(key, fleet) if not (each.once and each.text in said)]
                 said.update(each.text for each in findings)
                 if self._changed.is_set():
                     break
                 self._inputs.fields[key].remark(Content("\n").join(map(self._render, findings)))
             else:
-                await self._warn()
+                await self._warn(fleet)
 
-    async def _warn(self) -> None:
-        warnings = await warnings_by_field(self._services, self._inputs, self.sample, self._copy_of)
+    async def _count_members(self) -> Fleet:
+        """Say under each variable's values how many they are, or what is wrong with them."""
+        fleet, notes = Fleet({}, {}), {}
+        try:
+            fleet = await fleet_of(self._services, target_draft(self._inputs), self._copy_of)
+        except Refusal as refusal:
+            if refusal.keys[:1] == ("each",):
+                finding = Finding(Tone.UNKNOWN, mask_of(self._inputs).text(refusal.problem))
+                notes[refusal.keys[-1]] = self._render(finding)
+        for name in fleet.columns:
+            notes[name] = safe(fleet.describe(name, self._services.glyphs.ellipsis), "$text-muted")
+        for name, field in self._inputs.variables.fields.items():
+            field.remark(notes.pop(name, Content()))
+        self._inputs.fields["each"].remark(Content("\n").join(notes.values()))
+        return fleet
+
+    async def _warn(self, fleet: Fleet) -> None:
+        warnings = await warnings_by_field(self._services, self._inputs, self.sample, fleet)
         for field in () if self._changed.is_set() else self._inputs.every_field():
             findings = (Finding(Tone.WARNING, text) for text in warnings.get(field, ()))
             field.warn(Content("\n").join(map(self._render, findings)))
 
-    async def _try(self, key: str) -> list[Finding]:
+    async def _try(self, key: str, fleet: Fleet) -> list[Finding]:
         fields = self._inputs.fields
-        texts = fields[key].texts
+        texts = [] if self._inputs.guess.saved else fields[key].texts
         # An empty Until stands for the default, unless the condition is given in another way.
         if not texts and (key != "until" or any(fields[other].texts for other in SUCCESS_KEYS)):
             return []
@@ -134,13 +168,13 @@ class Preview:
                 names = (key, "capture", "count") if counts else (key, "capture")
                 given = {name: fields[name].texts for name in names if fields[name].texts}
                 return await self._try_once(key, self.sample, nest(given))
-            for text in texts:
+            for text in (str(Filler(fleet.first).keys({key: typed}).get(key, typed)) for typed in texts):
                 if key in CONDITIONS:
                     Condition.parse(text)
                 elif key.endswith("match"):
                     compile_pattern(text)
         except WatchtuiError as error:
-            mask = self.sample.mask if self.sample else self._inputs.mask()
+            mask = self.sample.mask if self.sample else mask_of(self._inputs)
             return [Finding(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
         return []
 

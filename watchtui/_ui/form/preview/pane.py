@@ -13,18 +13,25 @@ from watchtui._ui.form import placeholders
 from watchtui._ui.form.preview.kind_list import KindList
 from watchtui._ui.form.preview.sample import Sample
 from watchtui._ui.form.preview.tree import ReplyTree
+from watchtui._ui.form.saved import Saved
 from watchtui._ui.form.target_guess import TargetGuess
 from watchtui._ui.form.widgets.caption import Caption
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
+# By whether it is a job.
+_NEVER_RUN = {
+    True: "The form never runs a job. It runs once, when the watch starts.",
+    False: "The form never runs a stream. It runs from the watch's start to its end.",
+}
+
 
 class Reply(Vertical):
     """The pane that shows the reply, or help while there is none."""
 
-    def __init__(self, glyphs: Glyphs, tools: Mapping[str, Tool]) -> None:
+    def __init__(self, glyphs: Glyphs, tools: Mapping[str, Tool], saved: Sequence[str]) -> None:
         super().__init__()
-        self._glyphs, self._tools = glyphs, tools
+        self._glyphs, self._tools, self._saved = glyphs, tools, saved
         self._heading = Caption(id="heading")
         self._status = Caption(id="status")
         self._table = Caption(id="table")
@@ -38,36 +45,50 @@ class Reply(Vertical):
     def show_waiting(self, guess: TargetGuess) -> None:
         """While the target is being typed."""
         tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(guess.target)]
-        if tools and not guess.tool and (guess.kind == "tool" or (guess.guessed and len(guess.target) > 1)):
+        if guess.saved:
+            self._show_saved(guess.saved)
+        elif guess.supervised and guess.target:
+            self._show("Reply: none before it starts", safe(_NEVER_RUN[guess.kind == "exec"], "$text-muted"))
+        elif tools and not guess.tool and (guess.kind == "tool" or (guess.guessed and len(guess.target) > 1)):
             self._show("Tools", rows=tools, important=False)
         elif not guess.target:
             self._show("A target can be", kinds=True, important=False)
         elif effect := guess.side_effect:
-            self.show_side_effect(effect, None)
+            self.show_side_effect(effect, None, job_advice=guess.kind == "command")
         else:
             self.show_unread("The target is read when you leave the field.", guess.tool)
+
+    def _show_saved(self, saved: Saved) -> None:
+        if not saved.problem:
+            self._show(f"Saved as {saved.name}", rows=saved.outline, important=False)
+        elif saved.name not in self._saved and (like := [name for name in self._saved if name.startswith(saved.name)]):
+            self._show("Saved definitions", rows=[(name, "") for name in like], important=False)
+        elif self._saved:
+            self._show(f"Saved as {saved.name}", safe(saved.problem, "$text-warning"), important=False)
+        else:
+            advice = "Nothing is saved yet; `watchtui save ID NAME` saves a watch's definition."
+            self._show("Saved definitions", safe(advice, "$text-muted"), important=False)
 
     def show_unread(self, why: str, tool: Tool | None) -> None:
         self._show("Reply: not read yet", safe(why, "$text-muted"), tool=tool, important=False)
 
-    def show_side_effect(self, side_effect: str, tool: Tool | None) -> None:
-        self._show(
-            "Reply: ^R tries it once", safe(f"{side_effect}, so it is not tried unasked.", "$text-warning"), tool=tool
-        )
+    def show_side_effect(self, side_effect: str, tool: Tool | None, *, job_advice: bool = False) -> None:
+        status = safe(f"{side_effect}, so it is not tried unasked.", "$text-warning")
+        if job_advice:
+            advice = safe("It runs at every poll. To run it once, make it a job: ^T.", "$text-muted")
+            status = Content("\n").join([status, advice])
+        self._show("Reply: ^R tries it once", status, tool=tool)
 
     def show_reading(self, tool: Tool | None) -> None:
         self._show(f"Reply: reading{self._glyphs.ellipsis}", tool=tool)
 
     def show_sample(self, sample: Sample) -> None:
-        reading = sample.reading
+        reading, title = sample.reading, f"Reply of {sample.member}" if sample.member else "Reply"
         if reading.failure:
             status = safe(f"{self._glyphs.false} {sample.mask.text(reading.failure.text)}", "$text-error")
-            self._show("Reply: unreadable", status, tree=bool(reading.facts))
+            self._show(f"{title}: unreadable", status, tree=bool(reading.facts))
         else:
-            self._show(
-                f"Reply: {_summary(sample)}" if _summary(sample) else "Reply: readable",
-                tree=bool(reading.facts or reading.text),
-            )
+            self._show(f"{title}: {_summary(sample) or 'readable'}", tree=bool(reading.facts or reading.text))
         self.fields.show(sample)
 
     def _show(

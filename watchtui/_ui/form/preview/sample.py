@@ -1,10 +1,11 @@
 """Reading the target once, to try conditions on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from watchtui._control.admission import Batch, load_definition
 from watchtui._core.conditions import Scope
+from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.tool import ToolSpec
@@ -33,6 +34,9 @@ class Sample:
     lines: tuple[tuple[int, str], ...] = ()
     # The reading's warnings, masked. The definition's are left out, since it was made up only to take the sample.
     warnings: tuple[str, ...] = ()
+    # The values of the variables, and the member's name, if the target is the first of a fleet.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    member: str = ""
 
     @property
     def definition(self) -> Definition:
@@ -78,7 +82,8 @@ async def search_log(sample: Sample, definition: Definition, home: Home) -> Read
 def with_condition(sample: Sample, condition: Mapping[str, object], *, preset: bool) -> Definition:
     """The target that was looked at, with other conditions. Raises Refusal."""
     admitted = sample.batch.watches[0]
-    keys = {key: value for key, value in admitted.keys.items() if key not in ("until", "match")} | dict(condition)
+    filled = Filler(sample.variables).keys(condition) if sample.variables else dict(condition)
+    keys = {key: value for key, value in admitted.keys.items() if key not in ("until", "match")} | filled
     kept = {key: value for key, value in admitted.connector_defaults.preset.items() if preset or key == "capture"}
     return load_definition(
         keys, replace(admitted.connector_defaults, preset=kept), TypedSecrets(sample.batch.environment.hidden)

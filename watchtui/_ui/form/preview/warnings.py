@@ -7,8 +7,10 @@ from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.patterns import is_valid
-from watchtui._store.rows import StoredDefinition
-from watchtui._ui.form.fields import CONDITIONS, FormFields
+from watchtui._ui.form.answers import draft_of, mask_of
+from watchtui._ui.form.completers import CONDITIONS
+from watchtui._ui.form.fields import FormFields
+from watchtui._ui.form.preview.fleet import Fleet
 from watchtui._ui.form.preview.sample import Sample
 from watchtui._ui.form.submit import admitted
 from watchtui._ui.form.widgets.field import Field
@@ -16,14 +18,17 @@ from watchtui._ui.services import FormServices
 
 
 async def warnings_by_field(
-    services: FormServices, inputs: FormFields, sample: Sample | None, copy_of: StoredDefinition | None
+    services: FormServices, inputs: FormFields, sample: Sample | None, fleet: Fleet
 ) -> dict[Field, list[str]]:
     """The warnings to show under each field, masked and without repeats."""
     found = [("", text) for text in _of_reading(inputs, sample)] if sample else []
-    masks = [inputs.mask(), *([sample.mask] if sample else [])]
+    masks = [mask_of(inputs), *([sample.mask] if sample else [])]
     try:
-        batch = await admitted(services, inputs.keys(), copy_of, inputs.bare_url())
-        found += [(each.key, each.text) for each in definition_warnings(batch.watches[0].definition)]
+        draft = draft_of(inputs)
+        # A fleet's members are alike, and to admit hundreds at each keystroke would be felt.
+        batch = await admitted(services, fleet.first_member(draft) if fleet.columns else draft, inputs.original.stored)
+        singles = (each for top in batch.watches for each in top.walk() if not each.members)
+        found += [(warning.key, warning.text) for each in singles for warning in definition_warnings(each.definition)]
         masks.append(Mask(batch.environment.hidden.values()))
     except WatchtuiError as error:
         # Most refusals wait for Enter, as the text may be half typed. A valid regex such as [ERROR] is complete.

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from textual import events, on
@@ -17,8 +18,14 @@ from watchtui._core.text.printable import printable
 _PICTURES = {code: 0x2400 + code for code in range(32)} | {ord("\n"): ord("⏎")}
 _CONTROLS = {picture: code for code, picture in _PICTURES.items()}
 
-# From the text so far, the words that its last one could become, and how much of that word is there.
-Completer = Callable[[str], tuple[Sequence[str], int]]
+
+class Completer(NamedTuple):
+    """Completes the last word of a text."""
+
+    # From the text so far, the words that its last one could become, and how much of that word is there.
+    words: Callable[[str], tuple[Sequence[str], int]]
+    # Fetches what `words` needs for this text, where that may take long.
+    load: Callable[[str], Awaitable[None]] | None = None
 
 
 def _editable(text: str) -> str:
@@ -33,7 +40,9 @@ class _Suggester(Suggester):
         self._complete = complete
 
     async def get_suggestion(self, value: str) -> str | None:
-        words, typed = self._complete(value)
+        if self._complete.load:
+            await self._complete.load(value)
+        words, typed = self._complete.words(value)
         return value + _editable(words[0][typed:]) if words else None
 
 
@@ -49,6 +58,8 @@ class Entry(Input):
         self.cursor_blink = False  # a blink is traffic on an SSH link
         self._complete = complete
         self._given = text
+        # Is offered what is pasted in place of the whole text, and says whether it has dealt with that.
+        self.take_paste: Callable[[str], bool] | None = None
 
     @property
     def text(self) -> str:
@@ -61,7 +72,7 @@ class Entry(Input):
         self.cursor_position = len(self.value)
 
     def completions(self) -> Sequence[str]:
-        return self._complete(self.value)[0] if self._complete and self.cursor_at_end else ()
+        return self._complete.words(self.value)[0] if self._complete and self.cursor_at_end else ()
 
     async def caught_up(self) -> None:
         """Wait for the keys that are still in this widget's queue."""
@@ -87,4 +98,6 @@ class Entry(Input):
         """Input would keep only the first line."""
         event.prevent_default()
         event.stop()
-        self.replace(_editable(re.sub(r"\r\n?", "\n", event.text).strip("\n")), *self.selection)
+        pasted = re.sub(r"\r\n?", "\n", event.text).strip("\n")
+        if not (self.take_paste and self.selected_text == self.value and self.take_paste(pasted)):
+            self.replace(_editable(pasted), *self.selection)

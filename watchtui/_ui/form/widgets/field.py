@@ -28,7 +28,7 @@ class Field(Widget):
     ) -> None:
         super().__init__()
         self.label, self.help = label, help
-        self._repeats = repeats
+        self._repeats, self._complete = repeats, complete
         lines = [*texts, ""] if repeats or not texts else texts
         self.entries = [Entry(text, secret=secret, complete=complete) for text in lines]
         self._note = Caption(classes="note")
@@ -48,6 +48,16 @@ class Field(Widget):
         self.display = shown
         if shown and self.is_mounted and not self.children:
             self.mount_all(self._parts())
+
+    def fill(self, texts: Sequence[str]) -> None:
+        """In place of what it holds."""
+        lines = [*texts, ""] if self._repeats else texts
+        for number, entry in enumerate(self.entries):
+            entry.text = lines[number] if number < len(lines) else ""
+        added = [Entry(text, complete=self._complete) for text in lines[len(self.entries) :]]
+        if added and self.children:
+            self.mount_all(added, after=self.entries[-1])
+        self.entries += added
 
     @property
     def entry(self) -> Entry:
@@ -94,6 +104,6 @@ class Field(Widget):
         if self._error and self._error[1] != self.texts:
             self.show_error(None)
         if self._repeats and (last := self.entries[-1]).text.strip():
-            self.entries.append(Entry())
+            self.entries.append(Entry(complete=self._complete))
             self.suggest(last.placeholder)
             await self.mount(self.entries[-1], after=last)

@@ -27,9 +27,9 @@ _MOST_COMPLETIONS = 20
 class Guide(Widget):
     """The form's footer: a hint or message, above the keys that apply."""
 
-    def __init__(self, glyphs: Glyphs, target: Entry) -> None:
+    def __init__(self, glyphs: Glyphs, target: Entry, enter_does: str) -> None:
         super().__init__()
-        self._glyphs, self._target = glyphs, target
+        self._glyphs, self._target, self._enter_does = glyphs, target, enter_does
         self._hint, self._legend = Caption(id="hint"), Caption(id="keys")
         self._keys: tuple[tuple[str, str], ...] = _IN_TARGET
         # The message from `say` stays until this widget loses the focus or its text changes.
@@ -63,6 +63,7 @@ class Guide(Widget):
     def on_resize(self) -> None:
         line = Content()
         for key, what in self._keys:
+            what = self._enter_does if what == "start" else what
             longer = Content.assemble(line, "  " if line else "", (key, "bold $text-accent"), f" {what}")
             if longer.cell_length <= self.size.width - 2:
                 line = longer

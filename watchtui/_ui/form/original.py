@@ -1,0 +1,55 @@
+"""What the form starts from: nothing, a watch to copy, or a watch to edit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from watchtui._control.editing import CONDITION_KEYS, EDITABLE_KEYS
+from watchtui._core.errors import Refusal
+from watchtui._core.kinds import KINDS
+from watchtui._core.watch import Watch
+from watchtui._store.rows import StoredDefinition
+
+GROUP_RULES = ("need", "fail_fast")
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """The definition that fills the fields at first."""
+
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    stored: StoredDefinition | None = None
+    editing: Watch | None = None
+
+    @property
+    def kind(self) -> str | None:
+        return next((kind for kind in KINDS if kind in self.keys), None)
+
+    @property
+    def title(self) -> str:
+        if self.editing:
+            return f"Edit watch {self.editing.id}: {self.editing.name}"
+        return "Copy of a watch" if self.stored else "New watch"
+
+    def may_change(self, key: str) -> bool:
+        if not (watch := self.editing):
+            return True
+        if key in GROUP_RULES:
+            return bool(watch.tally) and watch.kind != "steps"
+        # Members with targets of their own have conditions of their own too.
+        return key in EDITABLE_KEYS and bool(self.kind or key not in CONDITION_KEYS)
+
+
+def original_of(stored: StoredDefinition | None, editing: Watch | None) -> Original:
+    """Raises Refusal for a copy that the form can't show."""
+    if not stored:
+        return Original()
+    defaults, keys = stored.connector_defaults, dict(stored.keys)
+    if stored.source and (not editing or "group" in keys):
+        variables = {**stored.source.get("vars", {}), **defaults.variables}
+        keys = {**stored.source, **({"vars": variables} if variables else {})}
+    elif "group" in keys and not editing:
+        raise Refusal("a group within a group has no definition of its own; copy the outermost one")
+    elif not keys.keys() & {"timeout", "max_polls", "tool"} and "timeout" in defaults.preset:
+        keys["timeout"] = defaults.preset["timeout"]  # a member has its group's
+    return Original(keys, stored, editing)
