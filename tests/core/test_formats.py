@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from watchtui._core.definitions.parse import define
 from watchtui._core.reading import Reading
@@ -17,7 +18,7 @@ SAMPLES = [
     (
         "yaml",
         "a: &a\n  v: 1.10\nb:\n  <<: *a\n  on: no\n  id: 007\n",
-        '{"a": {"v": 1.10}, "b": {"v": 1.10, "on": "no", "id": "007"}}',
+        '{"a": {"v": "1.10"}, "b": {"v": "1.10", "on": "no", "id": "007"}}',
     ),
     ("yaml", "---\na: true\n---\na: !Ref x\n", '[{"a": true}, {"a": "x"}]'),
     (
@@ -105,3 +106,38 @@ def test_the_record_has_the_fields_without_their_secrets(name, text, last):
 
 def test_a_secret_that_parsing_would_split_is_not_recorded():
     assert "pa&ss" not in polled(["a=1\nuser:pa&ss"], ["user:pa&ss"], command="x", parse="keyvalue").last
+
+
+@pytest.mark.parametrize("labels", ["", "{}", '{a="1",}', '{a="x # y",b2=" },c=é"}', r'{a="q\"\n"}', '{a="1", _b=""}'])
+@pytest.mark.parametrize("value", ["0", "-007", "0.10", "1.5e+09", "2E3", "12345678901234567890 1700000000", "+Inf"])
+def test_a_line_of_metrics_is_read_as_prometheus_s_own_client_reads_it(labels, value):
+    line = f"job:done_total{labels} {value}"
+    [[expected]] = (family.samples for family in text_string_to_metric_families(line))
+    [sample] = parse_as("metrics", line)["job:done_total"]
+    assert (sample["labels"], type(expected.value)(sample["value"])) == (expected.labels, expected.value)
+
+
+@pytest.mark.parametrize("line", ['up{a="1",a="2"} 1', 'up{a="1"b="2"} 1', 'up{a="1"}', "up 1e"])
+def test_a_broken_line_of_metrics_is_no_sample(line):
+    with pytest.raises(ValueError, match="line 1 is not a sample"):
+        parse_as("metrics", line)
+
+
+@pytest.mark.parametrize(
+    ("value", "until", "holds"),
+    [
+        ("1.1", 'v == "1.10"', False),
+        ("1.10", 'v == "1.1"', False),
+        ("1.10", 'v == "1.10" and spelled(v) == "1.10"', True),
+        ("0.50", "v == 0.5 and v < 1", True),
+        ("0.0", "v", False),
+    ],
+)
+def test_a_decimal_in_yaml_is_compared_with_text_by_its_spelling(value, until, holds):
+    assert polled([f"v: {value}"], command="status", parse="yaml", until=until).active is not holds
+
+
+def test_a_log_that_is_parsed_as_a_list_says_to_leave_that_out():
+    definition, mask = define({"timeout": "1h", "log": "a.log", "parse": "jsonl", "until": "ok"}), Mask()
+    watch = step(definition, begin(definition, 0, mask), Poll(0, Reading(lines=[(1, '{"ok": true}')])), 0, mask)
+    assert "leave out parse: jsonl" in watch.detail

@@ -20,6 +20,8 @@ def reading_warnings(definition: Definition, reading: Reading, found: Judgement,
     warnings = [*reading.warnings, *found.warnings, *_decoding_warnings(definition, reading, found)]
     if definition.parse != JSON and reading.lines is None and (problem := found.scope.parse_error):
         warnings.append(f"the reading has no fields, because it is not {FORMATS[definition.parse].title}: {problem}")
+    if definition.parse == "jsonl" and reading.lines and found.outcome is Outcome.AMBIGUOUS:
+        warnings.append("each line is judged by itself, so to name a line's fields, leave out parse: jsonl")
     if found.outcome in (Outcome.HOLDS, Outcome.FAILS) and reading.failure:
         warnings += _absence_warnings(definition, reading, found, ever_read)
     for key, each in definition.typed_searches:

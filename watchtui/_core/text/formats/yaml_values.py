@@ -11,7 +11,8 @@ import yaml
 from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import MAX_DEPTH, TOO_DEEP, is_shallow, parse_json
 
-_JSON_LITERAL = lazy_regex(r"true|false|null|(?!-0\Z)-?(0|[1-9][0-9]*+)(\.[0-9]++)?")
+# Other decimals stay text, since the number 1.1 would equal the version "1.10". As text, 0.0 would be true.
+_JSON_LITERAL = lazy_regex(r"true|false|null|0(\.0++)?|-?[1-9][0-9]*+")
 # Aliases may repeat this many characters, or as many as the text has if that is more.
 _MAX_REPEATED = 4 * 1024 * 1024
 _NODE_SIZE = 8
@@ -103,7 +104,7 @@ class _Builder:
 
 
 def _scalar(event: Any) -> object:
-    """A number, true or false only where JSON spells it so. Other text that spells a number still compares as one."""
+    """A whole number, true or false only where JSON spells it so. Text that spells a number compares as one."""
     if event.style or event.tag == "tag:yaml.org,2002:str":
         return event.value
     if event.value in ("", "~"):
