@@ -41,7 +41,10 @@ def admit_polled_tool(
     args = check_arguments(tool, spec.args, config, known_later)
     _check_compared(tool, args, connector_defaults.outside)
     if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
-        ADAPTERS[tool.adapter]().check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
+        adapter = ADAPTERS[tool.adapter]()
+        adapter.check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
+        warnings = dict.fromkeys([*connector_defaults.warnings, *adapter.warnings(args)])
+        connector_defaults = replace(connector_defaults, warnings=tuple(warnings))
     if tool.protocol == "aws" and not any(known_later(name, args.get(name)) for name in ("service", "waiter")):
         from watchtui._connectors.adapters.aws_waiters import find_waiter
 

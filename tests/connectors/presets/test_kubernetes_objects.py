@@ -146,6 +146,14 @@ async def test_only_the_api_s_own_word_is_a_deletion(kubectl, name, replies, exp
     assert outcome(await kubectl("deleted", *replies, name=name)) == expected
 
 
+@pytest.mark.parametrize("args", [{"name": "pod/app"}, SELECTED])
+@pytest.mark.parametrize("before", [[], [item("Pod")]])
+async def test_the_deletion_of_what_was_never_seen_holds_with_a_warning(kubectl, args, before):
+    watch = await kubectl("deleted", *before, "", NO_POD, **args)
+    assert outcome(watch) == "done"
+    assert ("misspelt" in watch.detail) is not bool(before)
+
+
 @pytest.mark.parametrize("tool", ["ready", "deleted"])
 async def test_a_secret_s_values_are_not_kept(kubectl, tool):
     secret = item("Secret") | {"data": {"key": "aHVudGVyMg"}}

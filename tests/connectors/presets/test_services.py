@@ -79,6 +79,13 @@ async def test_what_became_of_another_revision_is_no_verdict(argocd, reply):
     assert (await argocd(reply, revision=NEW)).active
 
 
+@pytest.mark.parametrize("revision", ["", NEW])
+async def test_a_verdict_on_no_particular_revision_has_a_warning(argocd, revision):
+    watch = await argocd(app(), revision=revision)
+    assert outcome(watch) == "done"
+    assert ("--arg revision=" in watch.detail) is not bool(revision)
+
+
 def failed_early(asked, **more):
     reply = app(phase="Error", synced="", **more)
     reply["status"]["operationState"]["operation"] = {"sync": {"revision": asked}}

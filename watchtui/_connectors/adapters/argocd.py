@@ -8,6 +8,10 @@ from watchtui._connectors.adapters.base import FieldAdapter
 from watchtui._core.text.templates import follow
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_NO_REVISION = (
+    "no revision is given, so until Argo CD notices a new commit the previous one's state counts; "
+    "to wait for one commit, give --arg revision=SHA"
+)
 
 
 class SupersededOperation(FieldAdapter):
@@ -15,6 +19,9 @@ class SupersededOperation(FieldAdapter):
 
     A revert makes an application Synced with no new operation, so the reverted commit's failure stays in the reply.
     """
+
+    def warnings(self, args: Mapping[str, object]) -> tuple[str, ...]:
+        return () if args.get("revision") else (_NO_REVISION,)
 
     def further_fields(self, poll: Mapping[str, Any]) -> Mapping[str, object]:
         wanted = _revisions(poll, "status.sync")

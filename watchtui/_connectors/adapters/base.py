@@ -19,6 +19,10 @@ class Adapter:
     def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
         """Raise Refusal if a new watch could never work. `args` are the `typed` arguments after their rewrites."""
 
+    def warnings(self, args: Mapping[str, object]) -> tuple[str, ...]:
+        """Why a new watch with these arguments may not mean what its author thinks."""
+        return ()
+
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         """The reading as the manifest's and the watch's conditions get it. Only a readable one is passed."""
         return reading

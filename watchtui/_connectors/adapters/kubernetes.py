@@ -17,6 +17,7 @@ _NOT_FOUND = re.compile(r'\(NotFound\): (\S+) "[^"]*" not found')
 _NAMESPACE_KIND = re.compile(r"(?i)(ns|namespaces?)([./]|$)")
 _UNUSED_NAME = "watchtui-namespace-check"
 _UNCHECKED = 'the namespace could not be checked, since this account may list these objects but not "get" them'
+_NEVER_SEEN = "no such object was ever seen, so it may be misspelt; to be sure, add the watch before deleting it"
 
 
 class Rollout(FieldAdapter):
@@ -102,6 +103,8 @@ class DeletedObjects(_Selection):
         seen = self._seen or context.cursor
         if "namespaces" in missing and not _NAMESPACE_KIND.match(kind or name) and not seen:
             return _unreadable(empty, Failure(Cause.DENIED, answer.failure.text))
+        if not seen:
+            empty = replace(empty, warnings=(*empty.warnings, _NEVER_SEEN))
         if missing:
             return empty
         if not name and "(Forbidden)" in errors:
