@@ -81,6 +81,19 @@ async def test_a_toast_takes_room_of_its_own_so_a_jobs_last_line_stays_in_view(d
         assert await dashboard.shows("the very end") < toast < await dashboard.shows("q quit")
 
 
+async def test_toasts_that_were_replaced_or_have_gone_give_their_room_back(database):
+    await waiting(database, "deploy")
+    async with opened(database, (80, 24)) as dashboard:
+        pane = dashboard.app.main.pane
+        for number in range(3):
+            dashboard.app.toast(f"toast {number}")
+            await dashboard.shows(f"toast {number}")
+        await soon(lambda: pane.region.bottom == 22)
+        await dashboard.pilot.click("Toast")
+        await dashboard.hides("toast 2")
+        await soon(lambda: pane.region.bottom == 23)
+
+
 async def test_no_toast_is_drawn_over_the_form(database):
     async with opened(database, (80, 24)) as dashboard:
         await dashboard.press("n")
