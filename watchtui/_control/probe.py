@@ -8,9 +8,11 @@ from watchtui._control.resource_errors import resource_error_behind
 from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.kinds import KINDS
+from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Cause, Cursor, Reading
 from watchtui._core.text.durations import spell_duration
+from watchtui._core.verdicts.groups import EARLIER_ENDS
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
@@ -66,6 +68,10 @@ class Probe:
             self._target = open_tool(definition.target, definition.connector_defaults, context, home, config)
         elif KINDS[definition.kind].supervised:
             self._target = open_supervised(definition.target, context, supervision)
+        elif isinstance(definition.target, LogSpec) and cursor and EARLIER_ENDS in cursor:
+            from watchtui._targets.log.continued import open_continued
+
+            self._target = open_continued(definition.target, context)
         else:
             self._target = open_target(definition.target, context)
 

@@ -4,14 +4,18 @@ Like `lifecycle.step`, they are pure. A watch that they end has no `message` yet
 """
 
 import math
+import posixpath
 from dataclasses import replace
 from decimal import Decimal
 
+from watchtui._core.reading import Cursor
 from watchtui._core.verdicts.group_detail import group_detail, group_progress
-from watchtui._core.watch import LinesPassed, Reason, State, Tally, Watch
+from watchtui._core.watch import LinesPassed, Memory, Reason, State, Tally, Watch
 
 # A job that is not started within this many seconds of being due is not started at all.
 JOB_START_SECONDS = 60
+# In the first cursor of a step that goes on after earlier steps' lines: where each of those stopped reading.
+EARLIER_ENDS = "earlier_ends"
 _WORST_FIRST = (State.FAILED, State.ERRORED, State.TIMED_OUT, State.CANCELLED)
 
 
@@ -120,11 +124,24 @@ def _following_logs(step: Watch, earlier: list[Watch]) -> Watch:
     if step.memory.follows_log:
         for other in reversed([each for earlier_step in earlier for each in earlier_step.walk()]):
             line = LinesPassed(*other.memory.lines_passed).latest
-            if (other.kind, other.target, other.state) == (step.kind, step.target, State.DONE) and line:
-                cursor = other.memory.passed_cursor
+            if (other.kind, log_name(other), other.state) == (step.kind, log_name(step), State.DONE) and line:
+                cursor = _before_passing_line(other.memory)
                 memory = replace(step.memory, cursor=cursor, first_cursor=cursor, skip_lines=line)
                 return replace(step, memory=memory, baseline_by=None)
     return step
+
+
+def log_name(watch: Watch) -> str:
+    """`./app.log` and `app.log` are one log."""
+    return posixpath.normpath(watch.target)
+
+
+def _before_passing_line(memory: Memory) -> Cursor | None:
+    """With where that step stopped, by which the reader can tell whether the log has been rotated since."""
+    if not (memory.cursor and "files" in memory.cursor):
+        return memory.passed_cursor
+    before = memory.passed_cursor or {"files": [], "lines": 0}
+    return {**before, EARLIER_ENDS: [*before.get(EARLIER_ENDS, ()), memory.cursor]}
 
 
 def _end(group: Watch, now: float, *, holds: bool, out_of_time: bool = False) -> Watch:

@@ -13,6 +13,7 @@ from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.process import ProcessSpec
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.groups import log_name
 from watchtui._core.watch import Tally, Watch
 
 
@@ -49,7 +50,7 @@ def plan_baselines(top: Watch, definitions: Mapping[int | None, Definition]) -> 
             members.append(planned(member, previous, job, logs))
             if watch.kind == "steps":
                 previous, job = member, _last_job(member) or job
-                logs |= {each.target: job for each in member.walk() if each.kind == "log"}
+                logs |= {log_name(each): job for each in member.walk() if each.kind == "log"}
         return replace(watch, members=tuple(members))
 
     return planned(top, None, None, {})
@@ -65,7 +66,7 @@ def _planned_leaf(
 ) -> Watch:
     target = definition.target
     from_end = isinstance(target, LogSpec) and target.begin == "end"
-    if watch.kind == "log" and watch.target in logs and not (from_end and logs[watch.target] is not job):
+    if watch.kind == "log" and log_name(watch) in logs and not (from_end and logs[log_name(watch)] is not job):
         watch = replace(watch, memory=replace(watch.memory, follows_log=True))
     if isinstance(target, ProcessSpec) and target.pid is None and watch.id not in at_once:
         return replace(watch, baseline_by=watch.id)  # a name or a pidfile is looked up when its step begins
