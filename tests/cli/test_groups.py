@@ -151,3 +151,11 @@ def test_saved_lists_a_broken_file_with_its_cause(program):
     (program.home / "watches/good.yaml").write_text("vars: {token: abc}")
     bad, good = program.records("saved")
     assert "not valid YAML" in bad["error"] and good["vars"] == {"token": "***"}
+
+
+def test_a_short_secret_variable_is_in_no_name_or_target(program):
+    steps = [{"file": "x{key}y"}, {"name": "n-{key}", "tcp": "127.0.0.1:{port_key}"}]
+    watch = program.add("--no-start", "--var", "key=q7z", "--var", "port_key=987", steps=steps, timeout=600)
+    record = program.show(watch)
+    assert names(record) == ["x***y", "n-***"] and "127.0.0.1:***" in program.run("show", watch + 2).out
+    assert b"q7z" not in stored_bytes(program)
