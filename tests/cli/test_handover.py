@@ -1,5 +1,7 @@
 """Editing, pausing, notes, the report, channels and a group's progress, through the real command."""
 
+import time
+
 import pytest
 
 from tests.support.waiting import eventually, free_port
@@ -74,3 +76,23 @@ def test_a_channel_is_saved_only_if_its_message_was_sent(program, web):
 def test_the_rest_of_the_config_stays_as_typed(tmp_path, before, after):
     (tmp_path / "config.yaml").write_bytes(before.encode())
     assert with_channel(Home(str(tmp_path), str(tmp_path)), "new", "u").decode() == after
+
+
+def test_the_report_counts_in_words_and_takes_a_time_of_day(program):
+    program.run("wait", "--id", program.add(**FLEET, max_polls=1))
+    report = program.run("report", "--since", time.strftime("%H:%M", time.localtime(time.time() - 3600))).out
+    assert "\n1 needs attention\n" in report and ", a: timed out: " in report and "timed_out" not in report
+
+
+def test_an_edit_of_need_can_end_a_group(program):
+    (program.folder / "a").touch()
+    watch = program.add(**FLEET, origin="night")
+    program.run("wait", "--id", program.show(watch)["members"][0]["id"])
+    assert "more than" in program.run("edit", watch, "--need", 3).err
+    assert program.record("edit", watch, "--need", "50%")["state"] == "done"
+    assert program.record("list", "--origin", "night")["id"] == watch and not program.records("list", "--origin", "day")
+
+
+def test_an_edit_says_that_a_later_step_has_no_baseline(program):
+    watch = program.add("--no-start", steps=[{"file": "a"}, {"file": "b"}], timeout=600)
+    assert "no earlier value" in program.run("edit", watch + 2, "--until", "file.fresh").err

@@ -52,9 +52,9 @@ def test_a_broken_config_is_reported_to_the_client(program, server):
     assert server.running
 
 
-def test_a_wait_is_a_task_for_a_client_that_declares_them_and_has_no_line_of_a_job(program):
-    watch_id = program.add(name="night", steps=[{"name": "job", "exec": "echo private; exit 3"}], timeout=600)
-    server, numbers = program.start("mcp", stdin=subprocess.PIPE), itertools.count(1)
+def asker_with_tasks(server):
+    """Makes requests as a client that declares the tasks extension."""
+    numbers = itertools.count(1)
     meta = {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {"extensions": {"io.modelcontextprotocol/tasks": {}}},
@@ -65,9 +65,29 @@ def test_a_wait_is_a_task_for_a_client_that_declares_them_and_has_no_line_of_a_j
         eventually(lambda: server.out.count("\n") == number)
         return json.loads(server.out.splitlines()[-1])["result"]
 
+    return ask
+
+
+def test_a_wait_is_a_task_for_a_client_that_declares_them_and_has_no_line_of_a_job(program):
+    watch_id = program.add(name="night", steps=[{"name": "job", "exec": "echo private; exit 3"}], timeout=600)
+    server = program.start("mcp", stdin=subprocess.PIPE)
+    ask = asker_with_tasks(server)
     with server.process.stdin:
         task = ask("tools/call", name="wait_watch", arguments={"watch_id": watch_id})
         done = eventually(lambda: (now := ask("tasks/get", taskId=task["taskId"]))["status"] != "working" and now)
     assert (task["resultType"], done["status"]) == ("task", "completed")
     assert done["result"]["structuredContent"]["state"] == "failed"
     assert "private" not in server.out and "private" in program.show(watch_id)["detail"]
+
+
+def test_cancelling_a_task_ends_the_wait_and_not_the_watch(program):
+    watch_id = program.add(file="absent", timeout=600)
+    server = program.start("mcp", stdin=subprocess.PIPE)
+    ask = asker_with_tasks(server)
+    with server.process.stdin:
+        task = ask("tools/call", name="wait_watch", arguments={"watch_id": watch_id})["taskId"]
+        ask("tasks/update", taskId=task, inputResponses={})
+        assert ask("tasks/get", taskId=task)["status"] == "working"
+        ask("tasks/cancel", taskId=task)
+        assert ask("tasks/get", taskId=task)["status"] == "cancelled"
+    assert program.show(watch_id)["state"] == "active"

@@ -201,7 +201,9 @@ def _warnings(before: Watch, after: Watch, planned: Mapping[int, Edit]) -> Itera
         if has_lost_its_start(old.memory, edit.definition):
             yield "where the log ended when this watch began is not on record, so it is judged only from here on"
         lacks_files = "file.fresh" in edit.definition.names and old.memory.cursor is None
-        if old.polls and (lacks_files or (edit.definition.needs_baseline and not old.memory.trail)):
+        # A step that has not begun still gets its baseline, if one was planned for it.
+        too_late = old.polls or (old.queued and not old.baseline_by)
+        if too_late and (lacks_files or (edit.definition.needs_baseline and not old.memory.trail)):
             yield "there is no earlier value to compare with, so only what changes after the next poll counts"
     ended = sum(not (member.active or member.skipped) for member in after.members)
     if ended and after.active and any(edit.new_conditions for edit in planned.values()):

@@ -16,6 +16,7 @@ _MOST_MEMBERS = 20
 _LONGEST_DETAIL = 1000
 _WORST_FIRST = (State.FAILED, State.ERRORED, State.TIMED_OUT, State.CANCELLED, State.DONE, State.ACTIVE)
 _SECTIONS = _BAD, _GOING, _DONE, _CANCELLED = "Needs attention", "Still going", "Done", "Cancelled"
+_COUNTED = {_BAD: "need attention", _GOING: "still going", _DONE: "done", _CANCELLED: "cancelled"}
 
 
 class Handover(NamedTuple):
@@ -47,10 +48,10 @@ def sections(handover: Handover) -> dict[str, list[Watch]]:
 def report_text(handover: Handover, *, markdown: bool = False) -> str:
     text, found = as_text if markdown else one_line, sections(handover)
     period = f"{local_time(handover.since, '%Y-%m-%d %H:%M')} to {local_time(handover.now, '%Y-%m-%d %H:%M %z')}"
-    counts = ", ".join(f"{title.lower()}: {len(watches)}" for title, watches in found.items())
+    counts = ", ".join(_count(title, len(watches)) for title, watches in found.items())
     blocks = [
         f"{'# ' * markdown}Watches from {period}",
-        counts.capitalize() or "Nothing has ended, and nothing is being watched.",
+        counts or "Nothing has ended, and nothing is being watched.",
         *map(text, handover.warnings),
     ]
     for title, watches in found.items():
@@ -61,6 +62,10 @@ def report_text(handover: Handover, *, markdown: bool = False) -> str:
             lines += [f"{'  - ' if markdown else '    '}{text(fact)}" for fact in _facts(watch, handover)]
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
+
+
+def _count(title: str, number: int) -> str:
+    return f"{number} {'needs attention' if title == _BAD and number == 1 else _COUNTED[title]}"
 
 
 def _section_of(watch: Watch, handover: Handover) -> str:
@@ -92,7 +97,8 @@ def _facts(watch: Watch, handover: Handover) -> Iterator[str]:
     members = list(below(watch))
     odd = [(name, each) for name, each in members if not each.tally and _is_news(each)]
     for name, member in sorted(odd, key=lambda pair: not went_badly(pair[1]))[:_MOST_MEMBERS]:
-        yield f"watch {member.id}, {name}: {state_word(member)}: {cut(latest(member) or 'not polled yet', 300)}"
+        state = state_word(member) if member.active else headline(member)
+        yield f"watch {member.id}, {name}: {state}: {cut(latest(member) or 'not polled yet', 300)}"
     if len(odd) > _MOST_MEMBERS:
         yield f"and {counted(len(odd) - _MOST_MEMBERS, 'more member')}, listed by: watchtui show {watch.id}"
     notes = [(note, f" on {name}" * bool(name)) for name, each in [("", watch), *members] for note in each.notes]
