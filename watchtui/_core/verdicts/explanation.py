@@ -12,7 +12,7 @@ from watchtui._core.text.formats import JSON
 from watchtui._core.text.printable import cut
 from watchtui._core.text.values import digest, dump_json, spell
 from watchtui._core.verdicts.judgement import Judgement, Outcome
-from watchtui._core.verdicts.reading_warnings import reading_warnings
+from watchtui._core.verdicts.reading_warnings import NEVER_PRESENT, reading_warnings
 from watchtui._core.verdicts.settling import UNSETTLED
 from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch, copy_with
 
@@ -182,7 +182,9 @@ def _from_readings(
 ) -> tuple[str, ...]:
     """A whole new reading replaces the earlier warnings. More log lines, or a poll without text, add to them."""
     kept = watch.explanation.from_readings if reading.failure or reading.rewriting or reading.lines is not None else ()
-    new = reading_warnings(definition, reading, found, ever_read=watch.memory.ever_read)
+    # A reading that only said "absent" doesn't count as a sight of the target.
+    ever_read = watch.memory.ever_read and NEVER_PRESENT not in watch.explanation.from_readings
+    new = reading_warnings(definition, reading, found, ever_read=ever_read)
     return spell_warnings([*kept, *new], mask)[-_MAX_WARNINGS:] if new else kept
 
 

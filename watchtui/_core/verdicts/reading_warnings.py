@@ -14,6 +14,9 @@ from watchtui._core.verdicts.judgement import Judgement, Outcome
 
 # No verdict rests on these searches, so they get little time.
 _SEARCH_SECONDS = 0.2
+NEVER_PRESENT = (
+    "the target was never seen, so its name may be misspelt; to be sure, give stages: not gone(), then gone()"
+)
 
 
 def reading_warnings(definition: Definition, reading: Reading, found: Judgement, *, ever_read: bool) -> list[str]:
@@ -24,6 +27,8 @@ def reading_warnings(definition: Definition, reading: Reading, found: Judgement,
         warnings.append("each line is judged by itself, so to name a line's fields, leave out parse: jsonl")
     if found.outcome in (Outcome.HOLDS, Outcome.FAILS) and reading.failure:
         warnings += _absence_warnings(definition, reading, found, ever_read)
+    if not ever_read and _is_decided_by_readable_absence(definition, reading, found):
+        warnings.append(NEVER_PRESENT)
     for key, each in definition.typed_searches:
         try:
             warnings += _search_warnings(key, each, reading, found) if each.in_text else ()
@@ -51,6 +56,15 @@ def _absence_warnings(definition: Definition, reading: Reading, found: Judgement
     unproven = answered and not found.scope.gone and definition.kind != "command" and "http.status" not in names
     if unproven and found.outcome is Outcome.HOLDS and "reachable" in names:
         yield "it could not be read, which doesn't show that it has been removed; to wait for a removal, write gone()"
+
+
+def _is_decided_by_readable_absence(definition: Definition, reading: Reading, found: Judgement) -> bool:
+    """As by a name that DNS doesn't know, or a 404 in `ok_codes`. A process or a job that has ended was there."""
+    if reading.failure or not reading.absent or definition.kind in ("process", "exec"):
+        return False
+    if found.outcome is Outcome.FAILS:
+        return definition.fail_when is not None and "gone" in definition.fail_when.names
+    return found.holding_since is not None and "gone" in definition.stages[found.stage].until.names
 
 
 def _search_warnings(key: str, each: Search, reading: Reading, found: Judgement) -> Iterator[str]:
