@@ -12,6 +12,7 @@ from watchtui._core.verdicts.outbox import Status
 from watchtui._core.watch import State
 from watchtui._runner import poller
 from watchtui._store import queries
+from watchtui._store.summaries import summaries
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ async def test_a_damaged_watch_is_blocked_and_the_others_go_on(
     database, pair, channel, run_until_idle, program, damage, told
 ):
     sql(damage)
-    assert len(program.records("list")) == len(await queries.summaries(database)) == 2
+    assert len(program.records("list")) == len(await summaries(database)) == 2
     await run_until_idle()
     assert await states(database) == [State.ERRORED, State.DONE]
     assert channel() == ["healthy: done", *["victim: errored"] * told]

@@ -13,13 +13,12 @@ from watchtui._store.rows import (
     WATCH_COLUMNS,
     Change,
     StoredDefinition,
-    Summary,
     definition_from,
     delivery_from,
     watch_from,
     with_members,
 )
-from watchtui._store.sync_reads import BOUNDS, FAILED_ACTION, HAS_FAILED_ACTION, PENDING_COUNTS, Bound, Counts
+from watchtui._store.sync_reads import BOUNDS, FAILED_ACTION, PENDING_COUNTS, Bound, Counts
 
 SELECT_WATCH = f"SELECT {', '.join(WATCH_COLUMNS)} FROM watches"
 SELECT_ONE = f"{SELECT_WATCH} WHERE id = ?"
@@ -74,20 +73,6 @@ async def _paged(
             after = getattr(found, order)
             with suppress(UnknownWatch):  # it was deleted meanwhile
                 yield await watch(database, found.id or 0) if found.tally else found
-
-
-async def summaries(database: Database, since_revision: int = -1) -> list[Summary]:
-    """The watches that have changed since a revision that `ChangeCounters` gave. Deletions show in `ids`."""
-    troubled = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
-    select = (
-        f"SELECT {', '.join(Summary._fields[:-2])}, {troubled}, {HAS_FAILED_ACTION} FROM watches WHERE revision > ?"
-        " AND parent IS NULL"
-    )
-    states = {state.value: state for state in State}
-    return [
-        Summary(row[0], states.get(row[1], State.ERRORED), *row[2:])
-        for row in await database.read(select, since_revision)
-    ]
 
 
 async def ids(database: Database) -> set[int]:

@@ -42,32 +42,6 @@ class StoredDefinition:
     source: Mapping[str, Any] | None = None
 
 
-class Summary(NamedTuple):
-    """What a list shows of a watch. It is light enough to hold for every watch."""
-
-    id: int
-    state: State
-    name: str
-    target: str
-    polls: int
-    max_polls: int | None
-    created_at: float
-    deadline: float | None
-    ended_at: float | None
-    sees: str
-    error: str | None
-    progress: str | None
-    chip: bool
-    message: str | None
-    already: bool
-    late: bool
-    seq: int | None
-    unseen: bool
-    # One of its messages or actions has failed, or is being retried.
-    troubled: bool
-    action_failed: bool
-
-
 class Change(NamedTuple):
     """A poll on which what the watch saw was new."""
 

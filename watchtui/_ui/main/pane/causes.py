@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from watchtui._core.watch import Watch
 from watchtui._ui.details.members import Standing, cause_in_words, standing_of
+from watchtui._ui.phrases import without_name
 
 _SHORT_NAME = 12
 _NAME_PARTS = re.compile(r"(?=[./:\s])")
-_WORD = re.compile(r"[\w.-]*\w")
 
 
 class Cause(NamedTuple):
@@ -33,15 +33,11 @@ def causes(members: Sequence[Watch]) -> list[Cause]:
     lone: dict[tuple[Standing, str], list[Cause]] = defaultdict(list)
     for (standing, words), indexes in alike.items():
         if len(indexes) == 1:
-            lone[standing, _without_name(words, members[indexes[0]])].append(Cause(standing, words, indexes))
+            member = members[indexes[0]]
+            lone[standing, without_name(words, member.name, member.target)].append(Cause(standing, words, indexes))
     for key, same in lone.items():
         found.append(same[0] if len(same) == 1 else Cause(*key, [cause.members[0] for cause in same]))
     return sorted(found, key=lambda cause: (cause.standing, -len(cause.members), cause.members[0]))
-
-
-def _without_name(words: str, member: Watch) -> str:
-    words = words.replace(member.target, "*") if member.target else words
-    return _WORD.sub(lambda word: "*" if word[0] == member.name else word[0], words)
 
 
 def short_names(members: Sequence[Watch]) -> list[str]:
