@@ -1,20 +1,15 @@
 """`watchtui save`"""
 
-from typing import Any
-
 import click
 
 from watchtui._cli.loop import with_database
 from watchtui._cli.output import emit, json_option, note, say
+from watchtui._control.saving import definition_to_save
 from watchtui._core.definitions.export import as_yaml
-from watchtui._core.definitions.sources import declared_variables, to_save
-from watchtui._core.errors import Refusal
+from watchtui._core.definitions.sources import declared_variables
 from watchtui._core.text.printable import one_line
-from watchtui._core.text.templates import references
 from watchtui._home.paths import Home
 from watchtui._home.saved import bare_name, write_saved
-from watchtui._store import queries
-from watchtui._store.database import Database
 
 
 @click.command("save")
@@ -32,7 +27,7 @@ def command(watch_id: int, name: str, force: bool, as_json: bool) -> None:
       watchtui save 14 release
       watchtui add @release --var version=4.3.0
     """
-    keys = with_database(lambda database: _definition(database, watch_id))
+    keys = with_database(lambda database: definition_to_save(database, watch_id))
     path, name = write_saved(Home.find(), name, as_yaml(keys), replace=force), bare_name(name)
     variables = dict(declared_variables(keys))
     if as_json:
@@ -41,16 +36,3 @@ def command(watch_id: int, name: str, force: bool, as_json: bool) -> None:
     say(one_line(f"saved watch {watch_id} as {path}"))
     needed = "".join(f" --var {each}=VALUE" for each, default in variables.items() if default is None)
     note(one_line(f"to use it: watchtui add @{name}{needed}"))
-
-
-async def _definition(database: Database, watch_id: int) -> dict[str, Any]:
-    watch, stored = await queries.watch(database, watch_id, members=False), await queries.definition(database, watch_id)
-    defaults = stored.connector_defaults
-    if stored.source:
-        return to_save(stored.source, defaults.variables)
-    if "group" in stored.keys:
-        raise Refusal(f"watch {watch_id} is a part of group {watch.root}; save that")
-    if references([stored.keys.get("args", {}).get(name) for name in defaults.outside]):
-        raise Refusal(f"an argument of watch {watch_id} came from outside, and in a file it would read a secret")
-    from_group = {key: defaults.preset[key] for key in ("timeout", "every", "poll_timeout") if key in defaults.preset}
-    return to_save({**(from_group if watch.parent else {}), **stored.keys}, {})

@@ -115,3 +115,17 @@ def test_a_shell_runs_the_line(program, command):
     script = f'watchtui() {{ {shlex.join(COMMAND)} "$@"; }}; {line}'
     done = subprocess.run(["sh", "-c", script], env=program.env, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "command"),
+    [
+        ({"exec": "make"}, "add --wait"),
+        ({"file": "a", "after": 3}, "add --wait"),
+        ({"steps": [{"file": "a"}, {"all": [{"exec": "make"}]}]}, "add --wait"),
+        ({"all": [{"file": "a", "notify": ["ops"]}]}, "add --wait"),
+        ({"steps": [{"file": "a"}]}, "wait"),
+    ],
+)
+def test_what_wait_would_refuse_is_copied_as_an_add(keys, command):
+    assert f"watchtui {command} -" in as_command_line({**keys, "timeout": 60})

@@ -45,8 +45,7 @@ def as_yaml(keys: Mapping[str, object]) -> str:
 
 def as_command_line(keys: Mapping[str, object]) -> str:
     """One line for a POSIX shell. What flags can't say is piped in as JSON."""
-    notifies = keys.get("notify") and not is_off(keys["notify"])
-    command = "watchtui add --wait" if notifies or keys.get("on_done") or keys.get("on_fail") else "watchtui wait"
+    command = "watchtui add --wait" if _must_be_stored(keys) else "watchtui wait"
     with suppress(Refusal):
         flat = {key: given for key, given in flatten(keys).items() if given != []}
         words = [
@@ -58,6 +57,15 @@ def as_command_line(keys: Mapping[str, object]) -> str:
     if not document.isprintable():
         document = json.dumps(_in_order(keys))
     return f"printf %s {shlex.quote(document)} | {command} -f -"
+
+
+def _must_be_stored(keys: Mapping[str, object]) -> bool:
+    """It, or a member, has something that `wait` refuses."""
+    notifies = keys.get("notify") and not is_off(keys["notify"])
+    if notifies or any(keys.get(key) for key in ("exec", "after", "on_done", "on_fail")):
+        return True
+    members = keys.get("steps") or keys.get("all")
+    return isinstance(members, list | tuple) and any(map(_must_be_stored, members))
 
 
 def _in_order(keys: Mapping[str, object]) -> dict[str, object]:
