@@ -3,6 +3,7 @@
 The option tables are built from `KINDS` on import, so each test adds the entry in a process of its own.
 """
 
+import re
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.program import PATIENCE, Result
+from watchtui._core.kinds import KINDS
 
 REGISTER = """
 from tests.support.toy_kind import KIND
@@ -88,7 +90,7 @@ def test_the_help_lists_it(watchtui):
 
 def test_the_form_lists_guesses_previews_completes_and_starts_it(in_form):
     in_form(r"""
-        await form.shows("tray:inbox")
+        await form.shows(", tray")
         await form.type("tray:inbox")
         await form.shows("Suffix", "any ending", "tray.entries > 0", "7s")
         await form.fill("suffix", ".pdf")
@@ -121,8 +123,8 @@ def test_the_empty_form_names_every_one_of_many_kinds_at_80_by_24(in_form):
     assert "…" not in screen.partition("A target can be")[2]
 
 
-@pytest.mark.parametrize(("setup", "ending"), [("", "a tool or a tray."), (TEN_MORE, "other kinds.")], ids=["1", "11"])
-def test_the_welcome_screen_names_new_kinds_and_still_fits(python, setup, ending):
+@pytest.mark.parametrize(("setup", "added"), [("", 1), (TEN_MORE, 11)], ids=["1", "11"])
+def test_the_welcome_screen_counts_new_kinds_and_still_fits(python, setup, added):
     out = python(
         setup
         + textwrap.dedent("""
@@ -132,6 +134,7 @@ def test_the_welcome_screen_names_new_kinds_and_still_fits(python, setup, ending
             print(*(line.plain for line in welcome(Board(), Keymap({}), 64, 9)), sep="\\n")
         """)
     ).out
-    assert ending in " ".join(out.split())
+    named, others = re.search(r"to watch (.*) or (\d+) other kinds\.", " ".join(out.split())).groups()
+    assert len(named.split(", ")) + int(others) == len(KINDS) + added
     assert "watchtui demo" in out
     assert max(map(len, out.splitlines())) <= 64

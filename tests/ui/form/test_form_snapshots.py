@@ -45,7 +45,8 @@ async def tool(form):
 
 
 async def fleet(form):
-    await form.type("{host}.json", "\t", "web{01..12}", "\t", 'state == "live"')
+    await form.type("$ cat {host}.json", "\t", "web{01..12}", "\t", 'state == "live"')
+    await form.press("ctrl+r")
     await form.shows("12 members", "Reply of web01", "false now")
 
 

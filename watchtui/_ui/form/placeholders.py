@@ -17,7 +17,7 @@ from watchtui._ui.phrases import kind_nouns
 from watchtui._ui.text import safe
 
 KEPT = "the original's cases are kept"
-TARGET_HELP = "What to watch. Its kind is told from the text, or named: job: ./backup.sh"
+TARGET_HELP = "Also {host} for a fleet, @saved, job: ./backup.sh, or a pasted curl."
 # It fits the Target field at 80 columns, and beside the reply at 120.
 TARGET_PLACEHOLDER = kind_nouns(54, articles=False)
 

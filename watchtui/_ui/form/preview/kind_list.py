@@ -15,7 +15,8 @@ class KindList(Widget):
 
     def render(self) -> Content:
         width, height = self.size
-        examples = [(kind.name, kind.example) for kind in KINDS.values()]
+        # Typed without its kind, a job would be taken for a command, and be run at every poll.
+        examples = [(kind.name, f"{kind.name}: " * kind.supervised + kind.example) for kind in KINDS.values()]
         names = list(KINDS)
         for shown in range(len(names), -1, -1):
             rest = textwrap.wrap(f"^T also offers {', '.join(names[shown:])}", max(width, 1)) if names[shown:] else []
