@@ -13,14 +13,14 @@ from pathlib import Path
 from textual.pilot import Pilot
 
 from watchtui._cli.demo.jobs import Addresses, running_jobs
-from watchtui._cli.demo.watches import add_watches
+from watchtui._cli.demo.watches import add_watches, end_jobs
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._ui.app import Dashboard
 from watchtui._ui.runner_link import RunnerLink
 
-WIDTH, SHORT, TALL = 116, 17, 32
+WIDTH, SHORT, USUAL, TALL = 116, 15, 24, 32
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 
 
@@ -46,6 +46,8 @@ class Camera:
     async def take(self, name: str, height: int) -> None:
         await self._pilot.resize_terminal(WIDTH, height)
         await asyncio.sleep(0.5)
+        self.app.clear_notifications()
+        await asyncio.sleep(0.3)
         svg = self.app.export_screenshot(title="watchtui", simplify=True)
         # An image on a page may not fetch a font, so it names those that are usually installed.
         svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code, monospace", FONTS)
@@ -54,28 +56,30 @@ class Camera:
 
 
 async def tour(camera: Camera, addresses: Addresses) -> None:
-    await camera.ended("search service")
+    await camera.ended("billing API")
+    await asyncio.sleep(7)  # until the build has tests to count
     await camera.press("n")
     camera.fill(f"{addresses.services}/builds/18")
     await camera.press("tab")
     camera.fill('result == "SUCCESS" and tests.passed > 100')
     await asyncio.sleep(1)
-    await camera.take("form", 24)
+    await camera.take("form", USUAL)
     await camera.press("escape")
 
     await camera.ended("router upgrade")
-    camera.select("mail queue")
-    await camera.take("dashboard", SHORT)
-
     await camera.ended("build 18")
+    camera.select("release 4.2.0")
+    await camera.take("dashboard", USUAL)
+
     camera.select("build 18")
     await camera.press("enter")
     await camera.take("history", TALL)
     await camera.press("escape")
 
     await camera.ended("mail queue")
+    await asyncio.sleep(3)  # until the release's third step has a line to show
     camera.app.theme = "paper"
-    camera.select("nightly backup")
+    camera.select("patch night")
     await camera.take("light", SHORT)
 
 
@@ -91,6 +95,7 @@ async def main(home: Home) -> None:
         finally:
             runner.stop()
             runner.join()
+            await end_jobs(home)
 
 
 if __name__ == "__main__":

@@ -20,11 +20,11 @@ _REBOOT_FROM, _REBOOT_UNTIL = 7, 14
 _BUILD_STEPS = ((0, "checkout"), (2, "compile"), (6, "test"))
 _BUILD_ENDS = 18
 _LOG_LINES = (
-    (26, "INFO  Starting Shop 4.2.0"),
+    (24, "INFO  Starting Shop 4.2.0"),
     (28, "INFO  Connected to the database"),
     (30, "WARN  The price cache is cold"),
     (32, "INFO  Warming the price cache"),
-    (35, "INFO  Started Shop in 9.0 seconds"),
+    (35, "INFO  Started Shop in 11.0 seconds"),
 )
 _TICK = 0.1
 
