@@ -173,7 +173,9 @@ async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
         process.stdin.close()
         await soon(lambda: not alive(process.pid))
         assert (await targets.read(spec, cursor=cursor)).facts == {"running": False, "count": 0}
-    ended = Reading(text="", facts={"running": False, "count": 0}, summary="ended; its exit status is not known", absent=True)
+    ended = Reading(
+        text="", facts={"running": False, "count": 0}, summary="ended; its exit status is not known", absent=True
+    )
     assert await targets.read(spec, cursor=cursor) == ended
 
 
