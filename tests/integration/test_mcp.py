@@ -107,7 +107,7 @@ async def test_bad_input_gets_an_answer_with_the_cause_and_stores_nothing(connec
         ("start_watch", WATCH | {"poll_args": {"host": "a", "base_url": web.base}}, "unknown argument"),
         ("start_watch", WATCH | {"poll": "jenkins.get_build", "poll_args": {"base_url": web.base}}, "leave out"),
         ("start_watch", WATCH | {"poll_args": ["a"]}, "poll_args"),
-        ("start_watch", WATCH | {"done_path": "a b]"}, "done_path"),
+        ("start_watch", WATCH | {"done_path": "a..b"}, "done_path"),
         ("start_watch", WATCH | {"timeout_sec": -1}, "timeout_sec"),
         ("get_watch", {"watch_id": 99}, "no watch 99"),
         ("wait_watch", {"watch_id": 99}, "no watch 99"),

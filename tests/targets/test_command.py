@@ -94,7 +94,7 @@ async def test_a_script_behaves_as_under_sh_dash_c(targets, script):
 
 
 def masters(target):
-    title = f"{target._socket_folder}/socket [mux]"
+    title = f"{target._connection._socket_folder}/socket [mux]"
     return [p.pid for p in psutil.process_iter(["cmdline"]) if title in " ".join(p.info["cmdline"] or ())]
 
 
@@ -103,7 +103,7 @@ async def test_ssh_keeps_each_argument_whole_and_logs_in_once(targets, sshd):
     target = targets.open(CommandSpec(("printf", "%s|", "a b", "$HOME;'"), ssh=sshd.host), env=sshd.env)
     assert [(await target.read()).text for _ in range(3)] == ["a b|$HOME;'|"] * 3
     assert sshd.logins() == before + 1
-    [master], folder = masters(target), target._socket_folder
+    [master], folder = masters(target), target._connection._socket_folder
     await target.close()
     await soon(lambda: not alive(master))
     assert not os.path.exists(folder)
