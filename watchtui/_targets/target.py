@@ -1,6 +1,6 @@
 """What every kind of target is given, and what it must offer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -59,3 +59,15 @@ class ExplainsTimeouts(Protocol):
 
     def timed_out(self, text: str) -> Reading:
         """`text` is the usual account, such as "no answer in 30s"."""
+
+
+@runtime_checkable
+class SendsEvents(Protocol):
+    """A target that can tell when a new read may find something new. An event is a hint, and never evidence."""
+
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        """Call `on_event` on the event loop at each change, until `close`. It is called once, after the first read.
+
+        It must neither block nor raise. It also sends an event whenever it has begun to listen, as a change may have
+        come before that.
+        """
