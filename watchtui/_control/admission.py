@@ -45,7 +45,7 @@ def admit(
     hidden = TypedSecrets(environment.hidden, environment.env)
     # First, since one watch may repeat another's secret, and a refusal may quote any of them.
     hidden.notice([(request.keys, request.variables) for request in requests])
-    admitter = Admitter(home, config, environment, hidden, origin, outbox, stdin_used)
+    admitter = Admitter(home, config, environment, hidden, origin, outbox, assistant, stdin_used)
     with admitter.masking_refusals():
         for request in requests if assistant else ():
             check_assistant(Fields(request.keys))

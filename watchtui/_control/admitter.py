@@ -40,6 +40,7 @@ class Admitter:
     hidden: TypedSecrets
     origin: str
     outbox: bool = True
+    assistant: bool = False
     stdin_used: bool = False
     _expander: "Expander | None" = None
 
@@ -85,6 +86,7 @@ class Admitter:
             connector_defaults,
             preset={"origin": self.origin, **notify, **connector_defaults.preset, **inherited},
             forwarded_agent=self.outbox and _has_forwarded_agent(self.environment.env),
+            group_gave_every="every" in inherited,
             variables=expanded.variables,
         )
         admitted = self.checked(keys, expanded.concealed, connector_defaults, secrets)
@@ -141,7 +143,7 @@ class Admitter:
         if "poll" in Fields(keys):
             from watchtui._connectors.translate.start_watch import from_start_watch
 
-            keys, defaults = from_start_watch(expanded.keys, defaults)
+            keys, defaults = from_start_watch(expanded.keys, defaults, until_optional=self.assistant)
         _, target = target_of(Fields(keys, KEYS))
         if not isinstance(target, ToolSpec):
             return keys, defaults, []

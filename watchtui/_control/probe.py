@@ -19,7 +19,7 @@ from watchtui._home.secrets import Secrets
 from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.failures import in_words
 from watchtui._targets.readers import open_supervised, open_target
-from watchtui._targets.target import Context, ExplainsTimeouts, Target
+from watchtui._targets.target import Context, ExplainsTimeouts, SendsEvents, Target
 
 if TYPE_CHECKING:
     from watchtui._targets.supervised.polling import Supervision
@@ -96,6 +96,11 @@ class Probe:
         if reading.failure and reading.failure.cause is Cause.DENIED:
             self._secrets.forget()
         return reading
+
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        """Nothing happens if the target sends no events."""
+        if isinstance(self._target, SendsEvents):
+            self._target.subscribe(on_event)
 
     async def close(self) -> None:
         await self._target.close()

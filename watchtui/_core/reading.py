@@ -34,6 +34,8 @@ class Failure(NamedTuple):
 
     cause: Cause
     text: str
+    # The connection was refused, so no server had any work with the poll.
+    refused: bool = False
 
 
 class Decoding(NamedTuple):
@@ -69,6 +71,8 @@ class CommandState(NamedTuple):
     restarts: bool = False
     # Its command has only just started, or has failed.
     unproven: bool = False
+    # Its command has ended, and the next poll will start it again.
+    has_ended: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +86,8 @@ class Reading:
     failure: Failure | None = None
     # The seconds to wait before the next poll, from the target's Retry-After.
     retry_after: float | None = None
+    # The server counts requests against a rate limit.
+    has_quota: bool = False
     # A log gives these in place of `text`: (how many lines have been read with this one, the line), each judged by
     # itself. When nothing is new it gives its last line again, under the same number.
     lines: Sequence[tuple[int, str]] | None = None

@@ -123,6 +123,8 @@ class Memory:
     # This step goes on after the line that passed an earlier step on the same log. Lines up to this number are used.
     follows_log: bool = False
     skip_lines: int = 0
+    # How many of the watch's polls were made between regular ones.
+    extra_polls: int = 0
     polled_at: float | None = None
     # When the next poll should start; one that starts much later follows a gap.
     due_at: float | None = None

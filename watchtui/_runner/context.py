@@ -8,6 +8,7 @@ from watchtui._home.config import LiveConfig
 from watchtui._home.environment import load_environment
 from watchtui._home.secrets import Secrets
 from watchtui._runner.clock_jumps import ClockJumps
+from watchtui._runner.extra_polls import ExtraPollBudget
 from watchtui._runner.job_clearer import JobClearer
 from watchtui._runner.job_starter import JobStarter
 from watchtui._runner.problem_log import ProblemLog
@@ -42,6 +43,7 @@ class RunnerContext:
         self.job_clearer = JobClearer(database)
         self.change_counters = ChangeCounters(self.home, strict=True)
         self.clock = ClockJumps()
+        self.extra_poll_budget = ExtraPollBudget()
         self._secrets: WeakValueDictionary[str, Secrets] = WeakValueDictionary()
 
     async def secrets(self, environment: str) -> Secrets | None:

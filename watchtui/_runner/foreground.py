@@ -17,6 +17,7 @@ from watchtui._core.watch import Watch
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._runner.clock_jumps import ClockJumps
+from watchtui._runner.extra_polls import ExtraPollBudget
 from watchtui._runner.poller import Poller
 from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
@@ -43,12 +44,13 @@ async def watch_all(
 ) -> AsyncGenerator[tuple[int, Watch], None]:
     """Each watch as it ends, with its position in the batch. Closing this stops the others and their children."""
     secrets = Secrets(batch.environment, lambda: batch.config)
+    budget = ExtraPollBudget()
 
     async def poll(definition: Definition, watch: Watch, position: int, report: Callable[[Watch], None]) -> Watch:
         try:
             probe = Probe(definition, watch.memory.cursor, secrets, home, lambda: batch.config)
             watch = watch if watch.parent else _starting_now(watch)
-            return await Poller(probe, watch, clock, position).run(_Reporter(report))
+            return await Poller(probe, watch, clock, budget, position).run(_Reporter(report))
         except Exception as error:
             return abandon(watch, secrets.mask.text(f"internal error: {type(error).__name__}: {error}"), time.time())
 

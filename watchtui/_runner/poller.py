@@ -7,12 +7,15 @@ from dataclasses import replace
 from typing import Protocol
 
 from watchtui._control.probe import Probe
+from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Reading
 from watchtui._core.verdicts.lifecycle import GRACE, Poll, step
+from watchtui._core.verdicts.pace import pace_of
 from watchtui._core.watch import Watch
 from watchtui._runner.clock_jumps import ClockJumps
+from watchtui._runner.extra_polls import ExtraPollBudget, ExtraPolls
 from watchtui._system.threads import in_thread
 
 # A poll that starts more than this many seconds after the deadline counts as late.
@@ -42,7 +45,9 @@ class PollListener(Protocol):
 class Poller:
     """Polls one watch on its schedule until it has a verdict."""
 
-    def __init__(self, probe: Probe, watch: Watch, clock: ClockJumps, position: int = 0) -> None:
+    def __init__(
+        self, probe: Probe, watch: Watch, clock: ClockJumps, budget: ExtraPollBudget, position: int = 0
+    ) -> None:
         """Pollers that start together give their `position` in line, so that their polls are spread out."""
         self.watch = watch
         self._probe = probe
@@ -55,6 +60,11 @@ class Poller:
         self._wakeup: asyncio.Future[None] | None = None
         self._cut_off: asyncio.Timeout | None = None
         self._late_since: float | None = None
+        pace = pace_of(probe.definition)
+        self._extra_polls = pace and ExtraPolls(pace, watch.every, budget)
+        self._subscribed = False
+        if watch.polls and KINDS[probe.definition.kind].supervised:  # it may have ended while nobody was listening
+            self._on_event()
 
     def set_bound(self, deadline: float | None, max_polls: int | None) -> None:
         if (deadline, max_polls) != (self._deadline, self._max_polls):
@@ -71,23 +81,36 @@ class Poller:
             # A deadline that passed before this poller was there has been missed, by however little.
             late_after = 0 if self._until_deadline() < 0 else _LATE_AFTER
             while self.watch.active:
-                await self._wait()
+                extra = await self._wait()
                 listener.before_poll()
-                await self._poll(listener, late_after)
+                await self._poll(listener, late_after, extra=extra)
                 late_after = _LATE_AFTER
             return self.watch
         finally:
             self._clock.sleepers.discard(self._wake)
+            if self._extra_polls:
+                self._extra_polls.close()
+                self._extra_polls = None
             await self._probe.close()
 
-    async def _wait(self) -> None:
+    async def _wait(self) -> bool:
+        """Wait until a poll is due. True if it is an extra one."""
         while (delay := min(self._due - self._loop.time(), self._until_deadline())) > 0:
+            if self._extra_polls:
+                delay = min(delay, max(self._extra_polls.due() - self._loop.time(), self._retry_after_left()))
+                if delay <= 0:
+                    return True
             self._wakeup = self._loop.create_future()
             timer = self._loop.call_later(delay, self._wake)
             try:
                 await self._wakeup
             finally:
                 timer.cancel()
+        return False
+
+    def _on_event(self) -> None:
+        if self._extra_polls and self._extra_polls.note_event():
+            self._wake()
 
     def _wake(self) -> None:
         if self._wakeup and not self._wakeup.done():
@@ -95,25 +118,33 @@ class Poller:
         if self._cut_off and not self._cut_off.expired():
             self._cut_off.reschedule(self._cut_off_time())
 
-    async def _poll(self, listener: PollListener, late_after: float) -> None:
-        started, interruptions = time.time(), self._clock.interruptions()
+    async def _poll(self, listener: PollListener, late_after: float, *, extra: bool) -> None:
+        started, began, interruptions = time.time(), self._loop.time(), self._clock.interruptions()
         late = -self._until_deadline() > late_after
         self._late_since = self._loop.time() if late else None
         only_just_added = not self.watch.polls and started - self.watch.started_at < _RUNNER_START
-        # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
-        on_time = 0 <= self._loop.time() - self._due < 0.02
-        self._due = (self._due if on_time else self._loop.time()) + self.watch.every
+        if not extra:
+            # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
+            self._due = (self._due if 0 <= began - self._due < 0.02 else began) + self.watch.every
+        if self._extra_polls:
+            self._extra_polls.poll_began(began, extra=extra)
         while True:
             reading = await self._read()
             interrupted = self._clock.interruptions() != interruptions
             if interrupted and not late and (reading is None or reading.failure):
                 self._due = -math.inf  # a suspend may have caused the failure, so poll again
                 return
-            await self._judge(listener, Poll(started, reading, interrupted, late and not only_just_added))
+            await self._judge(listener, Poll(started, reading, interrupted, late and not only_just_added, extra))
             if not (self.watch.active and reading and reading.more):
                 break
         if retry_after := self._retry_after_left():
             self._due = max(self._due, self._loop.time() + retry_after)
+        if self._extra_polls and self.watch.active:
+            age = time.time() - self.watch.started_at
+            self._extra_polls.poll_ended(reading, began, self._loop.time(), age, self._due)
+            if not self._subscribed:  # only now, so that a watch which its first poll decides pays nothing for events
+                self._subscribed = True
+                self._probe.subscribe(self._on_event)
 
     async def _read(self) -> Reading | None:
         if (cut_off := self._cut_off_time()) is not None and cut_off <= self._loop.time():

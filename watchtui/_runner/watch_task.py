@@ -41,6 +41,8 @@ from watchtui._targets.supervised.launch import SupervisorFailed
 class WatchTask:
     """The asyncio task of one active watch, and its poller's `PollListener`."""
 
+    poller_class = Poller
+
     def __init__(
         self,
         context: RunnerContext,
@@ -115,7 +117,7 @@ class WatchTask:
                         self.superseded = True  # it has ended, or is to be loaded again
                         return None
                     watch = replace(watch, job_started_at=time.time())
-                self._poller = Poller(probe, watch, self._context.clock, position)
+                self._poller = self.poller_class(probe, watch, context.clock, context.extra_poll_budget, position)
                 self.set_bound(self._bound)
                 await self._poller.run(self)
                 return None

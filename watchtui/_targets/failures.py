@@ -23,9 +23,9 @@ _SHORTAGES = {
 class Unreadable(Exception):
     """Ends a poll from deep inside a target."""
 
-    def __init__(self, cause: Cause, text: str) -> None:
+    def __init__(self, cause: Cause, text: str, refused: bool = False) -> None:
         super().__init__(text)
-        self.failure = Failure(cause, text)
+        self.failure = Failure(cause, text, refused)
 
 
 def in_words(error: OSError) -> str:
@@ -46,7 +46,7 @@ def of_connection(error: OSError, host: str) -> Failure:
         return Failure(cause, f"can't look up {host}: {in_words(error)}")
     if isinstance(error, PermissionError):
         return Failure(Cause.DENIED, f"this machine forbids connecting to {host}")
-    return shortage(error) or Failure(Cause.DOWN, in_words(error))
+    return shortage(error) or Failure(Cause.DOWN, in_words(error), isinstance(error, ConnectionRefusedError))
 
 
 def of_unix_socket(error: OSError, path: str) -> Failure:

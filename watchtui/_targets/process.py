@@ -3,13 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from watchtui._core.kinds.process import KIND, ProcessSpec
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
 from watchtui._system.paths import split_root
 from watchtui._system.pids import pid_exists
+from watchtui._system.process_exits import ProcessExits
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, in_words, shortage, unreadable
 from watchtui._targets.plain_files import open_plain
@@ -102,6 +103,8 @@ class ProcessTarget:
         self._context = context
         self._known = context.cursor
         self._thread = SerialThread()
+        self._running: Mapping[int, _ProcessInfo] = {}
+        self._exits: ProcessExits | None = None
 
     async def read(self) -> Reading:
         try:
@@ -112,10 +115,17 @@ class ProcessTarget:
                 shortage(error) or Failure(Cause.DENIED, f"{KIND.describe(self._spec)}: {in_words(error)}")
             )
         self._known = reading.cursor or self._known
+        if self._exits:
+            self._exits.follow(self._running)
         return reading
 
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        self._exits = ProcessExits(on_event)
+        self._exits.follow(self._running)
+
     async def close(self) -> None:
-        """Nothing is held between polls."""
+        if self._exits:
+            self._exits.follow(())
 
     def _read(self) -> Reading:
         spec, folder, env = self._spec, self._context.folder, self._context.env
@@ -125,10 +135,11 @@ class ProcessTarget:
             reading = Reading.failed(Cause.DENIED, f"{problem} when the watch was added")
         elif spec.program:
             # One that was found still counts after it has changed its title, or replaced itself by another program.
-            running = _still_running(known["found"]) | _named(spec.program, folder, env, known["starters"])
-            known, reading = {**known, "found": _starts(running)}, _report(running)
+            self._running = _still_running(known["found"]) | _named(spec.program, folder, env, known["starters"])
+            known, reading = {**known, "found": _starts(self._running)}, _report(self._running)
         else:
-            reading = _report(_still_running({str(spec.pid or known["pid"]): known["started"]}))
+            self._running = _still_running({str(spec.pid or known["pid"]): known["started"]})
+            reading = _report(self._running)
         return reading if known == self._known else replace(reading, cursor=known)
 
 

@@ -24,12 +24,12 @@ NO_DONE_CONDITION = "say when the job is done: give done_match or done_path"
 
 
 def from_start_watch(
-    node: Mapping[str, object], connector_defaults: ConnectorDefaults
+    node: Mapping[str, object], connector_defaults: ConnectorDefaults, *, until_optional: bool = False
 ) -> tuple[dict[str, object], ConnectorDefaults]:
-    """With no done condition, that of the tool's preset applies."""
+    """With `until_optional` and no done condition, that of the tool's preset applies."""
     fields = Fields(node, (*_SHARED, *_PACE, *_WORDING))
     tool, args = fields.need("poll", tool_name), fields.get("poll_args", tool_args, {})
-    shared = shared_keys(fields, lookup_in({}), _TIMEOUT, until_optional=True)
+    shared = shared_keys(fields, lookup_in({}), _TIMEOUT, until_optional=until_optional)
     keys = {"name": name_for(tool, args), "tool": tool, "args": args, **shared}
     keys |= {ours: wording for theirs, ours in _WORDING.items() if (wording := fields.get(theirs, text, "").strip())}
     withheld = WITHHELD if "until" in keys else _ALWAYS_WITHHELD

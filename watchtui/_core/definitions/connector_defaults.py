@@ -29,5 +29,7 @@ class ConnectorDefaults:
     warnings: tuple[str, ...] = ()
     # It was stored from a login whose ssh agent is forwarded, and so will go with that login.
     forwarded_agent: bool = False
+    # The preset's `every` was given by the user, beside the `steps` or `all` that this watch is a member of.
+    group_gave_every: bool = False
     # The variables that were filled in when the watch was added, for `edit` and `save`.
     variables: Mapping[str, str] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from watchtui._core.text.lazy_regex import lazy_regex
 _IPV6 = r"[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(?:%[\w.-]+)?"
 _NAME = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?"
 _ADDRESS = lazy_regex(rf"(?:\[(?P<ipv6>{_IPV6})\]|(?P<name>{_NAME}))(?::(?P<port>[0-9]+))?|(?P<bare_ipv6>{_IPV6})")
+_LOOPBACK = lazy_regex(r"(?:[\w.-]+\.)?localhost\.?|127(?:\.[0-9]{1,3}){3}|0\.0\.0\.0|::1?", re.IGNORECASE)
 _MAX_CHARACTERS = 1000
 
 
@@ -39,6 +40,11 @@ def split_scheme(node: object, *schemes: str) -> tuple[str | None, str]:
     if scheme.lower() not in schemes:
         raise Refusal("write it with no scheme" + "".join(f", or with {name}://" for name in schemes))
     return scheme.lower(), rest
+
+
+def is_loopback(host: str) -> bool:
+    """Going by its spelling alone, since a lookup may hang."""
+    return bool(_LOOPBACK.fullmatch(host))
 
 
 def split_port(typed: str) -> tuple[str, int | None]:

@@ -53,6 +53,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: (f"{spec.ssh}: " if spec.ssh else "") + " ".join(as_shell_text(spec.run).split()),
     reader="watchtui._targets.readers:open_command",
+    host=lambda spec: spec.ssh or "",
     main_key="run",
     options=(OK_CODES._replace(placeholder="0"), SSH),
     facts=("exit_code", "stderr"),

@@ -94,6 +94,12 @@ class Syntax(NamedTuple):
         port = f":{settings['port']}" if settings.get("port", "").strip(",") else ""
         return server + port + (f"/{settings['dbname']}" if "dbname" in settings else "")
 
+    def host(self, url: str) -> str:
+        """As `Kind.host` gives it. A URL that names none leaves it to the environment."""
+        settings = {} if is_reference(url) else self.parse(url)
+        host = settings.get("socket") or settings.get("hostaddr") or settings.get("host", "")
+        return "localhost" if host.startswith("/") else host
+
     def _from_url(self, text: str) -> Settings:
         url = _URL.match(text)
         if not url or url["scheme"].lower() not in self.schemes:

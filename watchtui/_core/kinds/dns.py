@@ -80,6 +80,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: f"{spec.host} {spec.record}",
     reader="watchtui._targets.deferred:dns",
+    host=lambda spec: spec.resolver.host if spec.resolver else "",
     main_key="host",
     options=(
         Option("record", "TYPE", "The type of DNS record (default A).", placeholder="A"),

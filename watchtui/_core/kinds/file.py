@@ -22,6 +22,7 @@ KIND = Kind(
     parse=lambda fields: FileSpec(fields.need("path", path)),
     describe=lambda spec: spec.path,
     reader="watchtui._targets.file:FileTarget",
+    host=lambda spec: "localhost",
     main_key="path",
     facts=("exists", "size", "age", "count", "path", "modified", "fresh", "quiet"),
     until="file.exists",

@@ -52,6 +52,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: f"{spec.address}/{spec.service}".removesuffix("/"),
     reader="watchtui._targets.deferred:grpc",
+    host=lambda spec: spec.address.host,
     main_key="address",
     options=(Option("service", "NAME", "The gRPC service to ask about.", placeholder="the whole server"), VERIFY),
     until='status == "SERVING"',

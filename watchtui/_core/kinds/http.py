@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -112,6 +113,12 @@ def _describe(spec: HttpSpec) -> str:
     return re.sub(r"^https?://([^/?#]*@)?", "", spec.url, flags=re.IGNORECASE).partition("?")[0].rstrip("/")
 
 
+def _host(spec: HttpSpec) -> str:
+    with suppress(ValueError):  # it may be a URL only once its secrets are filled in
+        return "localhost" if spec.socket else urlsplit(spec.url).hostname or ""
+    return ""
+
+
 def _with_scheme(typed: str) -> str:
     if "://" in typed or _URL.match(typed) or TOKEN.match(typed):
         return typed
@@ -128,6 +135,7 @@ KIND = Kind(
     parse=_parse,
     describe=_describe,
     reader="watchtui._targets.http.target:HttpTarget",
+    host=_host,
     main_key="url",
     options=(
         Option("method", "METHOD", "The HTTP method (default GET).", placeholder="GET"),

@@ -39,6 +39,8 @@ class Kind(NamedTuple):
     # What is doubtful about the target as it is given. Each warning says what to type instead.
     warnings: Callable[[Any], Iterable[str]] = lambda spec: ()
     every: float = 1
+    # The host that a poll asks: "localhost" for this machine's own files, processes and sockets, and "" if unknown.
+    host: Callable[[Any], str] = lambda spec: ""
     # "module:function" that notes, when a watch is added, what its first poll will compare with.
     baseline: str | None = None
     # Its reading is lines, each judged by itself.

@@ -52,6 +52,7 @@ KIND = Kind(
     parse=_parse,
     describe=_describe,
     reader="watchtui._targets.readers:open_log",
+    host=lambda spec: spec.ssh or "localhost",
     main_key="path",
     options=(Option("from", "start|end", "Where to begin reading the log.", placeholder="start"), SSH),
     facts=("exists", "lines"),

@@ -30,6 +30,7 @@ KIND = Kind(
     parse=lambda fields: fields.need("host", _host),
     describe=lambda spec: spec.host,
     reader="watchtui._targets.deferred:ping",
+    host=lambda spec: spec.host,
     main_key="host",
     facts=("ms",),
     until="reachable",

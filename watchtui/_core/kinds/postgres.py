@@ -57,6 +57,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: SYNTAX.describe(spec.url),
     reader="watchtui._targets.databases.target:PostgresTarget",
+    host=lambda spec: SYNTAX.host(spec.url),
     main_key="url",
     options=(QUERY, PARAMETERS),
     facts=("in_recovery",),

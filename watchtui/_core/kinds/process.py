@@ -46,6 +46,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: f"pid {spec.pid}" if spec.pid else f"process {spec.program or spec.pidfile}",
     reader="watchtui._targets.process:ProcessTarget",
+    host=lambda spec: "localhost",
     main_key="pid",
     options=(
         Option("program", "NAME", "Watch the processes of this program or script."),

@@ -79,6 +79,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: SYNTAX.describe(spec.url),
     reader="watchtui._targets.databases.target:RedisTarget",
+    host=lambda spec: SYNTAX.host(spec.url),
     main_key="url",
     options=(QUERY,),
     until="reachable",

@@ -43,6 +43,7 @@ KIND = Kind(
     parse=lambda fields: fields.need("address", _address),
     describe=_describe,
     reader="watchtui._targets.tcp:TcpTarget",
+    host=lambda spec: "localhost" if spec.socket else spec.host,
     main_key="address",
     facts=("closed",),
     until="reachable",

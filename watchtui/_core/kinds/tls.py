@@ -51,6 +51,7 @@ KIND = Kind(
     parse=_parse,
     describe=lambda spec: f"{spec.server_name} at {spec.address}" if spec.server_name else str(spec.address),
     reader="watchtui._targets.deferred:tls",
+    host=lambda spec: spec.address.host,
     main_key="address",
     options=(Option("server_name", "NAME", "The name that the certificate must have.", placeholder="the host"), VERIFY),
     facts=("valid", "cert_days", "serial", "issuer", "names"),

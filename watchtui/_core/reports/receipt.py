@@ -105,7 +105,7 @@ def _definition_fields(history: History) -> Iterator[_Field]:
 
 
 def _time_fields(watch: Watch, now: float) -> Iterator[_Field]:
-    yield "polls", None if watch.tally else f"{polls_made(watch)}, every {spell_duration(watch.every)}"
+    yield "polls", None if watch.tally else f"{polls_made(watch)}, {_pace(watch)}"
     origin = f" (origin: {watch.origin})" if watch.origin else ""
     yield "added" if watch.queued else "started", local_time(watch.started_at) + origin
     if watch.ended_at is not None:
@@ -159,3 +159,8 @@ def _timeline(history: History) -> Iterator[str]:
         previous = change.number
         poll = str(change.poll).ljust(len(str(changes[-1].poll)))
         yield f"{local_time(change.at, form)}  poll {poll}  {cut(what_was_new(history, index), _LONGEST_ROW)}"
+
+
+def _pace(watch: Watch) -> str:
+    extra = watch.memory.extra_polls
+    return f"every {spell_duration(watch.every)}" + (f", with {extra} of them in between" if extra else "")

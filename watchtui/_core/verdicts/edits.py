@@ -51,6 +51,7 @@ def _started_again(memory: Memory, definition: Definition) -> Memory:
         first_cursor=first_cursor,
         follows_log=memory.follows_log,
         skip_lines=memory.skip_lines,
+        extra_polls=memory.extra_polls,
         # The next poll is made at once, unless the server has asked for a delay.
         not_before=memory.not_before,
         polled_at=memory.polled_at if memory.not_before else None,

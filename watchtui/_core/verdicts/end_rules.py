@@ -24,16 +24,30 @@ _REBOOT_ERRORS, _REBOOT_SECONDS = 10, 300
 def end_after_reading(
     definition: Definition, watch: Watch, before: Memory, reading: Reading, found: Judgement, now: float, mask: Mask
 ) -> End | None:
-    """Every rule but the bound. `watch` already holds this reading, and `before` is its memory without it."""
+    """The rules that one poll can meet. `watch` already holds this reading, and `before` is its memory without it."""
     decided = _decided_by_condition(definition, watch, reading, found, mask)
     return (
         _permanent_error(definition, watch, reading, found, before)
         or job_rules.no_exit_status(reading)
         or job_rules.command_end(definition, watch, reading, found, decided)
         or _gone_for_good(watch, reading)
-        or _too_many_errors(definition, watch, reading, watch.memory, now)
-        or _oscillating(definition, watch.memory)
     )
+
+
+def end_by_repetition(definition: Definition, watch: Watch, reading: Reading, now: float) -> End | None:
+    """The rules that count polls in a row."""
+    return _too_many_errors(definition, watch, reading, watch.memory, now) or _oscillating(definition, watch.memory)
+
+
+def is_left_to_regular_poll(end: End | None, reading: Reading) -> bool:
+    """Whether an extra poll that came to this end is to be ignored.
+
+    It may have caught a passing state, such as a server that answers 403 while it starts, or a file just before its
+    `chmod`. A line stays as it is, and so does a job that could not be started.
+    """
+    if end is None or reading.lines is not None or (reading.failure and reading.failure.cause is Cause.UNKNOWABLE):
+        return False
+    return end[0] in (Reason.UNREADABLE, Reason.AMBIGUOUS)
 
 
 def _permanent_error(

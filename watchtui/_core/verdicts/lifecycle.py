@@ -8,7 +8,12 @@ from watchtui._core.kinds import describe
 from watchtui._core.reading import Cursor, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts import job_rules
-from watchtui._core.verdicts.end_rules import bound_reached, end_after_reading
+from watchtui._core.verdicts.end_rules import (
+    bound_reached,
+    end_after_reading,
+    end_by_repetition,
+    is_left_to_regular_poll,
+)
 from watchtui._core.verdicts.explanation import spell_warnings, with_reading
 from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement
@@ -46,9 +51,15 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         return watch
     reading, found, end = poll.reading, None, None
     if reading is not None:
-        watch, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
+        judged, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
+        if poll.extra and is_left_to_regular_poll(end, reading):
+            return copy_with(watch, memory=copy_with(watch.memory, cursor=judged.memory.cursor))
+        watch = judged
+        if not end and poll.counts_in_a_row:
+            end = end_by_repetition(definition, watch, reading, now)
     unfinished = reading is not None and reading.more and end is None
-    watch = copy_with(watch, polls=watch.polls + (not unfinished))
+    if not unfinished:
+        watch = _with_poll_counted(watch, poll, decides=end is not None)
     if found and (progress := progress_line(definition, watch, found, now, mask)) != watch.progress:
         watch = copy_with(watch, progress=progress)
     if end is None and not unfinished:
@@ -74,6 +85,15 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         ended_at=now,
     )
     return with_final_message(definition, watch, found, now, mask)
+
+
+def _with_poll_counted(watch: Watch, poll: Poll, *, decides: bool) -> Watch:
+    if not poll.extra:
+        return copy_with(watch, polls=watch.polls + 1)
+    if watch.max_polls is not None and not decides:  # a job's or a stream's, whose output must not use up its bound
+        return watch
+    memory = copy_with(watch.memory, extra_polls=watch.memory.extra_polls + 1)
+    return copy_with(watch, polls=watch.polls + 1, memory=memory)
 
 
 def with_baseline(definition: Definition, watch: Watch, reading: Reading, now: float) -> Watch:

@@ -70,10 +70,13 @@ def next_memory(
         # Templates can still use what an earlier log line, or the last readable poll, captured.
         captured={**before.captured, **captured} if failure or reading.lines is not None else captured,
     )
+    if failure and not poll.counts_in_a_row:
+        missing_since = memory.missing_since and before.missing_since
+        memory = copy_with(memory, errors=before.errors, errors_since=before.errors_since, missing_since=missing_since)
     holds = found.holding_since is not None
     if memory.states and (failure or holds or found.stage != before.stage):
         memory = copy_with(memory, states=(), states_shown=())
-    if found.scope.unsettled:  # having no fields for one poll is not a state of the job
+    if not poll.counts_in_a_row or found.scope.unsettled:  # having no fields for one poll is not a state of the job
         return memory
     if definition.max_cycles and found.until and not (failure or holds or definition.by_line or reading.rewriting):
         memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)

@@ -18,3 +18,13 @@ class Poll(NamedTuple):
     interrupted: bool = False
     # The deadline passed while nobody was polling.
     late: bool = False
+    # It was made between two regular polls. It can pass or fail a condition, and counts towards no other rule.
+    extra: bool = False
+
+    @property
+    def counts_in_a_row(self) -> bool:
+        """Whether it counts towards errors in a row and oscillation.
+
+        A stream's failure is seen by one poll only, of whichever sort, and only a regular poll starts it again.
+        """
+        return not self.extra or bool(self.reading and self.reading.command and self.reading.command.has_ended)

@@ -27,6 +27,8 @@ UNWATCHED = "unwatched"
 SKIPPING = "skipping"
 
 _SEGMENT = "output-"
+# A glob for the files of the output.
+SEGMENTS = f"{_SEGMENT}*"
 
 
 class Exit(NamedTuple):

@@ -51,7 +51,7 @@ def of_network(error: OSError, host: str) -> Unreadable:
     if isinstance(error, ssl.SSLError):
         return Unreadable(Cause.DOWN, f"TLS: {(getattr(error, 'reason', None) or 'failed').replace('_', ' ').lower()}")
     failure = of_connection(error, host)
-    return Unreadable(failure.cause, failure.text or "the server closed the connection")
+    return Unreadable(failure.cause, failure.text or "the server closed the connection", failure.refused)
 
 
 async def connect(host: str, port: int) -> socket.socket:

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from watchtui._core.kinds.file import FileSpec
@@ -13,6 +13,7 @@ from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.file.changes import Baseline, take_snapshot
 from watchtui._targets.file.scan import Scan, is_folder
+from watchtui._targets.file_events import FileEvents
 from watchtui._targets.plain_files import open_plain, shell_syntax_warnings
 from watchtui._targets.target import Context
 from watchtui._targets.text import decode
@@ -42,6 +43,7 @@ class FileTarget:
         self._typed = spec.path
         self._context = context
         self._thread = SerialThread()
+        self._events = FileEvents()
         self._stop = threading.Event()
         self._baseline = Baseline.at(context.cursor) if context.cursor else Baseline()
         # The modification time of the file last read, when (monotonic) it was first seen, and if it replaced another.
@@ -57,10 +59,15 @@ class FileTarget:
             self._baseline = Baseline.at(reading.cursor)
         return reading
 
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        self._events.subscribe(on_event)
+
     async def close(self) -> None:
         self._stop.set()
+        self._events.close()
 
     def _read_newest(self, stop: threading.Event) -> Reading:
+        self._events.renew(*split_root(self._typed, self._context.folder, self._context.env))
         for _ in range(_ATTEMPTS):
             reading = Reading()
             try:

@@ -80,7 +80,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
             connection = Connection(SocketStream(await connect(host, port_of(url))))
         except OSError as error:
             failure = of_connection(error, url.host)
-            raise Unreadable(failure.cause, failure.text) from None
+            raise Unreadable(*failure) from None
         try:
             if context:
                 await connection.start_tls(context, host)

@@ -99,7 +99,7 @@ class Trace:
 
 def explain_body_error(error: Exception) -> Unreadable:
     failure = _system_failure(error, "the server") or Failure(Cause.DOWN, CUT_SHORT)
-    return Unreadable(failure.cause, failure.text)
+    return Unreadable(*failure)
 
 
 def _failure_of(error: BaseException, host: str) -> Failure:

@@ -120,11 +120,13 @@ class Session:
             headers.pop("content-length", None)
             status, headers, content = cached.status, {**cached.headers, **headers}, (cached.text, cached.decoding)
         facts = {"status": status, **facts, "headers": headers, "elapsed": round(time.monotonic() - began, 4)}
+        has_quota = pacing.reports_rate_limit(headers)
         if content is None:
             failure, wait = self._status_failure(plan.server, status, headers, error_body)
             if self._is_watched_url:
                 failure = advice.with_ok_codes_hint(self._context, failure, status, headers, error_body)
-            reading = Reading(facts=facts, failure=failure, retry_after=wait, summary=f"HTTP {status}")
+            summary = f"HTTP {status}"
+            reading = Reading(facts=facts, failure=failure, retry_after=wait, has_quota=has_quota, summary=summary)
             return reading, response if response.has_redirect_location else None
         self._pacer.served(plan.server)
         warnings: tuple[str, ...] = ()
@@ -135,6 +137,7 @@ class Session:
             decoding=content[1],
             facts=facts,
             retry_after=pacing.poll_interval(headers),
+            has_quota=has_quota,
             summary=f"HTTP {status}",
             # `ok_codes` makes a 404 readable, and it still says that the thing is not there.
             absent=self._is_watched_url and _CAUSES.get(status) is Cause.MISSING,

@@ -1,11 +1,15 @@
 """A log that is this process's standard input."""
 
+import asyncio
 import os
 import select
 import stat
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Reading
@@ -31,6 +35,8 @@ class Stream(LogFile):
     def __init__(self, descriptor: int) -> None:
         self.ended = threading.Event()
         self.error: OSError | None = None
+        # It is called once, in the reading thread, at the next bytes or the end.
+        self.on_news: Callable[[], object] | None = None
         self._descriptor = descriptor
         self._room = threading.Condition()
         self._head, self._kept, self._dropped = b"", bytearray(), 0
@@ -67,10 +73,18 @@ class Stream(LogFile):
                     self._head = (self._head + chunk[:_MARK_BYTES])[:_MARK_BYTES]
                     self._kept += chunk
                     self._written = time.time()
+                    self._report()
                     self._room.wait_for(lambda: len(self._kept) < _BUFFER_BYTES)
         except OSError as error:
             self.error = error
         self.ended.set()
+        self._report()
+
+    def _report(self) -> None:
+        if on_news := self.on_news:
+            self.on_news = None
+            with suppress(RuntimeError):  # the event loop has closed
+                on_news()
 
 
 class StdinTarget(LogTarget):
@@ -79,12 +93,18 @@ class StdinTarget(LogTarget):
     def __init__(self, spec: LogSpec, context: Context) -> None:
         super().__init__(spec._replace(begin="start"), context)
         self._stream: Stream | None = None
+        self._on_news: Callable[[], object] | None = None
+
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        self._on_news = partial(asyncio.get_running_loop().call_soon_threadsafe, on_event)
+        on_event()
 
     def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
         if self._stream is None:
             self._stream = Stream(0)
             self._stream.ended.wait(_FIRST_SECONDS)
         stream, progress = self._stream, progress or Progress()
+        stream.on_news = self._on_news
         files = progress.files or (FollowedFile(Position(stream.inode), stream),)
         stream.drop_before(files[0].position.offset)
         if not stream.ended.is_set():

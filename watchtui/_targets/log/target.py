@@ -2,13 +2,16 @@
 
 import functools
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
+from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
+from watchtui._targets.file_events import FileEvents
 from watchtui._targets.log.disk import Disk, LocalDisk
 from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
 from watchtui._targets.log.line_filter import Line, LineFilter
@@ -79,6 +82,7 @@ class LogTarget:
         self._missing_warnings = shell_syntax_warnings(spec.path) + (() if spec.ssh else other_host_warnings(spec.path))
         self._context = context
         self._thread = SerialThread()
+        self._events = FileEvents()
         self._cursor = context.cursor
         # None while `from: end` has not found an end yet.
         self._progress = Progress.at(context.cursor) if context.cursor else None
@@ -96,14 +100,21 @@ class LogTarget:
         moved, self._cursor = cursor != self._cursor, cursor
         return replace(reading, cursor=cursor) if moved else reading
 
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        if isinstance(self._disk, LocalDisk):
+            self._events.subscribe(on_event)
+
     async def close(self) -> None:
         self._progress = None
+        self._events.close()
 
     @functools.cached_property
     def _line_filter(self) -> LineFilter | None:
         return None if self._context.patterns is None else LineFilter(self._context.patterns)
 
     def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
+        if not (progress and progress.goals):
+            self._events.renew(*split_root(self._typed, self._context.folder, self._context.env))
         try:
             path = self._disk.refresh()
             progress = progress or Progress.at(end_of(self._disk, path))

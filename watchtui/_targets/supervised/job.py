@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from watchtui._core.kinds.exec import ExecSpec
@@ -53,8 +54,14 @@ class JobTarget:
             command=CommandState(RunState.EXITED, pid, dropped=dropped, ended_at=status.exit.at),
         )
 
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        if self._output:
+            self._output.events.subscribe(on_event)
+
     async def close(self) -> None:
         """The job goes on."""
+        if self._output:
+            self._output.events.close()
 
     def _shell_error(self, look: Look) -> str | None:
         """Shell text that printed nothing but the shell's own complaint is a program that can't be started."""

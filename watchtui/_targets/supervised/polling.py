@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from watchtui._core.reading import Decoding, Reading
 from watchtui._system.serial_thread import SerialThread
-from watchtui._system.supervisor.folder import JobFolder, Status
+from watchtui._system.supervisor.folder import ENDED, SEGMENTS, JobFolder, Status
+from watchtui._targets.file_events import FileEvents
 from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
 from watchtui._targets.log.line_filter import Line
 from watchtui._targets.supervised.launch import Supervisors
@@ -52,6 +53,7 @@ class SupervisedOutput:
         self._supervision = supervision
         self._reader = OutputReader(supervision.folder, context.patterns, context.encoding)
         self._thread = SerialThread()
+        self.events = FileEvents()
         self.place = Place.at(context.cursor)
         self.latest: list[Line] = []
         self._unfinished: Look | None = None
@@ -75,6 +77,7 @@ class SupervisedOutput:
         if unfinished:
             status, goal = unfinished.status, unfinished.goal
         else:
+            self.events.renew(self._supervision.folder.path, ENDED, SEGMENTS)
             status = self._supervision.supervisors.status(self._supervision.folder)
             goal = self._reader.goal(final=not status.supervised)
         lines, after, more = self._reader.next_part(place, goal) if goal else ([], place, False)

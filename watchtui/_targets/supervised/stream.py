@@ -4,6 +4,7 @@ import asyncio
 import math
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -100,8 +101,12 @@ class StreamTarget:
                 self._place.folder.write(READ_UP_TO, look.place.segment.number)
         return self._reading(before, look)
 
+    def subscribe(self, on_event: Callable[[], None]) -> None:
+        self._output.events.subscribe(on_event)
+
     async def close(self) -> None:
         """A stored watch's stream goes on, for the next runner."""
+        self._output.events.close()
         if self._is_temporary:
             await stop_temporary_stream({"temporary": self._place.folder.path})
             self._place.folder.remove_all()
@@ -128,6 +133,7 @@ class StreamTarget:
             first_batch=not self._had_a_batch and look.place.count > 0,
             restarts=ended or look.place.run != before.run,
             unproven=not steady,
+            has_ended=ended,
         )
         self._had_a_batch |= look.place.count > 0 and not look.more
         self._has_worked |= steady

@@ -78,6 +78,7 @@ def _bounds(watch: Watch, scene: Scene) -> str:
         None if polled else f"running for {roughly(now - watch.started_at)}",
         f"{roughly(left)} left" if math.isfinite(left) else None,
         f"told to wait {roughly(told - now)}" if told and told > now else None,
+        f"poll {watch.polls}/{watch.max_polls}" if watch.max_polls else None,
         f"every {spell_duration(watch.every)}" if polled else None,
     )
 
