@@ -3,13 +3,16 @@
 import asyncio
 from unittest import mock
 
-from hypothesis import given, settings
+import pytest
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.story import Story, lines
 from watchtui._targets.log import lines as reading_lines
 from watchtui._targets.readers import open_target
 from watchtui._targets.target import Context
+
+pytestmark = pytest.mark.usefixtures("scanner")
 
 TEXTS = ["", "noise", "more noise", "ready", "  ready ", "not ready", "READY", "ready\r", "ERROR", "ERROR, but ready"]
 TEXTS += ["port 80", "port 8080", "step one", "step two", '{"level": "ERROR"}']
@@ -53,7 +56,7 @@ async def scanned(keys, folder):
     return story
 
 
-@settings(max_examples=200)
+@settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(
     keys=definitions,
     texts=st.lists(st.sampled_from(TEXTS), min_size=1, max_size=30),

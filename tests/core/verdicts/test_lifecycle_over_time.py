@@ -111,7 +111,7 @@ def test_a_capture_is_known_to_conditions_only_on_the_line_that_has_it():
 def test_a_logs_lines_are_skipped_only_if_no_other_could_matter():
     assert Story(log="a", match="x", fail_match="y").definition.patterns == ("x", "y")
     assert Story(log="a", until='"x" in text', stable_for=5).definition.patterns is None
-    assert Story(log="a", match="x", fail_when="level > 3").definition.patterns is None
+    assert Story(log="a", match="x", fail_when="log.lines > 3").definition.patterns is None
 
 
 def test_why_not_yet_tells_how_long_each_value_has_stood_still():

@@ -82,6 +82,17 @@ class Condition:
     def remembers(self) -> bool:
         return bool(self._trackers)
 
+    def line_patterns(self, *, json: bool) -> tuple[str, ...] | None:
+        """Regexes of which a log line must match one to make this true or ambiguous, or None if any line can.
+
+        `json` says that a line's fields are read as JSON.
+        """
+        if self.patterns is not None:
+            return self.patterns
+        from watchtui._core.conditions.line_patterns import line_patterns
+
+        return line_patterns(self._tree, json=json)
+
     def remember(self, scope: Scope, tracked: TrackedValues, now: float) -> TrackedValues:
         """The tracked values after this poll, also of a changed() or unchanged() that `and` or `or` skips."""
         if not self._trackers:

@@ -157,9 +157,9 @@ class Definition:
             return None
         found = list(self.capture.values())
         for condition in self._deciding():
-            if condition.patterns is None:
+            if (patterns := condition.line_patterns(json=self.parse == JSON)) is None:
                 return None
-            found += condition.patterns
+            found += patterns
         # Also the lines which would show that plain text was given as a regex, or the other way round.
         for _, search in self.typed_searches:
             if search.is_regex and may_be_plain_text(search.sought):

@@ -3,19 +3,22 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.patterns import search
 from watchtui._targets.log.encodings import seeks_non_ascii
-from watchtui._targets.log.regex_literals import Literal, ignores_surroundings, required
+
+if TYPE_CHECKING:
+    from watchtui._targets.log.block_scanner import BlockScanner
 
 # Colours and other cursor controls, titles and links, and the `ESC ( B` of `tput sgr0`. None spans a newline.
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
 # After this long on one block, its remaining lines are handed on unsearched, to where a slow regex gets its verdict.
 _SEARCH_SECONDS = 0.5
-_WHOLE_BLOCK_SECONDS = 0.1
-# A literal that is in more lines of a block than this is no shortcut.
-_FEW_LINES = 50
+# Searching this much of a log line by line takes about as long as importing and compiling a block scanner.
+_SMALL_LOG_BYTES = 200_000
 
 Line = tuple[int, str]
 
@@ -30,44 +33,53 @@ def numbered(block: bytes, first: int) -> list[Line]:
     return [(number, text.removesuffix("\r")) for number, text in enumerate(texts, first)]
 
 
+def count_lines(block: bytes) -> int:
+    """`replace` finds newlines with memchr, which at the usual length of a line is far quicker than `count`."""
+    return len(block) - len(block.replace(b"\n", b""))
+
+
 class LineFilter:
-    """Finds matching lines the quickest exact way: by a pattern's literals, one search of the block, or each line."""
+    """Finds one log's matching lines. A block scanner names the candidates, and `regex` confirms each."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self._literals = {pattern: required(pattern) for pattern in patterns}
-        self._blockwise = set(filter(ignores_surroundings, patterns))
+        self._patterns = tuple(dict.fromkeys(patterns))
+        self._bytes_seen = 0
         self.seeks_non_ascii = seeks_non_ascii(patterns)
 
     def matching_lines(self, block: bytes, first: int) -> list[Line]:
         """At least those lines in which a pattern is found."""
-        kept: set[Line] = set()
-        for pattern, literals in self._literals.items():
-            candidates = _holding(literals, block, first) if literals else None
-            if candidates is None:
-                candidates = numbered(block, first) if self._may_be_in(block, pattern) else []
-            kept.update(_matching(pattern, candidates))
-        return sorted(kept)
+        if not self._patterns:
+            return []
+        self._bytes_seen += len(block)
+        scanner, scanned, unscanned = self._plan if self._bytes_seen > _SMALL_LOG_BYTES else (None, (), ())
+        if scanner is None or (ends := scanner.match_ends(block)) is None:
+            return _matching(self._patterns, numbered(block, first))
+        # The first line has no newline before it, by which a prefilter would know its start.
+        kept = _matching(scanned, _lines_at([1, *ends], block, first))
+        return sorted({*kept, *_matching(unscanned, numbered(block, first))}) if unscanned else kept
 
-    def _may_be_in(self, block: bytes, pattern: str) -> bool:
-        if pattern not in self._blockwise:
-            return True
-        text = block.decode(errors="replace")
-        if "^" in pattern or "$" in pattern:
-            text = "\n".join(map(str.strip, text.split("\n")))
-        try:
-            return bool(search(f"(?m){pattern}", text, _WHOLE_BLOCK_SECONDS))
-        except WatchtuiError:
-            self._blockwise.discard(pattern)  # one such as `[^x]*y` runs on over the ends of lines
-            return True
+    @cached_property
+    def _plan(self) -> tuple["BlockScanner | None", Sequence[str], Sequence[str]]:
+        """The scanner, the patterns that it looks for, and the patterns that have no prefilter."""
+        from watchtui._targets.log.block_scanner import block_scanner
+        from watchtui._targets.log.prefilter import prefilter
+
+        found = {pattern: each for pattern in self._patterns if (each := prefilter(pattern))}
+        scanner = block_scanner(tuple(found.values())) if found else None
+        return scanner, list(found), [pattern for pattern in self._patterns if pattern not in found]
 
 
-def _matching(pattern: str, lines: list[Line]) -> list[Line]:
+def _matching(patterns: Sequence[str], lines: list[Line]) -> list[Line]:
     kept: list[Line] = []
     give_up = time.monotonic() + _SEARCH_SECONDS
     for index, line in enumerate(lines):
+        text = line[1].strip()
         try:
-            if search(pattern, line[1].strip(), _SEARCH_SECONDS):
-                kept.append(line)
+            for pattern in patterns:
+                # Conditions see a line without its byte-order mark, and captures see it with it.
+                if text[:1] == "\ufeff" or search(pattern, text, _SEARCH_SECONDS):
+                    kept.append(line)
+                    break
         except WatchtuiError:
             return kept + lines[index:]
         if time.monotonic() > give_up:
@@ -75,20 +87,14 @@ def _matching(pattern: str, lines: list[Line]) -> list[Line]:
     return kept
 
 
-def _holding(literals: Iterable[Literal], block: bytes, first: int) -> list[Line] | None:
-    """The lines that hold one of the literals, or None if they are many."""
-    texts = {table: block.translate(table) if table else block for table in {literal.table for literal in literals}}
-    ends: dict[int, int] = {}
-    for literal in literals:
-        if not literal.text.isascii() and block.isascii():
-            continue
-        text, end = texts[literal.table], 0
-        while (at := text.find(literal.text, end)) >= 0:
-            end = ends[block.rfind(b"\n", 0, at) + 1] = block.find(b"\n", at) + 1
-            if len(ends) > _FEW_LINES:
-                return None
-    lines, number, counted = [], first, 0
-    for start in sorted(ends):
-        number, counted = number + block.count(b"\n", counted, start), start
-        lines.append((number, block[start : ends[start] - 1].decode(errors="replace").removesuffix("\r")))
+def _lines_at(ends: Iterable[int], block: bytes, first: int) -> list[Line]:
+    """The lines that hold the byte before any of these offsets."""
+    lines, number, after = [], first, 0
+    for end in sorted(ends):
+        if end > after:
+            start = block.rfind(b"\n", 0, end - 1) + 1
+            number += count_lines(block[after:start])
+            after = block.index(b"\n", end - 1) + 1
+            lines.append((number, block[start : after - 1].decode(errors="replace").removesuffix("\r")))
+            number += 1
     return lines

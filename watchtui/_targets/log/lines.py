@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from watchtui._core.reading import MAX_LINE_BYTES, TAIL_LINES
-from watchtui._targets.log.line_filter import Line, LineFilter, numbered, without_escapes
+from watchtui._targets.log.line_filter import Line, LineFilter, count_lines, numbered, without_escapes
 from watchtui._targets.log.position import LogFile, Position
 
 # A part ends at whichever it reaches first. Its lines are judged on the event loop, so there must not be many.
@@ -54,8 +54,10 @@ class LineReader:
                 break
             if block:
                 first = count + (not position.numbered)
-                lines = self._line_filter.matching_lines(block, first) if self._line_filter else numbered(block, first)
-                count = first - 1 + _count_lines(block)
+                count = first - 1 + count_lines(block)
+                # The last lines are handed on in any case, so a log that only trickles is never searched here.
+                line_filter = None if count - first < TAIL_LINES and after.offset >= goal else self._line_filter
+                lines = line_filter.matching_lines(block, first) if line_filter else numbered(block, first)
                 kept.update(lines)
                 characters += sum(len(text) for _, text in lines)
                 recent.append((block, count))
@@ -140,8 +142,3 @@ def _past_last(character: bytes, raw: bytes, end: int | None = None) -> int:
     while at > 0 and at % len(character):
         at = raw.rfind(character, 0, at + len(character) - 1)
     return at + len(character) if at >= 0 else 0
-
-
-def _count_lines(block: bytes) -> int:
-    """`replace` finds newlines with memchr, which at the usual length of a line is far quicker than `count`."""
-    return len(block) - len(block.replace(b"\n", b""))
