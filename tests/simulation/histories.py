@@ -17,7 +17,7 @@ from tests.simulation.world import REAL, simulated_world
 
 _BATCH = 100
 _REPORT_SECONDS = 60
-_FIRST = ("histories", "breaches", "crashes", "groups", "jobs", "edits", "pauses", "skips", "afters")
+_FIRST = ("histories", "breaches", "crashes", "groups", "jobs", "edits", "pauses", "skips", "afters", "unpaced")
 
 # A worker keeps one world, and with it the definitions that it has parsed.
 _worker_world = None

@@ -16,6 +16,14 @@ _ORDERS = (
     *(("skip", "kill"), ("extend", 2), ("pause", 0.8), ("pause", 1.5), ("pause", 30)),
     *(("edit", ("failed", "ok")), ("edit", ("failed", "ok")), ("edit", ("ok", "failed"))),
 )
+# After how many seconds the events of one change arrive.
+EVENTS = {
+    "prompt": (0,),
+    "lost": (),
+    "doubled": (0, 0.03),
+    "late": (0.9,),
+    "flooding": tuple(number / 20 for number in range(30)),
+}
 _RUNNER_EVENTS = ("starts", "is killed", "hands over", "is stopped", "dashboard")
 _WEIGHTS = {
     "add": 1,
@@ -39,7 +47,7 @@ def random_steps(seed):
                 after = which if chance.random() < 0.6 else None
                 return pick(list(pick([SINGLES, GROUPS]))), chance.choices(_SAYS, k=3), after
             case "target_changes":
-                return which, pick(_SAYS)
+                return which, pick(_SAYS), pick(list(EVENTS))
             case "user_orders":
                 verb, argument = pick(_ORDERS)
                 return verb, which, argument
@@ -73,6 +81,7 @@ def play(world, steps):
             crashes=sum(process.dead for process in world.processes),
             groups=sum(bool(story.members) for story in stories),
             jobs=len(world.jobs),
+            unpaced=sum(story.plan.unpaced for story in stories),
             afters=sum(bool(story.after) for story in stories),
         )
         return tally
@@ -95,7 +104,8 @@ class History:
     def add(self, kind, says, after):
         self._world.add(kind, says, None if after is None else self._story(after))
 
-    def target_changes(self, which, says):
+    def target_changes(self, which, says, events="lost"):
+        self._world.send_events(EVENTS[events])
         for story in self._story(which).walk() if self._story(which) else ():
             self._world.targets[story.name] = says
 

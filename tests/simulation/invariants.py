@@ -17,3 +17,6 @@ GROUP_VERDICTS = "a group's verdict follows from its members' verdicts"
 GROUP_MOVES_ON = "no group, and no watch that comes after another, is stranded"
 NEW_CONDITIONS = "after an edit, no verdict comes from the old conditions"
 PAUSE_HOLDS = "no poll begins and no job starts during a pause"
+
+PACE = "no watch is polled faster than its pace allows, whatever events come"
+EXTRA_POLLS = "extra polls don't count towards errors in a row"

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 CHANNELS = ("ops", "chat")
 STABLE_FOR = 1.5
+# As given, and also a file's default.
+EVERY = 1
 
 
 class Plan(NamedTuple):
@@ -17,6 +19,8 @@ class Plan(NamedTuple):
     # It has messages and actions, as every outermost watch does.
     tells: bool = False
     name: str = ""
+    # It is given no `every`, so it gets extra polls.
+    unpaced: bool = False
 
 
 def _file(**keys):
@@ -28,19 +32,22 @@ def _group(form, *members, **keys):
 
 
 _FILE, _JOB = _file(), Plan("exec", {})
+_UNPACED = _file(max_errors=3)._replace(unpaced=True)
 SINGLES = {
     "plain": _file(timeout=4),
     "counted": _file(max_polls=3),
     "strict": _file(timeout=4, max_errors=1),
     "steady": _file(timeout=4, stable_for=STABLE_FOR),
+    "unpaced": _file(timeout=4, max_errors=3)._replace(unpaced=True),
+    "unpaced, steady": _file(timeout=3, stable_for=STABLE_FOR)._replace(unpaced=True),
     "job": Plan("exec", {"timeout": 4}),
 }
 GROUPS = {
     "all": _group("all", _FILE, _file(timeout=2, max_errors=1), timeout=4),
-    "fail fast": _group("all", _FILE, _JOB, timeout=4, fail_fast=True),
+    "fail fast": _group("all", _UNPACED, _JOB, timeout=4, fail_fast=True),
     "any": _group("each", _FILE, _FILE, timeout=4, need=1),
     "most": _group("each", _FILE, _FILE, _FILE, timeout=4, need="60%", fail_fast=True),
-    "steps": _group("steps", _file(timeout=2), _JOB, _FILE, timeout=4),
+    "steps": _group("steps", _file(timeout=2), _JOB, _UNPACED, timeout=4),
     "jobs": _group("steps", _JOB, _JOB, timeout=2),
     "fleet, then job": _group("steps", _group("all", _FILE, _FILE, need=1)._replace(tells=True), _JOB, timeout=4),
     "job, then fleet": _group("steps", _JOB, _group("all", _FILE, _JOB, timeout=1.5), timeout=4),
@@ -67,11 +74,12 @@ def definition_of(plan):
     keys = {"name": plan.name, **plan.keys}
     if plan.tells:
         keys |= {"notify": list(CHANNELS), **{key: {"run": [key, "{label}"]} for key in ("on_done", "on_fail")}}
-    polled = {**conditions("ok", "failed"), "max_cycles": "off", "every": 1, "poll_timeout": 2}
+    polled = {**conditions("ok", "failed"), "max_cycles": "off", "poll_timeout": 2}
+    polled |= {} if plan.unpaced else {"every": EVERY}
     if plan.form == "file":
         return keys | polled | {"file": plan.name}
     if plan.form == "exec":
-        return keys | {"exec": [plan.name], "every": 1}
+        return keys | {"exec": [plan.name], "every": EVERY}
     if plan.form == "each":
         return keys | polled | {"each": {"path": [member.name for member in plan.members]}, "file": "{path}"}
     return keys | {plan.form: list(map(definition_of, plan.members))}

@@ -15,6 +15,7 @@ from watchtui._core.verdicts.outbox import Status
 from watchtui._home.lock import RunnerLock
 from watchtui._runner.outbox_worker import OutboxWorker
 from watchtui._runner.parts import RunnerParts
+from watchtui._runner.poller import Poller
 from watchtui._runner.runner import Runner
 from watchtui._runner.watch_task import WatchTask
 from watchtui._store import queries, runner_writes
@@ -126,7 +127,43 @@ class SeesNoNewWork(Runner):
         return False
 
 
+class CountsExtraPolls(WatchTask):
+    class poller_class(Poller):
+        async def _judge(self, listener, poll):
+            await super()._judge(listener, poll._replace(extra=False))
+
+
+class PollsAtEachEvent(WatchTask):
+    class poller_class(Poller):
+        def _on_event(self):
+            self.poll_now()
+
+
+class TrustsEvents(WatchTask):
+    class poller_class(Poller):
+        async def _wait(self):
+            if self._subscribed:
+                self._wakeup = self._loop.create_future()
+                await self._wakeup
+            return await super()._wait()
+
+
+def load_as_if_without_every(*arguments):
+    definition = load_definition(*arguments)
+    return replace(definition, keys={key: value for key, value in definition.keys.items() if key != "every"})
+
+
 BUGS = {
+    "an extra poll counts as an error in a row": Bug(rule.EXTRA_POLLS, with_parts(watch_task=CountsExtraPolls)),
+    "a flood of events is a flood of polls": Bug(
+        rule.PACE,
+        with_parts(watch_task=PollsAtEachEvent),
+        (("unpaced", ["running"]), ("target_changes", 0, "running", "flooding", 1.1)),
+    ),
+    "the timer stops once events come": Bug(rule.ENDS_ONCE, with_parts(watch_task=TrustsEvents)),
+    "a watch that was given `every` gets extra polls": Bug(
+        rule.PACE, Product(load_definition=load_as_if_without_every)
+    ),
     "a cancel overwrites a verdict": Bug(rule.ENDS_ONCE, with_commands(cancel=cancel_even_if_ended)),
     "a verdict overwrites a cancel": Bug(rule.ENDS_ONCE, with_parts(watch_task=OverwritesCancel)),
     "unknown passes for true": Bug(rule.TRUE_VERDICTS, Product(load_definition=load_with_unknown_as_true)),

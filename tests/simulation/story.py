@@ -35,6 +35,9 @@ class Story:
         # Earlier polls on which it held, kept by an edit that left the conditions as they were.
         self.held_before = 0
         self.job_starts = 0
+        # When each poll of a file began, on the steady clock, and the first of the latest run of unreadable ones.
+        self.poll_times = []
+        self.unreadable_since = None
         self.sent = Counter()
         self.actions = []
 

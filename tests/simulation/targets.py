@@ -16,7 +16,8 @@ READINGS = {
     "denied": Reading.failed(Cause.DENIED, "HTTP 401"),
     "hangs": None,
 }
-_POLL_SECONDS, _PREPARE_SECONDS = 0.2, 0.1
+# A slow target gets no extra polls, so those that are to get them are quick.
+_POLL_SECONDS, _QUICK_POLL_SECONDS, _PREPARE_SECONDS = 0.2, 0.06, 0.1
 _GROUP = ProcessGroup(4242, 4242)
 _RUNNING, _NEVER_STARTED = Status(True, _GROUP, None, True), Status(False, None, None, False)
 # A job that is "down" has lost its exit status, and one that is "denied" could not be executed.
@@ -28,17 +29,38 @@ _JOB_ENDS = {
 }
 
 
+class Events:
+    """Stands in for the system's file events. Nobody is ever unsubscribed, so an event can come after the end."""
+
+    def __init__(self, world):
+        self._world = world
+
+    def subscribe(self, on_event):
+        self._world.subscribers.append(on_event)
+
+    def renew(self, *_):
+        pass
+
+    def close(self):
+        pass
+
+
 class Target:
     """What a poll reads."""
 
     def __init__(self, world, name):
         self._world, self._name = world, name
+        self._seconds = _QUICK_POLL_SECONDS if world.witness.stories[name].plan.unpaced else _POLL_SECONDS
+
+    def subscribe(self, on_event):
+        Events(self._world).subscribe(on_event)
 
     async def read(self):
         readings = self._world.witness.poll_began(self._name, me())
         says = self._world.targets[self._name]
+        self._world.witness.file_polled(self._name, says)
         try:
-            await asyncio.sleep(_POLL_SECONDS if READINGS[says] else 3600)
+            await asyncio.sleep(self._seconds if READINGS[says] else 3600)
         except asyncio.CancelledError:
             says = "down"
             raise

@@ -16,7 +16,7 @@ VERDICTS = ("done", "failed", "timed_out", "errored", "cancelled")
 def test_no_history_breaks_an_invariant():
     tally = explore(200)
     assert tally["histories"] == 200
-    seen = (*VERDICTS, "crashes", "groups", "jobs", "edits", "pauses", "skips", "afters")
+    seen = (*VERDICTS, "crashes", "groups", "jobs", "edits", "pauses", "skips", "afters", "unpaced")
     assert all(tally[each] >= 3 for each in seen), tally
 
 

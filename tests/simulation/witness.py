@@ -5,7 +5,7 @@ from collections import Counter
 
 from tests.simulation import invariants as rule
 from tests.simulation.group_checks import earned_states, is_swept, why_stranded
-from tests.simulation.plans import CHANNELS
+from tests.simulation.plans import CHANNELS, EVERY
 from tests.simulation.story import Row
 
 _SELECT = f"SELECT {', '.join(Row._fields)} FROM watches ORDER BY id"
@@ -13,6 +13,7 @@ _SELECT = f"SELECT {', '.join(Row._fields)} FROM watches ORDER BY id"
 _MEMBERS_NEWS = """SELECT 1 FROM outbox JOIN watches ON watches.id = watch_id
                    WHERE root = ? AND json_extract(payload, '$.reported')"""
 _JOB_START_SECONDS = 60
+_EXTRA_POLLS_A_SECOND = 10
 
 
 class Witness:
@@ -21,11 +22,12 @@ class Witness:
     def __init__(self, sqlite, clock):
         self.breaches = []
         self.stories = {}
-        self.crashes = 0
+        self.crashes = self.clock_jumps = 0
         # The orders that were carried out, by verb.
         self.orders = Counter()
         self._sqlite, self._clock = sqlite, clock
         self._rows = []
+        self._pollers = set()
         self._seq = 0
         self._earliest_time = self._latest_time = clock.time()
 
@@ -46,11 +48,25 @@ class Witness:
     def poll_began(self, name, process):
         """Returns the list to which what the target says is to be added."""
         story = self.stories[name]
+        self._pollers.add(process)
         self.require(story.state != "cancelled", rule.CANCEL_WINS, f"{name} was polled")
         self.require(story.state in ("active", "cancelled"), rule.ENDS_ONCE, f"{name} was polled after its verdict")
         self.require(not story.decided_by(process), self._if_edited(story, rule.KEPT), f"{name} was polled again")
         self._check_turn(story, "was polled")
         return story.readings[process]
+
+    def file_polled(self, name, says):
+        story, now = self.stories[name], self._clock.monotonic()
+        story.poll_times.append(now)
+        story.unreadable_since = None if says in ("ok", "running", "failed") else story.unreadable_since or now
+        seconds = now - story.poll_times[0]
+        most = self._most_regular_polls(seconds) + (_EXTRA_POLLS_A_SECOND * seconds + 3 if story.plan.unpaced else 0)
+        polls = len(story.poll_times) - 1  # without the one at the deadline
+        self.require(polls <= most, rule.PACE, f"{name} was polled {polls + 1} times in {seconds:.2f} s")
+
+    def _most_regular_polls(self, seconds):
+        """An order, a jump of the clock or a change of runner may each bring one forward."""
+        return 1 + int(seconds / EVERY + 0.05) + self.orders.total() + self.clock_jumps + len(self._pollers) - 1
 
     def job_started(self, name):
         story = self.stories[name]
@@ -92,6 +108,8 @@ class Witness:
 
     def committed(self, process):
         before, self._rows = self._rows, self._sqlite.execute(_SELECT).fetchall()
+        if process.order and process.order.verb == "edit" and before == self._rows:
+            return  # another edit came in between, so this one has written nothing and will try again
         if process.order:  # a command's first transaction carries out its order
             self._ordered(process.order)
             process.order = None
@@ -181,6 +199,10 @@ class Witness:
         at_bound = self.latest_time() >= (row.deadline or math.inf) or polls >= (row.max_polls or math.inf)
         # One poll can't show that something has held for a while.
         enough = story.times_held() > ("stable_for" in story.plan.keys)
+        if story.state == "errored" and story.plan.unpaced and said == "down" and not at_bound:
+            counted = self._most_regular_polls(story.poll_times[-1] - (story.unreadable_since or story.poll_times[0]))
+            wanted = story.plan.keys.get("max_errors", 10)
+            self.require(counted >= wanted, rule.EXTRA_POLLS, f"{story.name} gave up after {counted} of {wanted}")
         return {
             "done": said == story.holds_on and enough,
             "failed": said == story.fails_on,

@@ -20,7 +20,7 @@ from tests.simulation.invariants import NO_BUGS, NOT_STRANDED
 from tests.simulation.plans import CHANNELS, conditions, definition_of, plan_for
 from tests.simulation.processes import Connection, Process, Shared, me, owned_task
 from tests.simulation.story import Order, Story
-from tests.simulation.targets import Supervisors, Target
+from tests.simulation.targets import Events, Supervisors, Target
 from tests.simulation.virtual_time import VirtualTime
 from tests.simulation.witness import Witness
 from watchtui._control import baseline, editing, probe, watches
@@ -102,6 +102,7 @@ class World:
         # What each target says now, and how each job that was started stands.
         self.targets, self.jobs = {}, {}
         self.processes = []
+        self.subscribers = []
         self.writes_to_crash = None
         self.full_until = self.channels_down_until = 0
         # A runner was stopped or killed, or an `add` was before it could start one.
@@ -155,7 +156,14 @@ class World:
         self.deserted = True
         process.kill()
 
+    def send_events(self, delays):
+        """One after each delay, to every watch that has ever listened."""
+        for on_event in self.subscribers:
+            for delay in delays:
+                self.clock.loop.call_later(delay, on_event)
+
     def set_clock(self, seconds):
+        self.witness.clock_jumps += 1
         self.witness.latest_time()
         self.clock.offset += seconds
         self.witness.latest_time()
@@ -310,6 +318,7 @@ def simulated_world(product=REAL):
         patch.setattr(database, "in_thread", _at_once)
         patch.setattr(sync_reads, "connect", lambda *_: world.sqlite)
         patch.setattr(polling, "SerialThread", _InPlace)
+        patch.setattr(polling, "FileEvents", lambda: Events(world))
         patch.setattr(editing, "in_thread", _at_once)
         patch.setattr(editing, "load_config", lambda home: CONFIG)
         patch.setattr(type(THIS_INSTALL), "changed", lambda _: False)
