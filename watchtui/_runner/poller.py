@@ -125,7 +125,8 @@ class Poller:
         only_just_added = not self.watch.polls and started - self.watch.started_at < _RUNNER_START
         if not extra:
             # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
-            self._due = (self._due if 0 <= began - self._due < 0.02 else began) + self.watch.every
+            on_time = 0 <= began - self._due < max(0.02, min(self.watch.every / 10, 0.1))
+            self._due = (self._due if on_time else began) + self.watch.every
         if self._extra_polls:
             self._extra_polls.poll_began(began, extra=extra)
         while True:
