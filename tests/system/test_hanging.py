@@ -7,7 +7,7 @@ import pytest
 from tests.support.waiting import soon
 from watchtui._system import sockets
 from watchtui._system.serial_thread import SerialThread
-from watchtui._system.threads import in_thread
+from watchtui._system.threads import in_shared_thread, in_thread
 
 
 def resolving_to(*ports):
@@ -40,6 +40,17 @@ async def test_no_call_waits_for_a_thread_and_only_a_few_threads_outlast_their_c
     await soon(lambda: sum(thread.is_alive() for thread in first) < 10)
     second = await asyncio.gather(*(in_thread(work) for _ in range(30)))
     assert set(first) & set(second)
+
+
+async def test_a_hung_call_in_a_shared_thread_holds_up_neither_those_before_it_nor_those_after():
+    release = threading.Event()
+    calls = [lambda: "before", release.wait, lambda: 1 / 0, release.wait, lambda: "after"]
+    before, hung, failing, hung_too, after = map(in_shared_thread, calls)
+    assert (await before, await after) == ("before", "after")
+    with pytest.raises(ZeroDivisionError):
+        await failing
+    release.set()
+    assert await asyncio.gather(hung, hung_too) == [True, True]
 
 
 async def test_hung_lookups_share_a_thread_and_hold_up_no_other_name(monkeypatch):

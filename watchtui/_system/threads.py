@@ -3,17 +3,24 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 _Inbox = SimpleQueue[Callable[[], None]]
+# Gives a future its outcome. It is called in the event loop.
+_Settle = Callable[[], None]
 
 # Starting a thread costs more than most of the work that is done in one, so a few are kept for the next call.
 _SPARE_THREADS = 4
 _idle: list[_Inbox] = []
+# How long a call may be held up by those that share its thread.
+_SHARED_SECONDS = 0.02
+_gathering: dict[asyncio.AbstractEventLoop, "_Batch"] = {}
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
@@ -24,28 +31,94 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     """
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
+    _start(lambda: _tell(loop, _call(work, future)))
+    return future
 
-    def settle(report: Callable[..., None], outcome: object) -> None:
-        if not future.done():
-            report(outcome)
 
-    def run() -> None:
-        report: Callable[..., None]
-        outcome: object
+def in_shared_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+    """For work that mostly costs less than waking a thread does, such as a `stat`.
+
+    Calls that are made in the same turn of the event loop run one after another in one thread. If that takes long,
+    those that have not begun get a thread each, so one that hangs still starves no other.
+    """
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[T] = loop.create_future()
+    if loop not in _gathering:
+        _gathering[loop] = _Batch(loop)
+    _gathering[loop].waiting.append((work, future))
+    return future
+
+
+class _Batch:
+    """Calls that share a thread, and one wake-up of the event loop for their outcomes."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.waiting: deque[tuple[Callable[[], object], asyncio.Future[Any]]] = deque()
+        self._loop = loop
+        self._finished: deque[_Settle] = deque()
+        self._timer = loop.call_later(_SHARED_SECONDS, self._split)
+        loop.call_soon(self._begin)
+
+    def _begin(self) -> None:
+        del _gathering[self._loop]
         try:
-            report, outcome = future.set_result, work()
-        except Exception as error:
-            report, outcome = future.set_exception, error
-        with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-            loop.call_soon_threadsafe(settle, report, outcome)
+            _start(self._work)
+        except RuntimeError:
+            self._split()
 
+    def _work(self) -> None:
+        for work, future in _taken_from(self.waiting):
+            self._finished.append(_call(work, future))
+        _tell(self._loop, self._report)
+
+    def _report(self) -> None:
+        self._timer.cancel()
+        for settle in _taken_from(self._finished):
+            settle()
+
+    def _split(self) -> None:
+        for work, future in _taken_from(self.waiting):
+            try:
+                _start(partial(self._work_alone, work, future))
+            except RuntimeError as error:  # there is no thread to be had
+                _settle(future, future.set_exception, error)
+        self._report()
+
+    def _work_alone(self, work: Callable[[], T], future: asyncio.Future[T]) -> None:
+        _tell(self._loop, _call(work, future))
+
+
+def _taken_from(queue: deque[T]) -> Iterator[T]:
+    """Another thread may be taking from it too."""
+    with contextlib.suppress(IndexError):
+        while True:
+            yield queue.popleft()
+
+
+def _call(work: Callable[[], T], future: asyncio.Future[T]) -> _Settle:
+    try:
+        return partial(_settle, future, future.set_result, work())
+    except Exception as error:
+        return partial(_settle, future, future.set_exception, error)
+
+
+def _settle(future: asyncio.Future[T], report: Callable[..., None], outcome: object) -> None:
+    if not future.done():
+        report(outcome)
+
+
+def _tell(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:
+    with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+        loop.call_soon_threadsafe(callback)
+
+
+def _start(run: Callable[[], None]) -> None:
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = _Inbox()
         threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
     inbox.put(run)
-    return future
 
 
 def _serve(inbox: _Inbox) -> None:

@@ -42,7 +42,7 @@ class FileTarget:
     def __init__(self, spec: FileSpec, context: Context) -> None:
         self._typed = spec.path
         self._context = context
-        self._thread = SerialThread()
+        self._thread = SerialThread(brief=True)
         self._events = FileEvents()
         self._stop = threading.Event()
         self._baseline = Baseline.at(context.cursor) if context.cursor else Baseline()
