@@ -1,20 +1,19 @@
 """Rows: how soon the user hears, once the answer is there."""
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from statistics import median
 
-import psutil
-
 from tests.benchmark.figures import Figure, Peer
-from tests.benchmark.installing import KUBECTL, PUEUE, WATCHTUI
+from tests.benchmark.installing import PUEUE, WATCHTUI
+from tests.benchmark.pods import kubectl_wait
 from tests.benchmark.pueue import start_pueue
 from tests.benchmark.site import Site, site
 from tests.benchmark.terminal import Terminal
-from tests.benchmark.trial import Argv, Trial, stop
-from tests.support.servers.kubernetes import Kubernetes, kubernetes
+from tests.benchmark.trial import Trial, stop
+from tests.benchmark.waiters import exit_of, start_waiting
+from tests.support.servers.kubernetes import kubernetes
 
 _ROUNDS = 9
 # Each round gives the waiting command a different time to settle, so that none falls into step with a tool's own beat.
@@ -27,7 +26,8 @@ def delays(trial: Trial) -> Iterator[Figure]:
     start_pueue(trial)
     runner = trial.start_runner()
     rounds = [
-        (_wait_for_id(trial, server, pause), _kubectl(trial, cluster, pause), _pueue(trial, pause)) for pause in _PAUSES
+        (_wait_for_id(trial, server, pause), kubectl_wait(trial, cluster, pause), _pueue(trial, pause))
+        for pause in _PAUSES
     ]
     ours, kubectl, pueue = map(median, zip(*rounds, strict=True))
     work = "deciding reply to `wait --id` returning"
@@ -43,9 +43,6 @@ def delays(trial: Trial) -> Iterator[Figure]:
     yield Figure("deciding reply to the toast", running, "ms", limit=150, aim=30)
     yield Figure("the same, with the runner in another process", viewing, "ms", limit=150, aim=30)
 
-    polled = median(_watchtui_on_pod(trial, cluster, pause) for pause in (1, 2.5, 4))
-    yield Figure("pod ready to `wait` returning, polled every 5 s", polled, "ms", Peer("`kubectl wait`", kubectl))
-
 
 def _add(trial: Trial, server: Site) -> tuple[str, int]:
     path = f"/down/{len(server.decided)}"
@@ -55,9 +52,9 @@ def _add(trial: Trial, server: Site) -> tuple[str, int]:
 
 def _wait_for_id(trial: Trial, server: Site, pause: float) -> float:
     path, watch_id = _add(trial, server)
-    waiting = _start_waiting(trial, [WATCHTUI, "wait", "--id", str(watch_id)], pause)
+    waiting = start_waiting(trial, [WATCHTUI, "wait", "--id", str(watch_id)], pause)
     server.raised.add(path)
-    return (_exit_of(waiting) - server.decided[path]) * 1000
+    return (exit_of(waiting) - server.decided[path]) * 1000
 
 
 def _toast(trial: Trial, server: Site, terminal: Terminal, pause: float) -> float:
@@ -70,45 +67,11 @@ def _toast(trial: Trial, server: Site, terminal: Terminal, pause: float) -> floa
     return (shown - server.decided[path]) * 1000
 
 
-def _kubectl(trial: Trial, cluster: Kubernetes, pause: float) -> float:
-    pod = f"kubectl-{pause:.3f}"
-    return _after_pod_is_ready(trial, cluster, pod, [KUBECTL, "wait", "--for=condition=Ready", f"pod/{pod}"], pause)
-
-
-def _watchtui_on_pod(trial: Trial, cluster: Kubernetes, pause: float) -> float:
-    pod = f"watchtui-{pause:.3f}"
-    argv: Argv = [WATCHTUI, "wait", "--tool", "kubernetes.pod", "--arg", f"name={pod}"]
-    return _after_pod_is_ready(trial, cluster, pod, argv, pause)
-
-
-def _after_pod_is_ready(trial: Trial, cluster: Kubernetes, pod: str, argv: Argv, pause: float) -> float:
-    cluster.create_pod(pod)
-    waiting = _start_waiting(trial, argv, pause)
-    cluster.set_pod_status(pod, "Running", ready=True)
-    ready = time.monotonic()
-    return (_exit_of(waiting) - ready) * 1000
-
-
 def _pueue(trial: Trial, pause: float) -> float:
     gate = trial.folder / f"gate-{pause:.3f}"
     os.mkfifo(gate)
     task = trial.run([PUEUE, "add", "--print-task-id", "cat", gate]).strip()
     with gate.open("w"):  # the task ends when this is closed
-        waiting = _start_waiting(trial, [PUEUE, "wait", task], pause)
+        waiting = start_waiting(trial, [PUEUE, "wait", task], pause)
     ended = time.monotonic()
-    return (_exit_of(waiting) - ended) * 1000
-
-
-def _start_waiting(trial: Trial, argv: Argv, pause: float) -> psutil.Popen:
-    waiting = trial.start(argv, stdout=subprocess.PIPE)
-    time.sleep(pause)
-    if waiting.poll() is not None:
-        raise RuntimeError(f"{argv} didn't wait")
-    return waiting
-
-
-def _exit_of(waiting: psutil.Popen) -> float:
-    waiting.communicate()
-    if waiting.returncode:
-        raise RuntimeError(f"{waiting.args} exited with {waiting.returncode}")
-    return time.monotonic()
+    return (exit_of(waiting) - ended) * 1000

@@ -35,14 +35,17 @@ class Inputs:
     with_secrets: frozenset[str] = frozenset()
     # The reply so far, in a tool that makes several requests.
     poll: object = None
+    # The `kind` and `name` that an `events` command is run for.
+    subject: Mapping[str, str] | None = None
 
     def value(self, token: str) -> object:
         """Empty if it is not set, and None if the token is not one of ours."""
         place, dot, _ = token.partition(".")
-        if not dot or not (place in _OWN_PLACES or (place == "poll" and self.poll is not None)):
+        places = {"args": self.args, "settings": self.settings, "poll": self.poll, "object": self.subject}
+        if not dot or (place not in _OWN_PLACES and places.get(place) is None):
             return None
         try:
-            value = follow({"args": self.args, "settings": self.settings, "poll": self.poll}, token)
+            value = follow(places, token)
         except LookupError:
             value = self.referenced.get(token)
         return "" if value is None else value

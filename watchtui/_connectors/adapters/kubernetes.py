@@ -65,7 +65,9 @@ class ReadyObjects(_Selection):
         ready = sum(readiness.state == "ready" for readiness, _ in judged)
         if self.args.get("selector"):
             text = f"{ready} of {len(objects)} ready" + ("" if state == "ready" else f"; {_name(worst)}: {text}")
-        return {"state": state, "text": text, "ready": ready, "total": len(objects)}
+        readiness = {"state": state, "text": text, "ready": ready, "total": len(objects)}
+        more_may_come = self.args.get("selector") and any(map(_is_of_stateful_set, objects))
+        return readiness | {"more_may_come": True} if more_may_come else readiness
 
 
 class DeletedObjects(_Selection):
@@ -121,6 +123,11 @@ def _objects(poll: Object) -> list[Object] | None:
     items = poll.get("items") if str(poll.get("kind")).endswith("List") and "items" in poll else [poll]
     is_known = isinstance(items, list) and all(field(each, "kind") and field(each, "metadata") for each in items)
     return items if is_known else None
+
+
+def _is_of_stateful_set(item: Object) -> bool:
+    owners = field(item, "metadata.ownerReferences")
+    return isinstance(owners, list) and any(field(owner, "kind") == "StatefulSet" for owner in owners)
 
 
 def _name(item: Object) -> str:

@@ -93,6 +93,20 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
+class Events:
+    """A command that prints a line whenever a shell tool may have something new to report, as templates."""
+
+    command: Command
+    # KIND/NAME or KIND, where KIND may be several with commas. They are `{object.kind}` and `{object.name}`.
+    objects: str
+    rewrite: tuple[tuple[str, str], ...]
+    # Arguments that are added while they are the same for all the watches that share the command.
+    narrow: tuple[str | tuple[str, ...], ...]
+    # A regex for the line on stderr which says that the command has begun to listen.
+    listening: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     """A reply that means that the target could not be read, and why."""
 
@@ -130,6 +144,7 @@ class Tool:
     timeout: float | None = None
     exchanges: tuple[Exchange, ...] = ()
     command: Command | None = None
+    events: Events | None = None
     dialogue: Dialogue | None = None
     # A key of ADAPTERS.
     adapter: str | None = None

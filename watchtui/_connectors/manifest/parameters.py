@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -58,7 +58,7 @@ def read_parameter(name: str, node: object) -> Parameter:
         secret=is_secret(name, kind, fields),
         keeps_slashes=encoding == "none",
         has_segments=encoding == "path_segments",
-        rewrite=fields.get("rewrite", listed(_rewrite), ()),
+        rewrite=fields.get("rewrite", listed(read_rewrite), ()),
         pattern=fields.get("pattern", regex),
         for_assistants=fields.get("assistants", switch, True),
     )
@@ -73,9 +73,16 @@ def regex(node: object) -> str:
     return source
 
 
-def _rewrite(node: object) -> tuple[str, str]:
+def read_rewrite(node: object) -> tuple[str, str]:
     fields = Fields(node, ("match", "to"))
     return fields.need("match", regex), fields.get("to", text, "")
+
+
+def rewritten(rules: Iterable[tuple[str, str]], typed: str) -> str:
+    """Raises TimeoutError."""
+    for source, replacement in rules:
+        typed = compile_pattern(source).sub(replacement.replace("\\", "\\\\"), typed, timeout=TIME_LIMIT)
+    return typed
 
 
 def is_set(value: object) -> bool:
@@ -126,7 +133,7 @@ def _checked(parameter: Parameter, value: object) -> object:
     typed = spell(value)
     if "\0" in typed or re.search("[\ud800-\udfff]", typed):
         raise Refusal("must be valid text, without NUL characters")
-    typed = _rewritten(parameter, typed)
+    typed = _matched(parameter, typed)
     if parameter.keeps_slashes and (re.search(r"[?#]", typed) or ".." in re.split(r"[/\\;]", unquote(typed))):
         raise Refusal('must be a path without "..", "?" or "#"')
     if parameter.has_segments and ".." in re.split(r"[/\\;]", typed):
@@ -156,13 +163,11 @@ def _names(value: object) -> list[str]:
     return [name for each in value if (name := spell(each).strip())]
 
 
-def _rewritten(parameter: Parameter, typed: str) -> str:
+def _matched(parameter: Parameter, typed: str) -> str:
     if (parameter.rewrite or parameter.pattern) and len(typed) > _LONGEST_REWRITTEN:
         raise Refusal(f"must be at most {_LONGEST_REWRITTEN:,} characters long")
     try:
-        for source, replacement in parameter.rewrite:
-            as_typed = replacement.replace("\\", "\\\\")
-            typed = compile_pattern(source).sub(as_typed, typed, timeout=TIME_LIMIT)
+        typed = rewritten(parameter.rewrite, typed)
         if parameter.pattern and not compile_pattern(parameter.pattern).fullmatch(typed, timeout=TIME_LIMIT):
             raise Refusal(f"must match {parameter.pattern}{_about(parameter)}")
     except TimeoutError:

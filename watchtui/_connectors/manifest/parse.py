@@ -9,7 +9,7 @@ from typing import Any
 from watchtui._connectors.adapters import ADAPTERS
 from watchtui._connectors.manifest.model import FACTS, Connector, Fault, Link, Setting, Tool
 from watchtui._connectors.manifest.parameters import Parameter, is_secret, read_parameter, regex
-from watchtui._connectors.manifest.requests import condition_for, read_command, read_exchanges
+from watchtui._connectors.manifest.requests import condition_for, read_command, read_events, read_exchanges
 from watchtui._connectors.manifest.settings import BASE_URL, is_secret_setting
 from watchtui._connectors.manifest.ssh_dialogue import read_dialogue
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
@@ -121,9 +121,10 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         return replace(tool, unsupported=f'it needs the protocol "{tool.protocol}"; watchtui has http, shell and ssh')
     given = fields.given()
     auth = given.get("auth", manifest.given().get("auth")) if tool.protocol == "http" else None
+    events = given.get("events") if tool.protocol == "shell" else None
     tool = replace(
         tool,
-        tokens=frozenset(tokens([auth, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])),
+        tokens=frozenset(tokens([auth, events, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])),
         preset=fields.get("watch", partial(_preset, tool), {}),
         timeout=fields.get("timeout_ms", lambda node: whole(node) / 1000),
         adapter=fields.get("adapter", _adapter),
@@ -136,12 +137,18 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
     if tool.protocol == "aws":
         return tool
     if tool.protocol == "shell":
-        command = read_command(fields)
-        if secret := next((token for token in tokens(command.argv) if _names_a_secret(tool, token)), None):
-            remedy = "pass it under env instead, or declare it with secret: false"
-            raise fields.refusal(f"anybody on the machine could read {{{secret}}} here; {remedy}", "command")
-        return replace(tool, command=command)
+        return _with_commands(tool, fields)
     return replace(tool, dialogue=fields.need("ssh", read_dialogue))
+
+
+def _with_commands(tool: Tool, fields: Fields) -> Tool:
+    command, events = read_command(fields), fields.get("events", read_events)
+    shown = {"command": command.argv, "events": events and (events.command.argv, events.objects, events.narrow)}
+    for key, templates in shown.items():
+        if secret := next((token for token in tokens(templates) if _names_a_secret(tool, token)), None):
+            remedy = "pass it under env instead, or declare it with secret: false"
+            raise fields.refusal(f"anybody on the machine could read {{{secret}}} here; {remedy}", key)
+    return replace(tool, command=command, events=events)
 
 
 def _with_implied_parameters(tool: Tool) -> dict[str, Parameter]:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from watchtui._connectors.manifest.model import FACTS, Command, Exchange, Login, Pick
-from watchtui._connectors.manifest.parameters import regex
+from watchtui._connectors.manifest.model import FACTS, Command, Events, Exchange, Login, Pick
+from watchtui._connectors.manifest.parameters import read_rewrite, regex
 from watchtui._core.conditions import Condition
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, read_target
@@ -41,6 +41,17 @@ def read_command(tool: Fields) -> Command:
         argv=tool.need("command", _argv),
         env=tool.get("env", _variables, {}),
         ok_codes=tool.get("ok_codes", exit_codes, frozenset({0})),
+    )
+
+
+def read_events(node: object) -> Events:
+    fields = Fields(node, ("command", "env", "objects", "rewrite", "narrow", "listening"))
+    return Events(
+        command=read_command(fields),
+        objects=fields.get("objects", text, ""),
+        rewrite=fields.get("rewrite", listed(read_rewrite), ()),
+        narrow=fields.get("narrow", listed(_argument), ()),
+        listening=fields.get("listening", regex),
     )
 
 
@@ -102,7 +113,11 @@ def _from_header(node: object) -> tuple[str, str]:
 def _argv(node: object) -> tuple[str | tuple[str, ...], ...]:
     if not isinstance(node, list):
         return argv(node)
-    return (*argv(node[:1]), *(argv(item) if isinstance(item, list) else text(item) for item in node[1:]))
+    return (*argv(node[:1]), *map(_argument, node[1:]))
+
+
+def _argument(node: object) -> str | tuple[str, ...]:
+    return argv(node) if isinstance(node, list) else text(node)
 
 
 def _variables(node: object) -> dict[str, str]:

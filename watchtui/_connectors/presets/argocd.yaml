@@ -36,7 +36,7 @@ tools:
             or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
               for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
             or unchanged([status.sync, status.operationState.finishedAt]) >= 60)))
-      # A sync of another revision that failed says nothing of this one, and Degraded has to be seen twice after it.
+      # A sync of another revision that failed says nothing of this one, and Degraded has to last after it.
       fail_when: |-
         not has(operation) and (
           (status.operationState.phase in ["Failed", "Error"] and (args.revision == ""
@@ -52,7 +52,7 @@ tools:
             and (args.revision == ""
               or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
                 for r in default(status.sync.revisions, [status.sync.revision])))
-            and unchanged([status.sync, status.health.status, has(operation), default(status.operationState, "")]) > 0))
+            and unchanged([status.sync, status.health.status, has(operation), default(status.operationState, "")]) >= 8))
       every: 10s
       max_cycles: off
       progress:

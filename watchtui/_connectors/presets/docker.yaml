@@ -16,11 +16,11 @@ tools:
         text: "{args.name} has no health check; give it one, or watch its port or URL instead"
     watch:
       until: Status == "running" and Health.Status == "healthy"
-      # Pausing sets unhealthy too, and one passing probe mends it, so it has to be seen twice while running.
+      # Pausing sets unhealthy too, and one passing probe mends it, so it has to last while running.
       # Podman says stopped until it has cleaned up, or has restarted the container.
       fail_when: >-
-        Status in ["exited", "dead"] or (Status == "stopped" and unchanged(Status) > 0)
-        or (Status == "running" and Health.Status == "unhealthy" and unchanged([Status, Health.Status]) > 0)
+        Status in ["exited", "dead"] or (Status == "stopped" and unchanged(Status) >= 4)
+        or (Status == "running" and Health.Status == "unhealthy" and unchanged([Status, Health.Status]) >= 4)
       every: 5s
       max_cycles: off
       progress:

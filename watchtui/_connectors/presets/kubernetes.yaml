@@ -19,6 +19,17 @@ tools:
         type: integer
         description: A Deployment's number in `kubectl rollout history`; by default, whichever is current
     command: [kubectl, get, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    # Collecting garbage less often saves kubectl an eighth of its time. A list could then take too much memory.
+    env: &one_object {GOGC: "400"}
+    events:
+      objects: "{args.name}"
+      command: &watch_kind
+        [kubectl, get, "{object.kind}", [-n, "{args.namespace}"], [--context, "{args.context}"], --watch-only,
+         -o, name, -v=6]
+      # Unlike a name as an argument, this also waits for an object that doesn't exist yet.
+      narrow: [&by_name [--field-selector, "metadata.name={object.name}"]]
+      # At -v=6, kubectl logs each request's URL and status.
+      listening: &watch_accepted 'watch=true.*200 OK'
     adapter: kubernetes-rollout
     unreadable:
       # A 404 from a proxy, or from a server that is no cluster, is NotFound too, but names no object.
@@ -45,14 +56,14 @@ tools:
         and default(status.updatedReplicas, 0) >= spec.replicas
         and default(status.replicas, 0) <= default(status.updatedReplicas, 0)
         and default(status.availableReplicas, 0) >= default(status.updatedReplicas, 0))
-      # On two polls in a row: the previous rollout's failure can linger for a moment.
+      # The previous rollout's failure can linger for a moment.
       fail_when: &ended_badly >-
         (args.revision != "" and metadata.annotations["deployment.kubernetes.io/revision"] > args.revision)
         or (not has(rollout) and status.observedGeneration >= metadata.generation and not default(spec.paused, false)
         and (args.revision == "" or metadata.annotations["deployment.kubernetes.io/revision"] == args.revision)
         and any(c.reason == "ProgressDeadlineExceeded" for c in status.conditions)
         and unchanged([status.observedGeneration,
-        any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))]) > 0)
+        any(default(c.reason, "") == "ProgressDeadlineExceeded" for c in default(status.conditions, []))]) >= 4)
       every: 5s
       max_cycles: off
       progress:
@@ -80,6 +91,8 @@ tools:
       namespace: *namespace
       context: *context
     command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    env: *one_object
+    events: {objects: "job/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
     unreadable: [*not_found, *denied]
     watch:
       until: &complete any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
@@ -106,12 +119,16 @@ tools:
       namespace: *namespace
       context: *context
     command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+    env: *one_object
+    events: {objects: "pod/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
     unreadable: [*not_found, *denied]
     watch:
       until: &ready >-
         status.phase == "Running" and not has(metadata.deletionTimestamp)
         and any(c.type == "Ready" and c.status == "True" for c in default(status.conditions, []))
-      fail_when: status.phase in ["Failed", "Succeeded"]
+      # A pod that is being deleted ends just before it goes, and a StatefulSet then makes another of the same name.
+      fail_when: >-
+        status.phase in ["Failed", "Succeeded"] and (not has(metadata.deletionTimestamp) or unchanged(status.phase) >= 4)
       every: 5s
       # A crash loop, or a pull that is tried again, can recover.
       max_cycles: off
@@ -137,6 +154,18 @@ tools:
     command:
       [kubectl, get, ["{args.kind}"], ["{args.name}"], [-l, "{args.selector}"], [-n, "{args.namespace}"],
        [--context, "{args.context}"], -o, json]
+    events: &selection_events
+      objects: "{args.kind}/{args.name}"
+      # One spelling of a kind is one stream. kubectl can't watch "all", of which the pods change most.
+      rewrite:
+        - {match: '(?i)(?<=^|,)(all|po|pods?)(?=$|[,/])', to: pod}
+        - {match: '(?i)(?<=^|,)(deploy|deployments?)(\.(v1\.)?apps)?(?=$|[,/])', to: deployment}
+        - {match: '(?i)(?<=^|,)(sts|statefulsets?)(\.(v1\.)?apps)?(?=$|[,/])', to: statefulset}
+        - {match: '(?i)(?<=^|,)(ds|daemonsets?)(\.(v1\.)?apps)?(?=$|[,/])', to: daemonset}
+        - {match: '(?i)(?<=^|,)jobs?(\.(v1\.)?batch)?(?=$|[,/])', to: job}
+      command: *watch_kind
+      narrow: [*by_name, [-l, "{args.selector}"]]
+      listening: *watch_accepted
     adapter: kubernetes-ready
     # An unknown kind is waited for: its definition may be part of the same installation.
     unreadable:
@@ -144,10 +173,14 @@ tools:
       - *denied
       - &bad_selector {when: 'not reachable and "unable to parse requirement" in command.stderr', as: denied}
     watch:
-      until: &all_ready readiness.state == "ready"
-      # Overdue on two polls in a row: the previous rollout's failure can linger for a moment.
+      # A StatefulSet makes its next pod a moment after the last one has become ready, so that must last, unless it
+      # was so from the first poll.
+      until: &all_ready >-
+        readiness.state == "ready" and (not has(readiness.more_may_come)
+        or unchanged(readiness.text) >= 1 or unchanged(readiness.text) >= unchanged(has(readiness)))
+      # The previous rollout's failure can linger for a moment.
       fail_when: &one_failed >-
-        readiness.state == "failed" or (readiness.state == "overdue" and unchanged(readiness.state) > 0)
+        readiness.state == "failed" or (readiness.state == "overdue" and unchanged(readiness.state) >= 4)
       every: 5s
       max_cycles: off
       progress: [{when: has(readiness), text: "{poll.readiness.text}"}]
@@ -160,6 +193,7 @@ tools:
     command:
       [kubectl, get, ["{args.kind}"], ["{args.name}"], [-l, "{args.selector}"], [-n, "{args.namespace}"],
        [--context, "{args.context}"], --ignore-not-found, -o, json]
+    events: *selection_events
     adapter: kubernetes-deleted
     unreadable:
       - *denied

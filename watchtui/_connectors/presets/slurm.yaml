@@ -18,11 +18,11 @@ tools:
         state: '^[^|]*\|([A-Z_]+)'
       until: 'matches(text, "\A(?:[^|\n]+\|COMPLETED\|0:0\|(?:0:0)?(?:\n|\Z))++\Z")'
       # Every row has ended and not all of them well. A job that was preempted or lost its node may be requeued, so
-      # that has to be seen twice.
+      # that has to last.
       fail_when: |-
         matches(text, "\A(?:[^|\n]+\|(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|OUT_OF_MEMORY|BOOT_FAIL|DEADLINE|NODE_FAIL|PREEMPTED)\b.*(?:\n|\Z))++\Z")
         and matches(text, "(?m)^[^|\n]+\|(?!COMPLETED)|\|[0-9]*[1-9][0-9]*:|:0*[1-9]")
-        and (not matches(text, "\|(?:NODE_FAIL|PREEMPTED)") or unchanged(text) > 0)
+        and (not matches(text, "\|(?:NODE_FAIL|PREEMPTED)") or unchanged(text) >= 25)
       # sacct's manual asks not to be called in tight loops.
       every: 30s
       max_cycles: off
