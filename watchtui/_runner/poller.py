@@ -28,6 +28,8 @@ _FEW_LINES = 30
 _STAGGER = 0.002
 # Staggered polls start in groups of this size, because a wake-up for each costs a good part of a poll.
 _STAGGER_GROUP = 10
+# The first few start without waiting for a group.
+_UNGROUPED = 3
 
 
 class PollListener(Protocol):
@@ -197,7 +199,7 @@ class Poller:
 
     def _staggered_start(self, position: int) -> float:
         turn, beat = self._loop.time() + position * _STAGGER % self.watch.every, _STAGGER_GROUP * _STAGGER
-        return turn if position < _STAGGER_GROUP else math.ceil(turn / beat) * beat
+        return turn if position < _UNGROUPED else math.ceil(turn / beat) * beat
 
     def _interval_left(self) -> float:
         """A change of runner must not hurry the next poll, which would use up `max_polls` early."""
