@@ -2,21 +2,33 @@
 
 import atexit
 import gc
+import os
 import sys
 
 from watchtui._cli.streams import fill_closed_descriptors, flush_streams
 
 
 def _main() -> None:
-    # Looking for cycles finds next to nothing here, yet it stalls the polls of many watches, and on the way out it
-    # takes a fifth of a short command's time.
+    # Looking for cycles finds next to nothing here, yet it stalls the polls of many watches.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    exit_codes: list[int] = []
+    atexit.register(_skip_teardown, exit_codes)  # first, so that it runs after every other exit handler
     fill_closed_descriptors()
     try:
-        _run(sys.argv[1:])
-    finally:
-        flush_streams()
+        try:
+            _run(sys.argv[1:])
+        finally:
+            flush_streams()
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int | None):
+            exit_codes.append(leaving.code or 0)
+        raise
+
+
+def _skip_teardown(exit_codes: list[int]) -> None:
+    """Python would now free its objects one by one, while a script waits for the verdict."""
+    if exit_codes:
+        os._exit(exit_codes[0])
 
 
 def _run(arguments: list[str]) -> None:

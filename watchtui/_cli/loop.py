@@ -1,6 +1,7 @@
 """Running a command's coroutine, so that a signal ends it tidily and leaves no child behind."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -29,6 +30,7 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
     reset_inherited_signals()
     _hide_arguments()
     received: list[signal.Signals] = []
+    gc.freeze()  # what has been loaded stays, so no collection need look at it
 
     async def guarded() -> T:
         task = asyncio.current_task()

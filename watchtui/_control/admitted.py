@@ -1,7 +1,7 @@
 """What goes into admission, and what comes out."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import reduce
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from watchtui._core.definitions.group import GroupSpec, define_group
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal
+from watchtui._core.immutable import immutable
 from watchtui._core.kinds import describe
 from watchtui._core.secrets.masking import MASKED, Mask, TypedSecrets
 from watchtui._core.text.templates import tokens
@@ -30,7 +31,7 @@ class Request(NamedTuple):
     variables: Mapping[str, str] = MappingProxyType({})
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False, repr=False)
 class Admitted:
     """A definition that has passed every check, and the form of it that is stored."""
 

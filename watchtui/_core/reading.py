@@ -1,9 +1,11 @@
 """What one poll of a target found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import Any, NamedTuple
+
+from watchtui._core.immutable import immutable
 
 MAX_READING_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 1024 * 1024
@@ -75,7 +77,7 @@ class CommandState(NamedTuple):
     has_ended: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Reading:
     """The result of one poll, before any condition is tried on it."""
 
@@ -101,7 +103,7 @@ class Reading:
     absent: bool = False
     # Reasons why this reading may not mean what the user expects. Each says what to type instead.
     warnings: tuple[str, ...] = ()
-    decoding: Decoding = Decoding()  # noqa: RUF009 - a named tuple is immutable
+    decoding: Decoding = Decoding()
     # The end of a failed command's stdout and stderr.
     output: str | None = None
     # The file is blank and was modified a moment ago, as while `>` rewrites it.

@@ -1,10 +1,11 @@
 """A watch's state. It holds no secret, so all of it may be stored and shown."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from watchtui._core.immutable import immutable
 from watchtui._core.reading import Cursor
 
 if TYPE_CHECKING:
@@ -91,14 +92,14 @@ class LinesPassed(NamedTuple):
     used_from: int = 0
 
 
-@dataclass(frozen=True)
+@immutable()
 class Memory:
     """What the rules carry from one poll to the next. Times are seconds since the epoch."""
 
     ever_read: bool = False
     stage: int = 0
     holding_since: float | None = None
-    lines_passed: LinesPassed = LinesPassed()  # noqa: RUF009 - a named tuple is immutable
+    lines_passed: LinesPassed = LinesPassed()
     # For `file.quiet`: the digest of the files, and when it last changed.
     fingerprint: str | None = None
     quiet_since: float | None = None
@@ -160,7 +161,7 @@ class Trend(NamedTuple):
     samples: tuple[tuple[float, float], ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Explanation:
     """What a person is shown about why a watch has or has not ended. No verdict depends on it."""
 
@@ -209,7 +210,7 @@ class Tally(NamedTuple):
     step: int = 0
 
 
-@dataclass(frozen=True)
+@immutable()
 class Watch:
     """The state of one watch, without its definition. `step` makes a new one at each poll."""
 
@@ -232,8 +233,8 @@ class Watch:
     progress: str | None = None
     # Whether the dashboard shows a chip for it; `progress: off` hides that.
     chip: bool = True
-    memory: Memory = Memory()
-    explanation: Explanation = Explanation()
+    memory: Memory = field(default_factory=Memory)
+    explanation: Explanation = field(default_factory=Explanation)
     reason: Reason | None = None
     message: str | None = None
     detail: str | None = None

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from watchtui._core.errors import Refusal
+from watchtui._core.immutable import immutable
 from watchtui._core.parsing.fields import Fields, duration, listed, mapping, named, plain, switch, text, whole, word
 from watchtui._home.paths import Home
 from watchtui._home.yaml_files import reading_file
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True, repr=False)
 class SecretSource:
     """Where a named secret's value comes from."""
 
@@ -19,7 +20,7 @@ class SecretSource:
     what: str = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True, repr=False)
 class Config:
     """The settings in config.yaml, with their defaults."""
 

@@ -7,13 +7,14 @@ import contextlib
 import json
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from watchtui._core.errors import Refusal
+from watchtui._core.immutable import immutable
 from watchtui._home.paths import Home, private
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True, repr=False)
 class Environment:
     """The folder, variables, typed secrets and umask that a watch's polls and actions run with."""
 

@@ -1,9 +1,10 @@
 """What every kind of target is given, and what it must offer."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol, runtime_checkable
 
+from watchtui._core.immutable import immutable
 from watchtui._core.reading import Cursor, Reading
 
 
@@ -20,7 +21,7 @@ class Secrets(Protocol):
         """Have a value that was derived from a secret, such as a Basic header, masked from now on."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True, eq=False, repr=False)
 class Context:
     """What a reader is given besides its spec."""
 

@@ -1,11 +1,13 @@
 """What a connector adds to a definition. It is stored with the watch, so editing a preset changes no verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from watchtui._core.immutable import immutable
 
-@dataclass(frozen=True, slots=True)
+
+@immutable(slots=True, repr=False)
 class ConnectorDefaults:
     """A tool's preset and arguments, and what else was fixed when the watch was added."""
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
+from watchtui._core.immutable import immutable
 
 
 class Place(NamedTuple):
@@ -18,7 +19,7 @@ class Place(NamedTuple):
     values: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False, repr=False)
 class Expanded:
     """One watch with its variables filled in: a group's own keys, or a single definition."""
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from watchtui._core.conditions import Condition, Search
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
 from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.immutable import immutable
 from watchtui._core.kinds import KINDS, Spec
 from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import may_be_plain_text, may_be_regex
@@ -19,7 +19,7 @@ from watchtui._core.text.templates import tokens
 _WAITED_OUT = {"reachable", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True, eq=False, repr=False)
 class Stage:
     """One of the conditions that must be passed in order. A plain `until` is a single stage."""
 
@@ -43,7 +43,7 @@ class Case(NamedTuple):
 TemplateCases = tuple[Case, ...]
 
 
-@dataclass(frozen=True)
+@immutable(eq=False, repr=False)
 class Definition:
     """A watch's target, conditions, bound, messages and actions. `parse.define` makes it."""
 

@@ -129,7 +129,8 @@ def is_reference(url: str) -> bool:
 
 def passwords_in(text: str) -> Iterator[tuple[int, int]]:
     """Where passwords stand in the ways that only a connection string has."""
-    if (url := _URL.match(text)) and url["password"]:
+    url = _URL.match(text) if "://" in text and ("@" in text or "password" in text) else None
+    if url and url["password"]:
         yield url.span("password")
     if "password" not in text:
         return

@@ -9,6 +9,8 @@ _UNPRINTABLE = lazy_regex("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202
 
 def printable(text: str) -> str:
     """Text that can't drive a terminal. Line breaks are kept."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\t", "    "))
 
 

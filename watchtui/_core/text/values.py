@@ -140,6 +140,8 @@ def portable(value: object) -> object:
 def dump_json(value: object, indent: int | None = None) -> str:
     """Valid JSON that is safe to print. What JSON can't hold (NaN, infinity, UNKNOWN) becomes null."""
     dumped = _dump(value, "" if indent is None else "\n", " " * (indent or 0))
+    if dumped.isprintable():
+        return dumped
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", dumped)
 
 

@@ -15,7 +15,7 @@ class Outcome(Enum):
     AMBIGUOUS = auto()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Judgement:
     """The conditions' results for a reading. For a log, those of the line that decided, or else of the last line."""
 
