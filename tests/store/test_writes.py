@@ -1,3 +1,4 @@
+import asyncio
 import time
 from dataclasses import replace
 
@@ -124,3 +125,16 @@ async def test_the_private_file_stays_until_its_last_message_is_sent_even_if_the
 async def test_a_cancel_removes_the_private_file_at_once(database):
     await watches.cancel(database, [(await add(database)).id])
     assert private_files() == []
+
+
+async def test_progress_does_not_wait_behind_a_crowd_of_verdicts(database):
+    job, *fleet = [await add(database) for _ in range(12)]
+    written = []
+
+    async def write(name, writing):
+        await writing
+        written.append(name)
+
+    verdicts = [write("verdict", end(database, member)) for member in fleet]
+    await asyncio.gather(*verdicts, write("progress", runner_writes.save_progress(database, [job])))
+    assert written.index("progress") < 3

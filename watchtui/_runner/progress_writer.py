@@ -3,9 +3,12 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Collection
+from dataclasses import fields
+from operator import attrgetter
 
 from watchtui._core.secrets.masking import Mask
-from watchtui._core.watch import Watch
+from watchtui._core.watch import Memory, Watch
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.retry import Retrier
 from watchtui._store import runner_writes
@@ -14,6 +17,13 @@ from watchtui._store.format import StoreError
 from watchtui._store.rows import Change
 
 _BATCH_SECONDS = 0.1
+# A poll that found nothing new is only counted, and that can wait: longer if many watches do so, as each row that
+# is written must also be read and drawn.
+_QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 2
+_CROWD = 20
+_shown = attrgetter("error", "sees", "progress", "last", "explanation")
+_MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls")
+_remembered = attrgetter(*(field.name for field in fields(Memory) if field.name not in _MOVED_BY_ANY_POLL))
 
 
 class ProgressWriter:
@@ -25,7 +35,12 @@ class ProgressWriter:
         self._retrier = retrier
         self._watches: dict[int, Watch] = {}
         self._changes: dict[int, deque[Change]] = {}
+        # The buffered watches that have more to store than a count.
+        self._with_news: set[int] = set()
         self._waiting = asyncio.Event()
+        self._quiet_timer: asyncio.TimerHandle | None = None
+        self._quiet_seconds = _QUIET_SECONDS
+        self._quiet_due = False
 
     def note(self, before: Watch, watch: Watch) -> None:
         assert watch.id is not None
@@ -33,7 +48,11 @@ class ProgressWriter:
         if watch.explanation.changes != before.explanation.changes:
             changes = self._changes.setdefault(watch.id, deque(maxlen=runner_writes.MAX_CHANGES))
             changes.append(runner_writes.change_in(watch, time.time()))
-        self._waiting.set()
+        if _has_news(before, watch):
+            self._with_news.add(watch.id)
+            self._waiting.set()
+        elif self._quiet_timer is None:
+            self._quiet_timer = asyncio.get_running_loop().call_later(self._quiet_seconds, self._end_quiet_wait)
 
     def changes_with(self, before: Watch, watch: Watch) -> list[tuple[int, Change]]:
         """The unwritten history of a watch. It is stored with the verdict, as an ended watch accepts none."""
@@ -46,18 +65,33 @@ class ProgressWriter:
     async def run(self) -> None:
         while True:
             await self._waiting.wait()
-            await self._retrier.retry(self.flush)
+            everything, self._quiet_due = self._quiet_due, False
+            await self._retrier.retry(self.flush if everything else self._flush_news)
             await asyncio.sleep(_BATCH_SECONDS)
 
     async def flush(self) -> None:
-        """Write the buffer. Entries leave it only after the write has succeeded."""
-        self._waiting.clear()
-        if not (watches := dict(self._watches)):
+        """Write the whole buffer."""
+        await self._flush(self._watches)
+
+    async def _flush_news(self) -> None:
+        await self._flush(self._with_news)
+
+    def _end_quiet_wait(self) -> None:
+        self._quiet_timer, self._quiet_due = None, True
+        self._quiet_seconds = _CROWDED_QUIET_SECONDS if len(self._watches) > _CROWD else _QUIET_SECONDS
+        self._waiting.set()
+
+    async def _flush(self, watch_ids: Collection[int]) -> None:
+        """Entries leave the buffer only after the write has succeeded."""
+        if not self._quiet_due:
+            self._waiting.clear()
+        if not (watches := {watch_id: self._watches[watch_id] for watch_id in watch_ids}):
             return
         await self._save(list(watches.values()))
         for watch_id, watch in watches.items():
             if self._watches.get(watch_id) is watch:
                 del self._watches[watch_id]
+                self._with_news.discard(watch_id)
             noted = self._changes.get(watch_id, deque())
             while noted and noted[0].number <= watch.explanation.changes:
                 noted.popleft()
@@ -67,8 +101,10 @@ class ProgressWriter:
     async def _save(self, watches: list[Watch]) -> None:
         """Write these watches, halving the batch on a bug so that one bad watch doesn't block the others."""
         changes = [(watch.id, change) for watch in watches if watch.id for change in self._changes.get(watch.id, ())]
+        with_news = [watch for watch in watches if watch.id in self._with_news]
+        quiet = [watch for watch in watches if watch.id not in self._with_news]
         try:
-            await runner_writes.save_progress(self._database, watches, changes)
+            await runner_writes.save_progress(self._database, with_news, changes, quiet=quiet)
         except StoreError:
             raise
         except Exception as error:
@@ -77,3 +113,12 @@ class ProgressWriter:
             else:
                 await self._save(watches[::2])
                 await self._save(watches[1::2])
+
+
+def _has_news(before: Watch, watch: Watch) -> bool:
+    """The count is news too where it bounds the watch, since the next runner goes on from the stored one."""
+    return (
+        watch.max_polls is not None
+        or _shown(watch) != _shown(before)
+        or _remembered(watch.memory) != _remembered(before.memory)
+    )

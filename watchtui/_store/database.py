@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -56,6 +56,9 @@ class Database:
         self._statements = Transaction(connection)
         # Tasks share the connection, and none may see or join another's transaction.
         self._mutex = asyncio.Lock()
+        # Durable transactions line up here first. Each waits for the disk, and hundreds may be due at once, as when a
+        # fleet holds; reads and routine progress then wait for one of them, not for all.
+        self._durable_turn = asyncio.Lock()
         self._inode = os.stat(home.database).st_ino
 
     def check_in_place(self) -> None:
@@ -75,7 +78,7 @@ class Database:
     @asynccontextmanager
     async def transaction(self, *, durable: bool = True) -> AsyncIterator[Transaction]:
         """All or nothing. A `durable` one survives a power cut; any other survives a crash of the process."""
-        async with self._exclusive():
+        async with self._durable_turn if durable else nullcontext(), self._exclusive():
             try:
                 await self._statements.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 await self._statements.run("BEGIN IMMEDIATE")

@@ -17,6 +17,7 @@ T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend, Ta
 
 DAMAGED = "its record in the database is damaged"
 _DECODE_ERRORS = (ValueError, TypeError, KeyError, AttributeError)
+_compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 # The columns whose names differ from their fields'.
 _COLUMN_FOR = {"explanation": "insight", "environment": "surroundings", "after": "after_id"}
@@ -79,7 +80,7 @@ def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
     named = {name: getattr(value, name) for name in value.__match_args__}
     if isinstance(value, Explanation):
         named |= {"clauses": [why._asdict() for why in value.clauses], "trend": value.trend and value.trend._asdict()}
-    return json.dumps(named, separators=(",", ":"))
+    return _compact_json(named)
 
 
 def watch_from(row: Sequence[Any]) -> Watch:

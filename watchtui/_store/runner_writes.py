@@ -1,5 +1,6 @@
 """The runner's writes. Each applies only to the version that was polled, so a cancel or an edit always wins."""
 
+import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -11,9 +12,12 @@ from watchtui._store.rows import Change, watch_values
 from watchtui._store.stored_watches import StoredWatches, assignments, queue_deliveries
 
 MAX_CHANGES = 100
+# Polls that fall due get their turn between so many rows.
+_ENCODED_AT_A_TIME = 50
 
 _UNCHANGED = "id = ? AND version = ? AND state = 'active'"
 _PROGRESS = ("polls", "error", "sees", "progress", "memory", "insight", "last")
+_QUIET_PROGRESS = ("polls", "memory")
 _VERDICT = (*_PROGRESS, "state", "reason", "message", "detail", "cycles", "late", "already", "ended_at")
 
 
@@ -25,13 +29,32 @@ def change_in(watch: Watch, now: float) -> Change:
 
 
 async def save_progress(
-    database: Database, watches: Collection[Watch], changes: Iterable[tuple[int, Change]] = ()
+    database: Database,
+    watches: Collection[Watch],
+    changes: Iterable[tuple[int, Change]] = (),
+    *,
+    quiet: Collection[Watch] = (),
 ) -> None:
-    rows = [(*watch_values(watch, _PROGRESS), watch.id, watch.version) for watch in watches]
+    """The `quiet` watches differ from what is stored only in their count of polls and their memory."""
+    updates = {
+        columns: await _rows_to_update(chosen, columns)
+        for columns, chosen in ((_PROGRESS, watches), (_QUIET_PROGRESS, quiet))
+        if chosen
+    }
     async with database.transaction(durable=False) as transaction:
         await transaction.run("UPDATE counters SET revision = revision + 1")
         await save_changes(transaction, changes)
-        await transaction.run_many(f"UPDATE watches SET {assignments(_PROGRESS)} WHERE {_UNCHANGED}", rows)
+        for columns, rows in updates.items():
+            await transaction.run_many(f"UPDATE watches SET {assignments(columns)} WHERE {_UNCHANGED}", rows)
+
+
+async def _rows_to_update(watches: Iterable[Watch], columns: Sequence[str]) -> list[tuple[object, ...]]:
+    rows = []
+    for count, watch in enumerate(watches, 1):
+        rows.append((*watch_values(watch, columns), watch.id, watch.version))
+        if not count % _ENCODED_AT_A_TIME:
+            await asyncio.sleep(0)
+    return rows
 
 
 async def save_verdict(
