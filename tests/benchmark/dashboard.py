@@ -48,7 +48,7 @@ def _with_file_watches(trial: Trial, terminal: Terminal) -> Iterator[Figure]:
     peer, peer_memory = terminal.upkeep(_SECONDS), peak_megabytes(terminal.process.pid)
     stop(terminal.process)
     work = "the same with 50 file watches at 1 s"
-    yield Figure(f"{work}: CPU", ours.cpu_percent, "%", Peer("hwatch", peer.cpu_percent), 8, 3, absolute=True)
+    yield Figure(f"{work}: CPU", ours.cpu_percent, "%", Peer("hwatch", peer.cpu_percent), 5, 2, absolute=True)
     written = Peer("hwatch", peer.bytes_a_second)
     yield Figure(f"{work}: output", ours.bytes_a_second, "B/s", written, 5000, 1000, absolute=True)
     yield Figure(f"{work}: memory", memory, "MB", Peer("hwatch", peer_memory))

@@ -49,6 +49,8 @@ class Summary(NamedTuple):
     # One of its messages or actions has failed, or is being retried.
     troubled: bool
     action_failed: bool
+    # It is active, and follows a number that a forecast could be made from.
+    has_trend: bool
     state: State
     reason: Reason | None
     tally: Tally | None
@@ -76,9 +78,10 @@ class Summary(NamedTuple):
 
 _PLAIN_COLUMNS = Summary._fields[: Summary._fields.index("troubled")]
 _TROUBLED = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
+_HAS_TREND = """state = 'active' AND NOT instr(insight, '"trend":null')"""
 # Decoding is slow, so the JSON is fetched only where it has something to add.
 _HAS_MORE = """state = 'active' AND NOT (instr(insight, '"stages":[]') AND instr(memory, '"holding_since":null'))"""
-_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, state, reason, tally,
+_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, {_HAS_TREND}, state, reason, tally,
                      CASE WHEN {_HAS_MORE} THEN insight END, CASE WHEN {_HAS_MORE} THEN memory END
               FROM watches WHERE revision > ?"""
 _STATES = {state.value: state for state in State}

@@ -123,7 +123,7 @@ class Dashboard(App[None]):
 
         def wake() -> None:
             with suppress(RuntimeError):  # the screen has closed
-                loop.call_soon_threadsafe(self.feed.wake)
+                loop.call_soon_threadsafe(self.feed.wake_for_runner)
 
         runner.on_event = wake
         await in_thread(runner.start)

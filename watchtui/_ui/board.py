@@ -47,6 +47,8 @@ class Board:
         self._reversed = False
         self._words: list[str] = []
         self._member_ids: dict[int, list[int]] = {}
+        # What `members` has returned, until one of them changes.
+        self._members: dict[int, list[Summary]] = {}
         self._unfolded: set[int] = set()
         # Of the outermost watches that are listed: their keys in order and by id, and the rows below the open ones.
         self._sort_keys: list[_SortKey] = []
@@ -90,10 +92,13 @@ class Board:
         row, below = self._row_at(self._place_of(top)), self._below.get(top, [])
         return row if top == watch_id else row + 1 + below.index(watch_id) if watch_id in below else None
 
-    def members(self, group_id: int) -> list[Summary]:
+    def members(self, group_id: int) -> Sequence[Summary]:
         """Steps come in their order, and the members of any other group with trouble first."""
-        members = [self.watches[member_id] for member_id in self._member_ids.get(group_id, ())]
-        return members if self.watches[group_id].kind == "steps" else sorted(members, key=_trouble_first)
+        if group_id not in self._members:
+            members = [self.watches[member_id] for member_id in self._member_ids.get(group_id, ())]
+            in_order = self.watches[group_id].kind == "steps"
+            self._members[group_id] = members if in_order else sorted(members, key=_trouble_first)
+        return self._members[group_id]
 
     def groups_above(self, watch: Summary) -> list[Summary]:
         """The nearest comes first."""
@@ -131,7 +136,7 @@ class Board:
     def remove(self, watch_ids: Collection[int]) -> None:
         """A group is removed together with all its members."""
         for watch_id in watch_ids:
-            for index in (self.watches, self.outermost, self.active, self.unseen, self._member_ids):
+            for index in (self.watches, self.outermost, self.active, self.unseen, self._member_ids, self._members):
                 index.pop(watch_id, None)
         self._unfolded.difference_update(watch_ids)
         self._relist(watch_ids)
@@ -148,7 +153,9 @@ class Board:
 
     def _keep(self, watch: Summary) -> None:
         self.watches[watch.id] = watch
-        if watch.parent is None:
+        if watch.parent is not None:
+            self._members.pop(watch.parent, None)
+        else:
             for index, belongs in ((self.outermost, True), (self.active, watch.active), (self.unseen, watch.unseen)):
                 if belongs:
                     index[watch.id] = watch

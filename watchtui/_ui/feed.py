@@ -1,6 +1,7 @@
 """Keeps the board in step with the database."""
 
 import asyncio
+import math
 import os
 import time
 from collections.abc import Callable
@@ -21,6 +22,8 @@ _TICK_SECONDS = 1
 _CHECK_SECONDS = 0.5
 # Another process's runner can't wake us, so its verdicts have to be looked for.
 _VIEWER_CHECK_SECONDS = 0.025
+# A fleet's members may end by the hundred. Drawing each by itself would take the processor from the runner.
+_MEMBER_SECONDS = 0.25
 
 
 class Feed:
@@ -38,6 +41,7 @@ class Feed:
         self._store_trouble: str | None = None
         self._others_trouble: str | None = None
         self._woken = asyncio.Event()
+        self._urgent = False
 
     @property
     def trouble(self) -> str | None:
@@ -49,6 +53,12 @@ class Feed:
         return failed
 
     def wake(self) -> None:
+        """Look for changes at once."""
+        self._urgent = True
+        self._woken.set()
+
+    def wake_for_runner(self) -> None:
+        """Look at once, unless only a member of a group has ended and the last look was a moment ago."""
         self._woken.set()
 
     async def load(self) -> None:
@@ -61,19 +71,24 @@ class Feed:
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
         """Calls back, with any new verdicts, after each change, and on each tick while a watch is active."""
         tick, trouble = time.monotonic() + _TICK_SECONDS, None
+        shown_at = -math.inf
         with closing(ChangeCounters(self._database.home)) as changes:
             while True:
                 woken = await self._pause(tick - time.monotonic())
                 counters = changes.read()
+                urgent, self._urgent = self._urgent, False
+                if woken and not urgent:
+                    tick = min(tick, shown_at + _MEMBER_SECONDS)
                 on_tick = time.monotonic() >= tick
                 if on_tick:
                     tick = time.monotonic() + _TICK_SECONDS
-                if woken or on_tick or (counters and counters[1:] != self._counters[1:]):
+                if urgent or on_tick or (counters and counters[1:] != self._counters[1:]):
                     before = self._counters, self.runner
                     verdicts = await self._refresh(counters)
                     if self.board.active or before != (self._counters, self.runner) or trouble != self.trouble:
                         trouble = self.trouble
                         on_change(verdicts)
+                    shown_at = time.monotonic()
 
     async def _pause(self, at_most: float) -> bool:
         viewing = self.board.active and self.runner != "here"

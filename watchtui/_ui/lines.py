@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import takewhile
-from operator import eq
+from functools import cached_property, lru_cache
+from itertools import compress, count
+from operator import ne
 
 from rich.cells import cell_len
 from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
-from textual.visual import Visual
 from textual.widget import Widget
+
+from watchtui._ui.painter import Painter
 
 BLANK = Content()
 
@@ -70,40 +71,58 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return fit(left, width - right.cell_length) + right
 
 
-def strip_of(widget: Widget, line: Content) -> Strip:
-    width = widget.size.width
-    strips = Visual.to_strips(widget, fit(line, width), width, 1, widget.visual_style, apply_selection=False)
-    return strips[0].simplify() if strips else Strip.blank(width, widget.rich_style)
-
-
-def refresh_difference(widget: Widget, y: int, old: Content, new: Content) -> None:
+def difference(old: Content, new: Content, width: int) -> range:
+    """The cells that must be redrawn, of the `width` that the text is shown in."""
     if old is new or old.is_same(new):
-        return
-    start, end = 0, widget.size.width
-    if old.spans == new.spans and old.cell_length == new.cell_length:
-        start = cell_len(_common_start(old.plain, new.plain))
-        end = new.cell_length - cell_len(_common_start(old.plain[::-1], new.plain[::-1]))
-    widget.refresh(Region(start, y, max(end - start, 1), 1))
+        return range(0)
+    if old.spans != new.spans or old.cell_length != new.cell_length:
+        return range(width)
+    start = cell_len(_common_start(old.plain, new.plain))
+    end = new.cell_length - cell_len(_common_start(old.plain[::-1], new.plain[::-1]))
+    return range(start, max(end, start + 1))
 
 
 def _common_start(one: str, other: str) -> str:
-    return "".join(each for each, _ in takewhile(lambda pair: eq(*pair), zip(one, other, strict=False)))
+    return one[: next(compress(count(), map(ne, one, other)), len(other))]
 
 
-class Lines(Widget):
+class Painted(Widget):
+    """A widget that draws its lines with a `Painter`."""
+
+    @cached_property
+    def painter(self) -> Painter:
+        return Painter(self)
+
+    def paint(self, line: Content) -> Strip:
+        width = self.size.width
+        return self.painter.strip([fit(line, width)], width)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self.painter.clear()
+
+
+class Lines(Painted):
     """A widget that shows given lines. It is as tall as they are, and takes no room when there are none."""
 
     ALLOW_SELECT = False
     lines: Sequence[Content] = ()
 
     def show(self, lines: Sequence[Content]) -> None:
+        if len(self.lines) != len(lines):
+            self.styles.height = len(lines)
+        self.replace_lines(lines)
+
+    def replace_lines(self, lines: Sequence[Content]) -> None:
+        """Like `show`, for a widget whose height is given by the layout."""
         before, self.lines = self.lines, lines
         if len(before) != len(lines):
-            self.styles.height = len(lines)
             self.refresh()
-        else:
-            for y, (old, new) in enumerate(zip(before, lines, strict=True)):
-                refresh_difference(self, y, old, new)
+            return
+        width = self.size.width
+        changes = enumerate(difference(old, new, width) for old, new in zip(before, lines, strict=True))
+        if regions := [Region(cells.start, y, len(cells), 1) for y, cells in changes if cells]:
+            self.refresh(*regions)
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self, self.lines[y] if y < len(self.lines) else BLANK)
+        return self.paint(self.lines[y] if y < len(self.lines) else BLANK)

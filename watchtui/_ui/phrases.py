@@ -36,7 +36,7 @@ def verdict_of(watch: Summary) -> str:
 def without_name(cause: str, name: str, target: str) -> str:
     """With `*` for a member's name and target. An error often names its host, which makes one cause look like many."""
     cause = cause.replace(target, "*") if target else cause
-    return _WORD.sub(lambda word: "*" if word[0] == name else word[0], cause)
+    return _WORD.sub(lambda word: "*" if word[0] == name else word[0], cause) if name in cause else cause
 
 
 def polls_of(watch: Summary) -> str:

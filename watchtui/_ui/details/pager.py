@@ -8,10 +8,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from watchtui._ui.details.pages import Page
-from watchtui._ui.lines import BLANK, strip_of
+from watchtui._ui.lines import BLANK, Painted
 
 
-class Pager(ScrollView, can_focus=False):
+class Pager(ScrollView, Painted, can_focus=False):
     """The scrolling text of the details screen, wrapped to its width."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Pager(ScrollView, can_focus=False):
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
-        return strip_of(self, self._rows[index] if index < len(self._rows) else BLANK)
+        return self.paint(self._rows[index] if index < len(self._rows) else BLANK)
 
     def _keep_in_view(self) -> None:
         if self.scroll_y == self._placed_at:  # or else the reader has moved since

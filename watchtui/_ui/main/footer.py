@@ -27,21 +27,27 @@ class Footer(Lines):
         self._keymap = keymap
         # Each action that is shown, by the column where it ends.
         self._ends: dict[int, str] = {}
+        self._labelled = [action for action in ACTIONS.values() if action.label and keymap.first(action.name)]
+        # The width, and the actions that were possible, when the line was last made.
+        self._described: tuple[int, set[str]] | None = None
 
     def describe(self, width: int, possible: Callable[[Action], bool]) -> None:
-        shown = [action for action in ACTIONS.values() if action.label and self._keymap.first(action.name)]
-        shown = [action for action in shown if not action.occasional or possible(action)]
+        usable = {action.name for action in self._labelled if possible(action)}
+        if self._described == (width, usable):
+            return
+        self._described = width, usable
+        shown = [action for action in self._labelled if not action.occasional or action.name in usable]
         while len(shown) > 2 and sum(len(self._keymap.first(each.name) + each.label) + 3 for each in shown) > width:
             shown.remove(max(shown, key=lambda action: action.rank))
         line, self._ends = Content(), {}
         for action in shown:
-            key, label = (tones.KEY, "") if possible(action) else (tones.QUIET, tones.QUIET)
+            key, label = (tones.KEY, "") if action.name in usable else (tones.QUIET, tones.QUIET)
             line += Content.assemble((f" {self._keymap.first(action.name)} ", key), (f"{action.label} ", label))
             self._ends[line.cell_length] = action.name
         self.show([line])
 
     def describe_filtering(self) -> None:
-        self._ends = {}
+        self._ends, self._described = {}, None
         self.show([Content.assemble((" enter ", tones.KEY), "keep the filter ", (" esc ", tones.KEY), "drop it")])
 
     def on_click(self, event: events.Click) -> None:

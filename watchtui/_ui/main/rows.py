@@ -1,11 +1,12 @@
 """How the list's heading and rows are laid out."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from textual.content import Content
 
+from watchtui._core.text.printable import one_line
 from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
@@ -25,6 +26,9 @@ _LEAST_NOW = 42
 # Once a group has been listed it keeps more from TARGET, and with so many it has room for the group's bar.
 _AMPLE_NOW = 56
 _NARROWEST_TARGET = 14
+
+# The cells of one row. A cell that has not changed is mostly the same object as before, and is not painted again.
+Line = tuple[Content, ...]
 
 
 class Column(NamedTuple):
@@ -46,12 +50,11 @@ class Widest(NamedTuple):
     now: int = _LEAST_NOW
 
     def holding(self, watch: Summary, indent: int) -> "Widest":
-        needed = len(str(watch.id)), indent + safe(watch.name).cell_length, len(watch.target), len(polls_of(watch))
+        needed = len(str(watch.id)), indent + cell_len(one_line(watch.name)), len(watch.target), len(polls_of(watch))
         return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.tally else 0)))
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """All that decides how one row of the list looks."""
 
     watch: Summary
@@ -96,6 +99,7 @@ def news_room(watch: Summary, columns: tuple[Column, ...]) -> int:
     return _room("now", columns) - (_BAR + 1) * _has_bar_in_now(watch, columns)
 
 
+@lru_cache(8)
 def heading(columns: tuple[Column, ...], order: str, arrow: str) -> Content:
     cells = (
         _cell(column, Content.styled(column.name.upper() + arrow, "bold"))
@@ -107,53 +111,67 @@ def heading(columns: tuple[Column, ...], order: str, arrow: str) -> Content:
 
 
 @lru_cache(256)
-def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Content:
+def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
     watch = row.watch
-    plain = "" if watch.status == "active" or watch.unseen or row.cursor else tones.QUIET
+    status = watch.status
+    plain = "" if status == "active" or watch.unseen or row.cursor else tones.QUIET
     left = f"{glyphs.warning} {row.left}" if len(row.left) < _LEFT else glyphs.warning + row.left
-    cells = {
-        "id": safe(str(watch.id), tones.QUIET),
-        "state": safe(watch.status, tones.OF_STATUS[watch.state if watch.went_badly else watch.status]),
-        "name": Content.styled(row.branch, tones.QUIET) + safe(row.name, "bold" if watch.unseen else plain),
-        "target": safe(watch.target, tones.QUIET),
+    cells: dict[str, Pieces] = {
+        "id": ((str(watch.id), tones.QUIET),),
+        "state": ((status, tones.OF_STATUS[watch.state if watch.went_badly else status]),),
+        "name": ((row.branch, tones.QUIET), (row.name, "bold" if watch.unseen else plain)),
+        "target": ((watch.target, tones.QUIET),),
         # A group makes no polls of its own.
-        "polls": safe("" if watch.tally or watch.queued else polls_of(watch), plain),
-        "left": safe(left, tones.WARNING) if row.at_risk else safe(row.left, plain),
-        "now": pieces_as_text(row.news, plain),
+        "polls": (("" if watch.tally or watch.queued else polls_of(watch), plain),),
+        "left": ((left, tones.WARNING) if row.at_risk else (row.left, plain),),
+        "now": tuple((text, style or plain) for text, style in row.news) if plain else row.news,
     }
     if watch.tally and _has_bar_in_now(watch, columns):
-        cells["now"] = Content.assemble(*bar(watch.tally, glyphs, _BAR), " ", cells["now"])
-    elif watch.tally and watch.status == "active":
-        cells["state"] = Content.assemble(*bar(watch.tally, glyphs, _STATE))
+        cells["now"] = (*bar(watch.tally, glyphs, _BAR), (" ", ""), *cells["now"])
+    elif watch.tally and status == "active":
+        cells["state"] = bar(watch.tally, glyphs, _STATE)
     if watch.troubled or watch.action_failed:
         failure = f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} "
-        cells["now"] = Content.styled(failure, tones.BAD) + cells["now"]
-        cells["left"] = cells["left"] if watch.active else safe(glyphs.warning, f"bold {tones.BAD}")
-    line = Content.assemble(
-        (glyphs.cursor, tones.KEY) if row.cursor else " ",
-        (glyphs.marked, tones.KEY) if row.marked else " ",
-        (glyphs.unseen, tones.OF_STATE[watch.state]) if watch.unseen else " ",
-        *(_cell(column, cells[column.name]) for column in _columns_of(watch, columns)),
+        cells["now"] = ((failure, tones.BAD), *cells["now"])
+        cells["left"] = cells["left"] if watch.active else ((glyphs.warning, f"bold {tones.BAD}"),)
+    signs = (
+        (glyphs.cursor, tones.KEY) if row.cursor else (" ", ""),
+        (glyphs.marked, tones.KEY) if row.marked else (" ", ""),
+        (glyphs.unseen, tones.OF_STATE[watch.state]) if watch.unseen else (" ", ""),
     )
-    return line.stylize_before("bold on $primary-muted") if row.cursor else line
+    return (
+        _row_cell(None, signs, row.cursor),
+        *(_row_cell(column, cells[column.name], row.cursor) for column in _columns_of(watch, columns)),
+    )
 
 
-def pieces_as_text(pieces: Pieces, plain: str = "") -> Content:
-    return Content.assemble(*(safe(text, style or plain) for text, style in pieces))
+@lru_cache(1024)
+def _row_cell(column: Column | None, pieces: Pieces, cursor: bool) -> Content:
+    """The gutter is in no column."""
+    cell = _cell(column, pieces_as_text(pieces)) if column else pieces_as_text(pieces)
+    return cell.stylize_before("bold on $primary-muted") if cursor else cell
+
+
+def pieces_as_text(pieces: Pieces) -> Content:
+    return Content.assemble(*(safe(text, style) for text, style in pieces if text))
 
 
 def _has_bar_in_now(watch: Summary, columns: tuple[Column, ...]) -> bool:
     return bool(watch.tally) and not watch.queued and _room("now", columns) >= _AMPLE_NOW - 1
 
 
+@lru_cache(32)
 def _room(name: str, columns: tuple[Column, ...]) -> int:
     return next((column.width - 1 for column in columns if column.name == name), 0)
 
 
 def _columns_of(watch: Summary, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     """A watch that was given no name has its target for one, which reads better once in full than twice cut short."""
-    if watch.name != watch.target:
-        return columns
+    return _without_target(columns) if watch.name == watch.target else columns
+
+
+@lru_cache(8)
+def _without_target(columns: tuple[Column, ...]) -> tuple[Column, ...]:
     more = sum(column.width for column in columns if column.name == "target")
     kept = (column for column in columns if column.name != "target")
     return tuple(column._replace(width=column.width + more) if column.name == "name" else column for column in kept)

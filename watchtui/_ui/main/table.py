@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from textual import events
 from textual.cache import LRUCache
-from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -15,14 +14,14 @@ from watchtui._core.text.printable import one_line
 from watchtui._store.summaries import Summary
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
-from watchtui._ui.lines import BLANK, distinct, refresh_difference, strip_of
+from watchtui._ui.lines import Painted, difference, distinct
 from watchtui._ui.main.news import Pieces, news_of
-from watchtui._ui.main.rows import Column, Row, Widest, columns_for, line_for, name_room, news_room
+from watchtui._ui.main.rows import Column, Line, Row, Widest, columns_for, line_for, name_room, news_room
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.phrases import roughly
 
 
-class WatchTable(ScrollView, can_focus=False):
+class WatchTable(ScrollView, Painted, can_focus=False):
     """The scrolling rows of the list."""
 
     ALLOW_SELECT = False
@@ -50,9 +49,10 @@ class WatchTable(ScrollView, can_focus=False):
         self._glyphs = glyphs
         self._now = now
         self._widest = Widest()
-        self._cursor_row = 0
-        self._lines: list[Content] = []
-        self._strips: LRUCache[int, tuple[Content, Strip]] = LRUCache(256)
+        self._cursor_row = self._top = self._width = 0
+        self._following_cursor = False
+        self._lines: list[Line] = []
+        self._strips: LRUCache[int, tuple[Line, Strip]] = LRUCache(256)
         # By watch: its news, with the summary and the room that it was worded for. A group's takes in every member.
         self._news: LRUCache[int, tuple[Summary, int, Pieces]] = LRUCache(256)
 
@@ -64,16 +64,21 @@ class WatchTable(ScrollView, can_focus=False):
         if self.virtual_size.height != len(self._board):
             self.virtual_size = Size(0, len(self._board))
         if reveal_cursor and height:
+            self._following_cursor = True
             self.scroll_target_y = self.scroll_y = max(min(top, self._cursor_row), self._cursor_row - height + 1)
+            self._following_cursor = False
         self._lay_out()
 
     def _lay_out(self) -> None:
-        top = self.scroll_offset.y
-        watches = [self._board[row] for row in range(top, min(top + self.size.height, len(self._board)))]
+        top, (width, height) = self.scroll_offset.y, self.size
+        if width != self._width:
+            self._width = width
+            self._strips.clear()
+        watches = [self._board[row] for row in range(top, min(top + height, len(self._board)))]
         branches = [self._branch(watch) for watch in watches]
         for watch, branch in zip(watches, branches, strict=True):
             self._widest = self._widest.holding(watch, len(branch))
-        self.columns = columns_for(self.size.width - self.scrollbar_size_vertical, self._widest)
+        self.columns = columns_for(width - self.scrollbar_size_vertical, self._widest)
         self.on_screen = {watch.id for watch in watches}
         names = [one_line(watch.name) for watch in watches]
         before, self._lines = self._lines, []
@@ -89,9 +94,14 @@ class WatchTable(ScrollView, can_focus=False):
                 at_risk=watch.status == "active" and watch.id in self._at_risk,
             )
             self._lines.append(line_for(row, self.columns, self._glyphs))
-        self._lines += [BLANK] * (self.size.height - len(watches))
-        for y, line in enumerate(self._lines):
-            refresh_difference(self, y, before[y] if y < len(before) else BLANK, line)
+        self._lines += [()] * (height - len(watches))
+        if top != self._top:  # scrolling redraws every line
+            self._top = top
+            self.refresh(Region(0, 0, width, height))
+            return
+        changes = (_difference(before[y] if y < len(before) else (), line, width) for y, line in enumerate(self._lines))
+        if regions := [Region(cells.start, y, len(cells), 1) for y, cells in enumerate(changes) if cells]:
+            self.refresh(*regions)
 
     def _branch(self, watch: Summary) -> str:
         glyphs = self._glyphs
@@ -113,11 +123,21 @@ class WatchTable(ScrollView, can_focus=False):
             known = self._news[watch.id] = watch, room, news_of(watch, self._board, self._glyphs, room)
         return known[2]
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """In place of Textual's, which copies each changed line to add borders and padding that the list lacks.
+
+        A row that has only scrolled thus stays the same strip, which remembers how it was cut up and encoded.
+        """
+        strips, background = [self.render_line(y) for y in crop.line_range], self.background_colors[1]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, background) for strip in strips]
+        return [strip.crop(crop.x, crop.right) for strip in strips]
+
     def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else BLANK
+        line = self._lines[y] if y < len(self._lines) else ()
         # The entry keeps its line alive, so the id can't come to mean another.
         if id(line) not in self._strips:
-            self._strips[id(line)] = line, strip_of(self, line)
+            self._strips[id(line)] = line, self.painter.strip(line, self._width)
         return self._strips[id(line)][1]
 
     def notify_style_update(self) -> None:
@@ -126,11 +146,11 @@ class WatchTable(ScrollView, can_focus=False):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        self._lay_out()
-        self.post_message(self.Moved())
+        if not self._following_cursor:  # `show` and its caller go on to do the same
+            self._lay_out()
+            self.post_message(self.Moved())
 
     def on_resize(self) -> None:
-        self._strips.clear()
         self.show()
         self.post_message(self.Moved())
 
@@ -139,3 +159,19 @@ class WatchTable(ScrollView, can_focus=False):
             watch, name = self._board[row], next((each.x for each in self.columns if each.name == "name"), 0)
             on_fold_sign = bool(watch.tally) and 0 <= event.x - name < len(self._branch(watch))
             self.post_message(self.Clicked(row, event.chain > 1, on_fold_sign))
+
+
+def _difference(old: Line, new: Line, width: int) -> range:
+    """From the first screen cell that has changed to the last."""
+    if old is new:
+        return range(0)
+    if len(old) != len(new):
+        return range(width)
+    x, changed = 0, list[int]()
+    for before, cell in zip(old, new, strict=True):
+        if before.cell_length != cell.cell_length:
+            return range(width)
+        if cells := difference(before, cell, cell.cell_length):
+            changed += x + cells.start, x + cells.stop
+        x += cell.cell_length
+    return range(changed[0], changed[-1]) if changed else range(0)

@@ -10,7 +10,7 @@ from watchtui._core.errors import WatchtuiError
 from watchtui._core.watch import Watch
 from watchtui._store.tree_reader import TreeReader
 from watchtui._ui.details.tails import TailReader
-from watchtui._ui.lines import Lines, refresh_difference
+from watchtui._ui.lines import Lines
 from watchtui._ui.main.pane.layout import lines_wanted, pane_lines
 from watchtui._ui.main.pane.scene import Scene, Subject, in_focus
 from watchtui._ui.services import Services
@@ -121,12 +121,7 @@ class Pane(Lines):
         if subject is self._drawn[0] and circumstances == self._drawn[1]:
             return
         self._drawn = subject, circumstances
-        before, self.lines = self.lines, pane_lines(self._scene(subject, width), height) if subject and width else []
-        if len(before) != len(self.lines):
-            self.refresh()
-        else:
-            for y, (old, new) in enumerate(zip(before, self.lines, strict=True)):
-                refresh_difference(self, y, old, new)
+        self.replace_lines(pane_lines(self._scene(subject, width), height) if subject and width else [])
 
 
 def _same_tail(one: Subject, other: Subject) -> bool:
