@@ -24,7 +24,7 @@ APISERVER = """
 --tls-cert-file=server.crt --tls-private-key-file=server.key --token-auth-file=tokens.csv
 --service-account-key-file=server.crt --service-account-signing-key-file=server.key
 --service-account-issuer=https://127.0.0.1:{port} --service-cluster-ip-range=10.0.0.0/24
---endpoint-reconciler-type=none
+--endpoint-reconciler-type=none --authorization-mode=RBAC
 """
 CONTROLLERS = """
 --kubeconfig=kubeconfig --leader-elect=false --secure-port=0
@@ -36,6 +36,7 @@ JOBS = "/apis/batch/v1/namespaces/default/jobs"
 DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 APPS = "/apis/apps/v1/namespaces/default"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+RBAC = "/apis/rbac.authorization.k8s.io/v1/namespaces/default"
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,21 @@ class Kubernetes:
             "KUBECACHEDIR": str(self.kubeconfig.with_name("cache")),
             "PATH": f"{self.kubectl.parent}{os.pathsep}{os.environ['PATH']}",
         }
+
+    def restricted_context(self, *verbs):
+        """The context of a user who may do only this, and only with pods."""
+        user = self.context + "-" + "-".join(verbs)
+        metadata, rule = {"name": user}, {"apiGroups": [""], "resources": ["pods"], "verbs": verbs}
+        binding = {"roleRef": {"kind": "Role", "name": user}, "subjects": [{"kind": "User", "name": user}]}
+        self.http.post(f"{RBAC}/roles", json={"metadata": metadata, "rules": [rule]})
+        self.http.post(f"{RBAC}/rolebindings", json={"metadata": metadata, **binding})
+        eventually(lambda: self.http.get(f"{PODS}/none", headers={"Impersonate-User": user}).status_code == 404)
+        config = json.loads(self.kubeconfig.read_text())
+        if user not in (each["name"] for each in config["users"]):
+            config["users"].append({"name": user, "user": {**config["users"][0]["user"], "as": user}})
+            config["contexts"].append({"name": user, "context": {"cluster": self.context, "user": user}})
+            self.kubeconfig.write_text(json.dumps(config))
+        return user
 
     def create_pod(self, name):
         self._create(PODS, name, _pod(name, restartPolicy="Never")["spec"])

@@ -107,6 +107,15 @@ class Events:
 
 
 @dataclass(frozen=True, slots=True)
+class StandbyCommand:
+    """Another way to make a shell tool's poll, as templates: a command that waits to be told what to read."""
+
+    argv: tuple[str | tuple[str, ...], ...]
+    # Sent as JSON. Its `{poll.path}` tokens are of the latest reply.
+    stdin: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     """A reply that means that the target could not be read, and why."""
 
@@ -145,6 +154,7 @@ class Tool:
     exchanges: tuple[Exchange, ...] = ()
     command: Command | None = None
     events: Events | None = None
+    standby: StandbyCommand | None = None
     dialogue: Dialogue | None = None
     # A key of ADAPTERS.
     adapter: str | None = None

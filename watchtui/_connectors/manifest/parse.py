@@ -9,7 +9,13 @@ from typing import Any
 from watchtui._connectors.adapters import ADAPTERS
 from watchtui._connectors.manifest.model import FACTS, Connector, Fault, Link, Setting, Tool
 from watchtui._connectors.manifest.parameters import Parameter, is_secret, read_parameter, regex
-from watchtui._connectors.manifest.requests import condition_for, read_command, read_events, read_exchanges
+from watchtui._connectors.manifest.requests import (
+    condition_for,
+    read_command,
+    read_events,
+    read_exchanges,
+    read_standby,
+)
 from watchtui._connectors.manifest.settings import BASE_URL, is_secret_setting
 from watchtui._connectors.manifest.ssh_dialogue import read_dialogue
 from watchtui._core.definitions.connector_defaults import ConnectorDefaults
@@ -121,10 +127,12 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         return replace(tool, unsupported=f'it needs the protocol "{tool.protocol}"; watchtui has http, shell and ssh')
     given = fields.given()
     auth = given.get("auth", manifest.given().get("auth")) if tool.protocol == "http" else None
-    events = given.get("events") if tool.protocol == "shell" else None
+    further = [given.get("events"), given.get("standby")] if tool.protocol == "shell" else None
     tool = replace(
         tool,
-        tokens=frozenset(tokens([auth, events, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])),
+        tokens=frozenset(
+            tokens([auth, further, *(given.get(key) for key in (*_PROTOCOL_OF_KEY, "env", "unreadable"))])
+        ),
         preset=fields.get("watch", partial(_preset, tool), {}),
         timeout=fields.get("timeout_ms", lambda node: whole(node) / 1000),
         adapter=fields.get("adapter", _adapter),
@@ -142,13 +150,18 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
 
 
 def _with_commands(tool: Tool, fields: Fields) -> Tool:
-    command, events = read_command(fields), fields.get("events", read_events)
-    shown = {"command": command.argv, "events": events and (events.command.argv, events.objects, events.narrow)}
+    command = read_command(fields)
+    events, standby = fields.get("events", read_events), fields.get("standby", read_standby)
+    shown = {
+        "command": command.argv,
+        "events": events and (events.command.argv, events.objects, events.narrow),
+        "standby": standby and standby.argv,
+    }
     for key, templates in shown.items():
         if secret := next((token for token in tokens(templates) if _names_a_secret(tool, token)), None):
             remedy = "pass it under env instead, or declare it with secret: false"
             raise fields.refusal(f"anybody on the machine could read {{{secret}}} here; {remedy}", key)
-    return replace(tool, command=command, events=events)
+    return replace(tool, command=command, events=events, standby=standby)
 
 
 def _with_implied_parameters(tool: Tool) -> dict[str, Parameter]:

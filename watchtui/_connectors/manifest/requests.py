@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from watchtui._connectors.manifest.model import FACTS, Command, Events, Exchange, Login, Pick
+from watchtui._connectors.manifest.model import FACTS, Command, Events, Exchange, Login, Pick, StandbyCommand
 from watchtui._connectors.manifest.parameters import read_rewrite, regex
 from watchtui._core.conditions import Condition
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, read_target
 from watchtui._core.kinds.command import argv, exit_codes
 from watchtui._core.kinds.http import HttpSpec
-from watchtui._core.parsing.fields import Fields, listed, named, plain, switch, text, under, word
+from watchtui._core.parsing.fields import Fields, listed, mapping, named, plain, switch, text, under, word
+from watchtui._core.text.templates import tokens
 
 _AUTH_TYPES = ("basic", "bearer", "header", "query", "none")
 
@@ -53,6 +54,14 @@ def read_events(node: object) -> Events:
         narrow=fields.get("narrow", listed(_argument), ()),
         listening=fields.get("listening", regex),
     )
+
+
+def read_standby(node: object) -> StandbyCommand:
+    fields = Fields(node, ("command", "stdin"))
+    stdin = fields.need("stdin", lambda node: named(plain)(mapping(node)))
+    if not any(token.startswith("poll.") for token in tokens(stdin)):
+        raise fields.refusal("needs a {poll.path}, which shows that a reply is about the same thing", "stdin")
+    return StandbyCommand(fields.need("command", _argv), stdin)
 
 
 def _auth(node: object) -> _Auth:

@@ -30,6 +30,10 @@ tools:
       narrow: [&by_name [--field-selector, "metadata.name={object.name}"]]
       # At -v=6, kubectl logs each request's URL and status.
       listening: &watch_accepted 'watch=true.*200 OK'
+    # Five sixths of a `kubectl get` is its start. With "-f -" it would print a list, and not the object.
+    standby: &same_object
+      command: [kubectl, get, -f, /dev/stdin, [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
+      stdin: {apiVersion: "{poll.apiVersion}", kind: "{poll.kind}", metadata: {name: "{poll.metadata.name}"}}
     adapter: kubernetes-rollout
     unreadable:
       # A 404 from a proxy, or from a server that is no cluster, is NotFound too, but names no object.
@@ -93,6 +97,7 @@ tools:
     command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     env: *one_object
     events: {objects: "job/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
+    standby: *same_object
     unreadable: [*not_found, *denied]
     watch:
       until: &complete any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
@@ -121,6 +126,7 @@ tools:
     command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     env: *one_object
     events: {objects: "pod/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
+    standby: *same_object
     unreadable: [*not_found, *denied]
     watch:
       until: &ready >-
@@ -166,6 +172,7 @@ tools:
       command: *watch_kind
       narrow: [*by_name, [-l, "{args.selector}"]]
       listening: *watch_accepted
+    standby: *same_object
     adapter: kubernetes-ready
     # An unknown kind is waited for: its definition may be part of the same installation.
     unreadable:

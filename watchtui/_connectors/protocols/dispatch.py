@@ -25,10 +25,11 @@ class ToolRunner:
         self._waiter: WaiterPoller | None = None
         self._adapters: dict[str, Adapter] = {}
 
-    async def run(self, tool: Tool, inputs: Inputs) -> Reading:
+    async def run(self, tool: Tool, inputs: Inputs, reply: Reading | None = None) -> Reading:
+        """With a `reply`, the tool has been run already, and that is only adapted."""
         if tool.reads_replies and not self._context.needs_content:
             self._context = replace(self._context, needs_content=True)
-        reading = await self._read(tool, inputs)
+        reading = reply or await self._read(tool, inputs)
         if tool.adapter and reading.failure is None:
             if tool.adapter not in self._adapters:
                 self._adapters[tool.adapter] = ADAPTERS[tool.adapter]()
