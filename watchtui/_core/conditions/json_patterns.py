@@ -11,8 +11,8 @@ from decimal import Decimal
 
 from watchtui._core.text.values import accent_forms
 
-# A line that is a list.
-LIST_LINE = r"^\[.*\]$"
+# A line that is a list. A block scanner would stop at each newline for `^`, but is not given look-behinds.
+LIST_LINE = r"(?<!.)\[.*\]$"
 
 _SPACE = r"[ \t\r]*"
 _BACKSLASH = r"\x5c"
@@ -50,7 +50,8 @@ def key_with_value(name: str, value: object) -> list[str]:
     if isinstance(value, int | Decimal):
         return [_key_with_number(name, value)]
     text = str(value)
-    found = [f'{key(name)}"{_spellings(form)}"' for form in accent_forms(text)]
+    # The key is likely to be in every line. In a look-behind, it is checked only where the text was found.
+    found = [f'(?<={key(name)})"{_spellings(form)}"' for form in accent_forms(text)]
     if text.lower() in ("true", "false"):
         found.append(key(name) + text.lower())
     if re.fullmatch(r"\s*[0-9+.-][0-9eE+.-]*\s*", text):

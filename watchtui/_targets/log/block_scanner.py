@@ -10,7 +10,7 @@ import regex
 from watchtui._targets.log.prefilter import Prefilter
 
 # Hyperscan can't be interrupted while it compiles, so it gets no more positions than this.
-_MOST_POSITIONS = 2000
+_MOST_POSITIONS = 1000
 # With a match in every so many bytes, reporting them costs more than searching each line.
 _BYTES_PER_MATCH = 64
 _FEW_MATCHES = 100
