@@ -65,8 +65,8 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path, s
     path.write_bytes(b"".join(line + b"\n" for line in log))
     texts = [re.sub(rb"\x1b\[31m", b"", line).decode(errors="replace").removesuffix("\r") for line in log]
     every = list(enumerate(texts, 1))
-    for _ in range(150):
-        sources = patterns(pick, pick.choice([1, 1, 1, 2]))
+    enclosed = [[f"a{atom}b"] for atom in ATOMS[seed::4] if is_valid(atom)]
+    for sources in [*enclosed, *(patterns(pick, pick.choice([1, 1, 1, 2])) for _ in range(130))]:
         matching = {line for line in every if any(is_found(source, line[1]) for source in sources)}
         with mock.patch.multiple(lines, _SIFTED_BLOCK_BYTES=pick.choice([60, 300, 10_000]), TAIL_LINES=1):
             kept = scan(path, sources)

@@ -31,6 +31,8 @@ _CASED_CODE_POINTS = 0x20000
 # Compiling has no time limit, and takes longer with each position that a counted repeat is unrolled to.
 _MOST_REPEATS = 16
 _MOST_REPEATED_SIZE = 64
+# A character of one to four bytes takes far longer to compile than four positions.
+_WIDE_CHARACTER_SIZE = 16
 
 # An operator and its argument, from `re`'s parser.
 _Item = tuple[Any, Any]
@@ -157,7 +159,7 @@ def _literal(character: str, any_case: bool) -> Prefilter:
 def _one_of(members: frozenset[int]) -> Prefilter:
     """One character, which begins with one of these bytes."""
     if members & _HIGH_BYTES:
-        return Prefilter(_byte_set(members) + r"[\x80-\xbf]{0,3}", 4, needs_text=True)
+        return Prefilter(_byte_set(members) + r"[\x80-\xbf]{0,3}", _WIDE_CHARACTER_SIZE, needs_text=True)
     return Prefilter(_byte_set(members), 1, needs_text=True)
 
 
