@@ -9,6 +9,7 @@ from tests.support.waiting import soon
 from watchtui._control import watches
 from watchtui._core.reading import Cause, Reading
 from watchtui._store import user_writes
+from watchtui._ui import feed
 from watchtui._ui.main import table
 
 
@@ -61,7 +62,8 @@ async def test_a_long_host_name_gives_way_to_the_cause(database):
     await group.poll("web1.frontend.production.example.com", UP)
     await group.poll("web2.frontend.production.example.com", DOWN)
     async with opened(database, (80, 24)) as dashboard:
-        await dashboard.shows("patch tuesday", "1/2 web2.", "…: connection refused")
+        await dashboard.shows("patch tuesday", "1/2 web2.frontend", "…:")
+        assert dashboard.lines()[3].strip() == "connection refused"
 
 
 async def test_a_group_folds_open_with_trouble_first_and_shut_from_any_member(database):
@@ -169,3 +171,13 @@ async def test_with_500_members_a_key_costs_only_the_rows_in_view(database, monk
         worded.clear()
         await dashboard.press("k", "k")
         assert worded == []
+
+
+async def test_a_members_verdict_is_shown_without_waiting_for_the_tick(database, monkeypatch):
+    monkeypatch.setattr(feed, "_TICK_SECONDS", 3600)
+    group = await fleet(database, "a,b,c")
+    async with opened(database) as dashboard:
+        for held, host in enumerate("ab", 1):
+            await group.poll(host, UP)
+            dashboard.app.feed.wake_for_runner()
+            await dashboard.shows("patch tuesday", f"{held}/3")

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from tests.support.form import Form, Host
+from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.saved import write_saved
+from watchtui._ui.themes import install_themes
 
 JOB = {"state": "rolling", "spec": {"replicas": 3}, "status": {"ready": 1}, "pods": [{"name": "a", "phase": "Pending"}]}
 RELEASE = """
@@ -69,15 +71,30 @@ SCENES = [
 
 
 @pytest.mark.parametrize(("scene", "size"), SCENES, ids=[f"{scene.__name__}-{w}x{h}" for scene, (w, h) in SCENES])
-def test_the_form(snap_compare, tmp_path, monkeypatch, scene, size):
+def test_the_form(matches, scene, size):
+    assert matches(scene, size)
+
+
+@pytest.mark.parametrize("scene", [workbench, refused, fleet, curl], ids=lambda scene: scene.__name__)
+def test_the_form_in_a_light_theme(matches, scene):
+    assert matches(scene, (80, 24), "paper")
+
+
+@pytest.fixture
+def matches(snap_compare, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NO_COLOR", raising=False)
     for name in ("job.json", "web01.json"):
         (tmp_path / name).write_text(json.dumps(JOB))
     write_saved(Home.find(), "release", RELEASE, replace=False)
 
-    async def play(pilot):
-        await pilot.pause()
-        await scene(Form(pilot))
+    def compare(scene, size, theme=None):
+        async def play(pilot):
+            if theme:
+                install_themes(pilot.app, Home.find(), Config(theme=theme))
+            await pilot.pause()
+            await scene(Form(pilot))
 
-    assert snap_compare(Host(), terminal_size=size, run_before=play)
+        return snap_compare(Host(), terminal_size=size, run_before=play)
+
+    return compare

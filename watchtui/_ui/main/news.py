@@ -40,7 +40,10 @@ def news_of(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
         of_group = _of_steps if watch.kind == "steps" else _of_fleet
         return of_group(watch, watch.tally, board, glyphs, room)
     if not watch.active:
-        return ((_cause(watch), ""),)
+        cause = _cause(watch)
+        if watch.state is State.ERRORED and cell_len(cause) > room:
+            cause = cause.partition("; ")[0]  # the advice that follows is for the pane
+        return ((cause, ""),)
     stage = f"stage {watch.stage.number} of {watch.stage.total}: {watch.stage.name}" if watch.stage else ""
     seen = (_seen(watch), tones.WARNING if watch.error else "")
     if watch.stage and watch.error and cell_len(stage + seen[0]) + 3 > room:
@@ -102,7 +105,9 @@ def _of_steps(group: Summary, tally: Tally, board: Board, glyphs: Glyphs, room: 
         rest: Pieces = (("paused", tones.WARNING),)
     else:
         rest = news_of(step, board, glyphs, room - cell_len(heads[1] + between))
-    if step.tally and step.kind != "steps" and cell_len(heads[1] + between) + _length(rest) > room:
+    # The count of a fleet gives way to the whole of a name and its cause.
+    is_cut = cell_len(heads[1] + between) + _length(rest) > room or any("…" in text for text, _ in rest)
+    if step.tally and step.kind != "steps" and is_cut:
         rest = _who(step, board, glyphs, room - cell_len(heads[1] + between)) or rest
     # The long form gives way to a cause, but not to a line of output, which would make it come and go.
     has_cause = step.tally or step.error or not step.active

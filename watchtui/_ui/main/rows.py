@@ -114,7 +114,7 @@ def heading(columns: tuple[Column, ...], order: str, arrow: str) -> Content:
 def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
     watch = row.watch
     status = watch.status
-    plain = "" if status == "active" or watch.unseen or row.cursor else tones.QUIET
+    plain = _plain_style(row)
     left = f"{glyphs.warning} {row.left}" if len(row.left) < _LEFT else glyphs.warning + row.left
     cells: dict[str, Pieces] = {
         "id": ((str(watch.id), tones.QUIET),),
@@ -124,7 +124,7 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
         # A group makes no polls of its own.
         "polls": (("" if watch.tally or watch.queued else polls_of(watch), plain),),
         "left": ((left, tones.WARNING) if row.at_risk else (row.left, plain),),
-        "now": tuple((text, style or plain) for text, style in row.news) if plain else row.news,
+        "now": _news_in(row),
     }
     if watch.tally and _has_bar_in_now(watch, columns):
         cells["now"] = (*bar(watch.tally, glyphs, _BAR), (" ", ""), *cells["now"])
@@ -143,6 +143,23 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
         _row_cell(None, signs, row.cursor),
         *(_row_cell(column, cells[column.name], row.cursor) for column in _columns_of(watch, columns)),
     )
+
+
+@lru_cache(64)
+def second_line_for(row: Row, columns: tuple[Column, ...]) -> Line:
+    """Nothing but the row's news, in line with the start of that on its first line."""
+    indent = " " * (_room("now", columns) - news_room(row.watch, columns))
+    now = columns[-1]._replace(width=columns[-1].width - len(indent))
+    return _row_cell(None, ((" " * now.x + indent, ""),), row.cursor), _row_cell(now, _news_in(row), row.cursor)
+
+
+def _plain_style(row: Row) -> str:
+    return "" if row.watch.status == "active" or row.watch.unseen or row.cursor else tones.QUIET
+
+
+def _news_in(row: Row) -> Pieces:
+    plain = _plain_style(row)
+    return tuple((text, style or plain) for text, style in row.news) if plain else row.news
 
 
 @lru_cache(1024)

@@ -80,8 +80,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.selection.marked &= board.watches.keys()
         self._header.show(header(services.feed, len(self.selection.marked), services.glyphs, width))
         self.digest.describe(width, layout.quoted_verdicts)
-        list_height = self._arrange(layout, height)
         self.table.show(reveal_cursor=reveal_cursor)
+        list_height = self._arrange(layout, height)
         # The table gets its new height only later, and a chip must not flash up for a row that is about to be shown.
         on_screen = self.table.on_screen if len(board) > list_height else {watch.id for watch in board}
         self._chips.show(chips(board, on_screen, services.glyphs, layout.pane_width, layout.chip_lines))
@@ -112,7 +112,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         filtering = bool(self._filter_bar and self._filter_bar.display)
         # The heading and the footer take a line each.
         room = height - len(self._header.lines) - len(self.digest.lines) - filtering - 2
-        list_height, has_pane = layout.list_height(len(self.board), room), layout.has_pane and bool(self.board)
+        list_height, has_pane = layout.list_height(self.table.lines_wanted, room), layout.has_pane and bool(self.board)
         if self._arranged != (layout, has_pane, list_height):
             self._arranged = layout, has_pane, list_height
             self.set_class(layout.beside, "-beside")

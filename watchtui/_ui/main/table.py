@@ -1,7 +1,8 @@
 """The list of watches. Only the visible rows are ever laid out, and only their changed cells are redrawn."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from textual import events
 from textual.cache import LRUCache
@@ -16,9 +17,23 @@ from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import Painted, difference, distinct
 from watchtui._ui.main.news import Pieces, news_of
-from watchtui._ui.main.rows import Column, Line, Row, Widest, columns_for, line_for, name_room, news_room
+from watchtui._ui.main.rows import (
+    Column,
+    Line,
+    Row,
+    Widest,
+    columns_for,
+    line_for,
+    name_room,
+    news_room,
+    second_line_for,
+)
 from watchtui._ui.main.selection import Selection
+from watchtui._ui.main.wrapping import is_cut, may_wrap, wrap
 from watchtui._ui.phrases import roughly
+
+# A row keeps its second line for this long, so that output of varying length doesn't make the list jump.
+_SECOND_LINE_SECONDS = 10
 
 
 class WatchTable(ScrollView, Painted, can_focus=False):
@@ -52,9 +67,16 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         self._cursor_row = self._top = self._width = 0
         self._following_cursor = False
         self._lines: list[Line] = []
+        self._row_on_line: list[int] = []
+        # The watches whose news does not fit on one line, and when that was last so.
+        self._too_long: dict[int, float] = {}
         self._strips: LRUCache[int, tuple[Line, Strip]] = LRUCache(256)
-        # By watch: its news, with the summary and the room that it was worded for. A group's takes in every member.
-        self._news: LRUCache[int, tuple[Summary, int, Pieces]] = LRUCache(256)
+        # By watch and room: its news, with the summary that it was worded from. A group's takes in every member.
+        self._news: LRUCache[tuple[int, int], tuple[Summary, Pieces]] = LRUCache(256)
+
+    @property
+    def lines_wanted(self) -> int:
+        return len(self._board) + len(self._too_long)
 
     def show(self, *, reveal_cursor: bool = False) -> None:
         """A cursor that was in view stays in view; one that the user has scrolled away from is left there."""
@@ -74,34 +96,62 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         if width != self._width:
             self._width = width
             self._strips.clear()
+            self._too_long.clear()
         watches = [self._board[row] for row in range(top, min(top + height, len(self._board)))]
         branches = [self._branch(watch) for watch in watches]
         for watch, branch in zip(watches, branches, strict=True):
             self._widest = self._widest.holding(watch, len(branch))
         self.columns = columns_for(width - self.scrollbar_size_vertical, self._widest)
-        self.on_screen = {watch.id for watch in watches}
         names = [one_line(watch.name) for watch in watches]
-        before, self._lines = self._lines, []
+        before, self._lines, self._row_on_line = self._lines, [], []
+        scrolled, self._top = top != self._top, top
+        wrapped = self._choose_wrapped(watches, height)
         for y, (watch, branch) in enumerate(zip(watches, branches, strict=True)):
+            room = news_room(watch, self.columns)
+            if watch.id in wrapped:
+                news, rest = wrap(partial(self._news_of, watch), room, self._glyphs.separator)
+            else:
+                news, rest = self._news_of(watch, room), None
             row = Row(
                 watch,
                 branch,
                 name=distinct(names[y], names, name_room(watch, self.columns) - len(branch)),
                 left=self._left(watch),
-                news=self._news_of(watch),
+                news=news,
                 cursor=top + y == self._cursor_row,
                 marked=watch.id in self._selection.marked,
                 at_risk=watch.status == "active" and watch.id in self._at_risk,
             )
             self._lines.append(line_for(row, self.columns, self._glyphs))
-        self._lines += [()] * (height - len(watches))
-        if top != self._top:  # scrolling redraws every line
-            self._top = top
+            if rest is not None:
+                self._lines.append(second_line_for(row._replace(news=rest), self.columns))
+            self._row_on_line += [top + y] * (len(self._lines) - len(self._row_on_line))
+        del self._lines[height:], self._row_on_line[height:]
+        self.on_screen = {watches[row - top].id for row in self._row_on_line}
+        self._lines += [()] * (height - len(self._lines))
+        if scrolled:  # that redraws every line
             self.refresh(Region(0, 0, width, height))
             return
         changes = (_difference(before[y] if y < len(before) else (), line, width) for y, line in enumerate(self._lines))
         if regions := [Region(cells.start, y, len(cells), 1) for y, cells in enumerate(changes) if cells]:
             self.refresh(*regions)
+
+    def _choose_wrapped(self, watches: Sequence[Summary], height: int) -> Container[int]:
+        """In a list that scrolls, second lines may push out only old verdicts below the cursor, and only at its top."""
+        if self._top or not any(column.name == "now" for column in self.columns):
+            self._too_long.clear()
+            return ()
+        if len(watches) < len(self._board):
+            needed = [row for row, watch in enumerate(watches) if watch.active or watch.unseen]
+            watches = watches[: max([*needed, self._cursor_row]) + 1]
+        now, before, self._too_long = self._now(), self._too_long, {}
+        for watch in filter(may_wrap, watches):
+            room = news_room(watch, self.columns)
+            if is_cut(watch, self._news_of(watch, room), room):
+                self._too_long[watch.id] = now
+            elif watch.id in before and watch.active and now - before[watch.id] < _SECOND_LINE_SECONDS:
+                self._too_long[watch.id] = before[watch.id]
+        return list(self._too_long)[: height - len(watches)]
 
     def _branch(self, watch: Summary) -> str:
         glyphs = self._glyphs
@@ -116,12 +166,12 @@ class WatchTable(ScrollView, Painted, can_focus=False):
             return roughly(watch.deadline - (watch.paused_at or self._now()))
         return self._glyphs.nothing
 
-    def _news_of(self, watch: Summary) -> Pieces:
-        room, known = news_room(watch, self.columns), self._news.get(watch.id)
-        if known is None or known[0] is not watch or known[1] != room:
-            self._news.discard(watch.id)  # the cache never replaces a value
-            known = self._news[watch.id] = watch, room, news_of(watch, self._board, self._glyphs, room)
-        return known[2]
+    def _news_of(self, watch: Summary, room: int) -> Pieces:
+        known = self._news.get(key := (watch.id, room))
+        if known is None or known[0] is not watch:
+            self._news.discard(key)  # the cache never replaces a value
+            known = self._news[key] = watch, news_of(watch, self._board, self._glyphs, room)
+        return known[1]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """In place of Textual's, which copies each changed line to add borders and padding that the list lacks.
@@ -155,9 +205,10 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         self.post_message(self.Moved())
 
     def on_click(self, event: events.Click) -> None:
-        if (row := self.scroll_offset.y + event.y) < len(self._board):
+        if event.y < len(self._row_on_line) and (row := self._row_on_line[event.y]) < len(self._board):
             watch, name = self._board[row], next((each.x for each in self.columns if each.name == "name"), 0)
-            on_fold_sign = bool(watch.tally) and 0 <= event.x - name < len(self._branch(watch))
+            on_first_line = self._row_on_line.index(row) == event.y
+            on_fold_sign = bool(watch.tally) and on_first_line and 0 <= event.x - name < len(self._branch(watch))
             self.post_message(self.Clicked(row, event.chain > 1, on_fold_sign))
 
 
