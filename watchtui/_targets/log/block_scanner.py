@@ -27,14 +27,14 @@ class BlockScanner(Protocol):
 @lru_cache(maxsize=256)
 def block_scanner(prefilters: tuple[Prefilter, ...]) -> BlockScanner:
     """Watches that look for the same share one."""
-    sources = [each.source.encode() for each in prefilters]
     if sum(each.size for each in prefilters) <= _MOST_POSITIONS:
         with suppress(ImportError):
             import hyperscan
 
             with suppress(hyperscan.error):  # it refuses the expressions, or this processor
-                return HyperscanScanner(sources)
-    return RegexScanner(sources)
+                return HyperscanScanner([each.source.encode() for each in prefilters])
+    # `regex` finds a word far more quickly than a choice of words.
+    return RegexScanner([source.encode() for each in prefilters for source in each.branches or [each.source]])
 
 
 class HyperscanScanner:

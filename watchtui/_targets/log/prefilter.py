@@ -46,6 +46,8 @@ class Prefilter(NamedTuple):
     size: int
     # Every match of it holds some of a line's text.
     needs_text: bool
+    # The source of each alternative, if it is nothing but a choice of them.
+    branches: tuple[str, ...] = ()
 
 
 _NOTHING = Prefilter("", 0, needs_text=False)
@@ -89,6 +91,8 @@ def _sequence(items: Sequence[_Item], place: _Place) -> Prefilter:
         _item(operator.name, argument, _Place(place.any_case, place.first and at == 0, place.last and at == end))
         for at, (operator, argument) in enumerate(items)
     ]
+    if len(parts := [part for part in parts if part.source]) == 1:
+        return parts[0]
     source = "".join(part.source for part in parts)
     return Prefilter(source, sum(part.size for part in parts), any(part.needs_text for part in parts))
 
@@ -122,8 +126,9 @@ def _item(operator: str, argument: Any, place: _Place) -> Prefilter:
 def _either(parts: Sequence[Prefilter]) -> Prefilter:
     if len(parts) == 1:
         return parts[0]
-    source = "|".join(part.source for part in parts)
-    return Prefilter(f"(?:{source})", sum(part.size for part in parts), all(part.needs_text for part in parts))
+    branches = tuple(part.source for part in parts)
+    size, needs_text = sum(part.size for part in parts), all(part.needs_text for part in parts)
+    return Prefilter(f"(?:{'|'.join(branches)})", size, needs_text, branches)
 
 
 def _repeat(least: int, most: int, items: Sequence[_Item], place: _Place) -> Prefilter:
