@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 
-from tests.benchmark import dashboard, endurance, groups, lag, logs, polling, ssh, starting, verdicts
+from tests.benchmark import dashboard, endurance, groups, lag, logs, pods, polling, ssh, starting, verdicts
 from tests.benchmark.figures import HEADING, Figure, Series
 from tests.benchmark.installing import describe_machine, install_watchtui, require_peers
 from tests.benchmark.trial import Trial
@@ -16,6 +16,7 @@ ROWS: dict[str, Callable[[Trial], Iterable[Figure | Series]]] = {
     "status": starting.status,
     "lag": lag.url_and_file,
     "events": lag.log_and_job,
+    "pod": pods.pod_ready,
     "polls": polling.each_second,
     "hanging": polling.some_hanging,
     "log": logs.scan,

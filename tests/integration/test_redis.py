@@ -80,6 +80,6 @@ def test_a_server_that_is_loading_is_waited_for(redis):
     slowly = ("--key-load-delay", 5000, "--loading-process-events-interval-bytes", 1024)
     with start_redis("--dir", redis.folder, *slowly) as loading:
         for query in (None, "INFO replication"):
-            assert read_once("redis", loading.url, query).failure == (Cause.DOWN, "Redis is loading its data")
+            assert read_once("redis", loading.url, query).failure[:2] == (Cause.DOWN, "Redis is loading its data")
         loading.client.config_set("key-load-delay", 0)
         eventually(lambda: read_once("redis", loading.url).failure is None)

@@ -222,6 +222,11 @@ def test_an_event_brings_a_poll_at_once_and_leaves_the_regular_ones_where_they_a
     assert probe.polls[:6] == [0, 0.3, 1, 2, 2.5, 3]
 
 
+def test_a_few_changes_in_quick_succession_each_get_their_poll(run):
+    changes = [1, 1.25, 1.5, 1.75, 2, 2.25]
+    assert run(Scripted(tool="kubernetes.pod", preset={"every": 5}, events=changes)).polls[:8] == [0, *changes, 5]
+
+
 def test_an_event_during_a_poll_brings_another(run):
     probe = run(Scripted(file="a", age=3600, takes=0.05, events=[1.02]))
     assert probe.polls[:4] == [0, 1, 1.05, 2]
@@ -232,7 +237,7 @@ def test_floods_of_events_are_bounded_for_each_watch_and_for_all(run, size):
     fleet = [Scripted(file="a", age=3600, timeout=10, events=[n / 50 for n in range(500)]) for _ in range(size)]
     run(*fleet)
     extra = sum(each.watch.memory.extra_polls for each in fleet)
-    assert 50 < extra <= min(10 * size, POLLS_PER_SECOND) * 10 * 1.1 + EVENT_BURST * size
+    assert 50 < extra <= min(10 * size, POLLS_PER_SECOND) * 10 * 1.1 + max(EVENT_BURST, size)
 
 
 def test_an_extra_poll_can_hold_or_fail(run):

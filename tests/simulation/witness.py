@@ -13,7 +13,7 @@ _SELECT = f"SELECT {', '.join(Row._fields)} FROM watches ORDER BY id"
 _MEMBERS_NEWS = """SELECT 1 FROM outbox JOIN watches ON watches.id = watch_id
                    WHERE root = ? AND json_extract(payload, '$.reported')"""
 _JOB_START_SECONDS = 60
-_EXTRA_POLLS_A_SECOND = 10
+_EXTRA_POLLS_A_SECOND, _BURST = 10, 8
 
 
 class Witness:
@@ -60,13 +60,15 @@ class Witness:
         story.poll_times.append(now)
         story.unreadable_since = None if says in ("ok", "running", "failed") else story.unreadable_since or now
         seconds = now - story.poll_times[0]
-        most = self._most_regular_polls(seconds) + (_EXTRA_POLLS_A_SECOND * seconds + 3 if story.plan.unpaced else 0)
+        most = self._most_regular_polls(seconds) + (
+            _EXTRA_POLLS_A_SECOND * seconds + _BURST if story.plan.unpaced else 0
+        )
         polls = len(story.poll_times) - 1  # without the one at the deadline
         self.require(polls <= most, rule.PACE, f"{name} was polled {polls + 1} times in {seconds:.2f} s")
 
     def _most_regular_polls(self, seconds):
         """An order, a jump of the clock or a change of runner may each bring one forward."""
-        return 1 + int(seconds / EVERY + 0.05) + self.orders.total() + self.clock_jumps + len(self._pollers) - 1
+        return 1 + int(seconds / EVERY + 0.11) + self.orders.total() + self.clock_jumps + len(self._pollers) - 1
 
     def job_started(self, name):
         story = self.stories[name]

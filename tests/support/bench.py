@@ -79,8 +79,8 @@ class Bench:
     def argv(self, name):
         return (self.programs / f"{name}.argv").read_text().splitlines()
 
-    def admit(self, keys):
-        return admit([Request(keys)], self.home, self.config, self.environment, origin="test")
+    def admit(self, keys, **options):
+        return admit([Request(keys)], self.home, self.config, self.environment, origin="test", **options)
 
     async def run(self, keys, polls=8):
         """The watch after its verdict, or after this many polls. It is defined anew from what would be stored."""
@@ -102,7 +102,7 @@ class Bench:
         return await self.run({"tool": tool, "args": args, "timeout": "1d"}, polls)
 
     async def call(self, tool, /, **args):
-        return await call_tool(tool, args, self.home, self.config, self.environment, origin="test")
+        return await call_tool(tool, args, self.home, self.config, self.environment, origin="test", **options)
 
 
 def outcome(watch):

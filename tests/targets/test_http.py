@@ -216,4 +216,4 @@ async def test_the_etag_of_a_file_changed_this_second_is_not_trusted(targets, we
 
 async def test_a_closed_port_is_told_in_plain_words(targets):
     reading = await targets.read(HttpSpec(f"http://127.0.0.1:{free_port()}/"))
-    assert reading.failure == Failure(Cause.DOWN, "connection refused")
+    assert reading.failure == Failure(Cause.DOWN, "connection refused", refused=True)

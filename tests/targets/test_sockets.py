@@ -45,7 +45,7 @@ async def test_a_socket_with_a_full_backlog_is_neither_open_nor_absent(target, f
 async def test_a_plain_file_is_not_a_socket_that_has_gone(target, folder):
     (folder / "app.sock").touch()
     reading = await target.read()
-    assert (reading.failure, reading.absent) == ((Cause.DENIED, "not a stream socket: app.sock"), False)
+    assert (reading.failure[:2], reading.absent) == ((Cause.DENIED, "not a stream socket: app.sock"), False)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ async def test_a_port_is_readable_once_it_accepts(targets):
     port = free_port()
     target = targets.open(TcpSpec("localhost", port), **PLAIN)
     refused = await target.read()
-    assert (refused.failure, refused.absent) == (Failure(Cause.DOWN, "connection refused"), True)
+    assert (refused.failure, refused.absent) == (Failure(Cause.DOWN, "connection refused", refused=True), True)
     with socket.create_server(("127.0.0.1", port)):
         assert await target.read() == Reading(text="", summary="port open")
 

@@ -8,8 +8,9 @@ from watchtui._core.verdicts.pace import POLITE_INTERVAL, SHORTEST_INTERVAL, Pac
 
 # For all of a process's young watches together, and as many again for all that get events.
 POLLS_PER_SECOND = 40
-# So many events in quick succession each get a poll at once, such as a job's last line and its exit.
-EVENT_BURST = 3
+# So many events in quick succession each get a poll at once, such as the changes of a pod that starts. In a fleet,
+# fewer do.
+EVENT_BURST = 8
 # Extra polls take up at most this share of a watch's time.
 _BUSY_SHARE = 1 / 4
 # Polling faster would not help with these, and may get an account locked.
@@ -60,7 +61,8 @@ class ExtraPolls:
         """Any poll answers the events that came before it."""
         if extra and now < self._due_by_age:
             earned = (now - self._credit_at) / self._event_interval()
-            self._credit, self._credit_at = min(self._credit + earned, EVENT_BURST) - 1, now
+            burst = min(EVENT_BURST, max(POLLS_PER_SECOND / max(len(self._budget.prompted), 1), 1))
+            self._credit, self._credit_at = min(self._credit + earned, burst) - 1, now
         elif not extra:
             self._budget.prompted.discard(self)
         self._event_is_waiting = False

@@ -43,9 +43,11 @@ def test_the_pace_has_a_floor_and_forty_polls_are_only_a_last_resort(translate, 
     assert (definition.every, definition.timeout, definition.max_polls) == expected
 
 
-def test_with_no_done_condition_the_preset_decides(translate):
-    [stage] = translate(done_path=None).stages
+def test_with_no_done_condition_the_preset_decides_for_an_assistant_and_a_file_is_refused(translate, bench):
+    [stage] = bench.admit({"poll": "lab.look"}, assistant=True).watches[0].definition.stages
     assert (stage.until.source, stage.stable_for) == ("up", 9)
+    with pytest.raises(Refusal, match="give done_match or done_path"):
+        translate(done_path=None)
 
 
 def test_only_the_failure_is_taken_from_the_preset(translate):

@@ -19,7 +19,7 @@ from watchtui._core.text.templates import tokens
 _WAITED_OUT = {"reachable", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
 
 
-@immutable(slots=True, eq=False, repr=False)
+@immutable(slots=True, repr=False)
 class Stage:
     """One of the conditions that must be passed in order. A plain `until` is a single stage."""
 
@@ -43,7 +43,7 @@ class Case(NamedTuple):
 TemplateCases = tuple[Case, ...]
 
 
-@immutable(eq=False, repr=False)
+@immutable(repr=False)
 class Definition:
     """A watch's target, conditions, bound, messages and actions. `parse.define` makes it."""
 
