@@ -102,7 +102,7 @@ class Bench:
         return await self.run({"tool": tool, "args": args, "timeout": "1d"}, polls)
 
     async def call(self, tool, /, **args):
-        return await call_tool(tool, args, self.home, self.config, self.environment, origin="test", **options)
+        return await call_tool(tool, args, self.home, self.config, self.environment, origin="test")
 
 
 def outcome(watch):
