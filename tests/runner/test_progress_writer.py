@@ -71,3 +71,9 @@ async def test_news_is_not_lost_behind_a_later_poll_that_found_nothing(database,
 async def test_a_count_that_bounds_the_watch_does_not_wait(database, writer):
     watch = polled(writer, replace(await add(database), max_polls=5))
     await soon(lambda: stored_polls(watch) == 1)
+
+
+async def test_a_poll_that_a_user_asked_for_does_not_wait(database, writer):
+    watch = await add(database)
+    writer.note(watch, replace(watch, polls=1), asked_for=True)
+    await soon(lambda: stored_polls(watch) == 1)

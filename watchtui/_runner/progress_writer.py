@@ -19,7 +19,7 @@ from watchtui._store.rows import Change
 _BATCH_SECONDS = 0.1
 # A poll that found nothing new is only counted, and that can wait: longer if many watches do so, as each row that
 # is written must also be read and drawn.
-_QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 2
+_QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 4
 _CROWD = 20
 _shown = attrgetter("error", "sees", "progress", "last", "explanation")
 _MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls")
@@ -42,13 +42,14 @@ class ProgressWriter:
         self._quiet_seconds = _QUIET_SECONDS
         self._quiet_due = False
 
-    def note(self, before: Watch, watch: Watch) -> None:
+    def note(self, before: Watch, watch: Watch, *, asked_for: bool = False) -> None:
+        """A poll that a user has `asked_for` is news, whatever it found."""
         assert watch.id is not None
         self._watches[watch.id] = watch
         if watch.explanation.changes != before.explanation.changes:
             changes = self._changes.setdefault(watch.id, deque(maxlen=runner_writes.MAX_CHANGES))
             changes.append(runner_writes.change_in(watch, time.time()))
-        if _has_news(before, watch):
+        if asked_for or _has_news(before, watch):
             self._with_news.add(watch.id)
             self._waiting.set()
         elif self._quiet_timer is None:

@@ -66,7 +66,7 @@ class WatchTask:
         self._crash: Exception | None = None
         self._keys: Mapping[str, Any] = {}
         self._definition: Definition | None = None
-        self._writing_verdict = self._stopping = False
+        self._writing_verdict = self._stopping = self._poll_asked_for = False
         self.task = asyncio.create_task(self._run(watch_id, position))
 
     def set_bound(self, bound: Bound) -> None:
@@ -76,6 +76,7 @@ class WatchTask:
         elif self._poller:
             self._poller.set_bound(bound.deadline, bound.max_polls)
             if bound.nudges != self._bound.nudges:
+                self._poll_asked_for = True
                 self._poller.poll_now()
         self._bound = bound
 
@@ -173,7 +174,8 @@ class WatchTask:
     def progressed(self, before: Watch, watch: Watch) -> None:
         if self._internal_error is not None and THIS_INSTALL.changed():
             self._leave_to_next_runner(watch)
-        self._context.progress_writer.note(before, watch)
+        self._context.progress_writer.note(before, watch, asked_for=self._poll_asked_for)
+        self._poll_asked_for = False
 
     async def concluded(self, before: Watch, watch: Watch) -> bool:
         return await self._write(watch, self._context.progress_writer.changes_with(before, watch))
