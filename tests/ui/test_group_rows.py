@@ -49,6 +49,14 @@ async def test_a_fleet_inside_steps_names_its_straggler_on_the_outermost_row(dat
         await dashboard.shows("▹ release", "1/2 fleet", "web2: connection refused")
 
 
+async def test_steps_that_held_say_that_a_host_was_left_out(database):
+    group = await Staged.add(database, name="release", steps=[{"each": {"host": "a,b"}, "tcp": "{host}:22"}])
+    await group.poll("a", UP)
+    await user_writes.skip(database, [group.ids["b"]], START + 2)
+    async with opened(database) as dashboard:
+        await dashboard.shows("release", "1/1 steps held, 1 member skipped")
+
+
 async def test_errors_that_differ_only_in_the_hosts_name_are_one_cause(database):
     group = await fleet(database, "web{1..3}")
     for host in ("web1", "web3"):

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from watchtui._core.kinds import KINDS
 from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import one_line
 from watchtui._core.watch import State, Tally
 from watchtui._store.summaries import Summary
@@ -97,7 +98,9 @@ def _last_key(path: str) -> str:
 def _of_steps(group: Summary, tally: Tally, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     steps = board.members(group.id)
     if group.state is State.DONE or tally.step >= len(steps):
-        return (_count(tally), (" steps held" + _skipped(tally), ""))
+        left_out = sum(step.tally.skipped for step in steps if step.tally and not step.skipped)
+        members = f", {counted(left_out, 'member')} skipped" if left_out else ""
+        return (_count(tally), (" steps held" + _skipped(tally) + members, ""))
     step = steps[tally.step]
     heads = [f"step {tally.step + 1} of {tally.total}: {step.name}", f"{tally.step + 1}/{tally.total} {step.name}"]
     between = f" {glyphs.separator} "

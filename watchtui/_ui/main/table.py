@@ -29,7 +29,7 @@ from watchtui._ui.main.rows import (
     second_line_for,
 )
 from watchtui._ui.main.selection import Selection
-from watchtui._ui.main.wrapping import is_cut, may_wrap, wrap
+from watchtui._ui.main.wrapping import is_cut, may_wrap, may_wrap_again, wrap
 from watchtui._ui.phrases import roughly
 
 # A row keeps its second line for this long, so that output of varying length doesn't make the list jump.
@@ -149,7 +149,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
             room = news_room(watch, self.columns)
             if is_cut(watch, self._news_of(watch, room), room):
                 self._too_long[watch.id] = now
-            elif watch.id in before and watch.active and now - before[watch.id] < _SECOND_LINE_SECONDS:
+            elif watch.id in before and may_wrap_again(watch) and now - before[watch.id] < _SECOND_LINE_SECONDS:
                 self._too_long[watch.id] = before[watch.id]
         return list(self._too_long)[: height - len(watches)]
 

@@ -17,6 +17,11 @@ def may_wrap(watch: Summary) -> bool:
     return (watch.active or watch.went_badly) and not (watch.troubled or watch.action_failed)
 
 
+def may_wrap_again(watch: Summary) -> bool:
+    """Lines of output vary in length, while a fleet's news mostly only shrinks."""
+    return watch.active and (watch.tally is None or watch.kind == "steps")
+
+
 def is_cut(watch: Summary, news: Pieces, room: int) -> bool:
     """Either at its end, or in the name of a group's member."""
     text = _text_of(news)
