@@ -25,3 +25,21 @@ async def test_one_that_is_cancelled_or_gone_keeps_no_other_from_loading(databas
         await gone
     assert (await kept)[0].id == last.id
     assert (await batch_loader.load(first.id))[0].id == first.id
+
+
+async def test_thousands_load_in_few_turns_of_the_event_loop():
+    class NoWatches:
+        def __init__(self):
+            self._one_at_a_time = asyncio.Lock()
+
+        async def read(self, *_):
+            async with self._one_at_a_time:
+                await asyncio.sleep(0)
+                return []
+
+    loading, turns = asyncio.gather(*map(BatchLoader(NoWatches()).load, range(10_000)), return_exceptions=True), 0
+    while not loading.done():
+        await asyncio.sleep(0)
+        turns += 1
+    assert turns < 40
+    assert {type(each) for each in loading.result()} == {queries.UnknownWatch}
