@@ -128,3 +128,19 @@ def test_a_pause_runs_out_by_itself_and_the_next_step_begins(program):
     write(program, a="")
     ended = eventually(lambda: (record := program.show(watch))["state"] != "active" and record)
     assert ended["state"] == "done" and ended["deadline"] > before
+
+
+def test_the_step_after_a_skipped_job_is_not_missed_by_a_later_one(program):
+    write(program, version="1")
+    upgrade, changed = {"command": "echo 2 > version"}, {"file": "version", "until": "changed(text)", "max_polls": 3}
+    group = program.add("--no-start", steps=[{"file": "."}, {"exec": "true"}, upgrade, changed], **PACE)
+    program.run("skip", program.show(group)["members"][1]["id"])
+    assert states(program.record("wait", "--id", group)) == ["done", "cancelled", "done", "done"]
+
+
+def test_a_late_host_inside_a_step_is_named_in_the_list_and_in_the_verdict_once_skipped(program):
+    write(program, web1="")
+    group = program.add(steps=[{"name": "fleet", "each": {"host": ["web1", "web2"]}, "file": "{host}"}], **PACE)
+    eventually(lambda: "(1 of 2 held); web2: no such file" in program.run("list").out)
+    program.run("skip", program.show(group)["members"][0]["members"][1]["id"])
+    assert program.record("wait", "--id", group)["detail"] == "1 of 1 steps held; skipped: web2"

@@ -22,7 +22,7 @@ EVENTS = {
     "lost": (),
     "doubled": (0, 0.03),
     "late": (0.9,),
-    "flooding": tuple(number / 20 for number in range(30)),
+    "flooding": tuple(number / 25 for number in range(30)),
 }
 _RUNNER_EVENTS = ("starts", "is killed", "hands over", "is stopped", "dashboard")
 _WEIGHTS = {

@@ -158,7 +158,7 @@ BUGS = {
     "a flood of events is a flood of polls": Bug(
         rule.PACE,
         with_parts(watch_task=PollsAtEachEvent),
-        (("unpaced", ["running"]), ("target_changes", 0, "running", "flooding", 1.1)),
+        (("unpaced", ["running"]), *[("target_changes", 0, "running", "flooding", 1.1)] * 2),
     ),
     "the timer stops once events come": Bug(rule.ENDS_ONCE, with_parts(watch_task=TrustsEvents)),
     "a watch that was given `every` gets extra polls": Bug(

@@ -10,7 +10,7 @@ from watchtui._cli.output import emit, json_option, note, say
 from watchtui._cli.status_line import report_status
 from watchtui._control import waiting, watches
 from watchtui._core.reports.record import record
-from watchtui._core.reports.standing import latest, state_word
+from watchtui._core.reports.standing import latest_with_names, state_word
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import cut, one_line
 from watchtui._core.verdicts.messages import message_with_caveats
@@ -63,7 +63,7 @@ def _record(watch: Watch, failed_action: Delivery | None) -> dict[str, object]:
 
 
 def _row(watch: Watch, failed_action: Delivery | None) -> tuple[str, ...]:
-    now, polls = latest(watch), sum(each.polls for each in watch.walk() if not each.tally)
+    now, polls = latest_with_names(watch), sum(each.polls for each in watch.walk() if not each.tally)
     if failed_action:
         now = f"{failure_of(failed_action)}; {now}"
     return (

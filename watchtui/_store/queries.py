@@ -85,10 +85,14 @@ async def active_ids(database: Database) -> set[int]:
 
 async def baselines_due(database: Database, member: Watch) -> list[int]:
     """The watches whose baseline must be taken before this member starts: its own, and later steps'."""
-    select = """WITH RECURSIVE above (step) AS (SELECT ? UNION SELECT parent FROM watches JOIN above ON id = step)
-                SELECT id FROM watches WHERE baseline_by IN above AND baseline_by IS NOT NULL AND +state = 'active'"""
-    due = [watch_id for (watch_id,) in await database.read(select, member.id)]
-    # If the step that its baseline waited for was skipped, now is the last moment.
+    # A step that was skipped never starts, so the next one that does stands in for it.
+    select = """WITH RECURSIVE above (step) AS (SELECT ?1 UNION SELECT parent FROM watches JOIN above ON id = step)
+                SELECT id FROM watches WHERE baseline_by IN above AND baseline_by IS NOT NULL AND +state = 'active'
+                UNION SELECT later.id FROM watches AS later CROSS JOIN watches AS step ON step.id = later.baseline_by
+                WHERE later.baseline_by BETWEEN ?2 AND ?1 AND later.baseline_by IS NOT NULL
+                AND +later.state = 'active' AND +step.state = 'cancelled' AND step.parent IN above"""
+    due = [watch_id for (watch_id,) in await database.read(select, member.id, member.root)]
+    # Whatever its own baseline waited for, now is the last moment.
     return [*due, member.id] if member.id and member.baseline_by and member.id not in due else due
 
 

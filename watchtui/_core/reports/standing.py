@@ -22,6 +22,18 @@ def latest(watch: Watch) -> str:
     return watch.detail or watch.error or watch.progress or watch.sees
 
 
+def latest_with_names(watch: Watch) -> str:
+    """For a row that stands alone: it also names the first member that is in a fleet's way."""
+    group = watch
+    while group.kind == "steps" and group.tally and group.members:
+        group = group.members[group.tally.step]
+    out = [*filter(went_badly, group.members), *(each for each in group.members if each.active and each.polls)]
+    if not (watch.active and out):
+        return latest(watch)
+    others = f" (and {len(out) - 1} more)" if len(out) > 1 else ""
+    return f"{latest(watch)}; {out[0].name}{others}: {latest(out[0])}"
+
+
 def went_badly(watch: Watch) -> bool:
     return watch.state not in (State.ACTIVE, State.DONE, State.CANCELLED) and not watch.skipped
 

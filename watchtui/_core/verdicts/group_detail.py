@@ -27,7 +27,7 @@ def group_detail(group: Watch, needed: int, *, out_of_time: bool) -> str:
     if left := [member for member in counted if member.active]:
         fate = ("no time was left for" if out_of_time else "not run:") if is_steps else "not waited for:"
         parts.append(f"{fate} {_names(left)}")
-    if skipped := [member for member in group.members if member.skipped]:
+    if skipped := _skipped(group):
         parts.append(f"skipped: {_names(skipped)}")
     return "; ".join(parts)
 
@@ -38,6 +38,12 @@ def cause_of(member: Watch) -> str:
         return headline(member)
     detail = cut(one_line(member.detail or ""), _LONGEST_CAUSE)
     return f"{headline(member)} ({detail})" if member.tally else f"{headline(member)}: {detail}"
+
+
+def _skipped(group: Watch) -> list[Watch]:
+    """With those of the groups inside it that held, whose own details are not quoted."""
+    inner = (each for member in group.members if member.state is State.DONE for each in _skipped(member))
+    return [*(member for member in group.members if member.skipped), *inner]
 
 
 def _causes(members: list[Watch]) -> list[str]:
