@@ -27,7 +27,8 @@ _SMALL_READING = 32 * 1024
 _FEW_LINES = 30
 _STAGGER = 0.002
 # Staggered polls start in groups of this size, because a wake-up for each costs a good part of a poll.
-_STAGGER_GROUP = 10
+# A file's poll is cheap and asks nothing of a server, so more of those go together.
+_STAGGER_GROUP, _FILE_STAGGER_GROUP = 10, 50
 # The first few start without waiting for a group.
 _UNGROUPED = 3
 
@@ -65,6 +66,7 @@ class Poller:
         pace = pace_of(probe.definition)
         self._extra_polls = pace and ExtraPolls(pace, watch.every, budget)
         self._subscribed = False
+        self._last_error: Reading | None = None
         if watch.polls and KINDS[probe.definition.kind].supervised:  # it may have ended while nobody was listening
             self._on_event()
 
@@ -137,7 +139,12 @@ class Poller:
             if interrupted and not late and (reading is None or reading.failure):
                 self._due = -math.inf  # a suspend may have caused the failure, so poll again
                 return
-            await self._judge(listener, Poll(started, reading, interrupted, late and not only_just_added, extra))
+            repeats_error = reading is not None and reading == self._last_error
+            await self._judge(
+                listener, Poll(started, reading, interrupted, late and not only_just_added, extra, repeats_error)
+            )
+            # The rules may have ignored an extra poll, so what it read can't be counted on to be in the watch.
+            self._last_error = reading if reading and reading.failure and not extra else None
             if not (self.watch.active and reading and reading.more):
                 break
         if retry_after := self._retry_after_left():
@@ -198,7 +205,8 @@ class Poller:
         return max(cut_off, self._late_since + self._probe.definition.poll_timeout + 0.1)
 
     def _staggered_start(self, position: int) -> float:
-        turn, beat = self._loop.time() + position * _STAGGER % self.watch.every, _STAGGER_GROUP * _STAGGER
+        group = _FILE_STAGGER_GROUP if self._probe.definition.kind == "file" else _STAGGER_GROUP
+        turn, beat = self._loop.time() + position * _STAGGER % self.watch.every, group * _STAGGER
         return turn if position < _UNGROUPED else math.ceil(turn / beat) * beat
 
     def _interval_left(self) -> float:

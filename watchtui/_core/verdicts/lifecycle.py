@@ -129,7 +129,15 @@ def _apply_reading(
     if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll
         before = copy_with(before, text_digest=text_digest(definition, reading))
     found = judge(definition, before, reading, now)
-    watch = with_reading(definition, watch, reading, found, now, mask)
+    if not _is_already_explained(definition, watch, poll, reading, found):
+        watch = with_reading(definition, watch, reading, found, now, mask)
     memory = next_memory(definition, before, poll, reading, found, now, mask)
     watch = copy_with(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)
+
+
+def _is_already_explained(definition: Definition, watch: Watch, poll: Poll, reading: Reading, found: Judgement) -> bool:
+    """Most of a wait is the same missing file or refused port, and explaining it again would change nothing."""
+    if not poll.repeats_error or found.outcome or found.stage != watch.memory.stage or reading.lines is not None:
+        return False
+    return not reading.fingerprint and not any(condition.remembers for condition in definition.conditions)
