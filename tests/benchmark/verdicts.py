@@ -63,7 +63,7 @@ def _toast(trial: Trial, server: Site, terminal: Terminal, pause: float) -> floa
     since = time.monotonic()
     server.raised.add(path)
     # The message also goes in the list's digest; only a toast has its left border before it.
-    shown, _ = terminal.shows(f"│ job {path}: done", since)
+    shown, _ = terminal.shows(f"█ job {path}: done", since)
     return (shown - server.decided[path]) * 1000
 
 
