@@ -8,7 +8,8 @@ from tests.benchmark.pueue import start_pueue
 from tests.benchmark.site import site
 from tests.benchmark.trial import Argv, Trial
 
-_ROUNDS = 21
+# On a shared machine, a ratio from 21 rounds strays by more than these rows' distance from their limits.
+_ROUNDS = 101
 
 
 def start_to_exit(trial: Trial) -> Iterator[Figure]:
@@ -40,6 +41,6 @@ def status(trial: Trial) -> Iterator[Figure]:
         trial.run([PUEUE, "add", "--stashed", "true"])
     trial.add({"file": f"report-{number}"} for number in range(20))
     trial.start_runner()
-    ours, bare, peer = trial.race([[WATCHTUI, "status"], [PYTHON, "-c", ""], [PUEUE, "status"]], _ROUNDS * 2)
+    ours, bare, peer = trial.race([[WATCHTUI, "status"], [PYTHON, "-c", ""], [PUEUE, "status"]], _ROUNDS)
     yield Figure("`status`, 20 watches", ours, "ms", Peer('`python -c ""`', bare), 6, 3)
     yield Figure("`status`, 20 watches", ours, "ms", Peer("`pueue status`", peer))
