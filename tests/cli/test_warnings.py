@@ -40,6 +40,9 @@ def test_a_real_character_class_gets_no_warning(pattern):
         ({"tcp": "db:5432"}, "tcp", "postgres://"),
         ({"tcp": "db:3306"}, "tcp", "mysql://"),
         ({"tcp": "db:6379"}, "tcp", "redis://"),
+        ({"tcp": "a:80", "until": "tcp.closed"}, "until", "gone()"),
+        ({"tcp": "a:80", "until": "tcp.closed == true"}, "until", "gone()"),
+        ({"tcp": "a:80", "stages": [{"until": "tcp.closed"}, {"until": "not tcp.closed"}]}, "until", "gone()"),
         ({"command": "! pgrep -u me -af job"}, "command", "process"),
         ({"command": "ps aux | grep job"}, "command", "the grep itself"),
         ({"tcp": "a:22", "match": "SSH", "poll_timeout": 1}, "poll_timeout", "longer"),
@@ -51,7 +54,16 @@ def test_a_doubtful_definition_gets_one_warning_beside_its_key(keys, key, advice
     assert warning.key == key and advice in warning.text
 
 
-@pytest.mark.parametrize("keys", [{"tcp": "db:5432", "until": "gone()"}, {"command": "pgrep -x job"}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"tcp": "db:5432", "until": "gone()"},
+        {"tcp": "a:80", "until": "not tcp.closed"},
+        {"tcp": "a:80", "until": "reachable and tcp.closed"},
+        {"tcp": "a:80", "until": "gone() or tcp.closed"},
+        {"command": "pgrep -x job"},
+    ],
+)
 def test_a_sound_use_of_the_same_target_gets_none(keys):
     assert definition_warnings(defined(**keys)) == ()
 

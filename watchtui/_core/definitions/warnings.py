@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from watchtui._core.conditions import Scope
+from watchtui._core.conditions import Condition, Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import Ambiguous
 from watchtui._core.kinds import KINDS
@@ -80,6 +80,9 @@ def _target_warnings(definition: Definition) -> Iterator[DefinitionWarning]:
     if isinstance(target, TcpSpec) and target.port in _DATABASE_PORTS and _holds_on_open_port(definition):
         advice = f"to wait for the database itself, watch {_DATABASE_PORTS[target.port]}"
         yield DefinitionWarning("tcp", f"port {target.port} opens before the database is ready; {advice}")
+    if isinstance(target, TcpSpec) and any(_needs_accept_and_close(stage.until) for stage in definition.stages):
+        problem = "tcp.closed means that the port accepts a connection and then closes it"
+        yield DefinitionWarning("until", f"{problem}; to wait until nothing listens there, write gone()", False)
     if isinstance(target, CommandSpec) and _FINDS_BY_COMMAND_LINE.search(as_shell_text(target.run)):
         finds_itself = _GREP_FINDS_ITSELF.search(as_shell_text(target.run))
         found = "the grep itself, and " * bool(finds_itself) + "whatever started watchtui, such as a script or sudo"
@@ -104,6 +107,17 @@ def _holds_on_open_port(definition: Definition) -> bool:
     port = Scope(None, reachable=True, kind="tcp", facts={"closed": False}, gone=False)
     with suppress(Ambiguous):
         return definition.stages[-1].until.holds(port, {}, 0) is True
+    return False
+
+
+def _needs_accept_and_close(until: Condition) -> bool:
+    """Whether it asks for `tcp.closed` alone, which a port that refuses connections never gives."""
+    if until.names != {"tcp.closed"}:
+        return False
+    closing = Scope(None, reachable=True, kind="tcp", facts={"closed": True}, gone=False)
+    refusing = Scope(None, reachable=False, kind="tcp", facts={}, gone=True)
+    with suppress(Ambiguous):
+        return until.holds(closing, {}, 0) is True and until.holds(refusing, {}, 0) is not True
     return False
 
 
