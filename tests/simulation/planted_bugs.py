@@ -117,6 +117,11 @@ class RerunsActions(OutboxWorker):
             await transaction.run_many(update, [(action_id,) for action_id in action_ids])
 
 
+class LeavesWhileClaiming(OutboxWorker):
+    async def finish_claims(self):
+        pass
+
+
 class NeverMarkedLeaving(RunnerLock):
     def mark_leaving(self):
         pass
@@ -194,6 +199,21 @@ BUGS = {
         rule.DELIVERED,
         with_parts(lock=NeverMarkedLeaving),
         (("plain", ["ok"]), ("outage", "full_until", 0.3), ("runner", "is stopped", 0), ("runner", "dashboard", 0.3)),
+    ),
+    "a runner hands over while it marks an action as running": Bug(
+        rule.DELIVERED,
+        with_parts(outbox_worker=LeavesWhileClaiming),
+        (
+            # These keep the database busy, so that the mark waits for its turn.
+            ("most", ["down", "hangs", "hangs"]),
+            ("user_orders", "skip", 0, None, 0.23),
+            ("target_changes", 0, "ok", "doubled", 0.23),
+            ("user_orders", "cancel", 6, None, 0),
+            ("add", "counted", ["ok"], None, 0.3),
+            ("runner", "hands over", 0.23),
+            ("add", "strict", ["ok"], None, 0.45),
+            ("runner", "is killed", 0.05),
+        ),
     ),
     "an idle runner leaves without a last look": Bug(
         rule.NOT_STRANDED, Product(runner=SeesNoNewWork), (("plain", ["ok"]), ("add", "plain", ["ok"], None, 1.1))

@@ -37,6 +37,7 @@ class OutboxWorker:
         self._channels: dict[object, asyncio.Task[None]] = {}
         self._actions: dict[object, asyncio.Task[None]] = {}
         self._woken = asyncio.Event()
+        self._claiming = asyncio.Lock()
         self._stopping = False
         # Running actions of an earlier runner. This one reports their failures, as the first release doesn't.
         self.inherited: list[int] = []
@@ -89,6 +90,11 @@ class OutboxWorker:
         """Start nothing new, and wait for the messages being sent, or the next runner would send them again."""
         self._stopping = True
         await asyncio.gather(*self._channels.values(), return_exceptions=True)
+
+    async def finish_claims(self) -> None:
+        """Wait until an action that is being marked as running is marked. The next runner looks for those only once."""
+        async with self._claiming:
+            self._stopping = True
 
     async def finish_actions(self) -> None:
         await asyncio.gather(*self._actions.values(), return_exceptions=True)
@@ -152,7 +158,8 @@ class OutboxWorker:
         secrets = await context.secrets(action.environment or "")
 
         async def claim() -> bool:
-            return not self._stopping and await outbox.claim(context.database, action)
+            async with self._claiming:
+                return not self._stopping and await outbox.claim(context.database, action)
 
         if not await self._retry(claim):
             return

@@ -164,6 +164,7 @@ class Runner:
                 if self._stopping:
                     self.lock.mark_leaving()
                 await outbox_worker.finish_messages()
+                await outbox_worker.finish_claims()
                 await scheduler.stop()
                 for task in background_tasks:
                     task.cancel()
