@@ -97,10 +97,7 @@ def test_several_watches_exit_with_the_code_of_the_first_in_the_file_that_does_n
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_no_child(program, number, code):
-    # A shell that started the tests in the background has set SIGINT to be ignored, which children inherit.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     waiting = program.start("wait", "--command", "sleep 600 & echo $! > pid; wait", *FAST)
-    signal.signal(signal.SIGINT, before)
     pid = program.folder / "pid"
     child = int(eventually(lambda: pid.exists() and pid.read_text().strip()))
     waiting.signal(number)
