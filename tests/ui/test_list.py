@@ -39,6 +39,16 @@ async def test_a_row_updates_in_place_with_its_progress_line(database):
         await dashboard.shows("done", "3/40")
 
 
+@pytest.mark.parametrize("size", [(60, 20), (80, 24)])
+async def test_a_narrow_list_counts_polls_only_once_they_bound_a_watch(database, size):
+    await waiting(database, "backup", {"done": False})
+    async with opened(database, size) as dashboard:
+        await dashboard.shows("active", "backup")
+        await dashboard.hides("POLLS")
+        await waiting(database, "deploy", {"done": False}, max_polls=40)
+        await dashboard.shows("active", "deploy", "1/40", "done is false")
+
+
 STAGES = [{"name": "down", "until": "not reachable"}, {"name": "back up", "until": "reachable"}]
 REVISION = 'metadata.annotations["deployment.kubernetes.io/revision"]'
 QUOTED_PATH = "spec.template.metadata.name is invalid"

@@ -21,6 +21,8 @@ _STATE, _LEFT, _BAR = 9, 5, 10
 _RIGHT_ALIGNED = ("id", "polls", "left")
 # In the narrowest lists that have NOW, it gets the room of ID too.
 _NOW_FROM, _ID_AND_NOW_FROM, _POLLS_FROM = 56, 72, 88
+# With `max_polls`, the count says how near a watch is to its end.
+_BOUNDED_POLLS_FROM = 60
 # NOW keeps this many cells from TARGET and from long names.
 _LEAST_NOW = 42
 # Once a group has been listed it keeps more from TARGET, and with so many it has room for the group's bar.
@@ -48,10 +50,12 @@ class Widest(NamedTuple):
     target: int = _NARROWEST_TARGET
     polls: int = 6
     now: int = _LEAST_NOW
+    has_max_polls: int = False
 
     def holding(self, watch: Summary, indent: int) -> "Widest":
         needed = len(str(watch.id)), indent + cell_len(one_line(watch.name)), len(watch.target), len(polls_of(watch))
-        return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.tally else 0)))
+        has_max_polls = watch.active and bool(watch.max_polls)
+        return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.tally else 0, has_max_polls)))
 
 
 class Row(NamedTuple):
@@ -73,7 +77,7 @@ def columns_for(width: int, widest: Widest) -> tuple[Column, ...]:
     widths = {"id": widest.id + 2, "state": _STATE + 1, "name": 0, "target": 0, "polls": 0, "left": _LEFT + 3, "now": 0}
     if _NOW_FROM <= width < _ID_AND_NOW_FROM:
         widths["id"] = 0
-    if width >= _POLLS_FROM:
+    if width >= (_BOUNDED_POLLS_FROM if widest.has_max_polls else _POLLS_FROM):
         widths["polls"] = widest.polls + 1
     spare = width - _GUTTER - sum(widths.values())
     if width < _NOW_FROM:
