@@ -83,14 +83,19 @@ async def test_a_reset_that_overtakes_the_connect_is_a_close_too(targets, monkey
 
 @pytest.mark.parametrize("ending", ["closes", "resets"])
 async def test_a_port_that_closes_at_once_is_readable_with_a_warning(targets, port_that, monkeypatch, ending):
-    monkeypatch.setattr(tcp, "_GLANCE_SECONDS", 30)  # a loaded machine may take longer to close than a glance
+    monkeypatch.setattr(tcp, "_brief_listen_seconds", lambda _: 30)  # or a loaded machine would close too late
     reading = await targets.read(await port_that(ending), **PLAIN)
     [warning] = reading.warnings
     assert reading.failure is None and "reachable and not tcp.closed" in warning
 
 
+@pytest.mark.parametrize(("connecting", "listening"), [(0, 0.01), (0.004, 0.014), (0.3, 0.02)])
+def test_a_port_further_away_gets_longer_to_close_up_to_20_ms(connecting, listening):
+    assert tcp._brief_listen_seconds(connecting) == pytest.approx(listening)
+
+
 async def test_a_health_port_that_answers_and_closes_gets_no_warning(targets, port_that, monkeypatch):
-    monkeypatch.setattr(tcp, "_GLANCE_SECONDS", 30)
+    monkeypatch.setattr(tcp, "_brief_listen_seconds", lambda _: 30)
     reading = await targets.read(await port_that("closes", b"OK\n"), **PLAIN)
     assert (reading.text, reading.warnings) == ("", ())
 

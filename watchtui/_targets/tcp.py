@@ -5,6 +5,7 @@ import errno
 import os
 import socket
 import stat
+import time
 from typing import NamedTuple
 
 from watchtui._core.kinds.tcp import TcpSpec
@@ -17,8 +18,9 @@ from watchtui._targets.target import Context
 from watchtui._targets.text import decode
 
 _LISTEN_SECONDS = 1.0
-# When no condition asks what the server does, only a close that comes at once is worth a warning.
-_GLANCE_SECONDS = 0.02
+# ssh -L and socat close within 4 ms on an idle machine, and nearly always within 10 ms on a busy one.
+_FORWARDER_CLOSE_SECONDS = 0.01
+_MAX_BRIEF_LISTEN_SECONDS = 0.02
 _MAX_BANNER_BYTES = 64 * 1024
 
 _CLOSED_AT_ONCE = (
@@ -51,10 +53,12 @@ class TcpTarget:
 
     async def read(self) -> Reading:
         self._accepted = False
+        began = time.monotonic()
         try:
             with await self._connect() as sock:
                 self._accepted = True
-                greeting = await _listen(sock, _LISTEN_SECONDS if self._listens else _GLANCE_SECONDS)
+                seconds = _LISTEN_SECONDS if self._listens else _brief_listen_seconds(time.monotonic() - began)
+                greeting = await _listen(sock, seconds)
         except ConnectionResetError:  # only a connection that was accepted can be reset
             greeting = _Greeting(b"", closed=True)
         except OSError as error:
@@ -98,6 +102,14 @@ class TcpTarget:
             warnings=warnings,
             decoding=decoding,
         )
+
+
+def _brief_listen_seconds(connect_seconds: float) -> float:
+    """When no condition asks what the server does, only a close that comes at once is worth a warning.
+
+    That close takes a round trip to arrive, as the connection did.
+    """
+    return min(connect_seconds + _FORWARDER_CLOSE_SECONDS, _MAX_BRIEF_LISTEN_SECONDS)
 
 
 def _connect_unix(path: str) -> socket.socket:

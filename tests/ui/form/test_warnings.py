@@ -50,7 +50,8 @@ async def test_a_word_in_brackets_is_pointed_out_under_its_field_before_enter(tm
 
 
 async def test_the_reading_s_warning_shows_once_and_goes_when_its_advice_is_taken(monkeypatch):
-    monkeypatch.setattr("watchtui._targets.tcp._GLANCE_SECONDS", 10)  # or a loaded machine would close too late
+    # Or a loaded machine would close too late.
+    monkeypatch.setattr("watchtui._targets.tcp._brief_listen_seconds", lambda _: 10)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
         async with opened(WIDE) as form:
