@@ -1,6 +1,7 @@
 """A scratch folder and a watchtui home, and every process that is started in them."""
 
 import json
+import random
 import subprocess
 import tempfile
 import time
@@ -54,9 +55,16 @@ class Trial(ExitStack):
         return (time.perf_counter() - began) * 1000
 
     def race(self, commands: Sequence[Argv], rounds: int) -> list[float]:
-        """Each command's median time in ms. They take turns, so that a busy spell slows them all alike."""
-        times = [[self.milliseconds(argv) for argv in commands] for _ in range(rounds)]
-        return [median(each) for each in zip(*times, strict=True)]
+        """Each command's median time in ms. They take turns, so that a busy spell slows them all alike.
+
+        The order changes each round, because a command that follows an idle second takes about a tenth longer.
+        """
+        times: list[list[float]] = [[] for _ in commands]
+        shuffler = random.Random(0)
+        for _ in range(rounds):
+            for index in shuffler.sample(range(len(commands)), len(commands)):
+                times[index].append(self.milliseconds(commands[index]))
+        return [median(each) for each in times]
 
     def definitions(self, watches: Iterable[Keys]) -> Path:
         path = self.folder / "watches.json"
