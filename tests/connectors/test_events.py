@@ -58,7 +58,7 @@ class Lab:
         bench = self.bench
         batch = bench.admit({"tool": "lab.get", "args": {"name": name}, "timeout": "1d"})
         [admitted] = batch.watches
-        defaults = replace(admitted.connector_defaults, preset={**admitted.connector_defaults.preset, **stored_preset})
+        defaults = replace(admitted.add_context, preset={**admitted.add_context.preset, **stored_preset})
         definition = load_definition(admitted.keys, defaults, TypedSecrets(batch.environment.hidden))
         secrets = Secrets(batch.environment, lambda: bench.config)
         watched = Watched(Probe(definition, None, secrets, bench.home, lambda: bench.config))

@@ -10,7 +10,7 @@ from tests.support.bench import outcome
 from tests.support.web import Reply
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import FACTS
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal
 
@@ -36,7 +36,7 @@ def test_every_bundled_tool_is_usable_and_only_the_trigger_is_unsafe(bench):
     assert [name for name, tool in tools.items() if not tool.is_safe(bench.config)] == ["jenkins.trigger_build"]
     for name, tool in tools.items():
         if not tool.destructive:
-            defaults = ConnectorDefaults(tool.preset, FACTS.get(tool.protocol))
+            defaults = AddContext(tool.preset, FACTS.get(tool.protocol))
             assert define({"tool": name, "timeout": 1}, defaults).progress
 
 
@@ -173,7 +173,7 @@ async def test_a_typed_password_is_used_but_not_stored(bench, lab, web):
     lab({"query": {"p": "{args.password}"}})
     keys = {"tool": "lab.look", "args": {"password": "hunter2!"}, "timeout": 9}
     [admitted] = bench.admit(keys).watches
-    assert "hunter2" not in repr((admitted.keys, admitted.connector_defaults))
+    assert "hunter2" not in repr((admitted.keys, admitted.add_context))
     await bench.run(keys)
     assert web.requests()[0].query == {"p": "hunter2!"}
 

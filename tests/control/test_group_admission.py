@@ -144,9 +144,9 @@ def test_what_is_stored_has_no_secret_and_loads_as_the_same_definition(batch, se
     admitted = batch(keys)
     hidden = TypedSecrets(admitted.environment.hidden)
     for each in admitted.watches[0].walk():
-        stored = json.dumps([each.keys, asdict(each.connector_defaults), each.source])
+        stored = json.dumps([each.keys, asdict(each.add_context), each.source])
         assert json.dumps(secret)[1:-1] not in stored and "c.d" not in stored
-        again = load_definition(each.keys, each.connector_defaults, hidden)
+        again = load_definition(each.keys, each.add_context, hidden)
         assert (again.name, again.target, again.stages) == (
             each.definition.name,
             each.definition.target,
@@ -157,7 +157,7 @@ def test_what_is_stored_has_no_secret_and_loads_as_the_same_definition(batch, se
 def test_a_stored_source_is_admitted_again_with_its_values_and_secrets(batch):
     first = batch({"each": {"h": "a,b"}, "command": "x {h} {token}"}, {"token": "it's secret"})
     [top] = first.watches
-    [again] = batch(top.source, top.connector_defaults.variables, hidden=first.environment.hidden).watches
+    [again] = batch(top.source, top.add_context.variables, hidden=first.environment.hidden).watches
     assert [each.definition.target for each in again.members] == [each.definition.target for each in top.members]
 
 
@@ -165,6 +165,6 @@ def test_an_edit_has_the_members_variables_and_leaves_its_filled_keys_alone(batc
     first = batch({**FLEET, "file": "{h}{token}", "match": "old"}, {"token": "{h}x"})
     member, home = first.watches[0].members[1], Home(str(tmp_path), str(tmp_path))
     changes = {"until": 'a == "{h}{token}"'}
-    edited, _ = admit_edit(member.keys, member.connector_defaults, changes, home, Config(), first.environment)
+    edited, _ = admit_edit(member.keys, member.add_context, changes, home, Config(), first.environment)
     assert (edited.definition.target.path, edited.definition.stages[0].until.source) == ("b{h}x", 'a == "b{h}x"')
     assert "{h}x" not in json.dumps(edited.keys) and "match" not in edited.keys

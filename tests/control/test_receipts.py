@@ -5,7 +5,7 @@ import pytest
 from tests.support.histories import StoredStory, time_zone
 from tests.support.story import DOWN, lines
 from watchtui._control.receipts import receipt_for
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.verdicts.outbox import Status
 from watchtui._home.paths import Home
 from watchtui._store import outbox, queries, user_writes
@@ -67,8 +67,8 @@ async def test_success_on_the_first_poll_carries_its_caveat(told):
 
 
 async def test_a_presets_condition_is_shown_as_such(told):
-    preset = ConnectorDefaults({"until": "done", "fail_when": "broken"})
-    text = await told(connector_defaults=preset, tool="ci.build", args={"number": 18}, until="step > 3")
+    preset = AddContext({"until": "done", "fail_when": "broken"})
+    text = await told(add_context=preset, tool="ci.build", args={"number": 18}, until="step > 3")
     assert 'args:       {"number": 18}\nuntil:      step > 3\nfail_when:  broken (from the preset)' in text
     assert "not polled yet" in text
 

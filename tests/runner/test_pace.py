@@ -8,7 +8,7 @@ import pytest
 
 from tests.simulation.virtual_time import VirtualTime
 from watchtui._control.admission import Request, admit
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
 from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunState
 from watchtui._core.secrets.masking import Mask
@@ -36,7 +36,7 @@ class Scripted:
 
     def __init__(self, says=BUSY, *, events=(), takes=0, preset=None, age=0, **keys):
         until = {} if "exec" in keys else {"until": 'state == "done"'}
-        self.definition = define({"timeout": 20, **until, **keys}, ConnectorDefaults(preset=preset or {}))
+        self.definition = define({"timeout": 20, **until, **keys}, AddContext(preset=preset or {}))
         self.polls, self.age = [], age
         self._says = says if callable(says) else lambda _: says
         self._events, self._takes = events, takes

@@ -83,7 +83,7 @@ async def fill(database):
     batch = admit(requests, database.home, CONFIG, PLACE, origin="cli")
     mask = Mask(batch.environment.hidden.values())
     new = [
-        (begin(each.definition, START, mask), StoredDefinition(each.keys, each.connector_defaults, PLACE.folder))
+        (begin(each.definition, START, mask), StoredDefinition(each.keys, each.add_context, PLACE.folder))
         for each in batch.watches
     ]
     added = await adding.add(

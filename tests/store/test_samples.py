@@ -46,7 +46,7 @@ async def test_its_definitions_are_still_accepted_and_mean_the_same(expected):
     async with open_database(Home.find()) as database:
         stored = [await queries.definition(database, each["id"]) for each in expected]
     hidden = TypedSecrets(load_environment(Home.find(), stored[0].environment).hidden)
-    definitions = [load_definition(each.keys, each.connector_defaults, hidden) for each in stored]
+    definitions = [load_definition(each.keys, each.add_context, hidden) for each in stored]
     assert [definition.name for definition in definitions] == [each["name"] for each in expected]
     assert definitions[3].target.url == "https://me:sample-password@app.example/job"
 

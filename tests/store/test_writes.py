@@ -7,8 +7,9 @@ import pytest
 from tests.support.stored import add, end, private_files, sql
 from watchtui._control import watches
 from watchtui._core.errors import Refusal
+from watchtui._core.poll_state import ClauseResult, Explanation, Memory, Trend
 from watchtui._core.verdicts.outbox import Status
-from watchtui._core.watch import ClauseResult, Explanation, Memory, State, Trend
+from watchtui._core.watch import State
 from watchtui._store import outbox, queries, runner_writes, user_writes
 from watchtui._store.rows import Change
 

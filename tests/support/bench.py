@@ -86,7 +86,7 @@ class Bench:
         """The watch after its verdict, or after this many polls. It is defined anew from what would be stored."""
         batch = self.admit(keys)
         [admitted] = batch.watches
-        definition = load_definition(admitted.keys, admitted.connector_defaults, TypedSecrets(batch.environment.hidden))
+        definition = load_definition(admitted.keys, admitted.add_context, TypedSecrets(batch.environment.hidden))
         probe = Probe(definition, None, Secrets(batch.environment, lambda: self.config), self.home, lambda: self.config)
         now = 1000.0
         watch = replace(begin(definition, now, probe.mask), deadline=None)

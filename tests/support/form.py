@@ -13,7 +13,7 @@ from textual.app import App
 from tests.support.waiting import soon
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
@@ -114,10 +114,10 @@ async def opened(size=(80, 24), **options):
         yield Form(pilot)
 
 
-async def stored(keys, connector_defaults=None, config=None, variables=None):
+async def stored(keys, add_context=None, config=None, variables=None):
     """The definition of a new watch that was added in another folder and environment."""
     async with open_database(Home.find()) as database:
-        request = Request(keys, connector_defaults or ConnectorDefaults(), variables or {})
+        request = Request(keys, add_context or AddContext(), variables or {})
         batch = admit([request], database.home, config or Config(), Environment("/", {"FROM": "there"}), origin="cli")
         [watch] = await watches.add(database, batch, start=False)
         return await queries.definition(database, watch.id)

@@ -24,13 +24,11 @@ from watchtui._system.supervisor.folder import Segment, segment_name
 
 
 class StoredStory:
-    def __init__(self, database, connector_defaults=None, **keys):
+    def __init__(self, database, add_context=None, **keys):
         self._database = database
-        self._story = story = Story(connector_defaults, **keys)
+        self._story = story = Story(add_context, **keys)
         hidden = TypedSecrets()
-        self._stored = StoredDefinition(
-            hidden.conceal(story.definition.keys), story.definition.connector_defaults, "/srv/app"
-        )
+        self._stored = StoredDefinition(hidden.conceal(story.definition.keys), story.definition.add_context, "/srv/app")
         story.mask = Mask(hidden.values.values())
 
     @property
@@ -81,7 +79,7 @@ class Admitted:
         stored = await queries.definition(database, self.ids[name])
         reading = reading if isinstance(reading, Reading) else Reading(json.dumps(reading), {"status": 200})
         before = await queries.watch(database, self.ids[name])
-        watch = step(define(stored.keys, stored.connector_defaults), before, Poll(self.now, reading), self.now, Mask())
+        watch = step(define(stored.keys, stored.add_context), before, Poll(self.now, reading), self.now, Mask())
         if watch.active:
             await runner_writes.save_progress(database, [watch], [])
         else:

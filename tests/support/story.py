@@ -2,7 +2,7 @@
 
 import json
 
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.reports.record import record
@@ -24,10 +24,10 @@ def lines(*texts, first=1, more=False):
 class Story:
     """Polls come `every` apart. A reading may be given as its text, or as data to be spelled as JSON."""
 
-    def __init__(self, connector_defaults=None, mask=None, **keys):
+    def __init__(self, add_context=None, mask=None, **keys):
         target = {} if keys.keys() & {"file", "log", "tool", "command"} else {"http": "http://app.example/job"}
         keys = {"name": "job", "every": 1, "timeout": "1d", **target, **keys}
-        self.definition = define(keys, connector_defaults or ConnectorDefaults())
+        self.definition = define(keys, add_context or AddContext())
         self.mask = mask or Mask()
         self.now = START
         self.watch = begin(self.definition, START, self.mask)

@@ -7,7 +7,7 @@ from tests.support.histories import Admitted, StoredStory, fleet, fleet_keys, ti
 from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
 from watchtui._control.editing import add_note, edit
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.watch import Watch
 from watchtui._store import queries, tree_reader, user_writes
@@ -66,7 +66,7 @@ async def rollout(database, **keys):
         "fail_when": "stuck or replaced",
         "progress": "{poll.updated} of 2 updated, {poll.available} available",
     }
-    story = StoredStory(database, ConnectorDefaults(preset), name="shop", tool="cluster.rollout", **keys)
+    story = StoredStory(database, AddContext(preset), name="shop", tool="cluster.rollout", **keys)
     return await story.poll({"updated": 1, "available": 2, "stuck": False, "replaced": False})
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from watchtui._control.admission import Request
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.group import GROUP_KEYS
 from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, nest
 from watchtui._core.definitions.overrides import overridden
@@ -47,8 +47,8 @@ def from_flags(words: Sequence[str], flags: Flags, own: Mapping[str, object], ho
         for kind, target in zip(kinds, targets, strict=True)
     ]
     group = nest({key: values for key, values in others.items() if key in _OF_THE_GROUP})
-    warnings = tuple(warning for target in targets for warning in target.connector_defaults.warnings)
-    return Request({**group, "all": members}, ConnectorDefaults(warnings=warnings))
+    warnings = tuple(warning for target in targets for warning in target.add_context.warnings)
+    return Request({**group, "all": members}, AddContext(warnings=warnings))
 
 
 def over_file(node: object, flags: Flags) -> object:
@@ -81,4 +81,4 @@ def _bare(word: str, flags: Flags, home: Home, config: Config) -> Request:
 
     if linked := watch_from_link(word, home, config):
         return Request(linked)
-    return Request({"http": word}, ConnectorDefaults(warnings=check_page(word, flags, home, config)))
+    return Request({"http": word}, AddContext(warnings=check_page(word, flags, home, config)))

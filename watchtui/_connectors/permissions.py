@@ -9,7 +9,7 @@ from watchtui._connectors.manifest.model import FACTS, Tool
 from watchtui._connectors.manifest.parameters import bind, check_names, is_set
 from watchtui._connectors.manifest.settings import BASE_URL, settings_for, with_fallbacks
 from watchtui._connectors.urls import origin_of
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.text.templates import lookup_in, references, tokens
@@ -20,15 +20,15 @@ from watchtui._system.libraries import require, require_extra
 
 
 def admit_polled_tool(
-    spec: ToolSpec, connector_defaults: ConnectorDefaults, home: Home, config: Config
-) -> tuple[ConnectorDefaults, list[str]]:
+    spec: ToolSpec, add_context: AddContext, home: Home, config: Config
+) -> tuple[AddContext, list[str]]:
     """Check a tool for polling. Returns the defaults with its preset added, and the secrets among its arguments."""
     tool = pollable_tool(spec.name, home, config)
-    if tool.links and BASE_URL in connector_defaults.outside:
+    if tool.links and BASE_URL in add_context.outside:
         raise Refusal(
             f"{tool.name} is polled on the server that config.yaml names; leave out {BASE_URL}", argument=BASE_URL
         )
-    for name in connector_defaults.outside:
+    for name in add_context.outside:
         if name in tool.parameters and not tool.parameters[name].for_assistants and is_set(spec.args.get(name)):
             remedy = f"leave it out; the user can set connectors.{tool.connector.id}.default_{name} in config.yaml"
             raise Refusal(f'{tool.name} takes the argument "{name}" only from the user, so {remedy}', argument=name)
@@ -36,32 +36,30 @@ def admit_polled_tool(
     def known_later(name: str, value: object) -> bool:
         # An async block is tried before its tool has run, when there is no result yet.
         awaited = references(value) or any(token.startswith("result.") for token in tokens(value))
-        return bool(awaited) and name not in connector_defaults.outside
+        return bool(awaited) and name not in add_context.outside
 
     args = check_arguments(tool, spec.args, config, known_later)
-    _check_compared(tool, args, connector_defaults.outside)
+    _check_compared(tool, args, add_context.outside)
     if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
         adapter = ADAPTERS[tool.adapter]()
         adapter.check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
-        warnings = dict.fromkeys([*connector_defaults.warnings, *adapter.warnings(args)])
-        connector_defaults = replace(connector_defaults, warnings=tuple(warnings))
+        warnings = dict.fromkeys([*add_context.warnings, *adapter.warnings(args)])
+        add_context = replace(add_context, warnings=tuple(warnings))
     if tool.protocol == "aws" and not any(known_later(name, args.get(name)) for name in ("service", "waiter")):
         from watchtui._connectors.adapters.aws_waiters import find_waiter
 
         find_waiter(spell(args.get("service", "")), spell(args.get("waiter", "")))
-    preset = {key: value for key, value in tool.preset.items() if key not in connector_defaults.withheld}
+    preset = {key: value for key, value in tool.preset.items() if key not in add_context.withheld}
     if tool.dialogue:
         values = {"args": args, "settings": settings_for(tool, args, config)}
         preset.setdefault("poll_timeout", tool.dialogue.timeout_for(lookup_in(values)))
     elif seconds := tool.timeout:
         preset.setdefault("poll_timeout", seconds)
-    fixed = dict(connector_defaults.fixed)
+    fixed = dict(add_context.fixed)
     if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
         fixed["args"] = args | fixed["args"]
-    connector_defaults = replace(
-        connector_defaults, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed
-    )
-    return connector_defaults, typed_secrets(tool, args)
+    add_context = replace(add_context, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed)
+    return add_context, typed_secrets(tool, args)
 
 
 def admit_action_tool(spec: ToolSpec, home: Home, config: Config) -> list[str]:

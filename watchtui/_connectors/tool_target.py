@@ -8,7 +8,7 @@ from watchtui._connectors.inputs import Inputs, gather_inputs
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.permissions import pollable_tool
 from watchtui._connectors.protocols.dispatch import ToolRunner
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
@@ -26,14 +26,14 @@ class _ToolTarget:
     def __init__(
         self,
         spec: ToolSpec,
-        connector_defaults: ConnectorDefaults,
+        add_context: AddContext,
         context: Context,
         home: Home,
         config: Callable[[], Config],
     ) -> None:
         self._spec = spec
-        self._outside = connector_defaults.outside
-        self._preset = connector_defaults.preset
+        self._outside = add_context.outside
+        self._preset = add_context.preset
         self._context = context
         self._home = home
         self._config = config
@@ -90,6 +90,6 @@ class _ToolTarget:
 
 
 def open_tool(
-    spec: ToolSpec, connector_defaults: ConnectorDefaults, context: Context, home: Home, config: Callable[[], Config]
+    spec: ToolSpec, add_context: AddContext, context: Context, home: Home, config: Callable[[], Config]
 ) -> Target:
-    return _ToolTarget(spec, connector_defaults, context, home, config)
+    return _ToolTarget(spec, add_context, context, home, config)

@@ -8,7 +8,7 @@ from typing import Any
 from watchtui._control.admission_checks import check_assistant
 from watchtui._control.admitted import Admitted, Batch, Request, load_definition
 from watchtui._control.admitter import Admitter
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import Fields
@@ -55,7 +55,7 @@ def admit(
 
 def admit_edit(
     keys: Mapping[str, Any],
-    connector_defaults: ConnectorDefaults,
+    add_context: AddContext,
     changes: Mapping[str, object],
     home: Home,
     config: Config,
@@ -69,12 +69,12 @@ def admit_edit(
     hidden.notice(changes)
     admitter = Admitter(home, config, environment, hidden, origin="edit")
     with admitter.masking_refusals():
-        revealed: Any = hidden.reveal([keys, connector_defaults.variables])
+        revealed: Any = hidden.reveal([keys, add_context.variables])
         filled = admitter.expander().filled(changes, revealed[1])
         changed = overridden(revealed[0], filled.keys)
         unchanged = {key: value for key, value in keys.items() if key in changed and key not in changes}
-        admitted = admitter.checked(changed, {**unchanged, **filled.concealed}, connector_defaults, [])
-        definition = load_definition(admitted.keys, admitted.connector_defaults, hidden)
+        admitted = admitter.checked(changed, {**unchanged, **filled.concealed}, add_context, [])
+        definition = load_definition(admitted.keys, admitted.add_context, hidden)
     return replace(admitted, definition=definition), replace(environment, hidden=hidden.values)
 
 

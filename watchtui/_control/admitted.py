@@ -6,7 +6,7 @@ from functools import reduce
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.group import GroupSpec, define_group
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import define
@@ -26,8 +26,8 @@ class Request(NamedTuple):
     """A definition's mapping, or a `start_watch` object, with whatever its sender supplies besides."""
 
     keys: object
-    connector_defaults: ConnectorDefaults = ConnectorDefaults()
-    # Those of `--var`. To run a stored `source` again, give its watch's `connector_defaults.variables`.
+    add_context: AddContext = AddContext()
+    # Those of `--var`. To run a stored `source` again, give its watch's `add_context.variables`.
     variables: Mapping[str, str] = MappingProxyType({})
 
 
@@ -38,7 +38,7 @@ class Admitted:
     definition: Definition
     # What may be stored of it: variables are filled in, and typed secrets have been swapped for tokens.
     keys: Mapping[str, Any]
-    connector_defaults: ConnectorDefaults
+    add_context: AddContext
     # A group's members, in order. Its own definition then comes from `define_group`.
     members: tuple["Admitted", ...] = ()
     # For an outermost watch with members or variables, the whole definition as it was written, less its secrets.
@@ -51,14 +51,14 @@ class Admitted:
 
     def mask(self, hidden: Mapping[str, str]) -> Mask:
         """Only a watch's own secrets can be in its name, and a large batch has a great many others."""
-        own = tokens([self.keys, self.connector_defaults.preset, self.connector_defaults.variables])
+        own = tokens([self.keys, self.add_context.preset, self.add_context.variables])
         secrets = {token: hidden[token] for token in own if token in hidden}
         short = {token: MASKED for token, value in secrets.items() if len(value.strip()) < _SHORTEST_MASKED}
         if not short:
             return Mask(secrets.values())
         texts = _name_and_target(self.definition)
         try:
-            shown = _name_and_target(load_definition(self.keys, self.connector_defaults, TypedSecrets(secrets | short)))
+            shown = _name_and_target(load_definition(self.keys, self.add_context, TypedSecrets(secrets | short)))
         except Refusal:  # stars can't stand where it does, as in a port
             shown = [reduce(lambda text, token: text.replace(secrets[token], MASKED), short, text) for text in texts]
         return _MaskWithTexts(secrets.values(), dict(zip(texts, shown, strict=True)))
@@ -100,9 +100,9 @@ class Batch(NamedTuple):
     assistant: bool = False
 
 
-def load_definition(keys: Mapping[str, Any], connector_defaults: ConnectorDefaults, hidden: TypedSecrets) -> Definition:
+def load_definition(keys: Mapping[str, Any], add_context: AddContext, hidden: TypedSecrets) -> Definition:
     """The definition that was stored."""
     if hidden.values:
-        revealed: Any = hidden.reveal([keys, asdict(connector_defaults)])
-        keys, connector_defaults = revealed[0], ConnectorDefaults(**revealed[1])
-    return define_group(keys, connector_defaults) if "group" in keys else define(keys, connector_defaults)
+        revealed: Any = hidden.reveal([keys, asdict(add_context)])
+        keys, add_context = revealed[0], AddContext(**revealed[1])
+    return define_group(keys, add_context) if "group" in keys else define(keys, add_context)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from watchtui._control import admission_checks as checks
 from watchtui._control.admitted import Admitted, Request, load_definition
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.expanded import Expanded, at
 from watchtui._core.definitions.group import GroupSpec, define_group
 from watchtui._core.definitions.options import EXPANDED_KEYS, KEYS
@@ -61,12 +61,12 @@ class Admitter:
         if "poll" in fields or not (request.variables or any(key in fields for key in EXPANDED_KEYS)):
             if request.variables:
                 raise Refusal("a start_watch object takes no variables", key="vars")
-            return self._tree(Expanded(mapping(request.keys)), request.connector_defaults, outermost=True)
+            return self._tree(Expanded(mapping(request.keys)), request.add_context, outermost=True)
         from watchtui._core.definitions.sources import source_of
 
         # A copy of a stored watch has tokens for its secrets, and a value is spelled by what it really is.
         kept: Any = TypedSecrets(self.environment.hidden).reveal([request.keys, request.variables])
-        admitted = self._tree(self.expander().expand(*kept), request.connector_defaults, outermost=True)
+        admitted = self._tree(self.expander().expand(*kept), request.add_context, outermost=True)
         source: Any = self.hidden.conceal(source_of(kept[0], self.hidden.token_for))
         return replace(admitted, source=source)
 
@@ -78,25 +78,25 @@ class Admitter:
             self._expander = Expander(self.config.max_active, ValueFiles(self.environment).read, self.hidden.token_for)
         return self._expander
 
-    def _tree(self, expanded: Expanded, given: ConnectorDefaults, *, outermost: bool) -> Admitted:
-        keys, connector_defaults, secrets = self._through_connectors(expanded, given)
+    def _tree(self, expanded: Expanded, given: AddContext, *, outermost: bool) -> Admitted:
+        keys, add_context, secrets = self._through_connectors(expanded, given)
         notify = {"notify": list(self.config.notify)} if outermost and self.outbox and self.config.notify else {}
         inherited: Any = plain(expanded.defaults)
-        connector_defaults = replace(
-            connector_defaults,
-            preset={"origin": self.origin, **notify, **connector_defaults.preset, **inherited},
+        add_context = replace(
+            add_context,
+            preset={"origin": self.origin, **notify, **add_context.preset, **inherited},
             forwarded_agent=self.outbox and _has_forwarded_agent(self.environment.env),
             group_gave_every="every" in inherited,
             variables=expanded.variables,
         )
-        admitted = self.checked(keys, expanded.concealed, connector_defaults, secrets)
+        admitted = self.checked(keys, expanded.concealed, add_context, secrets)
         if isinstance(spec := admitted.definition.target, GroupSpec) and (spec.need or 0) > len(expanded.members):
             problem = f"{spec.need} can't hold of {counted(len(expanded.members), 'member')}"
             raise Fields(keys).refusal(problem, "need")
         members = []
         for member in expanded.members:
             with at(member.place):
-                members.append(self._tree(member, ConnectorDefaults(warnings=given.warnings), outermost=False))
+                members.append(self._tree(member, AddContext(warnings=given.warnings), outermost=False))
         admitted = replace(admitted, members=tuple(members))
         return self._named_after_members(admitted) if members and "name" not in admitted.keys else admitted
 
@@ -107,7 +107,7 @@ class Admitter:
         return replace(group, definition=replace(group.definition, name=name), keys={**group.keys, "name": name})
 
     def checked(
-        self, keys: object, concealed: Mapping[str, object], defaults: ConnectorDefaults, secrets: list[str]
+        self, keys: object, concealed: Mapping[str, object], defaults: AddContext, secrets: list[str]
     ) -> Admitted:
         """One watch's own keys. `concealed` are stored in place of those of them that hold a secret variable."""
         fields, config = Fields(keys), self.config
@@ -130,13 +130,11 @@ class Admitter:
         secrets = secrets + checks.check_tool_actions(definition, self.home, config)
         stored: Any = self.hidden.conceal([{**definition.keys, **concealed}, asdict(defaults)], secrets)
         if any(token in self.environment.hidden for token in tokens(definition.keys)):  # a copy of a stored watch
-            definition = load_definition(stored[0], ConnectorDefaults(**stored[1]), self.hidden)
-        return Admitted(definition, stored[0], ConnectorDefaults(**stored[1]))
+            definition = load_definition(stored[0], AddContext(**stored[1]), self.hidden)
+        return Admitted(definition, stored[0], AddContext(**stored[1]))
 
-    def _through_connectors(
-        self, expanded: Expanded, defaults: ConnectorDefaults
-    ) -> tuple[object, ConnectorDefaults, list[str]]:
-        """The keys, the connector defaults, and the secrets among a tool's arguments."""
+    def _through_connectors(self, expanded: Expanded, defaults: AddContext) -> tuple[object, AddContext, list[str]]:
+        """The keys, the add context, and the secrets among a tool's arguments."""
         keys: object = expanded.keys
         if expanded.members:
             return keys, defaults, []

@@ -13,7 +13,7 @@ from watchtui._connectors.translate.async_block import Call, from_block
 from watchtui._connectors.translate.secret_references import fill_arguments
 from watchtui._control import watches
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.parsing.fields import under
 from watchtui._core.reading import Reading
@@ -138,9 +138,9 @@ class _Caller:
 
     def _admit(self, call: Call) -> Batch:
         with under(f"{call.tool.name}: async"):
-            keys, connector_defaults, secrets = from_block(call, self.secrets.mask)
+            keys, add_context, secrets = from_block(call, self.secrets.mask)
             hidden = TypedSecrets(self.secrets.environment.hidden)
-            concealed: Any = hidden.conceal([keys, asdict(replace(connector_defaults, link=self.link))], secrets)
+            concealed: Any = hidden.conceal([keys, asdict(replace(add_context, link=self.link))], secrets)
             environment = replace(self.secrets.environment, hidden=hidden.values)
-            request = Request(concealed[0], ConnectorDefaults(**concealed[1]))
+            request = Request(concealed[0], AddContext(**concealed[1]))
             return admit([request], self.home, self.config, environment, origin=self.origin)

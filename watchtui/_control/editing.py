@@ -152,10 +152,10 @@ def _admitted(
     kept = {key: value for key, value in stored.keys.items() if changes.get(key, value) is not None}
     given = {key: value for key, value in changes.items() if value is not None}
     before = environment_named(stored.environment)
-    admitted, environment = admit_edit(kept, stored.connector_defaults, given, home, config, before)
+    admitted, environment = admit_edit(kept, stored.add_context, given, home, config, before)
     return Edit(
         before=stored,
-        after=replace(stored, keys=admitted.keys, connector_defaults=admitted.connector_defaults),
+        after=replace(stored, keys=admitted.keys, add_context=admitted.add_context),
         definition=admitted.definition,
         mask=own_mask(admitted, environment),
         new_conditions=any(admitted.keys.get(key) != stored.keys.get(key) for key in CONDITION_KEYS),

@@ -65,7 +65,7 @@ class Probe:
         if isinstance(definition.target, ToolSpec):
             from watchtui._connectors.tool_target import open_tool
 
-            self._target = open_tool(definition.target, definition.connector_defaults, context, home, config)
+            self._target = open_tool(definition.target, definition.add_context, context, home, config)
         elif KINDS[definition.kind].supervised:
             self._target = open_supervised(definition.target, context, supervision)
         elif isinstance(definition.target, LogSpec) and cursor and EARLIER_ENDS in cursor:

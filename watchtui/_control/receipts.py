@@ -21,7 +21,7 @@ async def history_of(database: Database, watch_id: int, known: History | None = 
         known = History(
             watch,
             with_secrets_masked(stored.keys),
-            with_secrets_masked(stored.connector_defaults.preset),
+            with_secrets_masked(stored.add_context.preset),
             stored.folder,
             (),
             (),

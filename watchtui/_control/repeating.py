@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from watchtui._control import jobs, watches
 from watchtui._control.admitted import Admitted, Batch
 from watchtui._control.admitter import Admitter
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.expanded import Expanded
 from watchtui._core.errors import Refusal
 from watchtui._core.secrets.masking import TypedSecrets
@@ -108,9 +108,9 @@ class _RepeatAdmitter(Admitter):
 
     def admit_repeat(self, repeat: Repeat) -> Admitted:
         stored = repeat.definitions[repeat.watch.id]
-        kept = stored.connector_defaults
+        kept = stored.add_context
         # What a connector supplied when it registered the original, and can't be looked up afresh.
-        given = ConnectorDefaults(
+        given = AddContext(
             warnings=kept.warnings if "http" in stored.keys else (),
             fixed=kept.fixed,
             quiet=kept.quiet,
@@ -122,12 +122,12 @@ class _RepeatAdmitter(Admitter):
 
     def _expanded(self, watch: Watch, repeat: Repeat) -> Expanded:
         stored = repeat.definitions[watch.id]
-        keys, preset = _keys(watch, repeat), stored.connector_defaults.preset
+        keys, preset = _keys(watch, repeat), stored.add_context.preset
         revealed: Any = self.hidden.reveal(keys)
         return Expanded(
             keys=revealed,
             concealed={key: value for key, value in keys.items() if value != revealed[key]},
-            variables=stored.connector_defaults.variables,
+            variables=stored.add_context.variables,
             defaults={key: preset[key] for key in _FROM_GROUP if key in preset and watch.parent},
             members=tuple(self._expanded(member, repeat) for member in watch.members),
         )

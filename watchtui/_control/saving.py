@@ -14,7 +14,7 @@ from watchtui._store.rows import StoredDefinition
 async def definition_to_save(database: Database, watch_id: int) -> dict[str, Any]:
     """With its variables open again, and no secret. Raises Refusal."""
     watch, stored = await queries.watch(database, watch_id, members=False), await queries.definition(database, watch_id)
-    defaults = stored.connector_defaults
+    defaults = stored.add_context
     if stored.source:
         return to_save(stored.source, defaults.variables)
     if references([stored.keys.get("args", {}).get(name) for name in defaults.outside]):
@@ -27,13 +27,13 @@ async def definition_to_copy(database: Database, watch_id: int) -> dict[str, Any
     watch, stored = await queries.watch(database, watch_id, members=False), await queries.definition(database, watch_id)
     if not (stored.source and watch.tally):
         return _standing_alone(watch, stored, "copy")
-    variables = {**stored.source.get("vars", {}), **stored.connector_defaults.variables}
+    variables = {**stored.source.get("vars", {}), **stored.add_context.variables}
     return {**stored.source, **({"vars": variables} if variables else {})}
 
 
 def _standing_alone(watch: Watch, stored: StoredDefinition, verb: str) -> dict[str, Any]:
     if "group" in stored.keys:
         raise Refusal(f"watch {watch.id} is a part of group {watch.root}; {verb} that")
-    preset = stored.connector_defaults.preset
+    preset = stored.add_context.preset
     from_group = {key: preset[key] for key in ("timeout", "every", "poll_timeout") if key in preset}
     return {**(from_group if watch.parent else {}), **stored.keys}

@@ -28,7 +28,7 @@ async def add(database: Database, batch: Batch, *, start: bool = True) -> list[W
         for position, each in enumerate(batch.watches):
             watch = prepared.get(position) or begin_now(each, batch.environment)
             own, *members = (_to_store(admitted, batch) for admitted in each.walk())
-            keys = {**each.connector_defaults.preset, **each.keys}
+            keys = {**each.add_context.preset, **each.keys}
             new.append(
                 adding.NewWatch(watch, own, [] if watch.active else deliveries(each.definition, keys, watch), members)
             )
@@ -56,7 +56,7 @@ async def _prepared(database: Database, batch: Batch) -> dict[int, Watch]:
 
 def _to_store(admitted: Admitted, batch: Batch) -> StoredDefinition:
     folder = batch.environment.folder
-    return StoredDefinition(admitted.keys, admitted.connector_defaults, folder, "", batch.assistant, admitted.source)
+    return StoredDefinition(admitted.keys, admitted.add_context, folder, "", batch.assistant, admitted.source)
 
 
 async def cancel(database: Database, watch_ids: Sequence[int], *, kill: bool = False) -> list[Watch]:

@@ -38,6 +38,8 @@ class Failure(NamedTuple):
     text: str
     # The connection was refused, so no server had any work with the poll.
     refused: bool = False
+    # The server is plainly there, since it refused the login, the handshake or the query. `reachable` is then unknown.
+    answered: bool = False
 
 
 class Decoding(NamedTuple):
@@ -75,6 +77,10 @@ class CommandState(NamedTuple):
     unproven: bool = False
     # Its command has ended, and the next poll will start it again.
     has_ended: bool = False
+    # When the command last printed, or else when it started. None if the reader can't tell.
+    printed_at: float | None = None
+    # A number that changes whenever a job's processes use the CPU or do I/O.
+    work_done: int | None = None
 
 
 @immutable(slots=True)
@@ -103,6 +109,12 @@ class Reading:
     absent: bool = False
     # Reasons why this reading may not mean what the user expects. Each says what to type instead.
     warnings: tuple[str, ...] = ()
+    # Why `ready()` is false although the target could be read, and what to type to accept that.
+    not_ready: str | None = None
+    # Why a success on this reading can't be trusted, and what to type instead. It makes that success `ambiguous`.
+    doubt: str | None = None
+    # In a log, lines up to this number are left from before the watch. One that would decide is `ambiguous`.
+    old_lines: int = 0
     decoding: Decoding = Decoding()
     # The end of a failed command's stdout and stderr.
     output: str | None = None

@@ -1,12 +1,12 @@
 """A watch's state. It holds no secret, so all of it may be stored and shown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from watchtui._core.immutable import immutable
-from watchtui._core.reading import Cursor
+from watchtui._core.poll_state import Explanation, Memory
 
 if TYPE_CHECKING:
     from dataclasses import replace
@@ -55,6 +55,7 @@ class Reason(StrEnum):
     DISAPPEARED = "disappeared"
     AMBIGUOUS = "ambiguous"
     NOT_RUN = "not-run"
+    REJECTED = "rejected"
     BAD_DEFINITION = "bad-definition"
 
 
@@ -68,123 +69,13 @@ class Ending(NamedTuple):
 
 ENDINGS = {
     State.DONE: Ending("predicate-holds", 0, (None,)),
-    State.FAILED: Ending("non-converged", 1, (Reason.FAIL_CONDITION, Reason.OSCILLATION)),
+    State.FAILED: Ending("non-converged", 1, (Reason.FAIL_CONDITION, Reason.OSCILLATION, Reason.REJECTED)),
     State.TIMED_OUT: Ending("non-converged", 124, (Reason.DEADLINE, Reason.MAX_POLLS)),
     State.ERRORED: Ending("blocked", 3, (Reason.UNREADABLE, Reason.DISAPPEARED, Reason.AMBIGUOUS, Reason.NOT_RUN)),
     State.CANCELLED: Ending(None, 4),
     State.REFUSED: Ending("blocked", 2, (Reason.BAD_DEFINITION,)),
 }
 STATE_FOR = {reason: state for state, ending in ENDINGS.items() for reason in ending.reasons}
-
-# Names with the values that they had, spelled for a person.
-Shown = tuple[tuple[str, str], ...]
-NO_VALUE = "unknown"
-
-
-class LinesPassed(NamedTuple):
-    """Which lines of a log have been counted, so that none counts twice."""
-
-    # How many have passed the current stage, and the number of the latest.
-    total: int = 0
-    latest: int | None = None
-    # The line that last completed a stage, and the first of the stages that it completed.
-    used: int | None = None
-    used_from: int = 0
-
-
-@immutable()
-class Memory:
-    """What the rules carry from one poll to the next. Times are seconds since the epoch."""
-
-    ever_read: bool = False
-    stage: int = 0
-    holding_since: float | None = None
-    lines_passed: LinesPassed = LinesPassed()
-    # For `file.quiet`: the digest of the files, and when it last changed.
-    fingerprint: str | None = None
-    quiet_since: float | None = None
-    unread_bytes: int = 0
-    # Of a file that has fields only when two polls in a row find the same text.
-    text_digest: str | None = None
-    # Unreadable polls in a row.
-    errors: int = 0
-    errors_since: float | None = None
-    missing_since: float | None = None
-    # The `TrackedValues` of changed() and unchanged().
-    trail: Mapping[str, tuple[str, str | None, float]] = field(default_factory=dict)
-    # For oscillation: a digest of each recent state, and the last few as they are shown.
-    states: tuple[str, ...] = ()
-    states_shown: tuple[Shown, ...] = ()
-    # A digest of the numbers that say how far the job has come.
-    progress_numbers: str | None = None
-    cursor: Cursor | None = None
-    # Where a log was begun, so that an edit can judge it again, and where the part with the passing line began.
-    first_cursor: Cursor | None = None
-    passed_cursor: Cursor | None = None
-    # This step goes on after the line that passed an earlier step on the same log. Lines up to this number are used.
-    follows_log: bool = False
-    skip_lines: int = 0
-    # How many of the watch's polls were made between regular ones.
-    extra_polls: int = 0
-    polled_at: float | None = None
-    # When the next poll should start; one that starts much later follows a gap.
-    due_at: float | None = None
-    # The end of a Retry-After.
-    not_before: float | None = None
-    captured: Mapping[str, str] = field(default_factory=dict)
-    # The values for the action's tokens, fixed when the watch ends.
-    action_values: Mapping[str, str] = field(default_factory=dict)
-
-
-class ClauseResult(NamedTuple):
-    """One clause of a condition, as the last poll found it."""
-
-    # "until" or "fail_when"
-    role: str
-    text: str
-    result: bool | None
-    values: Shown
-    # When its values last changed.
-    since: float
-
-    def stood_for(self, duration: str) -> str:
-        return f"for {duration}" if all(value == NO_VALUE for _, value in self.values) else f"unchanged for {duration}"
-
-
-class Trend(NamedTuple):
-    """The recent values of a number that the condition compares with a goal, as in `percent >= 100`."""
-
-    name: str
-    goal: float
-    rising: bool
-    # (time, value), at each change; thinned as it grows.
-    samples: tuple[tuple[float, float], ...]
-
-
-@immutable()
-class Explanation:
-    """What a person is shown about why a watch has or has not ended. No verdict depends on it."""
-
-    # The stages' names; empty for a plain `until`.
-    stages: tuple[str, ...] = ()
-    stable_for: float = 0
-    clauses: tuple[ClauseResult, ...] = ()
-    # All that are shown: the definition's, the readings', and the names that the reading lacks.
-    warnings: tuple[str, ...] = ()
-    # The warnings that came from readings.
-    from_readings: tuple[str, ...] = ()
-    # The end of a failed command's output.
-    output: str | None = None
-    # The log line that last passed `until`.
-    passing_line: str | None = None
-    trend: Trend | None = None
-    # A log's last lines, with their numbers.
-    tail: tuple[tuple[int, str], ...] = ()
-    # How often what the watch sees has changed, and a digest of what it sees now.
-    changes: int = 0
-    seen: str = ""
-    # Once it has ended: the verdict's `detail` without the warnings that follow it there.
-    cause: str | None = None
 
 
 class Note(NamedTuple):
@@ -239,6 +130,8 @@ class Watch:
     message: str | None = None
     detail: str | None = None
     cycles: int | None = None
+    # Of its job or its process, once that has ended.
+    exit_code: int | None = None
     # The last poll was made after the deadline had passed with no runner.
     late: bool = False
     # It succeeded on its very first poll.

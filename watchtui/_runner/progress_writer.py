@@ -7,8 +7,9 @@ from collections.abc import Collection
 from dataclasses import fields
 from operator import attrgetter
 
+from watchtui._core.poll_state import Memory
 from watchtui._core.secrets.masking import Mask
-from watchtui._core.watch import Memory, Watch
+from watchtui._core.watch import Watch
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.retry import Retrier
 from watchtui._store import runner_writes

@@ -45,7 +45,7 @@ class StepBaselines:
                 watch, stored = await context.retry(partial(context.batch_loader.load, watch_id))
                 if watch.baseline_by and (secrets := await context.secrets(stored.environment)):
                     hidden = TypedSecrets(secrets.environment.hidden)
-                    definition = load_definition(stored.keys, stored.connector_defaults, hidden)
+                    definition = load_definition(stored.keys, stored.add_context, hidden)
                     async with self._room:
                         watch = await with_baseline_taken(
                             definition, watch, secrets, context.home, context.config, context.supervision(watch)

@@ -90,7 +90,7 @@ class WatchTask:
         database, retry = self._context.database, self._context.retry
         with suppress(queries.UnknownWatch):
             watch, stored = await retry(lambda: self._context.batch_loader.load(watch_id))
-            self._keys = {**stored.connector_defaults.preset, **stored.keys}
+            self._keys = {**stored.add_context.preset, **stored.keys}
             if watch.phase is Phase.POLLING and watch.parent is not None and not watch.polls:
                 watch = await self._baselines.take_before(watch)
             version = watch.version
@@ -137,7 +137,7 @@ class WatchTask:
 
     async def _open(self, watch: Watch, stored: StoredDefinition, secrets: Secrets | None) -> Probe | None:
         hidden = TypedSecrets(secrets.environment.hidden if secrets else {})
-        self._definition = load_definition(stored.keys, stored.connector_defaults, hidden)
+        self._definition = load_definition(stored.keys, stored.add_context, hidden)
         if secrets is None:
             return None
         return Probe(

@@ -86,7 +86,7 @@ async def _started(transaction: Transaction, watch: Watch, now: float) -> Watch:
 
 def _definition_values(stored: StoredDefinition) -> tuple[object, ...]:
     keys, source = json.dumps(stored.keys), stored.source and json.dumps(stored.source)
-    return json.dumps(stored.folder), stored.assistant, keys, dump_fields(stored.connector_defaults), source
+    return json.dumps(stored.folder), stored.assistant, keys, dump_fields(stored.add_context), source
 
 
 async def _with_first_poll(transaction: Transaction, watch: Watch, new: NewWatch) -> Watch:

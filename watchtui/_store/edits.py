@@ -80,7 +80,7 @@ async def _save_definitions(database: Database, transaction: Transaction, edits:
                 files[alike] = save_environment(database.home, edit.environment)
             file = files[alike]
         source = stored.source and json.dumps(stored.source)
-        rows.append((json.dumps(stored.keys), dump_fields(stored.connector_defaults), source, file, watch_id))
+        rows.append((json.dumps(stored.keys), dump_fields(stored.add_context), source, file, watch_id))
     update = "UPDATE definitions SET keys = ?, supplement = ?, source = ?, surroundings = ? WHERE watch_id = ?"
     await transaction.run_many(update, rows)
 

@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeVar
 
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
+from watchtui._core.poll_state import ClauseResult, Explanation, Memory, Trend
 from watchtui._core.verdicts.outbox import Delivery, Status
-from watchtui._core.watch import ClauseResult, Explanation, Memory, Note, Reason, State, Tally, Trend, Watch
+from watchtui._core.watch import Note, Reason, State, Tally, Watch
 
-T = TypeVar("T", Memory, Explanation, ConnectorDefaults, ClauseResult, Trend, Tally, Note)
+T = TypeVar("T", Memory, Explanation, AddContext, ClauseResult, Trend, Tally, Note)
 
 DAMAGED = "its record in the database is damaged"
 _DECODE_ERRORS = (ValueError, TypeError, KeyError, AttributeError)
@@ -34,7 +35,7 @@ class StoredDefinition:
     """A definition with its typed secrets hidden."""
 
     keys: Mapping[str, Any]
-    connector_defaults: ConnectorDefaults
+    add_context: AddContext
     folder: str
     # The name of the private file. It is given when the watch is added.
     environment: str = ""
@@ -76,7 +77,7 @@ def with_members(watches: Sequence[Watch]) -> list[Watch]:
     return sorted((watch for rest in below.values() for watch in rest), key=lambda watch: watch.id or 0)
 
 
-def dump_fields(value: Memory | Explanation | ConnectorDefaults) -> str:
+def dump_fields(value: Memory | Explanation | AddContext) -> str:
     named = {name: getattr(value, name) for name in value.__match_args__}
     if isinstance(value, Explanation):
         named |= {"clauses": [why._asdict() for why in value.clauses], "trend": value.trend and value.trend._asdict()}
@@ -96,11 +97,11 @@ def watch_from(row: Sequence[Any]) -> Watch:
 
 
 def definition_from(
-    keys: str, connector_defaults: str, folder: str, environment: str, assistant: int, source: str | None
+    keys: str, add_context: str, folder: str, environment: str, assistant: int, source: str | None
 ) -> StoredDefinition:
     """If it is damaged, it has no keys."""
     try:
-        supplied = _load(ConnectorDefaults, json.loads(connector_defaults))
+        supplied = _load(AddContext, json.loads(add_context))
         return StoredDefinition(
             {**json.loads(keys)},
             supplied,
@@ -110,7 +111,7 @@ def definition_from(
             json.loads(source or "null"),
         )
     except _DECODE_ERRORS:
-        return StoredDefinition({}, ConnectorDefaults(), "/", environment or "")
+        return StoredDefinition({}, AddContext(), "/", environment or "")
 
 
 def delivery_from(row: Sequence[Any]) -> Delivery:

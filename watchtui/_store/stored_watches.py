@@ -85,7 +85,7 @@ class StoredWatches:
             f"SELECT {', '.join(DEFINITION_COLUMNS)} FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"
         )
         stored = definition_from(*(await self._transaction.run(select, watch.id))[0])
-        defaults = replace(stored.connector_defaults, fixed=with_secrets_masked(stored.connector_defaults.fixed))
+        defaults = replace(stored.add_context, fixed=with_secrets_masked(stored.add_context.fixed))
         try:
             definition = define_ending(with_secrets_masked(stored.keys), defaults)
         except Refusal:  # a damaged definition must not keep the verdict back

@@ -23,9 +23,9 @@ _SHORTAGES = {
 class Unreadable(Exception):
     """Ends a poll from deep inside a target."""
 
-    def __init__(self, cause: Cause, text: str, refused: bool = False) -> None:
+    def __init__(self, cause: Cause, text: str, refused: bool = False, answered: bool = False) -> None:
         super().__init__(text)
-        self.failure = Failure(cause, text, refused)
+        self.failure = Failure(cause, text, refused, answered)
 
 
 def in_words(error: OSError) -> str:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from watchtui._connectors.manifest.parse import read_manifest
 from watchtui._connectors.translate.start_watch import from_start_watch
 from watchtui._core.conditions import Condition, Scope
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal
 from watchtui._core.text.templates import TOKEN
 
@@ -25,7 +25,7 @@ def translate(bench):
 
 
 def holds(reply, **keys):
-    until = from_start_watch({"poll": "a.b", **keys}, ConnectorDefaults())[0]["until"]
+    until = from_start_watch({"poll": "a.b", **keys}, AddContext())[0]["until"]
     scope = Scope(reply if isinstance(reply, str) else json.dumps(reply), reachable=True)
     return Condition.parse(until, None, (), True).holds(scope, {}, 0) is True
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fuzz import promises, seeds
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.command import CommandSpec
@@ -19,7 +19,7 @@ from watchtui._core.parsing.yaml_loader import load_document
 
 
 def defined(source, **supplied):
-    return define(load_document(source), ConnectorDefaults(**supplied), default_timeout=60)
+    return define(load_document(source), AddContext(**supplied), default_timeout=60)
 
 
 @pytest.mark.parametrize(

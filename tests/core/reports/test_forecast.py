@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.story import Story
+from watchtui._core.poll_state import Trend
 from watchtui._core.reports.forecast import forecast, seconds_left, sparkline
-from watchtui._core.watch import Trend
 
 
 def after(*numbers, until="n >= 100", **keys):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.story import CUT_SHORT, DENIED, DOWN, MISSING, Story, lines
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal
 from watchtui._core.reading import Cause, Decoding, Reading
 from watchtui._core.secrets.masking import Mask
@@ -205,7 +205,7 @@ def test_a_first_403_decides_only_a_condition_that_names_it(keys, ending):
 def test_a_typed_max_errors_counts_refusals_and_an_implied_one_does_not():
     assert Story(max_errors=3).poll(DENIED, DENIED, DENIED).ending == "unreadable"
     assert Story(max_errors=3).poll(DENIED, DENIED, "up").ending == "done"
-    implied = Story(ConnectorDefaults(withheld=("max_polls",)), max_errors=10).poll(DENIED)
+    implied = Story(AddContext(withheld=("max_polls",)), max_errors=10).poll(DENIED)
     assert implied.ending == "unreadable" and "max_errors" in implied.record["detail"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.story import CUT_SHORT, DENIED, DOWN, MISSING, Story
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.reading import Cause, Failure, Reading
 from watchtui._core.verdicts.lifecycle import Poll, step
 from watchtui._core.watch import ENDINGS, STATE_FOR
@@ -197,7 +197,7 @@ def test_a_large_reading_is_judged_whole_and_kept_cut():
 
 
 class TestUnderAPreset:
-    PRESET = ConnectorDefaults(preset={"until": "healthy", "fail_when": "bricked", "every": 7}, facts="http")
+    PRESET = AddContext(preset={"until": "healthy", "fail_when": "bricked", "every": 7}, facts="http")
 
     def test_its_conditions_apply(self):
         assert Story(self.PRESET, tool="a.b").poll({"healthy": True, "bricked": True}).ending == "fail-condition"

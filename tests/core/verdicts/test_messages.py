@@ -1,7 +1,7 @@
 """A watch's words, and what its verdict puts in the outbox."""
 
 from tests.support.story import DOWN, Story
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts.outbox import Status, deliveries
 
@@ -52,7 +52,7 @@ def test_a_message_goes_to_each_channel_with_its_caveat():
 
 
 def test_a_quiet_ending_is_only_recorded():
-    assert outbox(Story(ConnectorDefaults(quiet=("on_done",)), notify=["ops"]).poll("ok")) == []
+    assert outbox(Story(AddContext(quiet=("on_done",)), notify=["ops"]).poll("ok")) == []
 
 
 def test_the_action_fits_the_ending():

@@ -8,7 +8,7 @@ import pytest
 from tests.support.form import opened, stored
 from watchtui._control import watches
 from watchtui._control.repeating import run_again
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import WatchtuiError
 from watchtui._home.config import Config
 from watchtui._home.environment import load_environment
@@ -79,13 +79,11 @@ async def test_a_copy_uses_the_originals_secret_without_showing_it(web):
 
 
 async def test_an_edited_argument_is_the_users_own(jenkins):
-    connector_defaults = ConnectorDefaults(
-        fixed={"args": {}, "result": {"id": 3}}, outside=("job_path", "build_number")
-    )
-    async with opened(copy_of=await stored(BUILD, connector_defaults, jenkins), config=jenkins) as form:
+    add_context = AddContext(fixed={"args": {}, "result": {"id": 3}}, outside=("job_path", "build_number"))
+    async with opened(copy_of=await stored(BUILD, add_context, jenkins), config=jenkins) as form:
         await form.fill("build_number", "0")
         await form.press("enter")
-        copy = (await form.started()).connector_defaults
+        copy = (await form.started()).add_context
         assert (copy.outside, copy.fixed["result"], copy.fixed["args"]["build_number"]) == (
             ("job_path",),
             {"id": 3},
@@ -94,14 +92,14 @@ async def test_an_edited_argument_is_the_users_own(jenkins):
 
 
 async def test_a_watch_runs_again_as_it_was_added(jenkins):
-    connector_defaults = ConnectorDefaults(fixed={"result": {"id": 3}}, quiet=("on_fail",), link=2)
-    original = await stored(BUILD, connector_defaults, jenkins)
+    add_context = AddContext(fixed={"result": {"id": 3}}, quiet=("on_fail",), link=2)
+    original = await stored(BUILD, add_context, jenkins)
     async with dashboard(jenkins) as app:
         assert await run_again(app.database, jenkins, 1) == 2
         again = await queries.definition(app.database, 2)
         assert (await queries.watch(app.database, 2)).origin == "dashboard"
-    kept = again.connector_defaults
-    assert (again.keys, kept.fixed, kept.quiet) == (BUILD, connector_defaults.fixed, ("on_fail",))
+    kept = again.add_context
+    assert (again.keys, kept.fixed, kept.quiet) == (BUILD, add_context.fixed, ("on_fail",))
     assert load_environment(Home.find(), again.environment) == load_environment(Home.find(), original.environment)
 
 

@@ -27,7 +27,7 @@ async def test_a_doubtful_page_is_warned_of_until_it_has_a_condition(web):
 async def test_the_warning_about_a_page_is_stored_with_the_watch(web):
     async with opened() as form:
         await form.type(web.url("/shop/pull/12"), "\n")
-        [warning] = (await form.started()).connector_defaults.warnings
+        [warning] = (await form.started()).add_context.warnings
         assert "a page of GitHub" in warning
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from watchtui._core.poll_state import Explanation
 from watchtui._core.reports.record import record
 from watchtui._core.verdicts.messages import headline
-from watchtui._core.watch import Explanation, State, Watch
+from watchtui._core.watch import State, Watch
 
 _PRIVATE_KINDS = ("exec", "stream")
 

@@ -18,7 +18,7 @@ from watchtui._connectors.manifest.requests import (
 )
 from watchtui._connectors.manifest.settings import BASE_URL, is_secret_setting
 from watchtui._connectors.manifest.ssh_dialogue import read_dialogue
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import KEYS, SUCCESS_KEYS
 from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal, unknown
@@ -187,7 +187,7 @@ def _preset(tool: Tool, node: object) -> dict[str, Any]:
         filler = {} if keys.keys() & set(SUCCESS_KEYS) else {"until": "reachable"}
         define(
             {"tool": "connector.tool", "timeout": 1, **filler, **keys},
-            ConnectorDefaults(facts=FACTS.get(tool.protocol)),
+            AddContext(facts=FACTS.get(tool.protocol)),
         )
     return {str(key): plain(value) for key, value in keys.items()}
 

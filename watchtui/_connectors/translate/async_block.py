@@ -12,7 +12,7 @@ from watchtui._connectors.manifest.parameters import is_set
 from watchtui._connectors.manifest.settings import is_secret_setting
 from watchtui._connectors.translate.secret_references import fill_arguments
 from watchtui._connectors.translate.start_watch import WITHHELD, name_for, shared_keys
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds.tool import tool_args
 from watchtui._core.parsing.fields import Fields, mapping, plain, switch, text, word
@@ -64,8 +64,8 @@ class Call:
         return place == "settings" and is_secret_setting(self.tool.connector, name)
 
 
-def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], ConnectorDefaults, list[str]]:
-    """The definition, its connector defaults, and the secrets that went into them. Raises Refusal."""
+def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], AddContext, list[str]]:
+    """The definition, its add context, and the secrets that went into them. Raises Refusal."""
     fields = Fields(call.tool.block)
     templates = fields.get("poll_args", lambda node: _poll_args(call, node), {})
     args, outside = fill_arguments(templates, call.own, call.value)
@@ -83,7 +83,7 @@ def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], ConnectorDefa
         mode, ending_keys = fields.get(ending, partial(_ending, call, ending)) or ("chat", {})
         keys |= ending_keys
         quiet += [ending] if mode == "none" else []
-    connector_defaults = ConnectorDefaults(
+    add_context = AddContext(
         fixed=_fixed(call, {key: value for key, value in keys.items() if key != "args"}, mask),
         quiet=tuple(quiet),
         outside=outside,
@@ -91,7 +91,7 @@ def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], ConnectorDefa
     )
     used = {token: value for token in tokens(call.tool.block) if (value := call.value(token))}
     secrets = (value for token, value in used.items() if call.is_secret(token) or mask.text(value) != value)
-    return keys, connector_defaults, [secret for secret in secrets if not references(secret)]
+    return keys, add_context, [secret for secret in secrets if not references(secret)]
 
 
 def _qualified(tool: Tool, node: object) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from watchtui._connectors.translate.conditions import match_condition, path_condition
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.kinds.tool import tool_args, tool_name
 from watchtui._core.parsing.fields import Fields, duration, text, whole
 from watchtui._core.text.templates import Lookup, lookup_in
@@ -24,8 +24,8 @@ NO_DONE_CONDITION = "say when the job is done: give done_match or done_path"
 
 
 def from_start_watch(
-    node: Mapping[str, object], connector_defaults: ConnectorDefaults, *, until_optional: bool = False
-) -> tuple[dict[str, object], ConnectorDefaults]:
+    node: Mapping[str, object], add_context: AddContext, *, until_optional: bool = False
+) -> tuple[dict[str, object], AddContext]:
     """With `until_optional` and no done condition, that of the tool's preset applies."""
     fields = Fields(node, (*_SHARED, *_PACE, *_WORDING))
     tool, args = fields.need("poll", tool_name), fields.get("poll_args", tool_args, {})
@@ -33,7 +33,7 @@ def from_start_watch(
     keys = {"name": name_for(tool, args), "tool": tool, "args": args, **shared}
     keys |= {ours: wording for theirs, ours in _WORDING.items() if (wording := fields.get(theirs, text, "").strip())}
     withheld = WITHHELD if "until" in keys else _ALWAYS_WITHHELD
-    return keys, replace(connector_defaults, outside=tuple(args), withheld=withheld)
+    return keys, replace(add_context, outside=tuple(args), withheld=withheld)
 
 
 def shared_keys(

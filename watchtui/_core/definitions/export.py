@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import yaml
 
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.options import KEYS, OPTIONS, flatten, nest
 from watchtui._core.definitions.parse import define
@@ -17,7 +17,7 @@ from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import is_off
 
 # A tool's watch may leave these to its preset, which is not at hand here.
-_ANY_PRESET = ConnectorDefaults(preset={"until": "reachable", "timeout": 1})
+_ANY_PRESET = AddContext(preset={"until": "reachable", "timeout": 1})
 
 
 class _Dumper(yaml.SafeDumper):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import define
 from watchtui._core.errors import Refusal
@@ -27,7 +27,7 @@ class GroupSpec(NamedTuple):
     fail_fast: bool = False
 
 
-def define_group(node: object, connector_defaults: ConnectorDefaults) -> Definition:
+def define_group(node: object, add_context: AddContext) -> Definition:
     """`node` has GROUP_KEYS, and one of FORMS under the key `group`. The definition's `kind` is that form."""
     fields = Fields(node, (*GROUP_KEYS, "group"))
     form = fields.need("group", word)
@@ -35,18 +35,18 @@ def define_group(node: object, connector_defaults: ConnectorDefaults) -> Definit
         raise fields.refusal("goes with all or each; every one of steps must hold", "need")
     spec = fields.get("need", _need, GroupSpec())._replace(fail_fast=fields.get("fail_fast", switch, False))
     shared = {key: value for key, value in fields.given().items() if key not in ("group", "need", "fail_fast")}
-    definition = define({"name": form, **shared, **_STAND_IN}, connector_defaults)
+    definition = define({"name": form, **shared, **_STAND_IN}, add_context)
     keys: Any = plain(fields.given())
     return replace(definition, keys=keys, kind=form, target=spec, stages=(), max_polls=None)
 
 
-def define_ending(keys: Mapping[str, Any], connector_defaults: ConnectorDefaults) -> Definition:
+def define_ending(keys: Mapping[str, Any], add_context: AddContext) -> Definition:
     """Of any stored definition, the part that words and delivers a verdict which no poll gave."""
-    given = {key: value for key, value in {**connector_defaults.preset, **keys}.items() if key in _ENDING_KEYS}
+    given = {key: value for key, value in {**add_context.preset, **keys}.items() if key in _ENDING_KEYS}
     for key in ("message", "fail_message"):
         if isinstance(given.get(key), list):  # without a reading, no `when` applies
             given[key] = [case for case in given[key] if "when" not in Fields(case)]
-    return define_group({**given, "group": "all"}, replace(connector_defaults, preset={}))
+    return define_group({**given, "group": "all"}, replace(add_context, preset={}))
 
 
 def _need(node: object) -> GroupSpec:

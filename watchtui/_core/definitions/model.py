@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from watchtui._core.conditions import Condition, Search
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.immutable import immutable
 from watchtui._core.kinds import KINDS, Spec
@@ -47,9 +47,9 @@ TemplateCases = tuple[Case, ...]
 class Definition:
     """A watch's target, conditions, bound, messages and actions. `parse.define` makes it."""
 
-    # The mapping that this was read from, as JSON data. With `connector_defaults`, it reads back the same.
+    # The mapping that this was read from, as JSON data. With `add_context`, it reads back the same.
     keys: Mapping[str, Any]
-    connector_defaults: ConnectorDefaults
+    add_context: AddContext
     name: str
     kind: str
     target: Spec
@@ -78,11 +78,15 @@ class Definition:
     # The id of the watch that must hold before this one begins.
     after: int | None
     parse: str = JSON
+    # End the job at any bad verdict, and a server when its outermost group ends.
+    kill: bool = False
+    # The seconds of quiet after which the watch's channels are told. None is "off".
+    stall_after: float | None = None
 
     @property
     def facts(self) -> str | None:
         """The prefix of this target's facts."""
-        return self.connector_defaults.facts if self.kind == "tool" else self.kind
+        return self.add_context.facts if self.kind == "tool" else self.kind
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -115,12 +119,17 @@ class Definition:
 
         Those two are recognised by `withheld`, which nothing else sets.
         """
-        return "max_errors" in self.keys and not self.connector_defaults.withheld
+        return "max_errors" in self.keys and not self.add_context.withheld
 
     @property
     def needs_baseline(self) -> bool:
         """A condition uses changed(), so the first poll must come before the job starts."""
         return any(condition.needs_baseline for condition in self._deciding())
+
+    @property
+    def looks_back(self) -> bool:
+        """It compares with how things stood before it began, so as a later step it needs a baseline taken early."""
+        return self.needs_baseline or self.kind in ("file", "log", "stream")
 
     @property
     def needs_two_polls(self) -> bool:

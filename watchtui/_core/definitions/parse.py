@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._core.conditions import Condition
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.model import Case, Definition, Stage, TemplateCases
 from watchtui._core.definitions.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
 from watchtui._core.errors import Refusal, unknown
@@ -24,6 +24,7 @@ from watchtui._core.parsing.fields import (
     named,
     plain,
     refuse_curly_quotes,
+    switch,
     text,
     whole,
     word,
@@ -36,15 +37,14 @@ from watchtui._core.text.patterns import compile_pattern
 _UNTIL_KEYS = ("until", "match", "contains")
 _STAGE_KEYS = (*_UNTIL_KEYS, "stable_for", "count")
 _BOUND = ("timeout", "max_polls")
-_NO_DEFAULTS = ConnectorDefaults()
+_JOB_STALL = 30 * 60
+_NO_DEFAULTS = AddContext()
 
 
-def define(
-    node: object, connector_defaults: ConnectorDefaults = _NO_DEFAULTS, default_timeout: float | None = None
-) -> Definition:
+def define(node: object, add_context: AddContext = _NO_DEFAULTS, default_timeout: float | None = None) -> Definition:
     own = Fields(node, KEYS)
     kind, target = target_of(own)
-    preset = Fields(connector_defaults.preset, KEYS)
+    preset = Fields(add_context.preset, KEYS)
     fields = _with_preset(own, preset)
     keys: Any = plain(own.given())
     if isinstance(target, HttpSpec) and target.body is not None:
@@ -52,10 +52,10 @@ def define(
     timeout = fields.get("timeout", duration)
     if not _gives(fields, _BOUND) and default_timeout:
         timeout = keys["timeout"] = default_timeout
-    read = _ConditionReader(kind, connector_defaults, fields.get("capture", _captures, {}))
+    read = _ConditionReader(kind, add_context, fields.get("capture", _captures, {}))
     definition = Definition(
         keys=keys,
-        connector_defaults=connector_defaults,
+        add_context=add_context,
         name=fields.get("name", word) or describe(target),
         kind=kind,
         target=target,
@@ -81,6 +81,10 @@ def define(
         after=own.get("after", whole),
         encoding=fields.get("encoding", _encoding),
         parse=fields.get("parse", _format, JSON),
+        kill=fields.get("kill", switch, False),
+        stall_after=fields.get(
+            "stall_after", lambda node: None if is_off(node) else duration(node), _JOB_STALL if kind == "exec" else None
+        ),
     )
     if not _gives(fields, _BOUND) and not timeout:
         raise own.refusal("a watch needs a bound: give timeout (such as 30m) or max_polls", "timeout")
@@ -93,6 +97,40 @@ def define(
         problem = 'with an action, say "from: end" or "from: start": a line from the last run could set the action off'
         raise own.refusal(problem, "log")
     return definition
+
+
+def parse_common_keys(fields: Fields, add_context: AddContext, kind: str, target: Spec, name: str) -> Definition:
+    """The definition of something that is never polled, such as a group: its name, bound, messages and actions."""
+    keys: Any = plain(fields.given())
+    fields = _with_preset(fields, Fields(add_context.preset))
+    read = _ConditionReader(kind, add_context, {})
+    return Definition(
+        keys=keys,
+        add_context=add_context,
+        name=fields.get("name", word, name),
+        kind=kind,
+        target=target,
+        stages=(),
+        fail_when=None,
+        preset_fail_when=None,
+        every=fields.get("every", read_every, 1),
+        timeout=fields.get("timeout", duration),
+        max_polls=None,
+        poll_timeout=0,
+        capture={},
+        max_errors=None,
+        max_cycles=None,
+        message=fields.get("message", read.cases, ()),
+        fail_message=fields.get("fail_message", read.cases, ()),
+        progress=(),
+        notify=fields.get("notify", read_channels),
+        on_done=fields.get("on_done", read_action),
+        on_fail=fields.get("on_fail", read_action),
+        origin=fields.get("origin", word),
+        after=fields.get("after", whole),
+        encoding=None,
+        kill=fields.get("kill", switch, False),
+    )
 
 
 def target_of(fields: Fields) -> tuple[str, Spec]:
@@ -128,12 +166,12 @@ def _with_preset(own: Fields, preset: Fields) -> Fields:
 class _ConditionReader:
     """Reads a definition's conditions, stages and templates, knowing its kind's facts and its captures."""
 
-    def __init__(self, kind: str, connector_defaults: ConnectorDefaults, capture: Mapping[str, str]) -> None:
+    def __init__(self, kind: str, add_context: AddContext, capture: Mapping[str, str]) -> None:
         self.capture = capture
-        self._by_line = KINDS[kind].by_line
+        self._by_line = kind in KINDS and KINDS[kind].by_line
         self._has_args = kind == "tool"
-        self._prefix = connector_defaults.facts if kind == "tool" else kind
-        self._facts = KINDS[self._prefix].facts if self._prefix else ()
+        self._prefix = add_context.facts if kind == "tool" else kind
+        self._facts = KINDS[self._prefix].facts if self._prefix in KINDS else ()
 
     def condition(self, node: object) -> Condition:
         condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args)

@@ -37,7 +37,7 @@ class DefinitionWarning(NamedTuple):
 
 
 def definition_warnings(definition: Definition) -> tuple[DefinitionWarning, ...]:
-    texts = (*definition.connector_defaults.warnings, *KINDS[definition.kind].warnings(definition.target))
+    texts = (*definition.add_context.warnings, *KINDS[definition.kind].warnings(definition.target))
     supplied = (DefinitionWarning(definition.kind, text) for text in texts)
     return (*supplied, *_regex_warnings(definition), *_target_warnings(definition), *_timeout_warnings(definition))
 
@@ -88,7 +88,7 @@ def _target_warnings(definition: Definition) -> Iterator[DefinitionWarning]:
         found = "the grep itself, and " * bool(finds_itself) + "whatever started watchtui, such as a script or sudo"
         problem = f"a search of command lines can also find {found}"
         yield DefinitionWarning("command", f"{problem}; watch the job itself with process")
-    if definition.connector_defaults.forwarded_agent and _may_use_agent(definition):
+    if definition.add_context.forwarded_agent and _may_use_agent(definition):
         problem = "your ssh agent seems to be forwarded, so it will go when you log out and logins may then be refused"
         yield DefinitionWarning(definition.kind, f"{problem}; use a key or an agent on this machine", False)
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from watchtui._core.watch import Trend, Watch
+from watchtui._core.poll_state import Trend
+from watchtui._core.watch import Watch
 
 # The pace is that of the latest changes, so that a slow start is soon forgotten.
 _RECENT = 12

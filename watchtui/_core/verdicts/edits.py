@@ -5,10 +5,11 @@ from dataclasses import replace
 from watchtui._core.definitions.group import GroupSpec
 from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds.log import LogSpec
+from watchtui._core.poll_state import Memory
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts.lifecycle import begin
 from watchtui._core.verdicts.memory import restart_clocks
-from watchtui._core.watch import Memory, Watch
+from watchtui._core.watch import Watch
 
 
 def edited(watch: Watch, definition: Definition, now: float, mask: Mask, *, new_conditions: bool) -> Watch:

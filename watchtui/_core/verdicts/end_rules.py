@@ -5,6 +5,7 @@ Each returns the end that it finds, or None if the watch goes on.
 
 from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds import KINDS
+from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
@@ -15,7 +16,7 @@ from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.memory import counts_as_error
 from watchtui._core.verdicts.poll import GRACE, Poll
-from watchtui._core.watch import Memory, Reason, Watch
+from watchtui._core.watch import Reason, Watch
 
 # Without `max_errors`, a target that was read before may be unreadable for about as long as a reboot takes.
 _REBOOT_ERRORS, _REBOOT_SECONDS = 10, 300

@@ -6,6 +6,7 @@ from itertools import islice
 from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSummary, Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.warnings import definition_warnings
+from watchtui._core.poll_state import NO_VALUE, ClauseResult, Explanation, Shown, Trend
 from watchtui._core.reading import TAIL_LINES, Reading
 from watchtui._core.secrets.masking import MASKED, Mask, unless_credentials
 from watchtui._core.text.formats import JSON
@@ -14,7 +15,7 @@ from watchtui._core.text.values import digest, dump_json, spell
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.reading_warnings import NEVER_PRESENT, reading_warnings
 from watchtui._core.verdicts.settling import UNSETTLED
-from watchtui._core.watch import NO_VALUE, ClauseResult, Explanation, Shown, Trend, Watch, copy_with
+from watchtui._core.watch import Watch, copy_with
 
 _MAX_LAST_BYTES = 64 * 1024
 # Stands for the mask while a text is parsed, since YAML would take stars for an alias.

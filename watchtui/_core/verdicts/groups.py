@@ -8,9 +8,10 @@ import posixpath
 from dataclasses import replace
 from decimal import Decimal
 
+from watchtui._core.poll_state import LinesPassed, Memory
 from watchtui._core.reading import Cursor
 from watchtui._core.verdicts.group_detail import group_detail, group_progress
-from watchtui._core.watch import LinesPassed, Memory, Reason, State, Tally, Watch
+from watchtui._core.watch import Reason, State, Tally, Watch
 
 # A job that is not started within this many seconds of being due is not started at all.
 JOB_START_SECONDS = 60

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from watchtui._core.definitions.model import Definition
+from watchtui._core.poll_state import LinesPassed, Memory
 from watchtui._core.reading import Reading, RunState
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts import log_lines
 from watchtui._core.verdicts.groups import JOB_START_SECONDS
 from watchtui._core.verdicts.judgement import Judgement, Outcome
-from watchtui._core.watch import LinesPassed, Memory, Reason, Watch
+from watchtui._core.watch import Reason, Watch
 
 # The reason (None for success) and the cause in words.
 End = tuple[Reason | None, str]

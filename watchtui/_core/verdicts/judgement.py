@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from watchtui._core.conditions import Evaluation, Scope, TrackedValues
-from watchtui._core.watch import LinesPassed
+from watchtui._core.poll_state import LinesPassed
 
 
 class Outcome(Enum):

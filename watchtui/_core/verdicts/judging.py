@@ -3,11 +3,11 @@
 from watchtui._core.conditions import Condition, Evaluation, Scope, TrackedValue
 from watchtui._core.definitions.model import Definition, Stage
 from watchtui._core.errors import Ambiguous
+from watchtui._core.poll_state import LinesPassed, Memory
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.verdicts import log_lines
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.scopes import scopes_of
-from watchtui._core.watch import LinesPassed, Memory
 
 __all__ = ["Judgement", "Outcome", "judge", "refusing_status"]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.kinds import describe
+from watchtui._core.poll_state import Explanation, Memory
 from watchtui._core.reading import Cursor, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts import job_rules
@@ -22,7 +23,7 @@ from watchtui._core.verdicts.memory import next_memory, restart_clocks, restart_
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import STATE_FOR, Explanation, Memory, Reason, State, Watch, copy_with
+from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 
 __all__ = ["GRACE", "Poll", "abandon", "begin", "step", "with_baseline"]
 

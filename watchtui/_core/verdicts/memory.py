@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from watchtui._core.conditions import TrackedValue, restart
 from watchtui._core.definitions.model import Definition
+from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts import oscillation
@@ -11,7 +12,7 @@ from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import refusing_status
 from watchtui._core.verdicts.poll import Poll
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import Memory, copy_with
+from watchtui._core.watch import copy_with
 
 # A poll that starts more than this many seconds after it was due follows a gap.
 _GAP = 2

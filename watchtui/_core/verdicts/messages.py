@@ -28,6 +28,7 @@ _HEADLINES = {
     Reason.DISAPPEARED: "disappeared",
     Reason.AMBIGUOUS: "the condition is ambiguous",
     Reason.NOT_RUN: "not run",
+    Reason.REJECTED: "rejected",
 }
 
 
@@ -83,8 +84,8 @@ def _choose_template(cases: TemplateCases, found: Judgement | None, now: float) 
 
 def _values(definition: Definition, watch: Watch, found: Judgement | None, now: float) -> dict[str, object]:
     values: dict[str, object] = {
-        "args": definition.connector_defaults.args,
-        **definition.connector_defaults.fixed,
+        "args": definition.add_context.args,
+        **definition.add_context.fixed,
         "captured": watch.memory.captured,
         "poll_count": watch.polls,
         "max_polls": watch.max_polls,

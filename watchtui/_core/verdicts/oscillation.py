@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
 from watchtui._core.conditions import UNKNOWN, Evaluation, Scope
+from watchtui._core.poll_state import Memory, Shown
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import digest
 from watchtui._core.verdicts.explanation import show
-from watchtui._core.watch import Memory, Shown, copy_with
+from watchtui._core.watch import copy_with
 
 _LONGEST_PATTERN = 5
 _WHOLE_TEXT = ("text", "poll._raw")

@@ -60,13 +60,13 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
     """The messages and the action for a verdict. The action comes from the stored keys, which hide typed secrets."""
     assert watch.ended_at is not None
     now, key = watch.ended_at, "on_done" if watch.state is State.DONE else "on_fail"
-    due = messages(() if key in definition.connector_defaults.quiet else definition.notify or (), watch)
+    due = messages(() if key in definition.add_context.quiet else definition.notify or (), watch)
     if action_for(definition, watch):
         payload = {
             "key": key,
             "action": Fields(stored_keys).need(key, read_action),
             "values": watch.memory.action_values,
-            "link": definition.connector_defaults.link,
+            "link": definition.add_context.link,
             "origin": watch.origin,
             # For the message that reports its failure, which may come after the watch was deleted.
             "name": watch.name,

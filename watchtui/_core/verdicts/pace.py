@@ -24,7 +24,7 @@ class Pace(NamedTuple):
 
 def pace_of(definition: Definition) -> Pace | None:
     """None if it gets no extra polls."""
-    kind, defaults = KINDS[definition.kind], definition.connector_defaults
+    kind, defaults = KINDS[definition.kind], definition.add_context
     chosen = "every" in definition.keys or defaults.group_gave_every or definition.max_polls is not None
     if kind.supervised:
         return Pace(by_age=not chosen, polite=False, host="")

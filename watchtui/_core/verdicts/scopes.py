@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from watchtui._core.conditions import Scope
 from watchtui._core.definitions.model import Definition
+from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.text.patterns import search
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import Memory
 
 # These errors say nothing about the target, so they leave `reachable` unknown rather than false.
 _INCONCLUSIVE = (Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNKNOWABLE, Cause.UNPREPARED)
@@ -18,7 +18,7 @@ def scopes_of(
 ) -> Iterator[tuple[int | None, Scope]]:
     """The reading, or each of its lines with its number. What they capture is added to `captures`."""
     reachable, gone = _reachable(reading, memory.ever_read), _gone(reading)
-    args = definition.connector_defaults.args if definition.kind == "tool" else None
+    args = definition.add_context.args if definition.kind == "tool" else None
     unsettled = text_digest(definition, reading) not in (None, memory.text_digest)
     for number, text, facts in _parts(reading):
         captured = _capture(definition.capture, text.strip()) if text is not None and definition.capture else {}

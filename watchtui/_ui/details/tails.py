@@ -111,7 +111,7 @@ def _reads_lines(watch: Watch) -> bool:
 
 def _patterns_of(stored: StoredDefinition) -> dict[str, bool]:
     try:
-        definition = define(with_secrets_masked(stored.keys), stored.connector_defaults)
+        definition = define(with_secrets_masked(stored.keys), stored.add_context)
     except Refusal:  # it is damaged, or the stars of a secret have spoilt a regex
         return {}
     patterns: dict[str, bool] = {}

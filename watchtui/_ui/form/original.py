@@ -44,7 +44,7 @@ def original_of(stored: StoredDefinition | None, editing: Watch | None) -> Origi
     """Raises Refusal for a copy that the form can't show."""
     if not stored:
         return Original()
-    defaults, keys = stored.connector_defaults, dict(stored.keys)
+    defaults, keys = stored.add_context, dict(stored.keys)
     if stored.source and (not editing or "group" in keys):
         variables = {**stored.source.get("vars", {}), **defaults.variables}
         keys = {**stored.source, **({"vars": variables} if variables else {})}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from watchtui._connectors.links import check_page
 from watchtui._control import jobs, watches
 from watchtui._control.admission import Batch, Request, admit, own_mask
-from watchtui._core.definitions.connector_defaults import ConnectorDefaults
+from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.definitions.sources import declared_variables
@@ -91,12 +91,12 @@ def _requests(services: FormServices, draft: Draft, copy_of: StoredDefinition | 
             )
             for node in draft.saved.definitions
         ]
-    connector_defaults = _inherited(draft.keys, copy_of)
+    add_context = _inherited(draft.keys, copy_of)
     if draft.bare_url:
         with under("http"):
             warnings = check_page(draft.bare_url, draft.keys, services.home, services.config)
-        connector_defaults = replace(connector_defaults, warnings=warnings)
-    return [Request(draft.keys, connector_defaults, draft.variables)]
+        add_context = replace(add_context, warnings=warnings)
+    return [Request(draft.keys, add_context, draft.variables)]
 
 
 def _with_secrets(environment: Environment, draft: Draft) -> Environment:
@@ -109,17 +109,17 @@ def _with_secrets(environment: Environment, draft: Draft) -> Environment:
     return replace(environment, hidden=hidden.values)
 
 
-def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> ConnectorDefaults:
+def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> AddContext:
     """What a connector supplied when it registered the original. Presets and defaults are looked up afresh."""
     if copy_of is None:
-        return ConnectorDefaults()
-    kept, before, args = copy_of.connector_defaults, copy_of.keys.get("args", {}), mapping(keys.get("args", {}))
+        return AddContext()
+    kept, before, args = copy_of.add_context, copy_of.keys.get("args", {}), mapping(keys.get("args", {}))
     edited = {name for name in before.keys() | args.keys() if before.get(name) != args.get(name)}
     fixed = dict(kept.fixed)
     if "args" in fixed:
         fixed["args"] = {name: value for name, value in fixed["args"].items() if name not in edited}
     same_wait = all(keys.get(key) == copy_of.keys.get(key) for key in (*KINDS, *SUCCESS_KEYS))
-    return ConnectorDefaults(
+    return AddContext(
         warnings=kept.warnings if same_wait and "http" in keys else (),
         fixed=fixed,
         quiet=kept.quiet,

@@ -84,9 +84,9 @@ def with_condition(sample: Sample, condition: Mapping[str, object], *, preset: b
     admitted = sample.batch.watches[0]
     filled = Filler(sample.variables).keys(condition) if sample.variables else dict(condition)
     keys = {key: value for key, value in admitted.keys.items() if key not in ("until", "match")} | filled
-    kept = {key: value for key, value in admitted.connector_defaults.preset.items() if preset or key == "capture"}
+    kept = {key: value for key, value in admitted.add_context.preset.items() if preset or key == "capture"}
     return load_definition(
-        keys, replace(admitted.connector_defaults, preset=kept), TypedSecrets(sample.batch.environment.hidden)
+        keys, replace(admitted.add_context, preset=kept), TypedSecrets(sample.batch.environment.hidden)
     )
 
 
@@ -96,7 +96,7 @@ def _as_sample(batch: Batch, reading: Reading, mask: Mask) -> Sample:
     for secret in typed_secrets({"headers": reading.facts.get("headers")}):
         mask.add(secret)
     text = reading.lines[-1][1] if reading.lines else reading.text
-    args = definition.connector_defaults.args if definition.kind == "tool" else None
+    args = definition.add_context.args if definition.kind == "tool" else None
     scope = Scope(
         text,
         reachable=not reading.failure,

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds import KINDS
+from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Reading
 from watchtui._core.text.pattern_syntax import with_line_anchors
 from watchtui._core.text.plurals import counted
@@ -15,7 +16,6 @@ from watchtui._core.verdicts.explanation import show
 from watchtui._core.verdicts.judging import Judgement, Outcome, judge
 from watchtui._core.verdicts.reading_warnings import reading_warnings
 from watchtui._core.verdicts.settling import text_digest
-from watchtui._core.watch import Memory
 from watchtui._home.paths import Home
 from watchtui._system.threads import in_thread
 from watchtui._ui.form.preview.sample import Sample, search_log, with_condition

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
+from watchtui._core.poll_state import ClauseResult
 from watchtui._core.text.plurals import counted
-from watchtui._core.watch import ClauseResult, State, Watch
+from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
 from watchtui._ui.lines import fit
 from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, graded, wrapped

@@ -1,4 +1,4 @@
-"""What a connector adds to a definition. It is stored with the watch, so editing a preset changes no verdict."""
+"""What was known when a watch was added. It is stored with the watch, so editing a preset changes no verdict."""
 
 from collections.abc import Mapping
 from dataclasses import field
@@ -8,7 +8,7 @@ from watchtui._core.immutable import immutable
 
 
 @immutable(slots=True, repr=False)
-class ConnectorDefaults:
+class AddContext:
     """A tool's preset and arguments, and what else was fixed when the watch was added."""
 
     # Keys of a definition, used where the watch gives none of its own.
@@ -33,5 +33,11 @@ class ConnectorDefaults:
     forwarded_agent: bool = False
     # The preset's `every` was given by the user, beside the `steps` or `all` that this watch is a member of.
     group_gave_every: bool = False
+    # It is stored, and so reports that something has happened, where `wait` asks whether it is so.
+    stored: bool = False
+    # It is a step, or a part of one, that comes after a job.
+    after_job: bool = False
+    # It, or its outermost group, comes `after` another watch.
+    after_watch: bool = False
     # The variables that were filled in when the watch was added, for `edit` and `save`.
     variables: Mapping[str, str] = field(default_factory=dict)
