@@ -1,6 +1,6 @@
 """The record that describes a kind of target."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from watchtui._core.parsing.fields import Fields
@@ -13,7 +13,7 @@ Spec = tuple[Any, ...]
 class Kind(NamedTuple):
     """All that the files, the flags, the form, completion and the rules know of one kind of target."""
 
-    # Its key in a definition, its flag, and the prefix of its facts.
+    # Its key in a definition, and its flag.
     name: str
     # "a URL", as in "watch a URL".
     noun: str
@@ -33,11 +33,16 @@ class Kind(NamedTuple):
     # The keys of the long form that name the target by themselves, in place of the main key.
     instead_of_main: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
+    # What the names of its facts begin with, where that is not its own name.
+    facts_prefix: str | None = None
     until: str | None = None
     # Why this target can't do with the default `until`, if it can't.
     needs_until: Callable[[Any], str | None] = lambda spec: None
     # What is doubtful about the target as it is given. Each warning says what to type instead.
     warnings: Callable[[Any], Iterable[str]] = lambda spec: ()
+    # Why a new watch on this target, with these keys in its definition, is refused. Each reason says what to type
+    # instead. Stored definitions are parsed again, so what a release accepted is refused here and not in `parse`.
+    refusals: Callable[[Any, Mapping[str, Any]], Iterable[str]] = lambda spec, keys: ()
     every: float = 1
     # The host that a poll asks: "localhost" for this machine's own files, processes and sockets, and "" if unknown.
     host: Callable[[Any], str] = lambda spec: ""
@@ -64,6 +69,11 @@ class Kind(NamedTuple):
     def keys(self) -> tuple[str, ...]:
         """The keys of the long form, with the main one first."""
         return (self.main_key, *(option.key for option in self.options))
+
+    @property
+    def prefix(self) -> str:
+        """What the names of its facts begin with, as `http` does in `http.status`."""
+        return self.facts_prefix or self.name
 
     @property
     def option(self) -> Option:
