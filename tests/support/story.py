@@ -4,6 +4,7 @@ import json
 
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
+from watchtui._core.kinds import KINDS
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.reports.record import record
 from watchtui._core.secrets.masking import Mask
@@ -25,7 +26,7 @@ class Story:
     """Polls come `every` apart. A reading may be given as its text, or as data to be spelled as JSON."""
 
     def __init__(self, add_context=None, mask=None, **keys):
-        target = {} if keys.keys() & {"file", "log", "tool", "command"} else {"http": "http://app.example/job"}
+        target = {} if keys.keys() & KINDS.keys() else {"http": "http://app.example/job"}
         keys = {"name": "job", "every": 1, "timeout": "1d", **target, **keys}
         self.definition = define(keys, add_context or AddContext())
         self.mask = mask or Mask()

@@ -19,6 +19,7 @@ def test_each_reason_has_its_state_verdict_and_exit_code():
         None: ("done", "predicate-holds", 0),
         "fail-condition": ("failed", "non-converged", 1),
         "oscillation": ("failed", "non-converged", 1),
+        "rejected": ("failed", "non-converged", 1),
         "deadline": ("timed_out", "non-converged", 124),
         "max-polls": ("timed_out", "non-converged", 124),
         "unreadable": ("errored", "blocked", 3),

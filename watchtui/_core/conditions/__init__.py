@@ -1,5 +1,6 @@
 """The condition language: a whitelisted part of Python's expressions, with three truth values."""
 
+from watchtui._core.conditions.compiler import READY
 from watchtui._core.conditions.condition import Condition, Search
 from watchtui._core.conditions.evaluation import Clause, Evaluation, Gauge
 from watchtui._core.conditions.functions import QuantifierSummary
@@ -9,6 +10,7 @@ from watchtui._core.conditions.tracking import TrackedValue, TrackedValues, rest
 from watchtui._core.text.values import UNKNOWN
 
 __all__ = [
+    "READY",
     "UNKNOWN",
     "Clause",
     "Condition",

@@ -27,6 +27,7 @@ from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.patterns import compile_pattern
 from watchtui._core.text.values import digest, exact_number
 
+READY = "ready()"
 _SYMBOLS: dict[type[ast.cmpop], str] = {
     ast.Eq: "==",
     ast.NotEq: "!=",
@@ -51,8 +52,11 @@ _PLAIN_FUNCTIONS = {
 class Compiler:
     """Turns one condition's syntax tree into nodes, and refuses what the language lacks."""
 
-    def __init__(self, source: Source, kind: str | None, facts: Collection[str], has_args: bool) -> None:
+    def __init__(
+        self, source: Source, kind: str | None, facts: Collection[str], has_args: bool, ready: str | None
+    ) -> None:
         self._source = source
+        self._ready = ready
         self._kind = kind
         self._facts = facts
         self._roots = BUILT_IN | {name for name in (kind, "args" if has_args else None) if name}
@@ -186,6 +190,8 @@ class Compiler:
                 problem = "gone() can't tell what a command's exit code means; write command.exit_code == N"
                 raise self._source.refusal(tree, problem)
             return Path(text, (), role, False, "gone", ())
+        if name == "ready":
+            return self._readiness(tree, text, role)
         if name in ("all", "any"):
             return self._quantifier(tree.args[0], text, name)
         passed_on = {"len": Role.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
@@ -207,6 +213,16 @@ class Compiler:
                 children = (_even_if_blank(children[0]), children[1])
             return functions.Matches(text, children)
         return _PLAIN_FUNCTIONS[name](text, children)
+
+    def _readiness(self, tree: ast.Call, text: str, role: Role) -> Node:
+        """ready(): what the reader says, or else the target's default condition in its place."""
+        if self._ready is None:
+            problem = "ready() stands for the target's default condition, and this one has none; say what to wait for"
+            raise self._source.refusal(tree, problem)
+        if self._ready == READY:
+            return Path(text, (), role, False, "ready", ())
+        default = Source(self._ready)
+        return Compiler(default, self._kind, self._facts, "args" in self._roots, READY).test(default.tree)
 
     def _check_pattern(self, tree: ast.expr, node: Node) -> None:
         if isinstance(node, Literal) and isinstance(node.constant, str):

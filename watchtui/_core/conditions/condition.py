@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from watchtui._core.conditions.compiler import Compiler
+from watchtui._core.conditions.compiler import READY, Compiler
 from watchtui._core.conditions.evaluation import Evaluation, explain
 from watchtui._core.conditions.functions import Changed, Matches, Quantifier, Tracker, Unwritten
 from watchtui._core.conditions.missing_names import missing_names
@@ -39,7 +39,7 @@ class Condition:
     """A parsed condition, and what can be told of it before any poll."""
 
     source: str
-    # What it mentions other than fields: "reachable", "text", "poll", "http.status", "captured.x", "args.y".
+    # What it mentions other than fields: "reachable", "ready", "text", "poll", "http.status", "captured.x", "args.y".
     names: frozenset[str]
     needs_content: bool
     # If not None, the condition is true only when one of these regexes is found in `text`.
@@ -53,9 +53,18 @@ class Condition:
     _trackers: tuple[Tracker, ...] = field(repr=False, compare=False)
 
     @staticmethod
-    def parse(source: str, kind: str | None = None, facts: Collection[str] = (), has_args: bool = False) -> "Condition":
-        """Raises Refusal. `kind` is the prefix of the target's facts, and `facts` are their names without it."""
-        return _parse(source, kind, tuple(sorted(facts)), has_args)
+    def parse(
+        source: str,
+        kind: str | None = None,
+        facts: Collection[str] = (),
+        has_args: bool = False,
+        ready: str | None = READY,
+    ) -> "Condition":
+        """Raises Refusal. `kind` is the prefix of the target's facts, and `facts` are their names without it.
+
+        `ready` is the condition that ready() stands for, if the reader doesn't answer that itself. None refuses it.
+        """
+        return _parse(source, kind, tuple(sorted(facts)), has_args, ready)
 
     @staticmethod
     def matching(pattern: str, kind: str | None = None, facts: Collection[str] = ()) -> "Condition":
@@ -122,9 +131,9 @@ class Condition:
 
 
 @lru_cache(maxsize=2048)
-def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool) -> Condition:
+def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool, ready: str | None) -> Condition:
     source = Source(typed)
-    tree = Compiler(source, kind, facts, has_args).test(source.tree)
+    tree = Compiler(source, kind, facts, has_args, ready).test(source.tree)
     nodes = list(tree.walk())
     paths = [node for node in nodes if isinstance(node, Path) and not node.per_item]
     if not paths:

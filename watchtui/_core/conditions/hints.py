@@ -19,6 +19,7 @@ FUNCTIONS = {
     "changed": "changed(field)",
     "unchanged": "unchanged(field) >= 30",
     "gone": "gone()",
+    "ready": "ready()",
     "version": 'version(field) >= version("1.2")',
 }
 

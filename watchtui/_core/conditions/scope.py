@@ -33,6 +33,7 @@ class Scope:
         "gone",
         "kind",
         "lossy",
+        "not_ready",
         "parse",
         "reachable",
         "rewriting",
@@ -51,6 +52,7 @@ class Scope:
         captured: Mapping[str, str] = _NOTHING,
         args: Mapping[str, object] | None = None,
         gone: bool | None = None,
+        not_ready: str | None = None,
         lossy: bool = False,
         rewriting: bool = False,
         fingerprint: str | None = None,
@@ -66,6 +68,7 @@ class Scope:
         self.captured = captured
         self.args = args
         self.gone = gone
+        self.not_ready = not_ready
         # Invalid bytes were replaced in the text, and whether that has left a search without an answer.
         self.lossy, self.search_inconclusive = lossy, False
         # The file is blank while it is rewritten, so it has text only for a condition that asks for emptiness.
@@ -117,13 +120,15 @@ class Scope:
         return None
 
     def root(self, name: str) -> object:
-        """The value that a path starts from: one of `BUILT_IN`, `args`, `gone`, or the prefix of the facts."""
+        """The value that a path starts from: one of `BUILT_IN`, `args`, `gone`, `ready`, or the prefix of the facts."""
         if name == "poll":
             return self.poll
         if name == "text":
             return UNKNOWN if self.text is None else self.text
         if name == "reachable":
             return UNKNOWN if self.reachable is None else self.reachable
+        if name == "ready":
+            return UNKNOWN if self.reachable is None else self.reachable and self.not_ready is None
         if name == "gone":
             return UNKNOWN if self.gone is None else self.gone
         if name == "captured":

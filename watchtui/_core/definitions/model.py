@@ -16,7 +16,7 @@ from watchtui._core.text.patterns import is_valid
 from watchtui._core.text.templates import tokens
 
 # A condition that names one of these is about whether the target can be read, so an unreadable poll is no error.
-_WAITED_OUT = {"reachable", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
+_WAITED_OUT = {"reachable", "ready", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
 
 
 @immutable(slots=True, repr=False)
@@ -86,7 +86,9 @@ class Definition:
     @property
     def facts(self) -> str | None:
         """The prefix of this target's facts."""
-        return self.add_context.facts if self.kind == "tool" else self.kind
+        if self.kind == "tool":
+            return self.add_context.facts
+        return KINDS[self.kind].prefix if self.kind in KINDS else self.kind
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -125,6 +127,11 @@ class Definition:
     def needs_baseline(self) -> bool:
         """A condition uses changed(), so the first poll must come before the job starts."""
         return any(condition.needs_baseline for condition in self._deciding())
+
+    @property
+    def needs_first_look(self) -> bool:
+        """It must be polled once while it is added, before the command that adds it returns."""
+        return self.needs_baseline
 
     @property
     def looks_back(self) -> bool:

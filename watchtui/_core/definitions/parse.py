@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from watchtui._core.conditions import Condition
+from watchtui._core.conditions import READY, Condition
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.model import Case, Definition, Stage, TemplateCases
 from watchtui._core.definitions.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
@@ -52,7 +52,9 @@ def define(node: object, add_context: AddContext = _NO_DEFAULTS, default_timeout
     timeout = fields.get("timeout", duration)
     if not _gives(fields, _BOUND) and default_timeout:
         timeout = keys["timeout"] = default_timeout
-    read = _ConditionReader(kind, add_context, fields.get("capture", _captures, {}))
+    read = _ConditionReader(
+        kind, add_context, fields.get("capture", _captures, {}), _meaning_of_ready(kind, target, preset)
+    )
     definition = Definition(
         keys=keys,
         add_context=add_context,
@@ -103,7 +105,7 @@ def parse_common_keys(fields: Fields, add_context: AddContext, kind: str, target
     """The definition of something that is never polled, such as a group: its name, bound, messages and actions."""
     keys: Any = plain(fields.given())
     fields = _with_preset(fields, Fields(add_context.preset))
-    read = _ConditionReader(kind, add_context, {})
+    read = _ConditionReader(kind, add_context, {}, None)
     return Definition(
         keys=keys,
         add_context=add_context,
@@ -147,6 +149,15 @@ def target_of(fields: Fields) -> tuple[str, Spec]:
     return kinds[0], target
 
 
+def _meaning_of_ready(kind: str, target: Spec, preset: Fields) -> str | None:
+    """The condition that ready() stands for: the default `until`, if there is one."""
+    if kind in ("http", "tcp", "file"):
+        return READY
+    if kind == "tool":
+        return preset.get("until", text)
+    return None if KINDS[kind].needs_until(target) else KINDS[kind].until
+
+
 def _gives(fields: Fields, keys: tuple[str, ...]) -> bool:
     return any(key in fields for key in keys)
 
@@ -166,15 +177,17 @@ def _with_preset(own: Fields, preset: Fields) -> Fields:
 class _ConditionReader:
     """Reads a definition's conditions, stages and templates, knowing its kind's facts and its captures."""
 
-    def __init__(self, kind: str, add_context: AddContext, capture: Mapping[str, str]) -> None:
+    def __init__(self, kind: str, add_context: AddContext, capture: Mapping[str, str], ready: str | None) -> None:
         self.capture = capture
+        self._ready = ready
         self._by_line = kind in KINDS and KINDS[kind].by_line
         self._has_args = kind == "tool"
-        self._prefix = add_context.facts if kind == "tool" else kind
-        self._facts = KINDS[self._prefix].facts if self._prefix in KINDS else ()
+        facts_of = KINDS.get((add_context.facts or "") if kind == "tool" else kind)
+        self._prefix = facts_of.prefix if facts_of else None if kind == "tool" else kind
+        self._facts = facts_of.facts if facts_of else ()
 
     def condition(self, node: object) -> Condition:
-        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args)
+        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args, self._ready)
         for name in condition.names:
             if name.startswith("captured.") and name.split(".")[1] not in self.capture:
                 hint = "" if self.capture else f"; add it under capture, or write poll.{name} for a field of the reply"

@@ -27,12 +27,15 @@ def end_after_reading(
 ) -> End | None:
     """The rules that one poll can meet. `watch` already holds this reading, and `before` is its memory without it."""
     decided = _decided_by_condition(definition, watch, reading, found, mask)
-    return (
+    end = (
         _permanent_error(definition, watch, reading, found, before)
         or job_rules.no_exit_status(reading)
         or job_rules.command_end(definition, watch, reading, found, decided)
         or _gone_for_good(watch, reading)
     )
+    if end and end[0] is None and reading.doubt:
+        return Reason.AMBIGUOUS, f"{end[1]}, but {reading.doubt}"
+    return end
 
 
 def end_by_repetition(definition: Definition, watch: Watch, reading: Reading, now: float) -> End | None:

@@ -27,6 +27,7 @@ _VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms
 _SUMMARISED = (
     "reachable",
     "gone()",
+    "ready()",
     "http.status",
     "command.exit_code",
     "exec.exit_code",
@@ -113,7 +114,7 @@ def with_reading(
     if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
         watch = copy_with(watch, last=last, error=error)
     explanation = _explain_poll(definition, watch, reading, found, now, mask)
-    seen = reading_in_words(reading, watch, mask)
+    seen = _reason_for_waiting(definition, reading, found, mask) or reading_in_words(reading, watch, mask)
     if error or (reading.lines is not None and not explanation.tail):
         sees = error or (seen if definition.kind == "exec" else None) or "no lines yet"
     elif reading.lines is not None:
@@ -131,6 +132,12 @@ def with_reading(
 
 def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
     return watch.error or (reading.summary and mask.start(reading.summary, 200))
+
+
+def _reason_for_waiting(definition: Definition, reading: Reading, found: Judgement, mask: Mask) -> str | None:
+    """The reader's own words, while it is ready() that holds the watch back."""
+    asked = "ready" in definition.stages[found.stage].until.names and found.holding_since is None
+    return mask.start(reading.not_ready, 400) if asked and reading.not_ready and not found.outcome else None
 
 
 def _explain_poll(

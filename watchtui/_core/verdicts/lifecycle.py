@@ -27,6 +27,9 @@ from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 
 __all__ = ["GRACE", "Poll", "abandon", "begin", "step", "with_baseline"]
 
+# The facts of these have an `exit_code` that is the watch's own. A polled command's is only that of one poll.
+_EXITING = ("exec", "process")
+
 
 def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None = None) -> Watch:
     """A new watch that has not been polled."""
@@ -132,6 +135,8 @@ def _apply_reading(
     found = judge(definition, before, reading, now)
     if not _is_already_explained(definition, watch, poll, reading, found):
         watch = with_reading(definition, watch, reading, found, now, mask)
+    if definition.facts in _EXITING and isinstance(code := reading.facts.get("exit_code"), int):
+        watch = copy_with(watch, exit_code=code)
     memory = next_memory(definition, before, poll, reading, found, now, mask)
     watch = copy_with(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)

@@ -75,11 +75,13 @@ def next_memory(
         missing_since = memory.missing_since and before.missing_since
         memory = copy_with(memory, errors=before.errors, errors_since=before.errors_since, missing_since=missing_since)
     holds = found.holding_since is not None
-    if memory.states and (failure or holds or found.stage != before.stage):
+    # A target that is not ready is in no state yet, as one that can't be read is.
+    stateless = failure or holds or reading.not_ready
+    if memory.states and (stateless or found.stage != before.stage):
         memory = copy_with(memory, states=(), states_shown=())
     if not poll.counts_in_a_row or found.scope.unsettled:  # having no fields for one poll is not a state of the job
         return memory
-    if definition.max_cycles and found.until and not (failure or holds or definition.by_line or reading.rewriting):
+    if definition.max_cycles and found.until and not (stateless or definition.by_line or reading.rewriting):
         memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)
     return memory
 

@@ -32,6 +32,7 @@ def scopes_of(
             captured=captured,
             args=args,
             gone=gone,
+            not_ready=reading.not_ready,
             lossy=replaced and not definition.encoding,
             rewriting=reading.rewriting,
             fingerprint=reading.fingerprint,
@@ -45,7 +46,9 @@ def _reachable(reading: Reading, ever_read: bool) -> bool | None:
     if reading.failure is None:
         return True
     cause = reading.failure.cause
-    return None if cause in _INCONCLUSIVE or (cause is Cause.UNRESOLVED and not ever_read) else False
+    if reading.failure.answered or cause in _INCONCLUSIVE or (cause is Cause.UNRESOLVED and not ever_read):
+        return None
+    return False
 
 
 def _gone(reading: Reading) -> bool | None:
