@@ -18,6 +18,10 @@ def text_or_argv(node: object) -> str | tuple[str, ...]:
     return argv(node) if isinstance(node, list | tuple) else literal(node)
 
 
+def in_one_line(run: str | tuple[str, ...]) -> str:
+    return " ".join(as_shell_text(run).split())
+
+
 KIND = Kind(
     name="exec",
     noun="a job",
@@ -26,7 +30,7 @@ KIND = Kind(
     example="./backup.sh --full",
     spec=ExecSpec,
     parse=lambda fields: ExecSpec(fields.need("run", text_or_argv)),
-    describe=lambda spec: " ".join(as_shell_text(spec.run).split()),
+    describe=lambda spec: in_one_line(spec.run),
     reader="watchtui._targets.supervised.job:JobTarget",
     main_key="run",
     facts=("running", "exit_code", "pid"),

@@ -25,6 +25,10 @@ READ_UP_TO = "read-up-to"
 UNWATCHED = "unwatched"
 # Somebody holds a lock on this while killing the job in order to skip it, so its death is not to be judged.
 SKIPPING = "skipping"
+# Somebody has asked for the job to be ended, so its end is on purpose.
+KILLED = "killed"
+# The job is to go on when its lifeline is cut.
+RELEASED = "released"
 
 _SEGMENT = "output-"
 # A glob for the files of the output.
@@ -53,6 +57,27 @@ class Status(NamedTuple):
     exit: Exit | None
     # The command runs, with or without its supervisor.
     running: bool
+    # It was asked to end, by `end_job`.
+    killed: bool = False
+
+    @property
+    def pid(self) -> int | None:
+        return self.group.pid if self.group else None
+
+    @property
+    def is_over(self) -> bool:
+        """Nothing runs or is about to: it has exited, is lost, or was never started."""
+        return not (self.running or self.supervised)
+
+    @property
+    def is_lost(self) -> bool:
+        """It has gone, and nobody recorded how."""
+        return self.is_over and self.group is not None and self.exit is None
+
+    @property
+    def may_have_run(self) -> bool:
+        """False only if it is certain that the program has not been started."""
+        return self.exit.code is not None if self.exit else self.group is not None
 
 
 class Segment(NamedTuple):
@@ -78,6 +103,9 @@ class JobFolder:
     def open(self, name: str, flags: int = os.O_WRONLY) -> int:
         """It is created if need be, for its owner alone."""
         return os.open(self.file(name), flags | os.O_CREAT, 0o600)
+
+    def mark(self, name: str) -> None:
+        os.close(self.open(name))
 
     def read(self, name: str) -> Any:
         """None if the file is not there, or was cut short by a power failure."""
@@ -133,8 +161,8 @@ class JobFolder:
         locked, started, ended = self.is_locked(LOCK), self.read(STARTED), self.read(ENDED)
         group = started and ProcessGroup(*started)
         if ended:
-            return Status(False, group, Exit(*ended), False)
-        return Status(locked, group, None, bool(group) and (locked or group.is_alive()))
+            return Status(False, group, Exit(*ended), False, self.has(KILLED))
+        return Status(locked, group, None, bool(group) and (locked or group.is_alive()), self.has(KILLED))
 
     def segments(self) -> list[Segment]:
         """Oldest first."""

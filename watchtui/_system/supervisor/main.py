@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from watchtui._system.process_groups import ProcessGroup
-from watchtui._system.supervisor.folder import ENDED, IS_STREAM, LOCK, STARTED, UNWATCHED, Exit, JobFolder
+from watchtui._system.supervisor.folder import ENDED, IS_STREAM, LOCK, RELEASED, STARTED, UNWATCHED, Exit, JobFolder
 from watchtui._system.supervisor.output_writer import OutputWriter
 
 READY, DONE = b"ready\n", b"done\n"
@@ -28,12 +28,14 @@ _LOCK_SECONDS = 5
 _DRAIN_SECONDS = 0.2
 _STREAM_CHECK_SECONDS = 0.1
 _STREAM_GRACE_SECONDS = 0.5
+_TIED_GRACE_SECONDS = 2
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 class Order(NamedTuple):
     """What to run. Bytes, since the launcher's locale may not be the supervisor's."""
 
+    job_folder: bytes
     argv: list[bytes]
     folder: bytes
     env: dict[bytes, bytes]
@@ -41,6 +43,10 @@ class Order(NamedTuple):
     is_stream: bool
     # The stream stops, and its files are removed, as soon as the launcher has gone.
     temporary: bool
+    # Its stdin is a pipe that stays open, since some servers exit at the end of theirs.
+    is_server: bool
+    # The descriptor of a pipe. When that becomes readable, all of the job is ended and its files are removed.
+    lifeline: int | None
 
 
 def main() -> None:
@@ -48,10 +54,12 @@ def main() -> None:
         os._exit(0)
     os.setsid()
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    folder, order = JobFolder(sys.argv[-1]), Order(*marshal.load(sys.stdin.buffer))
+    order = Order(*marshal.load(sys.stdin.buffer))
+    folder = JobFolder(os.fsdecode(order.job_folder))
     with open(folder.open(LOCK), "wb") as lock:
         _take(lock.fileno())
-        Supervisor(folder, order).run()
+        supervisor = Supervisor(folder, order)
+        supervisor.run()
         if order.temporary and _launcher_has_gone():
             folder.remove_all()
     if folder.has(UNWATCHED):
@@ -59,6 +67,8 @@ def main() -> None:
         from watchtui._system.supervisor.masking import mask_if_due
 
         mask_if_due(folder)
+    supervisor.leave()
+    os._exit(0)
 
 
 def _take(lock: int) -> None:
@@ -79,6 +89,15 @@ class Supervisor:
     def __init__(self, folder: JobFolder, order: Order) -> None:
         self._folder, self._order = folder, order
         self._told_to_stop = False
+        self._group: ProcessGroup | None = None
+        # None unless the job is still tied.
+        self._lifeline = order.lifeline
+        if order.lifeline is not None:
+            # Its number in the launcher may be too high for `select`. The copy is not inherited.
+            self._lifeline = os.dup(order.lifeline)
+            os.close(order.lifeline)
+        self._to_reader: int | None = None
+        self._output = -1
         self._signals, signalled = os.pipe()
         os.set_blocking(signalled, False)
         signal.set_wakeup_fd(signalled, warn_on_full_buffer=False)
@@ -88,7 +107,7 @@ class Supervisor:
     def run(self) -> None:
         folder = self._folder
         if self._order.is_stream:
-            os.close(folder.open(IS_STREAM))
+            folder.mark(IS_STREAM)
             folder.remove(ENDED)
             folder.remove(STARTED)
         elif folder.has(STARTED):
@@ -108,6 +127,33 @@ class Supervisor:
         with suppress(FileNotFoundError):  # the watch was deleted
             folder.write(ENDED, Exit(code, time.time(), error, writer.lost_output), durable=True)
 
+    def leave(self) -> None:
+        """What a tied job has left running is ended with the lifeline too, so the supervisor stays for that."""
+        if self._lifeline is not None and self._group and self._group.is_alive():
+            sources = [self._lifeline, self._output]
+            while self._lifeline not in select.select(sources, [], [])[0]:
+                if not os.read(self._output, _PIPE_BYTES):  # it is discarded, or a full pipe would block them
+                    sources.remove(self._output)
+        if self._is_cut():
+            self._end_group()
+            self._folder.remove_all()
+            with suppress(OSError):  # the last one to go succeeds
+                os.rmdir(os.path.dirname(self._folder.path))
+        self._tell_reader("")
+
+    def _is_cut(self) -> bool:
+        return self._lifeline is not None and _is_readable(self._lifeline) and not self._folder.has(RELEASED)
+
+    def _end_group(self) -> None:
+        if self._group:
+            self._group.end(_TIED_GRACE_SECONDS)
+
+    def _tell_reader(self, group: object) -> None:
+        """Say which process group the shell of `_leave_a_reader_behind` is to kill if this process is killed."""
+        if self._to_reader is not None and self._order.lifeline is not None:
+            with suppress(OSError):
+                os.write(self._to_reader, f"{group}\n".encode())
+
     def _note_signal(self, number: int, _: object) -> None:
         """A job's supervisor stays, so that `pkill watchtui` or a shutdown doesn't lose the exit status."""
         self._told_to_stop |= number in _STOP_SIGNALS
@@ -115,16 +161,20 @@ class Supervisor:
     def _start(self) -> tuple[int, int, str | None]:
         """The read end of the command's output, its pid, and why it could not be started."""
         (output, to_output), (errors, to_errors) = os.pipe(), os.pipe()
+        stdin, to_stdin = os.pipe() if self._order.is_server else (os.open(os.devnull, os.O_RDONLY), None)
         if not self._order.is_stream:
-            _leave_a_reader_behind(output)
+            self._to_reader = _leave_a_reader_behind(output, to_stdin, self._folder)
         if not (pid := os.fork()):
-            self._become_command(to_output, to_errors)
-        os.close(to_output)
-        os.close(to_errors)
+            self._become_command(stdin, to_output, to_errors)
+        self._tell_reader(pid)
+        for descriptor in (stdin, to_output, to_errors):
+            os.close(descriptor)
         with open(errors, "rb") as file:
-            return output, pid, file.read().decode(errors="replace") or None
+            error = file.read().decode(errors="replace") or None
+        self._group, self._output = ProcessGroup.led_by(pid), output
+        return output, pid, error
 
-    def _become_command(self, output: int, errors: int) -> NoReturn:
+    def _become_command(self, stdin: int, output: int, errors: int) -> NoReturn:
         order, program = self._order, os.fsdecode(self._order.argv[0])
         problem = "can't record the start"
         try:
@@ -137,7 +187,7 @@ class Supervisor:
                 os.umask(order.umask)
             for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
                 signal.signal(number, signal.SIG_DFL)
-            for descriptor, source in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
+            for descriptor, source in enumerate((stdin, output, output)):
                 os.dup2(source, descriptor)
             try:
                 os.execvpe(order.argv[0], order.argv, order.env)
@@ -160,7 +210,12 @@ class Supervisor:
                 _signal_group(pid, signal.SIGKILL)
             sources = [self._signals, *([output] if is_open and not (is_stream and writer.is_far_ahead()) else [])]
             sources += [_LAUNCHER] if self._order.temporary and kill_at is None else []
+            sources += [] if self._lifeline is None else [self._lifeline]
             ready = select.select(sources, [], [], _STREAM_CHECK_SECONDS if is_stream else None)[0]
+            if self._lifeline in ready and self._is_cut():
+                self._end_group()
+            elif self._lifeline in ready:
+                self._lifeline = None
             if self._signals in ready:
                 os.read(self._signals, _PIPE_BYTES)
             if output in ready:
@@ -181,7 +236,11 @@ class Supervisor:
 
 def _launcher_has_gone() -> bool:
     """It sends nothing more, so its socket can only be readable by being closed."""
-    return bool(select.select([_LAUNCHER], [], [], 0)[0])
+    return _is_readable(_LAUNCHER)
+
+
+def _is_readable(descriptor: int) -> bool:
+    return bool(select.select([descriptor], [], [], 0)[0])
 
 
 def _signal_group(pid: int, number: int) -> None:
@@ -200,13 +259,20 @@ def _drain(output: int, writer: OutputWriter) -> None:
             return
 
 
-def _leave_a_reader_behind(output: int) -> None:
-    """Start a shell that discards the output once this process has gone.
+def _leave_a_reader_behind(output: int, to_stdin: int | None, folder: JobFolder) -> int:
+    """Start a shell that discards the output once this process has gone. Returns the pipe by which it can tell.
 
-    With no reader, SIGPIPE would kill a job whose supervisor was killed, and any daemon that a job has started.
+    With no reader, SIGPIPE would kill a job whose supervisor was killed, and any daemon that a job has started. It also
+    holds a server's stdin open, and kills the process group that was last named on the pipe, unless that is released.
     """
-    until_gone, _held_open = os.pipe()
+    until_gone, held_open = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, until_gone, 0), (os.POSIX_SPAWN_DUP2, output, 2)]
-    argv = ["sh", "-c", "read -r _; exec cat <&2 2>/dev/null"]
-    os.posix_spawn("/bin/sh", argv, {"PATH": os.environ["PATH"]}, file_actions=streams)
+    streams += [] if to_stdin is None else [(os.POSIX_SPAWN_DUP2, to_stdin, 3)]
+    script = (
+        'while read -r line; do group=$line; done; [ -z "$group" ] || [ -e "$released" ] || kill -s KILL -- "-$group"; '
+        "exec cat <&2 2>/dev/null"
+    )
+    env = {"PATH": os.environ["PATH"], "released": folder.file(RELEASED)}
+    os.posix_spawn("/bin/sh", ["sh", "-c", script], env, file_actions=streams)
     os.close(until_gone)
+    return held_open

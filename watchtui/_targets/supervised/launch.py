@@ -7,15 +7,18 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import watchtui
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.kinds.exec import ExecSpec
+from watchtui._core.kinds.serve import ServeSpec
 from watchtui._home.environment import Environment
 from watchtui._system.supervisor.folder import SECRETS, JobFolder, Status
 from watchtui._system.supervisor.main import DONE, READY, Order
 from watchtui._system.threads import in_thread
 from watchtui._targets.failures import in_words
+from watchtui._targets.supervised.lifeline import Lifeline
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from watchtui._system.supervisor.main import main; main()"
 # Whoever says "go" holds the database's write lock meanwhile, and others wait 10 s for that.
@@ -53,6 +56,15 @@ class Standby:
 class Supervisors:
     """All that reaches a supervisor's process. The simulation stands in for it."""
 
+    def __init__(self, lifeline: Lifeline | None = None) -> None:
+        """With a `lifeline`, which also gives the folders, no job or stream outlives this process."""
+        self._lifeline = lifeline
+        self._spare: asyncio.Future[socket.socket] | None = None
+
+    async def prepare_job(self, folder: JobFolder, spec: ExecSpec | ServeSpec, environment: Environment) -> Standby:
+        """Raises SupervisorFailed."""
+        return await self.prepare(folder, argv_of(spec.run), environment, is_server=isinstance(spec, ServeSpec))
+
     async def prepare(
         self,
         folder: JobFolder,
@@ -61,50 +73,93 @@ class Supervisors:
         *,
         is_stream: bool = False,
         temporary: bool = False,
+        is_server: bool = False,
     ) -> Standby:
         """Raises SupervisorFailed."""
-        env = {os.fsencode(name): os.fsencode(value) for name, value in environment.env.items()}
-        command = list(map(os.fsencode, argv))
-        order = Order(command, os.fsencode(environment.folder), env, environment.umask, is_stream, temporary)
-        ours, theirs = socket.socketpair()
-        standby = Standby(ours)
+        order = Order(
+            job_folder=os.fsencode(folder.path),
+            argv=list(map(os.fsencode, argv)),
+            folder=os.fsencode(environment.folder),
+            env={os.fsencode(name): os.fsencode(value) for name, value in environment.env.items()},
+            umask=environment.umask,
+            is_stream=is_stream,
+            temporary=temporary,
+            is_server=is_server,
+            lifeline=self._lifeline.descriptor if self._lifeline else None,
+        )
         try:
-            ours.setblocking(False)
-            try:
-                await in_thread(lambda: _launch(folder, environment, theirs))
-            except OSError as error:
-                raise SupervisorFailed(
-                    f"its supervisor could not start: {error.filename or folder.path}: {in_words(error)}"
-                ) from error
-            if not await standby.exchange(marshal.dumps(tuple(order)), READY):
-                raise SupervisorFailed(f"its supervisor could not start; check that {folder.path} can be written")
-        except BaseException:
-            standby.close()
-            raise
-        return standby
+            await in_thread(lambda: _make_folder(folder, environment))
+            while True:
+                spare, self._spare = self._spare, None
+                with ExitStack() as unless_ready:
+                    standby = unless_ready.enter_context(closing(Standby(await _taken(spare or self._launch()))))
+                    if await standby.exchange(marshal.dumps(tuple(order)), READY):
+                        unless_ready.pop_all()
+                        return standby
+                if not spare:  # one that has stood by may have been killed since
+                    raise SupervisorFailed(f"its supervisor could not start; check that {folder.path} can be written")
+        except OSError as error:
+            problem = f"{error.filename or folder.path}: {in_words(error)}"
+            raise SupervisorFailed(f"its supervisor could not start: {problem}") from error
+
+    def keep_spare(self) -> None:
+        """Launch a supervisor before its command is known, so that the next `prepare` need not wait for Python."""
+        self._spare = self._spare or self._launch()
+
+    def drop_spare(self) -> None:
+        """Call it when no job is left to start."""
+        if self._spare:
+            self._spare.add_done_callback(_hang_up)
+        self._spare = None
 
     def status(self, folder: JobFolder) -> Status:
         return folder.status()
 
+    def _launch(self) -> "asyncio.Future[socket.socket]":
+        inherited = (self._lifeline.descriptor,) if self._lifeline else ()
+        return in_thread(lambda: _launch(inherited))
 
-def _launch(folder: JobFolder, environment: Environment, connection: socket.socket) -> None:
-    with connection:
-        for path in (os.path.dirname(folder.path), folder.path):
-            with suppress(FileExistsError):
-                os.mkdir(path, 0o700)
-        # The watch's own environment file is removed when it ends, and its job may go on printing.
-        folder.write(SECRETS, list(environment.hidden.values()))
+
+async def _taken(launched: "asyncio.Future[socket.socket]") -> socket.socket:
+    try:
+        return await asyncio.shield(launched)
+    except asyncio.CancelledError:
+        launched.add_done_callback(_hang_up)
+        raise
+
+
+def _hang_up(launched: "asyncio.Future[socket.socket]") -> None:
+    if not launched.exception():
+        launched.result().close()
+
+
+def _make_folder(folder: JobFolder, environment: Environment) -> None:
+    for path in (os.path.dirname(folder.path), folder.path):
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+    # The watch's own environment file is removed when it ends, and its job may go on printing.
+    folder.write(SECRETS, list(environment.hidden.values()))
+
+
+def _launch(inherited: Sequence[int]) -> socket.socket:
+    """The connection to a supervisor that waits for its order."""
+    ours, theirs = socket.socketpair()
+    with theirs, ExitStack() as on_error:
+        on_error.enter_context(ours).setblocking(False)
         install = os.path.dirname(os.path.dirname(watchtui.__file__))
         subprocess.run(
-            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, install, folder.path],
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, install],
             cwd="/",
             env={"PATH": os.defpath, **os.environ},
-            stdin=connection.fileno(),
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            pass_fds=inherited,
             start_new_session=True,
             check=False,
         )
+        on_error.pop_all()
+    return ours
 
 
 def argv_of(run: str | tuple[str, ...]) -> tuple[str, ...]:
