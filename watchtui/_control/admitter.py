@@ -86,6 +86,7 @@ class Admitter:
             add_context,
             preset={"origin": self.origin, **notify, **add_context.preset, **inherited},
             forwarded_agent=self.outbox and _has_forwarded_agent(self.environment.env),
+            stored=self.outbox,
             group_gave_every="every" in inherited,
             variables=expanded.variables,
         )

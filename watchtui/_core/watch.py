@@ -178,7 +178,7 @@ class Watch:
 
     @property
     def is_job(self) -> bool:
-        return self.kind == "exec"
+        return self.kind in ("exec", "serve")
 
     def walk(self) -> Iterator["Watch"]:
         """This watch and all below it, each group before its members."""

@@ -12,7 +12,7 @@ from watchtui._home.environment import Environment
 from watchtui._runner.retry import Retrier
 from watchtui._store import jobs
 from watchtui._store.database import Database
-from watchtui._targets.supervised.launch import Standby, Supervisors, argv_of
+from watchtui._targets.supervised.launch import Standby, Supervisors
 
 # A supervisor needs a processor to itself for a moment as it starts.
 _PREPARED_AT_ONCE = 4
@@ -36,7 +36,7 @@ class JobStarter:
         async with self._room:
             _require_in_time(watch)
             folder = jobs.folder_of(self.database.home, watch)
-            with closing(await self.supervisors.prepare(folder, argv_of(spec.run), environment)) as standby:
+            with closing(await self.supervisors.prepare_job(folder, spec, environment)) as standby:
                 # A mark with no start would end the watch, so a pause or a hand-over waits for these two steps.
                 starting = asyncio.create_task(self.mark_and_go(watch, standby))
                 try:

@@ -13,7 +13,6 @@ from watchtui._control.probe import Probe
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import read_channels
 from watchtui._core.errors import Refusal
-from watchtui._core.kinds.exec import ExecSpec
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.verdicts.groups import not_run
@@ -151,7 +150,7 @@ class WatchTask:
 
     async def _start_job(self, watch: Watch, probe: Probe, secrets: Secrets | None) -> bool:
         """False if it was not started by this call."""
-        assert secrets and isinstance(probe.definition.target, ExecSpec)
+        assert secrets
         try:
             return await self._context.job_starter.start(watch, probe.definition.target, secrets.environment)
         except TooLate as why:

@@ -39,5 +39,7 @@ class AddContext:
     after_job: bool = False
     # It, or its outermost group, comes `after` another watch.
     after_watch: bool = False
+    # Dotted paths of the reading's fields that later steps use, which must be read and kept.
+    kept_fields: tuple[str, ...] = ()
     # The variables that were filled in when the watch was added, for `edit` and `save`.
     variables: Mapping[str, str] = field(default_factory=dict)

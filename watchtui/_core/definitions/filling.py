@@ -24,7 +24,7 @@ Splitter = Callable[[str, Values], Pieces]
 _MAX_FILLED_LENGTH = 5_000_000
 # The tokens that will be filled in later: in a request only secrets, in a message or an action any.
 _IN_REQUEST = lazy_regex(r"\{(?:env|secret|literal)\.[^{}\s]+\}")
-_SHELL_KINDS = ("command", "exec", "stream")
+_SHELL_KINDS = ("command", "exec", "serve", "stream")
 _PATH_KINDS = ("file", "log", "process")
 _HOST_KEYS = ("url", "address", "host", "resolver", "server_name", "ssh")
 _JSON_VALUE = lazy_regex(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?")

@@ -171,7 +171,7 @@ def flatten(keys: Mapping[str, object]) -> dict[str, str | list[str]]:
         if isinstance(given[kind], Mapping):
             long_form = Fields(given[kind]).given()
             given |= {kind: long_form.pop(KINDS[kind].main_key, None), **long_form}
-    for kind in ("command", "exec", "stream"):
+    for kind in ("command", "exec", "serve", "stream"):
         if isinstance(run := given.get(kind), list):
             given[kind] = shlex.join(listed(text)(run))
     if isinstance(given.get("body"), Mapping | list):
