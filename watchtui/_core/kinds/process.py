@@ -53,7 +53,7 @@ KIND = Kind(
         Option("pidfile", "PATH", "Watch the process whose pid is in this file."),
     ),
     instead_of_main=("program", "pidfile"),
-    facts=("running", "count"),
+    facts=("running", "count", "exit_code"),
     until="not process.running",
     baseline="watchtui._targets.process:baseline",
     local=True,
