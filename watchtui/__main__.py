@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from watchtui._cli.streams import fill_closed_descriptors, flush_streams
+from watchtui._cli.printing.streams import fill_closed_descriptors, flush_streams
 
 
 def _main() -> None:
@@ -34,7 +34,7 @@ def _skip_teardown(exit_codes: list[int]) -> None:
 def _run(arguments: list[str]) -> None:
     # A tmux status bar runs this every few seconds, so it doesn't wait for the other commands' libraries to load.
     if arguments in (["status"], ["status", "--json"]):
-        from watchtui._cli.status_line import report_status
+        from watchtui._cli.printing.status_line import report_status
 
         sys.exit(report_status(as_json=len(arguments) == 2))
     try:

@@ -9,7 +9,9 @@ from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS
 
 def headings_of_flags(text):
     parts = re.findall(r"^(\w.*):\n((?:  .*\n)+)", text, re.MULTILINE)
-    return [(flag, heading) for heading, rows in parts for flag in re.findall(r"^  (-[\w-]+)", rows, re.MULTILINE)]
+    return [
+        (flag, heading) for heading, rows in parts for flag in re.findall(r"^  (?:-\w, )?(-[\w-]+)", rows, re.MULTILINE)
+    ]
 
 
 @pytest.mark.parametrize("command", ["wait", "add", "check"])
@@ -35,4 +37,4 @@ def test_exec_offers_no_other_target(program):
 
 def test_a_wait_does_not_import_the_help(program):
     result = program.run("wait", "--file", ".", "--timeout", "1m", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert result.code == 0 and "_cli.definitions" in result.err and "flag_help" not in result.err
+    assert result.code == 0 and "_cli.arguments.definitions" in result.err and "flag_help" not in result.err

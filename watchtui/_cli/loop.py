@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from watchtui._cli.output import complain
+from watchtui._cli.printing.output import complain
 from watchtui._home.paths import Home
 from watchtui._system.signals import is_ignored, reset_inherited_signals
 from watchtui._system.title import set_title

@@ -5,49 +5,28 @@ import re
 import sys
 import time
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
 from watchtui import __version__
-from watchtui._cli.output import complain, emit
-from watchtui._cli.streams import stdout_failed
+from watchtui._cli.printing.output import complain, emit
+from watchtui._cli.printing.streams import stdout_failed
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._home.paths import Home
 
-# Each is loaded only when it is used: its module, and its name there.
-_COMMANDS = {
-    "demo": "demo.command",
-    "wait": "wait.command",
-    "add": "add.command",
-    "exec": "exec_job.command",
-    "check": "check.command",
-    "list": "listing.list_watches",
-    "show": "listing.show",
-    "output": "job_output.command",
-    "edit": "edit.edit",
-    "note": "edit.note",
-    "pause": "change.pause",
-    "resume": "change.resume",
-    "skip": "change.skip",
-    "cancel": "change.cancel",
-    "delete": "change.delete",
-    "extend": "change.extend",
-    "status": "listing.status",
-    "events": "listing.events",
-    "report": "report.command",
-    "save": "save.command",
-    "saved": "saved.command",
-    "run": "run.run",
-    "stop": "run.stop",
-    "tools": "tools.command",
-    "call": "call.command",
-    "notify": "notify.command",
-    "channel": "channel.command",
-    "mcp": "mcp.command",
-    "doctor": "doctor.command",
-    "completion": "completion.command",
+# The commands, under the headings of `--help`. Each is `command` in commands/NAME.py, and is loaded only when used.
+_HEADINGS = {
+    "Watch something": ("wait", "add", "exec", "check", "demo"),
+    "See what has happened": ("list", "show", "output", "status", "events", "report"),
+    "Change a watch": ("edit", "extend", "pause", "resume", "note", "cancel", "delete"),
+    "Steer a runbook": ("approve", "reject", "skip", "retry", "rollback"),
+    "Definitions and tools": ("save", "saved", "schema", "tools", "call", "mcp"),
+    "Set up": ("channel", "notify", "service", "run", "stop", "doctor", "completion"),
 }
+_COMMANDS = [name for names in _HEADINGS.values() for name in names]
+_PACKAGES = ("demo", "mcp")  # these have a folder of their own, beside commands/
 _TAKE_DEFINITIONS = ("wait", "add", "exec", "check")
 _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 2, 70, 130
 
@@ -71,14 +50,28 @@ class _Commands(click.Group):
             raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [name for name in _COMMANDS if find_spec(_module_of(name))]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width, known = max(map(len, _COMMANDS)), self.list_commands(ctx)
+        for heading, names in _HEADINGS.items():
+            rows = [(name.ljust(width), _load(name).get_short_help_str(99)) for name in names if name in known]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None if ctx.resilient_parsing else ctx.fail(unknown("command", cmd_name, _COMMANDS))
-        module, _, name = _COMMANDS[cmd_name].partition(".")
-        command: click.Command = getattr(import_module(f"watchtui._cli.{module}"), name)
-        return command
+        return _load(cmd_name)
+
+
+def _module_of(name: str) -> str:
+    return f"watchtui._cli.{name}" if name in _PACKAGES else f"watchtui._cli.commands.{name}"
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(_module_of(name)).command
+    return command
 
 
 @click.group(

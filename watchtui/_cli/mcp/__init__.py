@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from watchtui._cli.loop import run_async
-from watchtui._cli.output import note
+from watchtui._cli.printing.output import note
 from watchtui._home.paths import Home
 from watchtui._system.libraries import require
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
+from watchtui._cli.commands.tools import describe
 from watchtui._cli.mcp.records import assistant_record, listed_record
 from watchtui._cli.mcp.schemas import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
-from watchtui._cli.tools import describe
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.translate.start_watch import NO_DONE_CONDITION

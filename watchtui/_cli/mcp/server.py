@@ -12,7 +12,7 @@ from watchtui import __version__
 from watchtui._cli.mcp.handlers import Answer, ToolHandlers
 from watchtui._cli.mcp.schemas import INSTRUCTIONS, TOOLS
 from watchtui._cli.mcp.tasks import Context, Tasks, is_declared
-from watchtui._cli.output import complain
+from watchtui._cli.printing.output import complain
 from watchtui._control.waiting import keep_runner
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.secrets.masking import Mask

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import run_async
-from watchtui._cli.output import emit, json_option, say
+from watchtui._cli.printing.output import emit, say
 from watchtui._control.waiting import trouble_of
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._home.config import Config, load_config

@@ -2,8 +2,9 @@
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.output import emit, json_option, note, say
+from watchtui._cli.printing.output import emit, note, say
 from watchtui._control.saving import definition_to_save
 from watchtui._core.definitions.export import as_yaml
 from watchtui._core.definitions.sources import declared_variables

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from watchtui._cli.definitions import admit_given, definition_options
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.arguments.definitions import admit_given, definition_options
 from watchtui._cli.loop import run_async
-from watchtui._cli.output import emit, json_option, say
-from watchtui._cli.progress import warn
+from watchtui._cli.printing.output import emit, say
+from watchtui._cli.printing.progress import warn
 from watchtui._control.admission import Admitted, Batch, own_mask
 from watchtui._core.reports.record import record
 from watchtui._core.text.printable import cut, one_line

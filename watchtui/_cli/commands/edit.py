@@ -1,13 +1,14 @@
-"""`watchtui edit` and `watchtui note`"""
+"""`watchtui edit`"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.output import emit, json_option, say
-from watchtui._cli.progress import warn
+from watchtui._cli.printing.output import emit, say
+from watchtui._cli.printing.progress import warn
 from watchtui._control import editing
 from watchtui._core.definitions.options import OPTIONS, nest
 from watchtui._core.errors import Refusal, unknown
@@ -35,7 +36,7 @@ def _key_options(command: F) -> F:
 @click.option("--fail-fast/--no-fail-fast", default=None, help="Whether a group ends as soon as it can't hold.")
 @click.option("--unset", metavar="KEY", multiple=True, help="Remove this key, as in --unset fail_when.")
 @json_option
-def edit(
+def command(
     watch_id: int, need: str | None, fail_fast: bool | None, unset: tuple[str, ...], as_json: bool, **given: Any
 ) -> None:
     """Change an active watch, but not its target.
@@ -68,21 +69,3 @@ def edit(
     else:
         outcome = "" if watch.active else f"; that has ended it: {watch.state}"
         say(one_line(f"watch {watch.id} ({watch.name}): {watch.notes[-1].text}{outcome}"))
-
-
-@click.command("note")
-@click.argument("watch_id", metavar="ID", type=int)
-@click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@json_option
-def note(watch_id: int, words: tuple[str, ...], as_json: bool) -> None:
-    """Add a note to a watch, for `show` and `report`.
-
-    \b
-    Example:
-      watchtui note 7 'web07 has a bad disk; asked the hardware team'
-    """
-    watch = with_database(lambda database: editing.add_note(database, watch_id, " ".join(words)))
-    if as_json:
-        emit(record(watch))
-    else:
-        say(one_line(f"noted on watch {watch.id} ({watch.name})"))

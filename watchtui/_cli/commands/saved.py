@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from watchtui._cli.output import emit, json_option, note, say
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.printing.output import emit, note, say
 from watchtui._core.definitions.sources import declared_variables
 from watchtui._core.definitions.variables import is_secret
 from watchtui._core.errors import Refusal

@@ -4,8 +4,9 @@ import time
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.output import emit, json_option, say
+from watchtui._cli.printing.output import emit, say
 from watchtui._control.receipts import handover_since
 from watchtui._core.reports.handover import report_text, sections
 from watchtui._core.reports.record import record

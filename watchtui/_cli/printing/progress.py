@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
-from watchtui._cli.output import complain, note, say
+from watchtui._cli.printing.output import complain, note, say
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import one_line
 from watchtui._core.watch import Watch
@@ -45,7 +45,7 @@ class Progress:
             for warning in each.explanation.warnings:
                 self._say_once(key, warning, f"{each.name}: warning: {warning}")
         if watch.tally and self._print_ending:
-            from watchtui._cli.group_progress import member_endings
+            from watchtui._cli.printing.group_progress import member_endings
 
             for line in member_endings(watch, self._ended_members.setdefault(key, set())):
                 self._draw([])
@@ -88,7 +88,7 @@ class Progress:
 
 
 def _group_lines(group: Watch) -> list[str]:
-    from watchtui._cli.group_progress import group_lines
+    from watchtui._cli.printing.group_progress import group_lines
 
     return group_lines(group, _room_for_members())
 

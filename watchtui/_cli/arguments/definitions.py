@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from watchtui._cli.targets import from_flags, over_file
+from watchtui._cli.arguments.targets import from_flags, over_file
 from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, pairs
 from watchtui._core.definitions.sources import declared_variables
@@ -24,6 +24,9 @@ F = TypeVar("F", bound=Callable[..., object])
 Given = Mapping[str, Any]
 
 _FLAGS = {option.key: option for option in (*OPTIONS, *GROUP_OPTIONS)}
+# These flags mean `true` when they stand alone.
+_BOOLEANS = [key for key, option in _FLAGS.items() if option.metavar == "[true|false]"]
+_SHORT_FLAGS = {"timeout": ["-t"]}
 
 
 def definition_options(command: F) -> F:
@@ -43,7 +46,7 @@ def definition_options(command: F) -> F:
 
 def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
     if asked and not context.resilient_parsing:
-        from watchtui._cli.flag_help import help_with_headings
+        from watchtui._cli.arguments.flag_help import help_with_headings
 
         click.echo(help_with_headings(context, _FLAGS))
         context.exit()
@@ -52,11 +55,10 @@ def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
 def _flag(option: Option) -> Callable[[F], F]:
     # The shell completes file names for a click.Path.
     typed = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
-    alone: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if option.key == "fail_fast" else {}
+    alone: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if option.key in _BOOLEANS else {}
     # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
-    return click.option(
-        option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, type=typed, **alone
-    )
+    names = (*_SHORT_FLAGS.get(option.key, ()), option.flag, option.key)
+    return click.option(*names, metavar=option.metavar, help=option.help, multiple=True, type=typed, **alone)
 
 
 def anything_given(given: Given) -> bool:
@@ -105,13 +107,14 @@ def admit_given(
 
 
 def _remaining_words(flags: dict[str, list[str]], words: Sequence[str]) -> list[str]:
-    """Move each bare word that is a further value of `--each` there, and take back one that `--fail-fast` took."""
-    remaining = [value for value in flags.get("fail_fast", ()) if not (is_on(value) or is_off(value))]
-    if remaining:
-        flags["fail_fast"] = ["true"]
+    """Move each bare word that is a further value of `--each` there, and take back one that a boolean flag took."""
+    taken = []
+    for key in filter(flags.__contains__, _BOOLEANS):
+        taken += [value for value in flags[key] if not (is_on(value) or is_off(value))]
+        flags[key] = [value if is_on(value) or is_off(value) else "true" for value in flags[key]]
     starts = tuple(value.partition("=")[0] + "=" for value in flags.get("each", ()))
-    words, remaining = [*remaining, *words], []
-    for word in words:
+    remaining: list[str] = []
+    for word in (*taken, *words):
         (flags["each"] if word.startswith(starts) else remaining).append(word)
     return remaining
 

@@ -7,8 +7,8 @@ from contextlib import closing
 import click
 
 from watchtui._cli.loop import with_database
-from watchtui._cli.output import note, say
-from watchtui._cli.streams import stdout_failed
+from watchtui._cli.printing.output import note, say
+from watchtui._cli.printing.streams import stdout_failed
 from watchtui._control.job_output import JobOutput
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS

@@ -5,9 +5,10 @@ import re
 
 import click
 
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.commands.notify import send_test
 from watchtui._cli.loop import run_async
-from watchtui._cli.notify import send_test
-from watchtui._cli.output import complain, emit, json_option, note, say
+from watchtui._cli.printing.output import complain, emit, note, say
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import is_off
 from watchtui._core.text.printable import one_line

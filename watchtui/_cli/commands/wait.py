@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from watchtui._cli.definitions import admit_given, anything_given, definition_options
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.arguments.definitions import admit_given, anything_given, definition_options
 from watchtui._cli.loop import run_async, with_database
-from watchtui._cli.output import json_option
-from watchtui._cli.verdicts import report_stored, report_verdicts
+from watchtui._cli.printing.verdicts import report_stored, report_verdicts
 from watchtui._home.paths import Home
 from watchtui._runner.foreground import watch_all
 

@@ -2,7 +2,7 @@
 
 import click
 
-from watchtui._cli.output import say
+from watchtui._cli.printing.output import say
 
 
 @click.command("completion")

@@ -5,12 +5,10 @@ from contextlib import suppress
 
 import click
 
-from watchtui._cli.streams import stdout_failed
+from watchtui._cli.printing.streams import stdout_failed
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.printable import printable
 from watchtui._core.text.values import dump_json
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
 
 
 def say(text: str) -> None:

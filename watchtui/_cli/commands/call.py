@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import run_async
-from watchtui._cli.output import complain, emit, json_option, note, say
+from watchtui._cli.printing.output import complain, emit, note, say
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.permissions import check_arguments, usable_tool
 from watchtui._control.calls import Called, call_tool

@@ -5,8 +5,9 @@ import socket
 
 import click
 
+from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import run_async
-from watchtui._cli.output import complain, emit, json_option, say
+from watchtui._cli.printing.output import complain, emit, say
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._core.text.printable import one_line
 from watchtui._home.config import load_config

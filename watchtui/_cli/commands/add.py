@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from watchtui._cli.definitions import admit_given, definition_options
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.arguments.definitions import admit_given, definition_options
 from watchtui._cli.loop import with_database
-from watchtui._cli.output import complain, emit, json_option, note, say
-from watchtui._cli.progress import warn
-from watchtui._cli.verdicts import report_stored
+from watchtui._cli.printing.output import complain, emit, note, say
+from watchtui._cli.printing.progress import warn
+from watchtui._cli.printing.verdicts import report_stored
 from watchtui._control import watches
 from watchtui._control.admission import Batch
 from watchtui._core.reports.record import record

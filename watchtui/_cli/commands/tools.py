@@ -5,7 +5,8 @@ from textwrap import indent
 
 import click
 
-from watchtui._cli.output import complain, emit, json_option, say
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.printing.output import complain, emit, say
 from watchtui._connectors.catalog import Catalog, load_catalog
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.manifest.parameters import Parameter, is_set

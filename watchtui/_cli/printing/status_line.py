@@ -1,6 +1,6 @@
 """The work of `watchtui status`, kept apart because it must start quickly."""
 
-from watchtui._cli.streams import stdout_failed, warn
+from watchtui._cli.printing.streams import stdout_failed, warn
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.plurals import counted
 from watchtui._home.lock import runner_pid

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from watchtui._cli.add import store
-from watchtui._cli.definitions import admit_given, definition_options
-from watchtui._cli.output import json_option
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.arguments.definitions import admit_given, definition_options
+from watchtui._cli.commands.add import store
 from watchtui._home.paths import Home
 
 _DEFAULT_TIMEOUT = 24 * 3600

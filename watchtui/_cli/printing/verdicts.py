@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, closing
 from typing import TYPE_CHECKING
 
-from watchtui._cli.output import emit, say
-from watchtui._cli.progress import Progress
+from watchtui._cli.printing.output import emit, say
+from watchtui._cli.printing.progress import Progress
 from watchtui._core.reports.record import record
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import ENDINGS, State, Watch

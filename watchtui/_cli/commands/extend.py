@@ -1,0 +1,27 @@
+"""`watchtui extend`"""
+
+import click
+
+from watchtui._cli.arguments.common import json_option
+from watchtui._cli.loop import with_database
+from watchtui._cli.printing.changes import print_changed, what_is_left
+from watchtui._control import watches
+from watchtui._core.text.durations import parse_duration
+
+
+@click.command("extend")
+@click.argument("watch_id", metavar="ID", type=int)
+@click.argument("duration")
+@json_option
+def command(watch_id: int, duration: str, as_json: bool) -> None:
+    """Give an active watch more time.
+
+    The deadline moves by DURATION, and max_polls grows by the polls that fit in it.
+
+    \b
+    Example:
+      watchtui extend 7 30m
+    """
+    seconds = parse_duration(duration)
+    watch = with_database(lambda database: watches.extend(database, watch_id, seconds))
+    print_changed([watch], lambda watch: f"has {what_is_left(watch) or 'more time for each of its members'}", as_json)
