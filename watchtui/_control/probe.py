@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from watchtui._control.resource_errors import resource_error_behind
 from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.log import LogSpec
@@ -56,6 +57,11 @@ class Probe:
             needs_content=everything or definition.needs_content,
             patterns=None if everything else _line_patterns(definition),
             names=definition.names,
+            statuses=frozenset().union(*(condition.statuses for condition in definition.conditions)),
+            sought=tuple(search.sought for _, search in definition.typed_searches),
+            has_default_until=not any(key in definition.keys for key in SUCCESS_KEYS),
+            stored=definition.add_context.stored,
+            after_job=definition.add_context.after_job,
             encoding=definition.encoding,
             reconnect=any(stage.stable_for for stage in definition.stages),
             umask=secrets.environment.umask,

@@ -35,6 +35,16 @@ class Context:
     patterns: tuple[str, ...] | None = None
     # What the conditions name besides fields, such as "text" and "tcp.closed". A costly fact is found only if named.
     names: frozenset[str] = frozenset()
+    # The HTTP statuses that the conditions name with `==` or `in`, and the texts and regexes that they search for.
+    statuses: frozenset[object] = frozenset()
+    sought: tuple[str, ...] = ()
+    # The watch gives no condition of its own.
+    has_default_until: bool = False
+    # Such a watch reports that something has happened, where any other asks whether it is so.
+    stored: bool = False
+    after_job: bool = False
+    # Why a success on an HTTP reply with these headers can't be trusted, if it can't.
+    doubt_of_headers: Callable[[Mapping[str, str]], str | None] | None = None
     # The definition's `encoding`.
     encoding: str | None = None
     # Each poll must connect anew, since a kept connection would show only one backend of a balancer.
