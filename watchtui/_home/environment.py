@@ -11,6 +11,7 @@ from dataclasses import field
 
 from watchtui._core.errors import Refusal
 from watchtui._core.immutable import immutable
+from watchtui._core.text.secret_names import secret_variables
 from watchtui._home.paths import Home, private
 
 
@@ -24,6 +25,11 @@ class Environment:
     hidden: Mapping[str, str] = field(default_factory=dict, repr=False)
     # None in a file that was written without one. Commands then have the runner's.
     umask: int | None = None
+
+    @property
+    def secrets(self) -> list[str]:
+        """All that is to be masked from the start: the typed secrets, and the variables whose names say secret."""
+        return [*self.hidden.values(), *secret_variables(self.env)]
 
     @classmethod
     def here(cls) -> "Environment":

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from watchtui._core.errors import MissingSecret, Refusal, unknown
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.literals import LITERALS
+from watchtui._core.text.secret_names import is_switch
 from watchtui._core.text.templates import render, tokens
 from watchtui._home.config import Config, SecretSource
 from watchtui._home.environment import Environment
@@ -19,6 +20,8 @@ from watchtui._system.threads import in_thread
 _COMMAND_CACHE_SECONDS = 60
 _COMMAND_SECONDS = 20
 _MAX_SECRET_BYTES = 64 * 1024
+# Unless its name says secret, a shorter `{env.NAME}` is a version or a count.
+_SHORTEST_VARIABLE = 3
 
 
 class Secrets:
@@ -26,7 +29,7 @@ class Secrets:
 
     def __init__(self, environment: Environment, config: Callable[[], Config]) -> None:
         self.environment = environment
-        self.mask = Mask(environment.hidden.values())
+        self.mask = Mask(environment.secrets)
         self._config = config
         self._from_commands: dict[str, tuple[float, str]] = {}
         self._command_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -37,8 +40,9 @@ class Secrets:
         values = dict(LITERALS)
         for token in dict.fromkeys(tokens(text)):
             if token.startswith(("env.", "secret.")):
-                values[token] = await self._value(token)
-                self.mask.add(values[token])
+                values[token] = value = await self._value(token)
+                if token.startswith("secret.") or (len(value) >= _SHORTEST_VARIABLE and not is_switch(value)):
+                    self.mask.add(value)
         return render(text, values.get)
 
     def hide(self, value: str) -> None:

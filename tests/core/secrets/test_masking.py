@@ -49,8 +49,13 @@ def test_each_of_many_secrets_is_masked():
     assert knowing(*secrets).text(" ".join([*secrets, "password-"])) == "*** " * 1001 + "password-"
 
 
-def test_values_count_from_six_characters():
-    assert knowing("12345", "abcdef").text("12345 abcdef") == "12345 ***"
+@pytest.mark.parametrize("others", [0, 500])
+@pytest.mark.parametrize("secret", ["q", "7x9", "7x9q2", "a$b"])
+def test_a_short_secret_is_masked_as_a_whole_word(secret, others):
+    mask = knowing(secret, "abcdef", *(f"{number:03}" for number in range(others)))
+    apart = ["pin {}.", "mysql -p{} shop", "\x1b[1;31m{}\x1b[0m", '"one\\n{}"', "my%20{}"]
+    assert [mask.text(text.format(secret)) for text in apart] == [text.format("***") for text in apart]
+    assert mask.text(f"x{secret} {secret}x xabcdefx") == f"x{secret} {secret}x x***x"
 
 
 def test_secrets_that_overlap_leave_nothing_of_either():

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import absent, mapping, refuse_curly_quotes, text, under
 from watchtui._core.text.lazy_regex import lazy_regex
+from watchtui._core.text.secret_names import names_ordinary_key, names_secret
 from watchtui._core.text.slots import NAME, VARIABLE
 
 MAX_VALUE_LENGTH = 10_000
@@ -25,12 +26,12 @@ _TEMPLATE_TOKENS = frozenset(
         "reason",
     )
 )
-_SECRET_NAME = lazy_regex(r"(?i:passw(or)?d|passphrase|token|secret|keys?(?![a-z]))|[kK]ey(?=[A-Z])")
+_SECRET_NAME = lazy_regex(r"(?i:passw(or)?d|passphrase|token(?!s|iz)|secret|keys?(?![a-z]))|[kK]ey(?=[A-Z])")
 _CONTROL = lazy_regex(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def is_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return (names_secret(name) or bool(_SECRET_NAME.search(name))) and not names_ordinary_key(name)
 
 
 def variable_name(name: str) -> str:

@@ -2,30 +2,38 @@
 
 import base64
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
+from numbers import Number
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from watchtui._core.errors import Refusal
-from watchtui._core.secrets.secret_search import SecretSearch, Span, credentials_in, replace_spans
+from watchtui._core.secrets.places import Span, credentials_in, echoed_in, in_fields, in_query, is_secret_header
+from watchtui._core.secrets.secret_search import SHORT, SecretSearch, replace_spans
 from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.printable import cut
-from watchtui._core.text.templates import map_text, references, render, tokens
+from watchtui._core.text.secret_names import holds_secret, is_switch, secret_variables
+from watchtui._core.text.templates import TOKEN, map_text, references, render, tokens
 from watchtui._core.text.values import spell
 
+if TYPE_CHECKING:
+    from watchtui._core.secrets.commands import TypedSecret
+
 MASKED = "***"
-# Masking shorter values would hide ordinary text too.
-_SHORTEST = 6
-_SHORTEST_TYPED = 4
 _MAX_IN_ONE_TEXT = 100
+# A smaller number may equal a secret by chance.
+_SHORTEST_NUMBER = 4
+
+# Under these keys, at any depth, stands shell text or an argv list.
+_COMMAND_KEYS = ("exec", "serve", "stream", "command", "run")
+# Under these, the name of a field says whether its value is a secret.
+_FIELD_KEYS = ("body", "parameters")
 
 _AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
-_SECRET_HEADER = lazy_regex(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
-_SCHEME = lazy_regex(r"[A-Za-z-]{1,20} +(?=\S+\Z)")
+_SCHEME = lazy_regex(r"(?:(?:bearer|basic|token) +(?=\S+\Z)|[A-Z-]{1,20} +(?=\S{6,}\Z))", re.IGNORECASE)
 _SHELL_VARIABLE = lazy_regex(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
-_SECRET_VARIABLE = lazy_regex(r"(token|secret|passw(or)?d|(api|access|secret)_?key)\Z", re.IGNORECASE)
-_HIDDEN_TOKEN = lazy_regex(r"(\{hidden\.[0-9]+\})")
 _SURROGATE = lazy_regex("[\ud800-\udfff]")
 
 
@@ -36,22 +44,30 @@ class Mask:
         self._known = SecretSearch()
         for value in typed:
             # A target may echo a URL's password decoded, or a header's credentials without their scheme.
-            self.add(value, _SHORTEST_TYPED)
-            self.add(unquote(value), _SHORTEST_TYPED)
-            if scheme := _SCHEME.match(value):
+            self.add(value)
+            self.add(unquote(value))
+            if " " in value and (scheme := _SCHEME.match(value)):
                 self.add(value := value[scheme.end() :])
             with suppress(ValueError):  # unless it is a Basic login
                 self.add(base64.b64decode(value, validate=True).decode().partition(":")[2])
 
-    def add(self, value: str, shortest: int = _SHORTEST) -> None:
-        value = _SURROGATE.sub("\ufffd", value.strip())
-        if len(value) < shortest or value in self._known:
+    def add(self, value: str) -> None:
+        value = value.strip() if value.isascii() else _SURROGATE.sub("\ufffd", value.strip())
+        if not value or value in self._known:
             return
-        lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _SHORTEST)
-        # Many servers read a header's bytes as Latin-1.
+        lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= SHORT)
+        # Many servers read a header's bytes as Latin-1, and a watch's name has its command on one line.
         octets = value.encode()
-        for spelling in (value, octets.decode("latin-1"), base64.b64encode(octets).decode().rstrip("="), *lines):
+        encoded = base64.b64encode(octets).decode().rstrip("=")
+        for spelling in (value, octets.decode("latin-1"), encoded, " ".join(value.split()), *lines):
             self._known.add(spelling)
+
+    def quoting(self, text: str) -> str:
+        """For a message that may quote what was typed before any of it was understood, such as a usage error."""
+        from watchtui._core.secrets.commands import in_script
+
+        typed = ((each.start, each.end) for each in in_script(text, prose=True) if not each.computed)
+        return self._masked(text, len(text), [*in_query(text), *typed])
 
     def text(self, text: str) -> str:
         """Masked, and free of the lone surrogates that no database or terminal accepts."""
@@ -63,10 +79,10 @@ class Mask:
         masked = self._masked(text[: length + 2 * reach], length + reach)
         return cut(masked + "…" if len(text) > length + reach else masked, length)
 
-    def _masked(self, text: str, upto: int) -> str:
+    def _masked(self, text: str, upto: int, also: Iterable[Span] = ()) -> str:
         if not text.isascii():
             text = _SURROGATE.sub("\ufffd", text)
-        spans = [*self._known.spans(text), *credentials_in(text)]
+        spans = [*self._known.spans(text), *credentials_in(text), *echoed_in(text), *also]
         return replace_spans(text, spans, lambda _: MASKED, upto) if spans else text[:upto]
 
     def value(self, value: object) -> object:
@@ -97,29 +113,20 @@ class TypedSecrets:
     """Secrets that were typed into definitions. Each is swapped for a `{hidden.N}` before a definition is stored."""
 
     def __init__(self, values: Mapping[str, str] | None = None, env: Mapping[str, str] | None = None) -> None:
-        """The variables of `env` that a definition names are kept too, so that a new runner masks them at once."""
+        """A secret of `env` counts as typed where it stands in a definition, as it does when a shell has put it in."""
         self.values = dict(values or {})
         self._env = env or {}
+        # Tokens in the data whose secrets were not kept. None of them may come to stand for another secret.
+        self._taken: set[str] = set()
+
+    def mask(self) -> Mask:
+        """For all that has been noticed, and the environment's secrets."""
+        return Mask([*self.values.values(), *secret_variables(self._env)])
 
     def notice(self, data: object) -> None:
-        """Note the secrets in the data: URL passwords, credentials in headers, and variables."""
-        if isinstance(data, Mapping):
-            for key, value in data.items():
-                for name, header in value.items() if key.lower() == "headers" and isinstance(value, Mapping) else ():
-                    self._notice_header(name.strip(), spell(header).strip())
-                self.notice(value)
-        elif isinstance(data, list | tuple):
-            for item in data:
-                self.notice(item)
-        elif isinstance(data, str):
-            typed = dict.fromkeys(data[start:end] for start, end in self._typed_in(data))
-            if len(typed) > _MAX_IN_ONE_TEXT:  # each one costs a search of the text
-                raise Refusal(f"one value holds more passwords than the limit of {_MAX_IN_ONE_TEXT}")
-            for secret in typed:
-                self.token_for(secret)
-            for name in self._variables_in(data):
-                if len(self._env.get(name, "")) >= _SHORTEST:
-                    self.token_for(self._env[name])
+        """Note the secrets in the data: in URLs, headers, bodies and commands, and the variables that stand for one."""
+        self._taken.update(references(data))
+        self._walk(data, self._noticed)
 
     def conceal(self, data: object, known: Iterable[str] = ()) -> object:
         """Swap out the data's own secrets, those noticed before and the `known` ones, wherever they stand."""
@@ -127,62 +134,100 @@ class TypedSecrets:
         for secret in known:
             self.token_for(secret)
         self.notice(data)
-        return self._concealed(data, known) if self.values else data
+        if not self._search.longest and not self.values:
+            return data
+
+        def concealed(node: object, spans: list[Span]) -> object:
+            if isinstance(node, str) or spans:
+                return self._concealed(spell(node), spans)
+            # A number comes back as text, so it is swapped only where it is surely the secret.
+            surely = isinstance(node, Number) and spell(node) in known and len(spell(node)) >= _SHORTEST_NUMBER
+            return self.token_for(spell(node)) if surely else node
+
+        return self._walk(data, concealed)
 
     def reveal(self, data: object) -> object:
         return map_text(data, lambda text: render(text, self.values.get)) if self.values else data
 
-    def _notice_header(self, name: str, value: str) -> None:
-        shortest = 1 if _AUTHORIZATION.fullmatch(name) else _SHORTEST
-        if _SECRET_HEADER.search(name) and len(value) >= shortest and value != "null" and not references(value):
-            self.token_for(value)
-            if (scheme := _SCHEME.match(value)) and len(credentials := value[scheme.end() :]) >= _SHORTEST:
-                self._search.add(credentials)
-
-    def _typed_in(self, text: str) -> Iterable[Span]:
-        for start, end in credentials_in(text):
-            variable = _SHELL_VARIABLE.fullmatch(text, start, end)
-            if not (references(text[start:end]) or (variable and variable[1] in self._env)):
-                yield start, end
-
-    def _variables_in(self, text: str) -> Iterable[str]:
-        yield from (token.removeprefix("env.") for token in tokens(text) if token.startswith("env."))
-        if "$" in text:
-            yield from filter(_SECRET_VARIABLE.search, _SHELL_VARIABLE.findall(text))
-        for start, end in credentials_in(text):
-            yield from _SHELL_VARIABLE.findall(text, start, end)
-
-    def _concealed(self, node: object, known: set[str], headers: bool = False) -> object:
-        if isinstance(node, Mapping):
-            return {
-                key: self.token_for(spell(value).strip())
-                if headers and spell(value).strip() in self._tokens
-                else self._concealed(value, known, key.lower() == "headers")
-                for key, value in node.items()
-            }
-        if isinstance(node, list | tuple):
-            return [self._concealed(item, known) for item in node]
-        if isinstance(node, str):
-            return self.token_for(node) if node in self._tokens else self._concealed_text(node)
-        # A number comes back as text, so it is swapped only where it is surely the secret.
-        return self.token_for(spell(node)) if spell(node) in known and len(spell(node)) >= _SHORTEST_TYPED else node
-
-    def _concealed_text(self, text: str) -> str:
-        parts = _HIDDEN_TOKEN.split(text)
-        parts[::2] = [
-            replace_spans(part, [*self._typed_in(part), *self._search.spans(part)], self.token_for, len(part))
-            for part in parts[::2]
-        ]
-        return "".join(parts)
-
     def token_for(self, secret: str) -> str:
         """Note a secret, and give the token that stands for it."""
         if secret not in self._tokens:
-            self._tokens[secret] = token = f"hidden.{len(self.values) + 1}"
-            self.values[token] = str(secret)
-            if len(secret) >= _SHORTEST:
-                self._search.add(secret)
+            number = len(self.values) + 1
+            while (token := f"hidden.{number}") in self.values or token in self._taken:
+                number += 1
+            self._search_for(self._search, secret)
+            self._tokens[secret], self.values[token] = token, str(secret)
         return f"{{{self._tokens[secret]}}}"
+
+    def _walk(
+        self, node: object, change: Callable[[object, list[Span]], object], name: str = "", section: str = ""
+    ) -> object:
+        """A copy in which each value is changed, given its secrets. `section` is `headers` or one of _FIELD_KEYS."""
+        key = name.strip().lower()
+        if isinstance(node, Mapping):
+            section = section or (key if key in ("headers", *_FIELD_KEYS) else "")
+            return {each: self._walk(item, change, str(each), section) for each, item in node.items()}
+        if isinstance(node, list | tuple):
+            if key not in _COMMAND_KEYS or any(isinstance(item, Mapping | list) for item in node):
+                return [self._walk(item, change, name, section) for item in node]
+            from watchtui._core.secrets.commands import in_argv
+
+            found = zip(node, in_argv([spell(item) for item in node]), strict=True)
+            return [change(item, self._in_command(spell(item), secrets)) for item, secrets in found]
+        if section == "headers" and is_secret_header(key, value := spell(node).strip()) and not references(value):
+            return change(value, self._typed(value, [(0, len(value))]))
+        if not isinstance(node, str):
+            return change(node, [])
+        if key in _COMMAND_KEYS:
+            from watchtui._core.secrets.commands import in_script
+
+            return change(node, self._in_command(node, in_script(node)))
+        spans = [*credentials_in(node), *in_query(node), *(in_fields(node) if key == "body" else ())]
+        return change(node, self._typed(node, [(0, len(node))] if section and holds_secret(name, node) else spans))
+
+    def _in_command(self, text: str, secrets: Iterable["TypedSecret"]) -> list[Span]:
+        spans = [span for span in credentials_in(text) if not text.startswith(("$(", "${", "`"), span[0])]
+        for secret in secrets:
+            self._note_variables(secret.value)
+            if not secret.computed and self._typed(secret.value, [(0, len(secret.value))]):
+                spans.append((secret.start, secret.end))
+                self.token_for(secret.value)  # the program may print it, which is without the shell's escapes
+        return self._typed(text, spans)
+
+    def _typed(self, text: str, spans: Iterable[Span]) -> list[Span]:
+        """Those that hold a secret itself, and not the name of one."""
+        typed = []
+        for start, end in spans:
+            self._note_variables(value := text[start:end])
+            variable = _SHELL_VARIABLE.fullmatch(value)
+            if not (references(value) or TOKEN.fullmatch(value) or (variable and variable[1] in self._env)):
+                typed.append((start, end))
+        return typed
+
+    def _note_variables(self, secret: str) -> None:
+        """A variable that stands in a secret's place is one, whatever its name."""
+        if (variable := _SHELL_VARIABLE.fullmatch(secret)) and not is_switch(value := self._env.get(variable[1], "")):
+            self.token_for(value)
+
+    def _noticed(self, node: object, spans: list[Span]) -> object:
+        text = spell(node) if spans or isinstance(node, str) else ""
+        typed = dict.fromkeys(text[start:end] for start, end in spans)
+        if len(typed) > _MAX_IN_ONE_TEXT:  # each one costs a search of the text
+            raise Refusal(f"one value holds more passwords than the limit of {_MAX_IN_ONE_TEXT}")
+        for secret in typed:
+            self.token_for(secret)
+        for token in tokens(text):  # kept, so that a new runner masks it before it has filled it in
+            if token.startswith("env.") and len(value := self._env.get(token.removeprefix("env."), "")) >= SHORT:
+                self.token_for(value)
+        return node
+
+    def _concealed(self, text: str, spans: list[Span]) -> str:
+        """Tokens stay whole, also where the password is `secret` or `hidden`."""
+        if not (spans := [*spans, *self._search.spans(text)]):
+            return text
+        kept = {at for token in TOKEN.finditer(text) if references(token[0]) for at in range(*token.span())}
+        clear = (span for span in spans if not kept or kept.isdisjoint(range(*span)))
+        return replace_spans(text, clear, self.token_for, len(text))
 
     @cached_property
     def _tokens(self) -> dict[str, str]:
@@ -191,7 +236,13 @@ class TypedSecrets:
     @cached_property
     def _search(self) -> SecretSearch:
         search = SecretSearch()
-        for value in self.values.values():
-            if len(value) >= _SHORTEST:
-                search.add(value)
+        for value in (*self.values.values(), *secret_variables(self._env)):
+            self._search_for(search, value)
         return search
+
+    @staticmethod
+    def _search_for(search: SecretSearch, secret: str) -> None:
+        if secret:
+            search.add(secret)
+        if " " in secret and (scheme := _SCHEME.match(secret)):
+            search.add(secret[scheme.end() :])

@@ -1,28 +1,20 @@
-"""Finding secrets in text: known ones however they are escaped, and others by where they stand."""
+"""Finding known secrets in text, however they are escaped."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
-from watchtui._core.kinds.connection_string import passwords_in
+from watchtui._core.secrets.places import Span
 from watchtui._core.text.lazy_regex import lazy_regex
 
-Span = tuple[int, int]
+# A secret that is shorter is found only as a whole word, since it is a part of too many others.
+SHORT = 6
 
-# In each of these, the group that matched is the secret.
-_IN_URL = lazy_regex(
-    r"""://(?: [^/\s:"\\]{0,256}+ : (?![0-9]+[?\#]) ([^/\s"\\]+) @
-             | ([\w-]{20,}+) :? @ )  # a long name on its own is a token""",
-    re.VERBOSE,
-)
-# Where the URL is the whole text, its password may hold spaces and quotes too.
-_IN_WHOLE_URL = lazy_regex(r"\s*https?://[^/\s:]*:(?![0-9]+(?:[?#]|\s))([^/\r\n]+)@[^/\s\"]*(?:/\S*)?\s*\Z", re.I)
-_IN_AUTHORIZATION = lazy_regex(
-    r"""authorization [\\"']{0,4} [ ]?[:=][ ]{0,4} [\\"'\[]{0,4}
-        (?: (?:bearer|basic|token) [ ]++ ([^\s"'\\]+)
-          | (?:[a-z-]{1,20} [ ])? (?=[^\s"'\\]{0,64}[0-9]) ([^\s"'\\]{8,}) )  # with no digit, it is likely prose""",
-    re.VERBOSE | re.IGNORECASE,
+# What may stand before a word: no letter, or one that ends an escape, a colour code or an option such as -p.
+_WORD_START = lazy_regex(
+    r"(?<!\w)|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4})|(?<=[\s'\"]-[A-Za-z])"
+    r"|(?<=\x1b\[[mK])|(?<=[\[;][0-9]m)|(?<=[\[;][0-9]{2}m)"
 )
 _LETTERS = lazy_regex("[A-Za-z0-9]+")
 _BACKSLASHES = r"(?:\\|%(?:25)?5[Cc]){0,32}"
@@ -31,7 +23,7 @@ _OTHER_SPELLINGS = {
     "<": "&lt;",
     ">": "&gt;",
     '"': "&quot;",
-    "'": "&apos;",
+    "'": r"""&apos;|'\\?"'\\?"'|'\\+''""",
     " ": r"\+|%2b",
     "\n": "n",
     "\r": "r",
@@ -40,16 +32,6 @@ _OTHER_SPELLINGS = {
 _FRAGMENT_LENGTH = 4
 # With more fragments than this, it is quicker to take the text apart than to search it for each.
 _FEW_FRAGMENTS = 200
-
-
-def credentials_in(text: str) -> Iterator[Span]:
-    """The passwords of URLs and connection strings, and what follows `Authorization:`."""
-    found: list[re.Match[str] | None] = []
-    if "@" in text:
-        found += [*_IN_URL.finditer(text), _IN_WHOLE_URL.match(text)]
-    if "uthorization" in text or "UTHORIZATION" in text:
-        found += _IN_AUTHORIZATION.finditer(text)
-    return chain((match.span(match.lastindex or 0) for match in found if match), passwords_in(text))
 
 
 def replace_spans(text: str, spans: Iterable[Span], change: Callable[[str], str], upto: int) -> str:
@@ -81,9 +63,8 @@ class SecretSearch:
 
     def add(self, value: str) -> None:
         if value not in self._known:
-            rarest = min(
-                _fragments(value[-200:]), key=lambda fragment: len(self._by_fragment.get(fragment, ())), default=""
-            )
+            whole = value if _LETTERS.fullmatch(value) else ""
+            rarest = min(_fragments(value[-200:]), key=lambda each: len(self._by_fragment.get(each, ())), default=whole)
             self._by_fragment.setdefault(rarest, []).append(_Secret(value))
             self._known.add(value)
             self.longest = max(self.longest, len(value))
@@ -91,11 +72,11 @@ class SecretSearch:
     def spans(self, text: str) -> Iterator[Span]:
         fragments: Iterable[str]
         if len(self._by_fragment) <= _FEW_FRAGMENTS:
-            fragments = [
-                fragment for fragment in list(self._by_fragment) if fragment in text
-            ]  # a copy, as another thread may add one
+            # A copy, as another thread may add one.
+            fragments = [fragment for fragment in list(self._by_fragment) if fragment in text]
         else:
-            fragments = {fragment for fragment in chain([""], _fragments(text)) if fragment in self._by_fragment}
+            endings = (run[-length:] for run in set(_LETTERS.findall(text)) for length in range(1, _FRAGMENT_LENGTH))
+            fragments = {each for each in chain([""], _fragments(text), endings) if each in self._by_fragment}
         for secret in (secret for fragment in fragments for secret in self._by_fragment[fragment]):
             yield from secret.spans(text)
 
@@ -113,12 +94,18 @@ class _Secret:
         self._letters = max(_LETTERS.findall(value), key=len, default="")
 
     def spans(self, text: str) -> Iterable[Span]:
-        return (match.span() for match in self._pattern.finditer(text)) if self._letters in text else ()
+        if self._letters not in text:
+            return ()
+        spans = (match.span() for match in self._pattern.finditer(text))
+        if len(self._value) >= SHORT or not self._value[0].isalnum():
+            return spans
+        return (span for span in spans if _WORD_START.match(text, span[0]))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         escaped = re.sub("[^A-Za-z0-9]", lambda found: _any_spelling(found[0]), self._value)
-        return re.compile(f"{escaped}|{re.escape(self._value)}")
+        word_end = r"(?!\w)" if len(self._value) < SHORT and self._value[-1].isalnum() else ""
+        return re.compile(f"(?:{escaped}|{re.escape(self._value)}){word_end}")
 
 
 def _any_spelling(character: str) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from watchtui._core.secrets.secret_search import credentials_in, replace_spans
+from watchtui._core.secrets.places import credentials_in, in_query
+from watchtui._core.secrets.secret_search import replace_spans
 from watchtui._core.text.templates import map_text, references, render, tokens
 
 # Any other header may be a credential, whatever its name.
@@ -24,7 +25,7 @@ class PastedSecrets:
         self.values: dict[str, str] = {}
 
     def hide_url(self, url: str) -> str:
-        return replace_spans(url, credentials_in(url), self._token_for, len(url))
+        return replace_spans(url, [*credentials_in(url), *in_query(url)], self._token_for, len(url))
 
     def hide_headers(self, headers: Mapping[str, str], shown_url: str) -> list[str]:
         """The lines of the Headers field. A value that is a part of the URL is no secret."""
