@@ -12,7 +12,7 @@ from watchtui._core.verdicts.scopes import scopes_of
 __all__ = ["Judgement", "Outcome", "judge", "refusing_status"]
 
 
-def judge(definition: Definition, memory: Memory, reading: Reading, now: float) -> Judgement:
+def judge(definition: Definition, memory: Memory, reading: Reading, now: float, last: str | None = None) -> Judgement:
     tracked = {key: TrackedValue(*seen) for key, seen in memory.trail.items()}
     passed = LinesPassed(*memory.lines_passed)
     found = Judgement(memory.stage, memory.holding_since, tracked, Scope(None, reachable=None), passed)
