@@ -21,6 +21,9 @@ class LinesPassed(NamedTuple):
     # The line that last completed a stage, and the first of the stages that it completed.
     used: int | None = None
     used_from: int = 0
+    # Of the text that completed the stage.
+    used_length: int = 0
+    used_digest: int = 0
 
 
 @immutable()

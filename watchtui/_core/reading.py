@@ -49,6 +49,8 @@ class Decoding(NamedTuple):
     replaced: bool = False
     # The name of a UTF-16 or UTF-32 encoding that was chosen without a byte-order mark.
     guessed: str | None = None
+    # Lines hold zero bytes, as UTF-16 does, yet were read as UTF-8.
+    unmarked: bool = False
 
 
 class RunState(Enum):
@@ -89,6 +91,13 @@ class Reading:
 
     # None if the target is unreadable, or its content was not needed.
     text: str | None = None
+    # Where `text` is JSON that watchtui wrote, as for rows: its values, one to a line. Searches and captures see this
+    # in its place, and fields still come from `text`. It is needed only if "text" is among the definition's names.
+    searched: str | None = None
+    # If set, the text may hold secrets: only the fields that the watch reads are kept, and these further dotted paths.
+    keep: tuple[str, ...] | None = None
+    # The target was not asked, since nothing is known to have changed since it last was. No verdict may rest on it.
+    cached: bool = False
     # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
     facts: Mapping[str, object] = field(default_factory=dict)
     failure: Failure | None = None
@@ -97,8 +106,14 @@ class Reading:
     # The server counts requests against a rate limit.
     has_quota: bool = False
     # A log gives these in place of `text`: (how many lines have been read with this one, the line), each judged by
-    # itself. When nothing is new it gives its last line again, under the same number.
+    # itself. When nothing is new it gives its last line again, under the same number. So is each redraw of a line.
     lines: Sequence[tuple[int, str]] | None = None
+    # A last line that has no line break yet. It is only tried for failure, before a success.
+    unfinished_line: tuple[int, str] | None = None
+    # The number of the latest line that was too long to hold whole, and is given in overlapping pieces.
+    long_line: int | None = None
+    # When the output of a log, stream or job last grew, which may be before the watch began. None if it is not known.
+    printed_at: float | None = None
     # More is waiting: read again at once, as part of the same poll.
     more: bool = False
     # Set when the cursor has moved.

@@ -20,6 +20,8 @@ ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 _SCALARS = (str, int, Decimal, float, Version)
+# These servers give 1 and 0 for true and false.
+_WITHOUT_BOOLEANS = ("mysql", "redis")
 _FALSE_WORDS = frozenset({"", "false", "0", "null", "none", "no", "off"})
 _NUMBER = lazy_regex(r"\s*+([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)\s*+")
 
@@ -94,7 +96,10 @@ def equal(left: object, right: object, run: Run) -> bool | None:
         first, second = as_version(left, run), as_version(right, run)
         return None if first is None or second is None else first == second
     if isinstance(left, bool) or isinstance(right, bool):
-        return run.scan(spell(left)).lower() == run.scan(spell(right)).lower()
+        words = [run.scan(spell(each)).lower() for each in (left, right)]
+        if run.scope.kind in _WITHOUT_BOOLEANS:
+            words = [{"1": "true", "0": "false"}.get(word, word) for word in words]
+        return words[0] == words[1]
     return as_number(left, run) == as_number(right, run)
 
 

@@ -11,6 +11,7 @@ from watchtui._core.conditions.evaluation import Evaluation, explain
 from watchtui._core.conditions.functions import Changed, Matches, Quantifier, Tracker, Unwritten
 from watchtui._core.conditions.missing_names import missing_names
 from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Path
+from watchtui._core.conditions.read_paths import FieldPath, read_paths
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.source import Source
@@ -81,6 +82,11 @@ class Condition:
         except Refusal:  # no quoted text ends in a backslash, but a regex can
             return Condition.matching(re.escape(part), kind, facts)
         return Condition.parse(f"{literal} in text", kind, facts)
+
+    @property
+    def fields(self) -> tuple[FieldPath, ...]:
+        """The paths of the reply's fields that it reads."""
+        return tuple(read_paths(self._tree))
 
     @property
     def needs_baseline(self) -> bool:

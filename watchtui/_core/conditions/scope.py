@@ -38,6 +38,7 @@ class Scope:
         "reachable",
         "rewriting",
         "search_inconclusive",
+        "searched",
         "text",
         "unsettled",
     )
@@ -53,6 +54,7 @@ class Scope:
         args: Mapping[str, object] | None = None,
         gone: bool | None = None,
         not_ready: str | None = None,
+        searched: str | None = None,
         lossy: bool = False,
         rewriting: bool = False,
         fingerprint: str | None = None,
@@ -62,6 +64,8 @@ class Scope:
         if kind == "http" and isinstance(headers := facts.get("headers"), Mapping):
             facts = {**facts, "headers": Headers(headers)}
         self.text = None if text is None or rewriting else text.removeprefix("\ufeff").strip()
+        # What conditions know as `text`.
+        self.searched = self.text if searched is None or self.text is None else searched.strip()
         self.reachable = reachable
         self.kind = kind
         self.facts = facts
@@ -124,7 +128,7 @@ class Scope:
         if name == "poll":
             return self.poll
         if name == "text":
-            return UNKNOWN if self.text is None else self.text
+            return UNKNOWN if self.searched is None else self.searched
         if name == "reachable":
             return UNKNOWN if self.reachable is None else self.reachable
         if name == "ready":

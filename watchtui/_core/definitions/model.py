@@ -96,7 +96,9 @@ class Definition:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return frozenset(name for condition in self.conditions for name in condition.names)
+        """What its conditions mention other than fields. A reader may leave out what is not among them."""
+        names = frozenset(name for condition in self.conditions for name in condition.names)
+        return names | {"text"} if self.capture else names
 
     @property
     def by_line(self) -> bool:
@@ -155,7 +157,7 @@ class Definition:
     def needs_content(self) -> bool:
         templates = [[case.text for case in self._cases()], self.on_done, self.on_fail]
         return (
-            bool(self.capture)
+            bool(self.capture or self.add_context.kept_fields)
             or any(condition.needs_content for condition in self.conditions)
             or any(token.partition(".")[0] == "poll" for token in tokens(templates))
         )

@@ -13,7 +13,6 @@ from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, Spec, describe, read_target
 from watchtui._core.kinds.command import argv
 from watchtui._core.kinds.http import HttpSpec
-from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tool import ToolSpec, tool_args, tool_name
 from watchtui._core.parsing.fields import (
     Fields,
@@ -55,15 +54,18 @@ def define(node: object, add_context: AddContext = _NO_DEFAULTS, default_timeout
     read = _ConditionReader(
         kind, add_context, fields.get("capture", _captures, {}), _meaning_of_ready(kind, target, preset)
     )
+    stages = _stages(fields, kind, read)
+    # What a preset calls failure, such as a container that has exited, is a step on the way to a removal.
+    keeps_preset_failure = _gives(own, SUCCESS_KEYS) and not any("gone" in stage.until.names for stage in stages)
     definition = Definition(
         keys=keys,
         add_context=add_context,
         name=fields.get("name", word) or describe(target),
         kind=kind,
         target=target,
-        stages=_stages(fields, kind, read),
+        stages=stages,
         fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, FAILURE_KEYS),
-        preset_fail_when=read.either(preset, FAILURE_KEYS) if _gives(own, SUCCESS_KEYS) else None,
+        preset_fail_when=read.either(preset, FAILURE_KEYS) if keeps_preset_failure else None,
         every=fields.get("every", read_every, KINDS[kind].every),
         timeout=timeout,
         max_polls=fields.get("max_polls", whole),
@@ -95,9 +97,6 @@ def define(node: object, add_context: AddContext = _NO_DEFAULTS, default_timeout
     if definition.needs_two_polls and definition.max_polls == 1:
         problem = f"a file has no fields as {definition.parse} until it has been the same on two polls; give 2 or more"
         raise own.refusal(problem, "max_polls")
-    if isinstance(target, LogSpec) and not target.begin and (definition.on_done or definition.on_fail):
-        problem = 'with an action, say "from: end" or "from: start": a line from the last run could set the action off'
-        raise own.refusal(problem, "log")
     return definition
 
 

@@ -10,7 +10,7 @@ from watchtui._core.reading import Cause, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted, spell_size
-from watchtui._core.verdicts import job_rules, oscillation
+from watchtui._core.verdicts import job_rules, oscillation, process_rules
 from watchtui._core.verdicts.explanation import reading_in_words, summary
 from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement, Outcome
@@ -31,6 +31,7 @@ def end_after_reading(
         _permanent_error(definition, watch, reading, found, before)
         or job_rules.no_exit_status(reading)
         or job_rules.command_end(definition, watch, reading, found, decided)
+        or process_rules.ended_badly(definition, reading, found)
         or _gone_for_good(watch, reading)
     )
     if end and end[0] is None and reading.doubt:
@@ -91,7 +92,7 @@ def _decided_by_condition(
         cause = f"the {source} says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
         cause += f", and nothing failed for {spell_duration(stage.stable_for)}" if stage.stable_for else ""
     elif found.line is not None:
-        cause = f"the {source} says: {watch.sees}"
+        cause = f"the {source} says: {mask.start(found.scope.text or '', 300)}"
     elif reason is None and stage.stable_for:
         cause += f" for {spell_duration(stage.stable_for)}"
     return reason, f"{cause} ({watch.error})" if watch.error and watch.error not in cause else cause
@@ -111,7 +112,8 @@ def _too_many_errors(definition: Definition, watch: Watch, reading: Reading, mem
         return Reason.DISAPPEARED, f"was there, and has been missing for {spell_duration(missing_for)}: {watch.error}"
     if definition.max_errors is None:
         lasted = now - (memory.errors_since or now)
-        given_up = memory.ever_read and memory.errors >= _REBOOT_ERRORS and lasted >= _REBOOT_SECONDS
+        has_begun = memory.ever_read or reading.command is not None  # a stream may die without a word
+        given_up = has_begun and memory.errors >= _REBOOT_ERRORS and lasted >= _REBOOT_SECONDS
     else:
         given_up = memory.errors >= definition.max_errors
     if not given_up:
@@ -137,7 +139,7 @@ def bound_reached(definition: Definition, watch: Watch, poll: Poll, now: float) 
     if not watch.memory.ever_read and not definition.waits_out_errors:
         return Reason.UNREADABLE, f"never read in {bound}: {sees}"
     stages = watch.explanation.stages
-    if watch.memory.holding_since is not None:
+    if watch.memory.holding_since is not None and watch.explanation.stable_for:
         sees += f", but not yet for {spell_duration(watch.explanation.stable_for)}"
     passed, wanted = watch.memory.lines_passed[0], definition.stages[watch.memory.stage].count
     tally = f"{passed} of {wanted} lines have passed" if passed < wanted > 1 else None

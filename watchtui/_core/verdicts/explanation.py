@@ -32,8 +32,10 @@ _SUMMARISED = (
     "command.exit_code",
     "exec.exit_code",
     "process.running",
+    "process.exit_code",
     "file.exists",
     "tls.valid",
+    "tls.cert_days",
 )
 _MAX_WARNINGS = 10
 
@@ -109,6 +111,11 @@ def with_reading(
     last, error, text = watch.last, None, found.scope.text
     if reading.failure:
         error = mask.start(reading.failure.text, 500)
+    elif text is not None and reading.keep is not None:
+        from watchtui._core.verdicts.kept_fields import kept_text
+
+        kept = kept_text(definition, found.scope, reading.keep)
+        last = recorded_text(Scope(kept, reachable=True), kept, mask)
     elif text is not None or last is None:
         last = recorded_text(found.scope, text or "", mask)
     if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
@@ -127,6 +134,8 @@ def with_reading(
         sees = summary(explanation.clauses, "fail_when", seen, true=True)
     else:
         sees = summary(explanation.clauses, "until", seen, true=found.holding_since is not None)
+    if reading.lines is not None and reading.not_ready and not found.outcome:
+        sees += f"; {mask.start(reading.not_ready, 400)}"
     return copy_with(watch, explanation=explanation, sees=sees)
 
 
@@ -149,12 +158,17 @@ def _explain_poll(
     seen = digest([watch.last, watch.error, found.stage, facts])
     staged = len(definition.stages) > 1 or definition.stages[0].name
     from_readings = _from_readings(definition, watch, reading, found, mask)
+    until, fail_when = found.until, found.fail_when
+    if reading.keep is not None:
+        from watchtui._core.verdicts.kept_fields import outlined
+
+        until, fail_when = outlined(until), outlined(fail_when)
     return Explanation(
         stages=tuple(mask.text(stage.name or stage.until.source) for stage in definition.stages) if staged else (),
         stable_for=definition.stages[found.stage].stable_for,
         clauses=(
-            *_clause_results("until", found.until, before, now, mask),
-            *_clause_results("fail_when", found.fail_when, before, now, mask),
+            *_clause_results("until", until, before, now, mask),
+            *_clause_results("fail_when", fail_when, before, now, mask),
         ),
         warnings=_warnings(definition, watch, found, from_readings, mask),
         from_readings=from_readings,
@@ -228,6 +242,6 @@ def _tail(
 ) -> tuple[tuple[int, str], ...]:
     if not reading.lines or upto is None:
         return before
-    latest = [line for line in reading.lines if line[0] <= upto][-TAIL_LINES:]
+    latest = list({number: text for number, text in reading.lines if number <= upto}.items())[-TAIL_LINES:]
     lines = dict(before) | {number: mask.start(text, 300) for number, text in latest}
     return tuple(lines.items())[-TAIL_LINES:]

@@ -58,8 +58,11 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         judged, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
         if poll.extra and is_left_to_regular_poll(end, reading):
             return copy_with(watch, memory=copy_with(watch.memory, cursor=judged.memory.cursor))
+        if reading.cached and (end or judged.memory.stage != watch.memory.stage):  # it waits for a real reading
+            memory = copy_with(watch.memory, polled_at=judged.memory.polled_at, due_at=judged.memory.due_at)
+            judged, end = copy_with(watch, memory=memory), None
         watch = judged
-        if not end and poll.counts_in_a_row:
+        if not end and poll.counts_in_a_row and not reading.cached:
             end = end_by_repetition(definition, watch, reading, now)
     unfinished = reading is not None and reading.more and end is None
     if not unfinished:
@@ -132,7 +135,7 @@ def _apply_reading(
         before, reading = with_quiet_time(before, reading, poll, now)
     if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll
         before = copy_with(before, text_digest=text_digest(definition, reading))
-    found = judge(definition, before, reading, now)
+    found = judge(definition, before, reading, now, watch.last)
     if not _is_already_explained(definition, watch, poll, reading, found):
         watch = with_reading(definition, watch, reading, found, now, mask)
     if definition.facts in _EXITING and isinstance(code := reading.facts.get("exit_code"), int):

@@ -7,6 +7,7 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.text.patterns import search
+from watchtui._core.text.printable import without_colours
 from watchtui._core.verdicts.settling import text_digest
 
 # These errors say nothing about the target, so they leave `reachable` unknown rather than false.
@@ -21,7 +22,11 @@ def scopes_of(
     args = definition.add_context.args if definition.kind == "tool" else None
     unsettled = text_digest(definition, reading) not in (None, memory.text_digest)
     for number, text, facts in _parts(reading):
-        captured = _capture(definition.capture, text.strip()) if text is not None and definition.capture else {}
+        searched = reading.searched and without_colours(reading.searched)
+        wanted = text is not None and definition.capture
+        captured = (
+            _capture(definition.capture, ((text or "") if searched is None else searched).strip()) if wanted else {}
+        )
         captures |= captured
         replaced = reading.decoding.replaced if number is None else "\ufffd" in (text or "")
         scope = Scope(
@@ -32,6 +37,7 @@ def scopes_of(
             captured=captured,
             args=args,
             gone=gone,
+            searched=searched,
             not_ready=reading.not_ready,
             lossy=replaced and not definition.encoding,
             rewriting=reading.rewriting,
@@ -59,8 +65,11 @@ def _gone(reading: Reading) -> bool | None:
 
 def _parts(reading: Reading) -> Iterator[tuple[int | None, str | None, Mapping[str, object]]]:
     if reading.failure or not reading.lines:
-        yield None, None if reading.failure else reading.text, reading.facts
-    else:
+        facts = reading.facts
+        if isinstance(stderr := facts.get("stderr"), str) and "\x1b" in stderr:
+            facts = {**facts, "stderr": without_colours(stderr).strip()}
+        yield None, None if reading.failure or reading.text is None else without_colours(reading.text), facts
+    else:  # a reader of lines has dropped the colour codes, as its filter must not see them
         for number, line in reading.lines:
             yield number, line, {**reading.facts, "lines": number}
 
