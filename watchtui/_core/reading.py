@@ -91,6 +91,9 @@ class Reading:
 
     # None if the target is unreadable, or its content was not needed.
     text: str | None = None
+    # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
+    facts: Mapping[str, object] = field(default_factory=dict)
+    failure: Failure | None = None
     # Where `text` is JSON that watchtui wrote, as for rows: its values, one to a line. Searches and captures see this
     # in its place, and fields still come from `text`. It is needed only if "text" is among the definition's names.
     searched: str | None = None
@@ -98,9 +101,6 @@ class Reading:
     keep: tuple[str, ...] | None = None
     # The target was not asked, since nothing is known to have changed since it last was. No verdict may rest on it.
     cached: bool = False
-    # The facts of the target's kind, without the prefix: {"status": 200} is `http.status`. One left out is unknown.
-    facts: Mapping[str, object] = field(default_factory=dict)
-    failure: Failure | None = None
     # The seconds to wait before the next poll, from the target's Retry-After.
     retry_after: float | None = None
     # The server counts requests against a rate limit.
