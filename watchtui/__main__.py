@@ -32,6 +32,10 @@ def _skip_teardown(exit_codes: list[int]) -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    if os.getpid() == 1:
+        from watchtui._cli.init_process import fork_worker
+
+        fork_worker()
     # A tmux status bar runs this every few seconds, so it doesn't wait for the other commands' libraries to load.
     if arguments in (["status"], ["status", "--json"]):
         from watchtui._cli.printing.status_line import report_status

@@ -25,7 +25,7 @@ from watchtui._store import schema
 from watchtui._store.database import open_database
 
 PACKAGE = Path(watchtui.__file__).parent
-FIRST_RELEASE = "cb42162"
+LAST_RELEASE = "11d1402"
 WAITING = {"file": "flag", "every": 0.1, "timeout": 120}
 # The dashboard's runner, with no screen.
 DASHBOARD = """
@@ -49,7 +49,7 @@ def other(tmp_path_factory):
 
 @pytest.fixture
 def released(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "watchtui"], cwd=PACKAGE.parent, capture_output=True)
+    archive = subprocess.run(["git", "archive", LAST_RELEASE, "watchtui"], cwd=PACKAGE.parent, capture_output=True)
     if archive.returncode:
         pytest.skip("needs the repository's history")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
@@ -130,7 +130,7 @@ def test_a_newer_install_takes_over_once_and_keeps_the_lock(program, other):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-start",)])
-def test_the_first_release_hands_over_before_it_sees_a_key_that_it_would_refuse(program, released, flags):
+def test_the_last_release_hands_over_before_it_sees_a_key_that_it_would_refuse(program, released, flags):
     old = add_from(released, program, **WAITING)
     new = program.add(*flags, **WAITING, contains="ready")
     assert program.runner() not in (old, None)
@@ -164,14 +164,14 @@ def test_an_action_that_runs_through_a_handover_gets_its_real_outcome(program, o
     assert sql("SELECT status, unseen FROM outbox JOIN watches ON watches.id = watch_id") == [(status, unseen)]
 
 
-def test_an_upgrade_lets_the_first_releases_action_finish_and_keeps_its_watches(program, released):
-    add_from(released, program, **WAITING)
+def test_an_upgrade_lets_the_last_releases_action_finish_and_keeps_its_watches(program, released):
+    old = add_from(released, program, **WAITING)
     held = "touch began; until [ -e go ]; do sleep 0.05; done"
     add_from(released, program, file=".", timeout=60, on_done={"run": ["sh", "-c", held]})
     try:
         eventually((program.folder / "began").exists)
         adding = program.start("add", "--file", "flag", "--timeout", "60")
-        eventually(lambda: lock_holder(Home.find()).install)
+        eventually(lambda: lock_holder(Home.find()).pid != old)
     finally:
         (program.folder / "go").touch()
     eventually(lambda: "added watch 3" in adding.out, 40)

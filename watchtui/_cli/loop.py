@@ -5,7 +5,8 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _RUNNING_DURING_POLLS = ("wait", "add", "exec", "check", "call")
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# While a command runs as our child, the last of these gets our signals.
+_diversions: list[Callable[[signal.Signals], None]] = []
 
 
 def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signals], bool] | None = None) -> T:
@@ -36,11 +40,13 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
         task = asyncio.current_task()
 
         def handle(number: signal.Signals) -> None:
-            if task and not (on_signal and on_signal(number)):
+            if _diversions:
+                _diversions[-1](number)
+            elif task and not (on_signal and on_signal(number)):
                 received.append(number)
                 task.cancel()
 
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in _ENDING_SIGNALS:
             if not is_ignored(number):  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(number, handle, number)
         return await work
@@ -51,6 +57,21 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
         if not received:
             raise
         sys.exit(128 + received[0])
+
+
+@contextmanager
+def diverted_signals(numbers: Iterable[signal.Signals], handler: Callable[[signal.Signals], None]) -> Iterator[None]:
+    """Inside `run_async`, these signals go to `handler` for a while, and no longer cancel the work."""
+    loop, others = asyncio.get_running_loop(), set(numbers).difference(_ENDING_SIGNALS)
+    for number in others:
+        loop.add_signal_handler(number, handler, number)
+    _diversions.append(handler)
+    try:
+        yield
+    finally:
+        _diversions.pop()
+        for number in others:
+            loop.remove_signal_handler(number)
 
 
 def _hide_arguments() -> None:

@@ -6,6 +6,7 @@ import sys
 import time
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -127,6 +128,7 @@ def main(arguments: list[str]) -> int:
 
 def _refuse(error: WatchtuiError, arguments: list[str]) -> int:
     complain(str(error))
+    arguments = list(takewhile("--".__ne__, arguments))
     by_id = any(argument.partition("=")[0] == "--id" for argument in arguments)
     about_a_definition = arguments[:1] and arguments[0] in _TAKE_DEFINITIONS and not by_id
     if isinstance(error, Refusal) and about_a_definition and "--json" in arguments:

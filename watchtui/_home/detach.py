@@ -7,6 +7,7 @@ import time
 from watchtui._home.lock import RunnerLock, has_active_runner, runner_pid
 from watchtui._home.paths import Home
 
+RUNNER_COMMAND = (sys.executable, "-P", "-m", "watchtui", "run", "--until-idle")
 _START_SECONDS = 3
 
 
@@ -44,7 +45,7 @@ def start_runner(home: Home, locked_descriptor: int | None = None) -> None:
     import subprocess
 
     # The shell's `&` leaves the runner to init: it is no child of ours, to be waited for or killed with us.
-    command = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "watchtui", "run", "--until-idle"]
+    command = ["/bin/sh", "-c", '"$@" &', "sh", *RUNNER_COMMAND]
     passed = [] if locked_descriptor is None else [locked_descriptor]
     subprocess.run(
         command + [f"--lock-descriptor={descriptor}" for descriptor in passed],

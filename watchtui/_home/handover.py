@@ -1,8 +1,8 @@
 """Taking the runner's lock from a runner whose install is gone, or is older than this one.
 
 Every release's runner winds down when the lock's file is no longer the one that it locked: it stores the verdicts that
-it has seen, settles the messages on their way, and lets go. So putting a new, locked file in that place asks even the
-first release to hand over. It needs no signal, which would close a dashboard, and the lock is never free meanwhile.
+it has seen, settles the messages on their way, and lets go. So putting a new, locked file in that place asks it to hand
+over. That needs no signal, which would close a dashboard, and the lock is never free meanwhile.
 """
 
 import fcntl
@@ -28,7 +28,7 @@ def must_give_way(holder: Holder) -> bool:
     """Whether the holder is outdated. Installs are strictly ranked, so two never take the lock back and forth."""
     if holder.pid == os.getpid() or THIS_INSTALL.changed():
         return False
-    if holder.install is None or holder.trouble == OUTDATED:
+    if holder.trouble == OUTDATED:
         return True
     try:
         theirs = Install(*json.loads(holder.install)[: len(Install._fields)])

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import watchtui
 
 # Raise this whenever a stored watch may hold something that the runners so far would refuse or misread.
-# The first release wrote none into the lock.
-_GENERATION = 3
+_GENERATION = 4
 
 OUTDATED = "its install was removed or replaced; the next `watchtui add`, `run` or dashboard takes over"
 

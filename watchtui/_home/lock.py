@@ -12,9 +12,10 @@ from watchtui._system.pids import pid_exists
 
 # The file holds the pid and the role, and then room for a note, allocated early so that a full disk can be reported.
 _NAME_BYTES, _NOTE_BYTES = 32, 992
-_LEAVING = b" leaving"
-# After those come a line of earlier holders' pids and a line about the install. The first release writes neither and
-# leaves another's standing, so they count only if the role is followed by this mark.
+# Either of these may end the name.
+_LEAVING, _STOPPED = b" leaving", b" stopped"
+# After the note come a line of earlier holders' pids and a line about the install. A mark after the role says so: a
+# runner of generation 3 would take the lock from a holder that lacks it.
 _EXTRA_MARK, _MAX_BYTES = b"+", 16 * 1024
 
 
@@ -27,8 +28,8 @@ class Holder(NamedTuple):
     trouble: str = ""
     # It was asked to stop, and takes on nothing new.
     leaving: bool = False
-    # Its `Install` in JSON, or None if it is of the first release.
-    install: bytes | None = None
+    # Its `Install` in JSON.
+    install: bytes = b""
 
 
 class RunnerLock:
@@ -135,6 +136,19 @@ def has_active_runner(home: Home) -> bool:
     return bool((holder := lock_holder(home)) and not holder.leaving)
 
 
+def mark_stopped(home: Home) -> None:
+    """Keep a runner that has died from coming back. Does nothing if the lock is held; its next holder undoes it."""
+    with suppress(FileNotFoundError, NotADirectoryError, BlockingIOError), open(home.lock, "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        os.pwrite(file.fileno(), _STOPPED, _NAME_BYTES - len(_STOPPED))
+
+
+def was_stopped(home: Home) -> bool:
+    with suppress(OSError), open(home.lock, "rb") as file:
+        return file.read(_NAME_BYTES).endswith(_STOPPED)
+    return False
+
+
 def lock_holder(home: Home) -> Holder | None:
     try:
         descriptor = os.open(home.lock, os.O_RDONLY)
@@ -149,7 +163,7 @@ def lock_holder(home: Home) -> Holder | None:
             name, more = written[:_NAME_BYTES].split(), written[_NAME_BYTES + _NOTE_BYTES :]
             note = written[_NAME_BYTES : _NAME_BYTES + _NOTE_BYTES].decode(errors="replace").strip()
             if name and name[0].isdigit():
-                install = more.partition(b"\n")[2].partition(b"\n")[0] if _EXTRA_MARK in name else None
+                install = more.partition(b"\n")[2].partition(b"\n")[0]
                 holder = Holder(int(name[0]), b"dashboard" in name, note, _LEAVING.strip() in name, install)
                 if pid_exists(holder.pid):
                     break

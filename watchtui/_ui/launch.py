@@ -4,12 +4,13 @@ import asyncio
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from watchtui._core.errors import Refusal
 from watchtui._core.text.plurals import counted
 from watchtui._home.config import load_config
 from watchtui._home.detach import start_runner
+from watchtui._home.keeper import kept_running
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 from watchtui._store.format import StoreError
@@ -29,7 +30,7 @@ def run_dashboard(home: Home, *, hand_over: bool = True) -> int:
             "the dashboard needs a terminal; over ssh use `ssh -t`, and in a script use `watchtui list` or `wait`"
         )
     runner = RunnerLink(home, hand_over=hand_over)
-    with ShutdownSignals(runner) as signals:
+    with kept_running(home) if hand_over else nullcontext(), ShutdownSignals(runner) as signals:
         crash = asyncio.run(_show(home, runner, signals))
         signals.screen_closed()
         if signals.signal:

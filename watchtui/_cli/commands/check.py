@@ -64,7 +64,7 @@ async def _tried(admitted: Admitted, batch: Batch, home: Home, room: asyncio.Sem
     if admitted.members:
         members = await asyncio.gather(*(_tried(member, batch, home, room) for member in admitted.members))
         return new_group(admitted.definition, members, time.time(), own_mask(admitted, batch.environment))
-    if admitted.definition.kind == "exec":
+    if admitted.definition.kind in ("exec", "serve"):
         return begin(admitted.definition, time.time(), own_mask(admitted, batch.environment))
     async with room:
         return (await poll_once(admitted, batch, home))[0]

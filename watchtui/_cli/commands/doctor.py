@@ -1,6 +1,7 @@
 """`watchtui doctor`"""
 
 import os
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from watchtui._cli.printing.output import emit, say
 from watchtui._control.waiting import trouble_of
 from watchtui._core.errors import WatchtuiError, unknown
 from watchtui._home.config import Config, load_config
+from watchtui._home.deaths import recent_deaths
 from watchtui._home.environment import Environment
 from watchtui._home.lock import lock_holder
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
+from watchtui._home.service import UserService, lingers
 from watchtui._store.sync_reads import Counts, check_integrity, read_counts
 
 
@@ -39,7 +42,7 @@ def command(as_json: bool) -> int:
       watchtui doctor
     """
     home = Home.find()
-    findings = [*_folders(home), *_database(home), *_connectors(home)]
+    findings = [*_folders(home), *_database(home), _service(home), *_connectors(home)]
     try:
         config = load_config(home)
     except WatchtuiError as error:
@@ -87,6 +90,8 @@ def _database(home: Home) -> Iterator[Finding]:
     except OSError as error:
         yield Finding("runner", f"can't read {home.lock}: {error.strerror}", ok=False)
         return
+    if warning := recent_deaths(home, time.time()).warning:
+        yield Finding("runner", f"{warning}; {home.log} or the kernel's log (`dmesg`) may say why", ok=False)
     if holder and (trouble := trouble_of(holder)):
         yield Finding("runner", trouble, ok=False)
     elif holder:
@@ -97,6 +102,16 @@ def _database(home: Home) -> Iterator[Finding]:
         )
     else:
         yield Finding("runner", "none, and none is needed")
+
+
+def _service(home: Home) -> Finding:
+    service = UserService(home)
+    if not os.path.exists(service.path):
+        return Finding("service", "none, so nothing resumes the watches after a reboot; see `watchtui service install`")
+    if problem := service.problem():
+        return Finding("service", f"{service.path} {problem}; run `watchtui service install` again", ok=False)
+    at_login = f" (it starts only when you log in; `sudo loginctl enable-linger {os.getuid()}` mends that)"
+    return Finding("service", service.path + ("" if lingers() else at_login))
 
 
 def _connectors(home: Home) -> Iterator[Finding]:

@@ -9,7 +9,6 @@ import click
 from watchtui._cli.loop import with_database
 from watchtui._cli.printing.output import note, say
 from watchtui._cli.printing.streams import stdout_failed
-from watchtui._control.job_output import JobOutput
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.text.printable import printable
@@ -17,6 +16,7 @@ from watchtui._core.watch import Watch
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.jobs import folder_of
+from watchtui._targets.supervised.job_output import JobOutput
 
 _FOLLOW_SECONDS = 0.1
 

@@ -8,7 +8,7 @@ import click
 
 from watchtui._cli.printing.output import complain, note, say
 from watchtui._core.errors import WatchtuiError
-from watchtui._home.lock import lock_holder, runner_pid
+from watchtui._home.lock import lock_holder, mark_stopped, runner_pid
 from watchtui._home.paths import Home
 from watchtui._store.sync_reads import read_counts
 
@@ -26,6 +26,7 @@ def command() -> int:
       watchtui stop
     """
     home = Home.find()
+    mark_stopped(home)
     if not (holder := lock_holder(home)):
         say("no runner is running")
         return 0
@@ -40,6 +41,7 @@ def command() -> int:
         if now.trouble and now.trouble != told:
             complain(f"the runner will stop once it has stored what it knows: {(told := now.trouble)}")
         time.sleep(0.02)
+    mark_stopped(home)  # it may have been killed before it heard of this
     ended = _ends_within(holder.pid, give_up - time.monotonic())
     say(f"stopped the runner (pid {holder.pid})" + ("" if ended else "; it stays until its running actions finish"))
     with suppress(WatchtuiError):

@@ -8,7 +8,7 @@ from watchtui._core.reports.record import record
 from watchtui._core.verdicts.messages import headline
 from watchtui._core.watch import State, Watch
 
-_PRIVATE_KINDS = ("exec", "stream")
+_PRIVATE_KINDS = ("exec", "serve", "stream")
 
 
 def assistant_record(watch: Watch) -> dict[str, object]:

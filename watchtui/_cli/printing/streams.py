@@ -4,6 +4,8 @@ import os
 import sys
 
 _BROKEN_PIPE, _OUTPUT_LOST = 141, 74
+# The standard descriptors that were closed when watchtui started.
+FILLED_DESCRIPTORS: set[int] = set()
 
 
 def fill_closed_descriptors() -> None:
@@ -11,6 +13,7 @@ def fill_closed_descriptors() -> None:
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
             _point_at_null(number)
+            FILLED_DESCRIPTORS.add(number)
             setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
 
 
