@@ -138,7 +138,7 @@ def _make_folder(folder: JobFolder, environment: Environment) -> None:
         with suppress(FileExistsError):
             os.mkdir(path, 0o700)
     # The watch's own environment file is removed when it ends, and its job may go on printing.
-    folder.write(SECRETS, list(environment.hidden.values()))
+    folder.write(SECRETS, environment.secrets)
 
 
 def _launch(inherited: Sequence[int]) -> socket.socket:
