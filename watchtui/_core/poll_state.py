@@ -31,6 +31,8 @@ class Memory:
     """What the rules carry from one poll to the next. Times are seconds since the epoch."""
 
     ever_read: bool = False
+    # A poll has found the target there, so that gone() means a removal.
+    ever_present: bool = False
     stage: int = 0
     holding_since: float | None = None
     lines_passed: LinesPassed = LinesPassed()
@@ -67,8 +69,16 @@ class Memory:
     not_before: float | None = None
     # When the target last printed or changed, which `quiet()` counts from.
     active_at: float | None = None
+    # A digest of what it showed then.
+    activity: str | None = None
+    # A job's count of CPU time and I/O, and when that last changed.
+    work_done: int | None = None
+    worked_at: float | None = None
     # When it had been quiet for `stall_after`. It is cleared by the next sign of life.
     stalled_at: float | None = None
+    # Why a success would be `ambiguous`, by a digest of what each is about; and a digest of the conditions in doubt.
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    doubted: str | None = None
     captured: Mapping[str, str] = field(default_factory=dict)
     # The values for the action's tokens, fixed when the watch ends.
     action_values: Mapping[str, str] = field(default_factory=dict)
@@ -107,10 +117,12 @@ class Explanation:
     stages: tuple[str, ...] = ()
     stable_for: float = 0
     clauses: tuple[ClauseResult, ...] = ()
-    # All that are shown: the definition's, the readings', and the names that the reading lacks.
+    # Hints at why it is not true yet: the definition's, the readings', and the names that the reading lacks. A watch
+    # that is done has none.
     warnings: tuple[str, ...] = ()
-    # The warnings that came from readings.
+    # Those of them that came from readings, and the one that says why ready() is false.
     from_readings: tuple[str, ...] = ()
+    not_ready: str | None = None
     # The end of a failed command's output.
     output: str | None = None
     # The log line that last passed `until`.

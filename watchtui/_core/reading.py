@@ -41,6 +41,10 @@ class Failure(NamedTuple):
     # The server is plainly there, since it refused the login, the handshake or the query. `reachable` is then unknown.
     answered: bool = False
 
+    @property
+    def proves_presence(self) -> bool:
+        return self.answered or self.cause is Cause.THROTTLED
+
 
 class Decoding(NamedTuple):
     """What is doubtful about the way that a target's bytes became text."""
@@ -122,7 +126,7 @@ class Reading:
     summary: str | None = None
     # The target says that it is not there, as a refused port or an ended process does. Cause.MISSING says so too.
     absent: bool = False
-    # Reasons why this reading may not mean what the user expects. Each says what to type instead.
+    # Hints at why the watch may not be true yet, with what to type instead. A success is never shown with one.
     warnings: tuple[str, ...] = ()
     # Why `ready()` is false although the target could be read, and what to type to accept that.
     not_ready: str | None = None
@@ -140,6 +144,8 @@ class Reading:
     # How many bytes of a log are still to be read.
     unread_bytes: int = 0
     command: CommandState | None = None
+    # The value of `quiet()`. `step` works it out, and readers leave it alone.
+    quiet: float | None = None
 
     @classmethod
     def failed(cls, cause: Cause, text: str, **facts: object) -> "Reading":

@@ -118,11 +118,6 @@ def test_one_line_passes_one_of_two_equal_stages_however_often_it_is_given(secon
     assert story.watch.explanation.warnings == ()
 
 
-def test_one_line_that_passes_two_different_stages_is_pointed_out():
-    story = Story(log="a.log", stages=[{"match": "db"}, {"match": "ready"}]).poll(lines("db is ready"))
-    assert story.ending == "done" and "one line passed both stage 1 and stage 2" in story.record["detail"]
-
-
 def test_count_holds_at_the_nth_line_and_counts_none_twice():
     story = Story(log="a.log", contains="up", count=3).poll(lines("up", "x", "up"), lines("up", first=3), DOWN)
     assert story.ending == "active"

@@ -53,10 +53,17 @@ class Compiler:
     """Turns one condition's syntax tree into nodes, and refuses what the language lacks."""
 
     def __init__(
-        self, source: Source, kind: str | None, facts: Collection[str], has_args: bool, ready: str | None
+        self,
+        source: Source,
+        kind: str | None,
+        facts: Collection[str],
+        has_args: bool,
+        ready: str | None,
+        failing: bool = False,
     ) -> None:
         self._source = source
         self._ready = ready
+        self._failing = failing
         self._kind = kind
         self._facts = facts
         self._roots = BUILT_IN | {name for name in (kind, "args" if has_args else None) if name}
@@ -190,6 +197,8 @@ class Compiler:
                 problem = "gone() can't tell what a command's exit code means; write command.exit_code == N"
                 raise self._source.refusal(tree, problem)
             return Path(text, (), role, False, "gone", ())
+        if name == "quiet":
+            return (Path if self._failing else functions.QuietWhileReadable)(text, (), Role.SHOWN, False, "quiet", ())
         if name == "ready":
             return self._readiness(tree, text, role)
         if name in ("all", "any"):

@@ -1,16 +1,26 @@
 """A condition, checked and ready to be evaluated."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from watchtui._core.conditions.comparison import ORDERINGS
 from watchtui._core.conditions.compiler import READY, Compiler
 from watchtui._core.conditions.evaluation import Evaluation, explain
-from watchtui._core.conditions.functions import Changed, Matches, Quantifier, Tracker, Unwritten
-from watchtui._core.conditions.missing_names import missing_names
-from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Path
+from watchtui._core.conditions.functions import (
+    Changed,
+    Default,
+    Has,
+    Matches,
+    OrOnStderr,
+    Quantifier,
+    Tracker,
+    Unwritten,
+)
+from watchtui._core.conditions.missing_names import missing_names, misspelt_fields
+from watchtui._core.conditions.nodes import Comparison, Junction, ListOf, Literal, Node, Not, Path
 from watchtui._core.conditions.read_paths import FieldPath, read_paths
 from watchtui._core.conditions.run import Run
 from watchtui._core.conditions.scope import Scope
@@ -18,8 +28,8 @@ from watchtui._core.conditions.source import Source
 from watchtui._core.conditions.spelling import quote, quote_pattern
 from watchtui._core.conditions.tracking import TrackedValues, after_seeing
 from watchtui._core.errors import Ambiguous, Refusal
-from watchtui._core.text.patterns import compile_pattern
-from watchtui._core.text.values import accent_forms
+from watchtui._core.text.patterns import compile_pattern, search
+from watchtui._core.text.values import UNKNOWN, accent_forms
 
 
 class Search(NamedTuple):
@@ -29,6 +39,10 @@ class Search(NamedTuple):
     is_regex: bool
     # It is looked for in the whole `text`, not in a field.
     in_text: bool = True
+    # The condition asks for its absence.
+    negated: bool = False
+    # It is looked for on a command's stderr too.
+    in_stderr: bool = False
 
     @property
     def pattern(self) -> str:
@@ -60,12 +74,15 @@ class Condition:
         facts: Collection[str] = (),
         has_args: bool = False,
         ready: str | None = READY,
+        *,
+        failing: bool = False,
     ) -> "Condition":
         """Raises Refusal. `kind` is the prefix of the target's facts, and `facts` are their names without it.
 
         `ready` is the condition that ready() stands for, if the reader doesn't answer that itself. None refuses it.
+        `failing` says that it is a failure test.
         """
-        return _parse(source, kind, tuple(sorted(facts)), has_args, ready)
+        return _parse(source, kind, tuple(sorted(facts)), has_args, ready, failing)
 
     @staticmethod
     def matching(pattern: str, kind: str | None = None, facts: Collection[str] = ()) -> "Condition":
@@ -83,10 +100,55 @@ class Condition:
             return Condition.matching(re.escape(part), kind, facts)
         return Condition.parse(f"{literal} in text", kind, facts)
 
+    def or_on_stderr(self) -> "Condition":
+        """A command's `match` or `contains`, which stderr can make true as well.
+
+        A regex that matches the empty text is about what stdout lacks, as `^(?!ok)` is, and stays as it is.
+        """
+        [sought] = self.searches
+        if search(sought.pattern, ""):
+            return self
+        on_stderr = Condition.parse(f"matches(command.stderr, {quote_pattern(sought.pattern)})", "command")
+        tree = OrOnStderr(self.source, (self._tree, on_stderr._tree))
+        return replace(self, searches=(sought._replace(in_stderr=True),), patterns=None, _tree=tree)
+
     @property
     def fields(self) -> tuple[FieldPath, ...]:
         """The paths of the reply's fields that it reads."""
         return tuple(read_paths(self._tree))
+
+    @property
+    def fields_as_typed(self) -> list[str]:
+        return [path.text for path in _paths(self._tree) if path.root == "poll" and path.steps]
+
+    @property
+    def needs_fields(self) -> bool:
+        """It names a field, and has no has() or default() to allow for a reading without one."""
+        return bool(self.fields_as_typed) and not any(isinstance(node, Has | Default) for node in self._tree.walk())
+
+    @property
+    def tested_for_presence(self) -> list[str]:
+        """The fields that has() is asked of."""
+        return [node.children[0].text.removeprefix("poll.") for node in self._tree.walk() if isinstance(node, Has)]
+
+    @property
+    def ordered_against_decimals(self) -> Iterator[tuple[str, str]]:
+        """Each name and number, as they were typed, of a comparison such as `load < 1.5`."""
+        for node in self._tree.walk():
+            for at, symbol in enumerate(node.symbols if isinstance(node, Comparison) else ()):
+                pair = node.children[at : at + 2]
+                for name, number in (pair, pair[::-1]) if symbol in ORDERINGS else ():
+                    if isinstance(name, Path) and isinstance(number, Literal) and "." in number.text:
+                        yield name.text, number.text
+
+    @property
+    def reads_only_clocks(self) -> bool:
+        return all(path.is_clock for path in _paths(self._tree))
+
+    def asks_for(self, name: str, value: bool) -> bool:
+        """Whether it has a clause that wants `gone` or `reachable` to have this value."""
+        signs = (negated for node, negated in _signed(self._tree) if isinstance(node, Path) and node.root == name)
+        return any(negated is not value for negated in signs)
 
     @property
     def needs_baseline(self) -> bool:
@@ -131,17 +193,27 @@ class Condition:
         """The result with its explanation. Raises Ambiguous."""
         return explain(self._tree, Run(scope, tracked, now))
 
+    def values_read(self, scope: Scope) -> list[object]:
+        """The values of the names that it reads, clocks aside, as data. Inside a generator, those of each item."""
+        return list(_values_read(self._tree, Run(scope, {}, 0)))
+
     def warnings(self, scope: Scope) -> list[str]:
         """A line for each name that the reading doesn't have."""
         return missing_names(self._tree, scope)
 
+    def misspelt_fields(self, scope: Scope) -> Iterator[tuple[str, str]]:
+        """Each field that seems to be misspelt, with why, and each that is there, with an empty text."""
+        return misspelt_fields(self._tree, scope)
+
 
 @lru_cache(maxsize=2048)
-def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool, ready: str | None) -> Condition:
+def _parse(
+    typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool, ready: str | None, failing: bool
+) -> Condition:
     source = Source(typed)
-    tree = Compiler(source, kind, facts, has_args, ready).test(source.tree)
+    tree = Compiler(source, kind, facts, has_args, ready, failing).test(source.tree)
     nodes = list(tree.walk())
-    paths = [node for node in nodes if isinstance(node, Path) and not node.per_item]
+    paths = _paths(tree)
     if not paths:
         raise source.refusal(
             source.tree, "the condition reads nothing from the target; name a field, text or reachable"
@@ -150,7 +222,7 @@ def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool,
     return Condition(
         source=typed,
         names=frozenset([*filter(None, map(_name, paths)), *implied]),
-        searches=tuple(filter(None, map(_search, nodes))),
+        searches=tuple(found._replace(negated=negated) for node, negated in _signed(tree) if (found := _search(node))),
         statuses=frozenset(status for node in nodes for status in _statuses(node)),
         needs_content=any(path.root in ("text", "poll", "captured") for path in paths),
         patterns=_patterns(tree),
@@ -158,6 +230,38 @@ def _parse(typed: str, kind: str | None, facts: tuple[str, ...], has_args: bool,
         _tree=tree,
         _trackers=tuple(node for node in nodes if isinstance(node, Tracker)),
     )
+
+
+def _paths(tree: Node) -> list[Path]:
+    return [node for node in tree.walk() if isinstance(node, Path) and not node.per_item]
+
+
+def _signed(node: Node, negated: bool = False) -> Iterator[tuple[Node, bool]]:
+    """Every node, and whether it stands under a negation."""
+    if isinstance(node, Comparison):
+        with_false = any(isinstance(child, Literal) and child.constant is False for child in node.children)
+        negated ^= (node.symbols[0] in ("not in", "!=")) ^ with_false
+    for child in node.children:
+        yield from _signed(child, negated ^ isinstance(node, Not))
+    yield node, negated
+
+
+def _values_read(node: Node, run: Run) -> Iterator[object]:
+    try:
+        if isinstance(node, Path) and not node.is_clock:
+            yield [] if (value := node.value(run)) is UNKNOWN else [value]
+        elif isinstance(node, Quantifier):
+            items = node.children[0].value(run)
+            yield isinstance(items, list)
+            for item in items if isinstance(items, list) else ():
+                run.spend(1)
+                run.variables[node.variable] = item
+                yield [value for child in node.children[1:] for value in _values_read(child, run)]
+        else:
+            for child in node.children:
+                yield from _values_read(child, run)
+    except Ambiguous:  # judging raises it, if it gets that far
+        return
 
 
 def _name(path: Path) -> str | None:

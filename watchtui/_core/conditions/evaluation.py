@@ -100,7 +100,6 @@ def _gauge(node: Node, run: Run) -> Gauge | None:
 
 def _is_clock(tree: Node) -> bool:
     return any(
-        isinstance(node, Unchanged)
-        or (isinstance(node, Path) and any(node.is_fact("file", name) for name in ("age", "quiet", "modified")))
+        isinstance(node, Unchanged) or (isinstance(node, Path) and (node.is_clock or node.is_fact("file", "modified")))
         for node in tree.walk()
     )

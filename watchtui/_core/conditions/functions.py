@@ -100,6 +100,23 @@ class Default(Node):
         return value if present else fallback.value(run)
 
 
+class QuietWhileReadable(Path):
+    """quiet() outside a failure test. A file that is not there has not settled."""
+
+    def value(self, run: Run) -> object:
+        return super().value(run) if run.scope.reachable else self.record(run, UNKNOWN)
+
+
+class OrOnStderr(Node):
+    """A search of a command's stdout, and then the same of its stderr if the poll was readable."""
+
+    def test(self, run: Run) -> bool | None:
+        found = self.children[0].test(run)
+        if found or not (run.scope.reachable and run.scope.facts.get("stderr")):
+            return found
+        return self.children[1].test(run) or found
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Tracker(Recorded):
     """The base of changed() and unchanged(). `key` finds its argument in the tracked values."""

@@ -20,6 +20,7 @@ FUNCTIONS = {
     "unchanged": "unchanged(field) >= 30",
     "gone": "gone()",
     "ready": "ready()",
+    "quiet": "quiet()",
     "version": 'version(field) >= version("1.2")',
 }
 

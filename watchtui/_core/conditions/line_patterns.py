@@ -52,6 +52,8 @@ def _giving(node: Node, result: bool) -> _Patterns:
             return _any_of(parts) if decisive is result else _narrowest(parts)
         case Matches(children=(Path(root="text"), Literal(constant=str(pattern)))):
             return [pattern] if result else None
+        case Comparison(children=(Path(root="quiet"), Literal()) | (Literal(), Path(root="quiet"))):
+            return []  # it is the same for every line, and is tried on each poll
         case Comparison(symbols=(symbol,), children=(left, right)):
             wanted = symbol in (("==", "in") if result else ("!=", "not in"))
             found = (_containing if symbol.endswith("in") else _equal)(left, right) if wanted else None

@@ -1,5 +1,6 @@
-"""Warnings about the names that a reading doesn't have."""
+"""The names that a reading doesn't have: hints about all of them, and those that seem to be misspelt."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -19,22 +20,62 @@ _Samples = Mapping[str, list[object]]
 
 
 def missing_names(tree: Node, scope: Scope) -> list[str]:
-    return list(dict.fromkeys(_warnings(tree, scope, {}, guarded=False, maybe_text=False)))
+    guarded = [node.children[0] for node in tree.walk() if isinstance(node, Has | Default)]
+    hints = (
+        _hint(path, scope, samples, guarded=path in guarded, maybe_text=maybe_text)
+        for path, samples, maybe_text in _paths(tree, scope, {}, maybe_text=False)
+    )
+    return list(dict.fromkeys(filter(None, hints)))
 
 
-def _warnings(node: Node, scope: Scope, samples: _Samples, *, guarded: bool, maybe_text: bool) -> Iterator[str]:
-    if isinstance(node, Path) and (warning := _warning(node, scope, samples, guarded=guarded, maybe_text=maybe_text)):
-        yield warning
+def _paths(node: Node, scope: Scope, samples: _Samples, *, maybe_text: bool) -> Iterator[tuple[Path, _Samples, bool]]:
+    """Each path, with the samples of the generators around it and whether it stands where text usually does."""
+    if isinstance(node, Path):
+        yield node, samples, maybe_text
     for index, child in enumerate(node.children):
-        yield from _warnings(
-            child,
-            scope,
-            samples,
-            guarded=index == 0 and isinstance(node, Has | Default),
-            maybe_text=_may_be_text(node, index),
-        )
+        yield from _paths(child, scope, samples, maybe_text=_may_be_text(node, index))
         if isinstance(node, Quantifier) and index == 0:
             samples = {**samples, node.variable: _items(child, scope, samples)}
+
+
+def misspelt_fields(tree: Node, scope: Scope) -> Iterator[tuple[str, str]]:
+    """Each field that is missing beside one spelled nearly like it, with that problem. One that is there has none."""
+    paths = [node for node in tree.walk() if isinstance(node, Path)]
+    # A field under has() or default() is known to be optional, and a name that the test itself uses is another field.
+    optional = {step for node in tree.walk() if isinstance(node, Has | Default) for step in _steps(node.children[0])}
+    named = {step for path in paths for step in path.steps}
+    for path, samples, maybe_text in _paths(tree, scope, {}, maybe_text=False):
+        parents, taken = _follow(path, scope, samples)
+        if taken == len(path.steps):
+            yield path.text, ""
+        elif isinstance(step := path.steps[taken], str) and step not in optional:
+            keys = (key for parent in parents if isinstance(parent, Mapping) for key in islice(parent, 20 * _SAMPLE))
+            if close := next((key for key in keys if _is_one_edit(step, key) and key not in named), None):
+                remedy = f"correct it, or if it is right write default({path.text}, null)"
+                yield path.text, f'"{step}" is not in the reading, but "{close}" is; {remedy}'
+            elif maybe_text and path.text == step and _has_as_value(scope, step):
+                yield path.text, f'{step} is taken for a field, which is missing; if it is text, quote it: "{step}"'
+
+
+def _steps(node: Node) -> tuple[Step, ...]:
+    return node.steps if isinstance(node, Path) else ()
+
+
+def _is_one_edit(one: str, other: str) -> bool:
+    """Whether, case aside, they differ at most by a character that is added, changed or swapped with the next."""
+    if abs(len(one) - len(other)) > 1:
+        return False
+    one, other = one.lower(), other.lower()
+    same = next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
+    if same is None:
+        return True
+    one, other = one[same:], other[same:]
+    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
+
+
+def _has_as_value(scope: Scope, word: str) -> bool:
+    text = scope.text or ""
+    return word in text and (not scope.has_fields or bool(re.search(rf'"{re.escape(word)}"(?!\s*:)', text)))
 
 
 def _may_be_text(parent: Node, index: int) -> bool:
@@ -67,7 +108,7 @@ def _items(source: Node, scope: Scope, samples: _Samples) -> list[object]:
     return list(islice((item for items in lists for item in items), _SAMPLE))
 
 
-def _warning(path: Path, scope: Scope, samples: _Samples, *, guarded: bool, maybe_text: bool) -> str | None:
+def _hint(path: Path, scope: Scope, samples: _Samples, *, guarded: bool, maybe_text: bool) -> str | None:
     parents, taken = _follow(path, scope, samples)
     if taken == len(path.steps) or not parents or parents[0] is UNKNOWN:
         return None

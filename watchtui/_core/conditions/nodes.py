@@ -106,6 +106,13 @@ class Path(Recorded):
     def is_text(self) -> bool:
         return self.root == "text" and not self.steps and not self.per_item
 
+    @property
+    def is_clock(self) -> bool:
+        """Whether it moves as time passes, though the target does nothing."""
+        return (
+            (self.root == "quiet" and not self.per_item) or self.is_fact("file", "age") or self.is_fact("file", "quiet")
+        )
+
     def is_fact(self, kind: str, name: str) -> bool:
         return (self.root, self.steps) == (kind, (name,)) and not self.per_item
 

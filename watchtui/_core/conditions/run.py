@@ -3,7 +3,8 @@
 from watchtui._core.conditions.scope import Scope
 from watchtui._core.conditions.tracking import TrackedValues
 from watchtui._core.errors import Ambiguous
-from watchtui._core.text.patterns import TIME_LIMIT, Overrun, search
+from watchtui._core.text.pattern_syntax import search_lines
+from watchtui._core.text.patterns import TIME_LIMIT, Overrun
 
 # A step is one item of a list. A run gets these, and one more for each character of the reading: an item takes at
 # least two characters, so a single pass always fits.
@@ -70,7 +71,7 @@ class Run:
         limit = 1e-4 + 2e-8 * len(text)
         while self.seconds > 0:
             try:
-                return search(pattern, text, min(limit, self.seconds)) is not None
+                return search_lines(pattern, text, min(limit, self.seconds)) is not None
             except Overrun:
                 self.seconds -= limit
                 limit *= 4

@@ -35,6 +35,7 @@ class Scope:
         "lossy",
         "not_ready",
         "parse",
+        "quiet",
         "reachable",
         "rewriting",
         "search_inconclusive",
@@ -55,6 +56,7 @@ class Scope:
         gone: bool | None = None,
         not_ready: str | None = None,
         searched: str | None = None,
+        quiet: float | None = None,
         lossy: bool = False,
         rewriting: bool = False,
         fingerprint: str | None = None,
@@ -73,6 +75,7 @@ class Scope:
         self.args = args
         self.gone = gone
         self.not_ready = not_ready
+        self.quiet = quiet
         # Invalid bytes were replaced in the text, and whether that has left a search without an answer.
         self.lossy, self.search_inconclusive = lossy, False
         # The file is blank while it is rewritten, so it has text only for a condition that asks for emptiness.
@@ -124,7 +127,7 @@ class Scope:
         return None
 
     def root(self, name: str) -> object:
-        """The value that a path starts from: one of `BUILT_IN`, `args`, `gone`, `ready`, or the prefix of the facts."""
+        """The value that a path starts from: one of `BUILT_IN`, `args`, a function's name, or the facts' prefix."""
         if name == "poll":
             return self.poll
         if name == "text":
@@ -133,6 +136,8 @@ class Scope:
             return UNKNOWN if self.reachable is None else self.reachable
         if name == "ready":
             return UNKNOWN if self.reachable is None else self.reachable and self.not_ready is None
+        if name == "quiet":
+            return UNKNOWN if self.quiet is None else self.quiet
         if name == "gone":
             return UNKNOWN if self.gone is None else self.gone
         if name == "captured":

@@ -19,6 +19,8 @@ _RANGES_AND_CHOICES = lazy_regex(_RANGE + r"|\{([^{},]*+,[^{}]*+)\}")
 _MISTYPED_RANGE = lazy_regex(r"\{ *+[0-9]++ *+[-–….]++ *+\w*+ *+\}|\{\w*+ *+\.\.[^{}]*+\}")
 _ITEM = lazy_regex(r"(?:\A|,\s*+|\n)((?:\{[^{}\n]*+\}|[^,\n])*+)")
 _COMMENT = lazy_regex(r"(?:\A|\s)#.*")
+# A comma or a semicolon, unless it is in a URL's query or in brackets, or parts two commands.
+_COLUMNS = lazy_regex(r"[^?{\[(,;]*+(?:,|;(?! ))")
 # Repeats are skipped, but not without end.
 _MAX_REPEATS = 100_000
 
@@ -66,6 +68,9 @@ def _lines(path: str, read_file: ReadFile) -> Iterator[str]:
                 value, found = variable_value(word(value)), True
             except Refusal as refusal:
                 raise Refusal(f"line {number} of {path}: {refusal.problem}") from None
+            if _COLUMNS.match(value):
+                remedy = "give one column, as `cut -d, -f1` does, or the values as a list if each is meant whole"
+                raise Refusal(f"line {number} of {path} has several columns, as CSV does; {remedy}")
             yield value
     if not found:
         raise Refusal(f"{path} has no values, so there would be nothing to watch")

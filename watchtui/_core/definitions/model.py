@@ -98,7 +98,13 @@ class Definition:
     def names(self) -> frozenset[str]:
         """What its conditions mention other than fields. A reader may leave out what is not among them."""
         names = frozenset(name for condition in self.conditions for name in condition.names)
+        if self.kind == "file" and (self.stall_after or "quiet" in names):
+            names |= {"file.quiet"}
         return names | {"text"} if self.capture else names
+
+    @cached_property
+    def tracks_quiet(self) -> bool:
+        return self.stall_after is not None or "quiet" in self.names
 
     @property
     def by_line(self) -> bool:
@@ -109,6 +115,10 @@ class Definition:
         """The conditions that the user wrote, as against a preset's or the default, each with its key."""
         success = [(key, stage.until) for key in SUCCESS_KEYS if key in self.keys for stage in self.stages]
         return (*success, *((key, self.fail_when) for key in FAILURE_KEYS if key in self.keys and self.fail_when))
+
+    @cached_property
+    def typed_failure(self) -> tuple[str, Condition] | None:
+        return next((typed for typed in self.typed_conditions if typed[0] in FAILURE_KEYS), None)
 
     @cached_property
     def typed_searches(self) -> tuple[tuple[str, Search], ...]:
@@ -133,12 +143,24 @@ class Definition:
     @property
     def needs_first_look(self) -> bool:
         """It must be polled once while it is added, before the command that adds it returns."""
-        return self.needs_baseline
+        return self.needs_baseline or self.must_see_target
+
+    @cached_property
+    def must_see_target(self) -> bool:
+        """It reports a removal, which needs the target to have been there. Processes are found when they are added."""
+        context = self.add_context
+        if not context.stored or context.after_job or context.after_watch or self.facts in ("process", "exec"):
+            return False
+        return bool(self.stages) and self.stages[-1].until.asks_for("gone", True)
+
+    @cached_property
+    def awaits_unreachable(self) -> bool:
+        return any(stage.until.asks_for("reachable", False) for stage in self.stages)
 
     @property
     def looks_back(self) -> bool:
         """It compares with how things stood before it began, so as a later step it needs a baseline taken early."""
-        return self.needs_baseline or self.kind in ("file", "log", "stream")
+        return self.needs_first_look or self.kind in ("file", "log", "stream")
 
     @property
     def needs_two_polls(self) -> bool:
@@ -156,8 +178,11 @@ class Definition:
     @cached_property
     def needs_content(self) -> bool:
         templates = [[case.text for case in self._cases()], self.on_done, self.on_fail]
+        # With no value to watch, quiet() is about the whole text. A file's writes are seen without reading it.
+        settles = "quiet" in self.names and all(stage.until.reads_only_clocks for stage in self.stages)
         return (
             bool(self.capture or self.add_context.kept_fields)
+            or (settles and self.kind != "file" and not self.by_line)
             or any(condition.needs_content for condition in self.conditions)
             or any(token.partition(".")[0] == "poll" for token in tokens(templates))
         )

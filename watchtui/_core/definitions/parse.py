@@ -30,7 +30,6 @@ from watchtui._core.parsing.fields import (
 )
 from watchtui._core.text.charsets import charset
 from watchtui._core.text.formats import FORMATS, JSON
-from watchtui._core.text.pattern_syntax import with_line_anchors
 from watchtui._core.text.patterns import compile_pattern
 
 _UNTIL_KEYS = ("until", "match", "contains")
@@ -185,8 +184,8 @@ class _ConditionReader:
         self._prefix = facts_of.prefix if facts_of else None if kind == "tool" else kind
         self._facts = facts_of.facts if facts_of else ()
 
-    def condition(self, node: object) -> Condition:
-        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args, self._ready)
+    def condition(self, node: object, *, failing: bool = False) -> Condition:
+        condition = Condition.parse(text(node), self._prefix, self._facts, self._has_args, self._ready, failing=failing)
         for name in condition.names:
             if name.startswith("captured.") and name.split(".")[1] not in self.capture:
                 hint = "" if self.capture else f"; add it under capture, or write poll.{name} for a field of the reply"
@@ -199,16 +198,16 @@ class _ConditionReader:
         if len(given := [key for key in keys if key in fields]) > 1:
             hint = f'{long} can join matches(text, ...) and "..." in text'
             raise fields.refusal(f"give {given[0]} or {given[1]}, not both; {hint}", given[1])
+        failing = keys == FAILURE_KEYS
         if regex in fields:
-            return fields.need(regex, lambda node: self._matching(_pattern(node), at_each_line=long == "fail_when"))
-        if plain_text in fields:
-            return fields.need(plain_text, lambda node: Condition.containing(_sought(node), self._prefix, self._facts))
-        return fields.get(long, self.condition)
-
-    def _matching(self, pattern: str, *, at_each_line: bool) -> Condition:
-        if at_each_line and not self._by_line:
-            pattern = with_line_anchors(pattern)
-        return Condition.matching(pattern, self._prefix, self._facts)
+            search = fields.need(regex, lambda node: Condition.matching(_pattern(node), self._prefix, self._facts))
+        elif plain_text in fields:
+            search = fields.need(
+                plain_text, lambda node: Condition.containing(_sought(node), self._prefix, self._facts)
+            )
+        else:
+            return fields.get(long, lambda node: self.condition(node, failing=failing))
+        return search.or_on_stderr() if failing and self._prefix == "command" else search
 
     def stage(self, node: object) -> Stage:
         fields = Fields(node, ("name", *_STAGE_KEYS))

@@ -10,7 +10,7 @@ from watchtui._core.reading import Cause, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted, spell_size
-from watchtui._core.verdicts import job_rules, oscillation, process_rules
+from watchtui._core.verdicts import doubts, job_rules, oscillation, process_rules
 from watchtui._core.verdicts.explanation import reading_in_words, summary
 from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement, Outcome
@@ -34,8 +34,11 @@ def end_after_reading(
         or process_rules.ended_badly(definition, reading, found)
         or _gone_for_good(watch, reading)
     )
-    if end and end[0] is None and reading.doubt:
-        return Reason.AMBIGUOUS, f"{end[1]}, but {reading.doubt}"
+    if (end is None or end[0] is None) and (doubt := doubts.never_seen(definition, watch.memory, found)):
+        return Reason.AMBIGUOUS, f"{reading_in_words(reading, watch, mask) or 'absent'}, but {doubt}"
+    # This is the only way to a success, so none can have a doubt.
+    if end and end[0] is None and (doubt := doubts.doubt_of_success(definition, watch.memory, reading, found)):
+        return Reason.AMBIGUOUS, f"{end[1]}, but {doubt}"
     return end
 
 
@@ -78,8 +81,10 @@ def _decided_by_condition(
     definition: Definition, watch: Watch, reading: Reading, found: Judgement, mask: Mask
 ) -> End | None:
     """`until` or `fail_when` is true, or one of them is ambiguous."""
+    source = "output" if reading.command else "log"
     if found.outcome is Outcome.AMBIGUOUS:
-        return Reason.AMBIGUOUS, found.ambiguity
+        quoted = "" if found.line is None else f"; the {source} says: {mask.start(found.scope.text or '', 300)}"
+        return Reason.AMBIGUOUS, found.ambiguity + quoted
     if found.outcome is None:
         return None
     role, reason = ("until", None) if found.outcome is Outcome.HOLDS else ("fail_when", Reason.FAIL_CONDITION)
@@ -87,7 +92,6 @@ def _decided_by_condition(
         summary(watch.explanation.clauses, role, reading_in_words(reading, watch, mask), true=True) or f"{role} is true"
     )
     stage, line = definition.stages[-1], watch.explanation.passing_line
-    source = "output" if reading.command else "log"
     if reason is None and line is not None and found.lines_passed.total:
         cause = f"the {source} says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
         cause += f", and nothing failed for {spell_duration(stage.stable_for)}" if stage.stable_for else ""

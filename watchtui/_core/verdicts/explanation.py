@@ -5,15 +5,14 @@ from itertools import islice
 
 from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSummary, Scope
 from watchtui._core.definitions.model import Definition
-from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.poll_state import NO_VALUE, ClauseResult, Explanation, Shown, Trend
 from watchtui._core.reading import TAIL_LINES, Reading
 from watchtui._core.secrets.masking import MASKED, Mask, unless_credentials
 from watchtui._core.text.formats import JSON
 from watchtui._core.text.printable import cut
 from watchtui._core.text.values import digest, dump_json, spell
+from watchtui._core.verdicts.hints import definition_hints, reading_hints
 from watchtui._core.verdicts.judgement import Judgement, Outcome
-from watchtui._core.verdicts.reading_warnings import NEVER_PRESENT, reading_warnings
 from watchtui._core.verdicts.settling import UNSETTLED
 from watchtui._core.watch import Watch, copy_with
 
@@ -121,7 +120,7 @@ def with_reading(
     if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
         watch = copy_with(watch, last=last, error=error)
     explanation = _explain_poll(definition, watch, reading, found, now, mask)
-    seen = _reason_for_waiting(definition, reading, found, mask) or reading_in_words(reading, watch, mask)
+    seen = explanation.not_ready or reading_in_words(reading, watch, mask)
     if error or (reading.lines is not None and not explanation.tail):
         sees = error or (seen if definition.kind == "exec" else None) or "no lines yet"
     elif reading.lines is not None:
@@ -134,8 +133,8 @@ def with_reading(
         sees = summary(explanation.clauses, "fail_when", seen, true=True)
     else:
         sees = summary(explanation.clauses, "until", seen, true=found.holding_since is not None)
-    if reading.lines is not None and reading.not_ready and not found.outcome:
-        sees += f"; {mask.start(reading.not_ready, 400)}"
+    if reading.lines is not None and explanation.not_ready:
+        sees += f"; {explanation.not_ready}"
     return copy_with(watch, explanation=explanation, sees=sees)
 
 
@@ -144,9 +143,13 @@ def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
 
 
 def _reason_for_waiting(definition: Definition, reading: Reading, found: Judgement, mask: Mask) -> str | None:
-    """The reader's own words, while it is ready() that holds the watch back."""
+    """The reader's own words, while ready() holds the watch back. Those about lines apply to any condition."""
     asked = "ready" in definition.stages[found.stage].until.names and found.holding_since is None
-    return mask.start(reading.not_ready, 400) if asked and reading.not_ready and not found.outcome else None
+    return (
+        mask.start(reading.not_ready, 400)
+        if (asked or reading.lines is not None) and reading.not_ready and not found.outcome
+        else None
+    )
 
 
 def _explain_poll(
@@ -163,6 +166,7 @@ def _explain_poll(
         from watchtui._core.verdicts.kept_fields import outlined
 
         until, fail_when = outlined(until), outlined(fail_when)
+    not_ready = _reason_for_waiting(definition, reading, found, mask)
     return Explanation(
         stages=tuple(mask.text(stage.name or stage.until.source) for stage in definition.stages) if staged else (),
         stable_for=definition.stages[found.stage].stable_for,
@@ -170,7 +174,8 @@ def _explain_poll(
             *_clause_results("until", until, before, now, mask),
             *_clause_results("fail_when", fail_when, before, now, mask),
         ),
-        warnings=_warnings(definition, watch, found, from_readings, mask),
+        warnings=(*_warnings(definition, watch, found, from_readings, mask), *filter(None, [not_ready])),
+        not_ready=not_ready,
         from_readings=from_readings,
         output=_output(reading.output, mask) if reading.output else None,
         passing_line=before.passing_line if found.passing_line is None else mask.start(found.passing_line, 300),
@@ -204,9 +209,7 @@ def _from_readings(
 ) -> tuple[str, ...]:
     """A whole new reading replaces the earlier warnings. More log lines, or a poll without text, add to them."""
     kept = watch.explanation.from_readings if reading.failure or reading.rewriting or reading.lines is not None else ()
-    # A reading that only said "absent" doesn't count as a sight of the target.
-    ever_read = watch.memory.ever_read and NEVER_PRESENT not in watch.explanation.from_readings
-    new = reading_warnings(definition, reading, found, ever_read=ever_read)
+    new = reading_hints(definition, reading, found, ever_present=watch.memory.ever_present)
     return spell_warnings([*kept, *new], mask)[-_MAX_WARNINGS:] if new else kept
 
 
@@ -215,14 +218,14 @@ def _warnings(
 ) -> tuple[str, ...]:
     """A name that the first reading lacks is warned of until it turns up."""
     before = watch.explanation
-    earlier = [text for text in before.warnings if text not in before.from_readings]
+    earlier = [text for text in before.warnings if text not in before.from_readings and text != before.not_ready]
     first = not watch.memory.ever_read or not before.seen
     first |= definition.needs_two_polls  # a file's first reading has no fields to look among
     if found.scope.text is not None and not found.scope.unsettled and (first or earlier):
         missing = spell_warnings(
             (text for _, each in definition.typed_conditions for text in each.warnings(found.scope)), mask
         )
-        of_definition = spell_warnings((each.text for each in definition_warnings(definition)), mask)
+        of_definition = spell_warnings(definition_hints(definition), mask)
         earlier = [*of_definition, *(text for text in missing if first or text in earlier)]
     return tuple(dict.fromkeys([*earlier, *from_readings]))
 

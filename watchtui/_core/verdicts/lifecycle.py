@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from watchtui._core.definitions.model import Definition
-from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.kinds import describe
 from watchtui._core.poll_state import Explanation, Memory
 from watchtui._core.reading import Cursor, Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts import job_rules
+from watchtui._core.verdicts.doubts import with_doubts
 from watchtui._core.verdicts.end_rules import (
     bound_reached,
     end_after_reading,
@@ -16,12 +16,20 @@ from watchtui._core.verdicts.end_rules import (
     is_left_to_regular_poll,
 )
 from watchtui._core.verdicts.explanation import spell_warnings, with_reading
+from watchtui._core.verdicts.hints import definition_hints
 from watchtui._core.verdicts.job_rules import End
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.judging import judge
-from watchtui._core.verdicts.memory import next_memory, restart_clocks, restart_clocks_after_gap, with_quiet_time
+from watchtui._core.verdicts.memory import (
+    next_memory,
+    restart_clocks,
+    restart_clocks_after_gap,
+    shows_presence,
+    with_quiet_time,
+)
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
+from watchtui._core.verdicts.quiet import with_quiet
 from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 
@@ -45,7 +53,7 @@ def begin(definition: Definition, now: float, mask: Mask, cursor: Cursor | None 
         origin=definition.origin and mask.text(definition.origin),
         chip=definition.progress is not None,
         memory=Memory(cursor=cursor, first_cursor=cursor),
-        explanation=Explanation(warnings=spell_warnings((each.text for each in definition_warnings(definition)), mask)),
+        explanation=Explanation(warnings=spell_warnings(definition_hints(definition), mask)),
     )
 
 
@@ -78,13 +86,17 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     already = reason is None and watch.polls == 1
     if reading and reading.command:  # a job is started by its watch, so it is never found done
         already = reason is None and reading.command.first_batch
-        watch = job_rules.with_history_warning(watch) if already else watch
+    hints = _hints_for_verdict(watch.explanation, reason)
+    from_readings = tuple(hint for hint in watch.explanation.from_readings if hint in hints)
     watch = copy_with(
         watch,
         state=STATE_FOR[reason],
         reason=reason,
-        detail=mask.text("; warning: ".join([detail, *_warnings_for_verdict(definition, watch, reason, mask)])),
-        explanation=replace(watch.explanation, cause=mask.text(detail)),
+        detail=mask.text("; warning: ".join([detail, *(hint for hint in hints if hint not in detail)])),
+        explanation=replace(
+            watch.explanation, cause=mask.text(detail), warnings=hints, from_readings=from_readings, not_ready=None
+        ),
+        memory=copy_with(watch.memory, stalled_at=None),
         cycles=definition.max_cycles if reason is Reason.OSCILLATION else None,
         late=poll.late,
         already=already,
@@ -104,9 +116,10 @@ def _with_poll_counted(watch: Watch, poll: Poll, *, decides: bool) -> Watch:
 
 
 def with_baseline(definition: Definition, watch: Watch, reading: Reading, now: float) -> Watch:
-    """A watch that has not begun, with the values that changed() will compare with. The reading decides nothing."""
+    """A watch that has not begun, with what changed() and gone() will compare with. The reading decides nothing."""
     tracked = judge(definition, watch.memory, reading, now).tracked
-    return copy_with(watch, memory=restart_clocks(replace(watch.memory, trail=tracked)))
+    present = watch.memory.ever_present or shows_presence(reading)
+    return copy_with(watch, memory=restart_clocks(replace(watch.memory, trail=tracked, ever_present=present)))
 
 
 def abandon(watch: Watch, detail: str, now: float) -> Watch:
@@ -116,12 +129,11 @@ def abandon(watch: Watch, detail: str, now: float) -> Watch:
     return replace(blocked, detail=detail, message=message)
 
 
-def _warnings_for_verdict(definition: Definition, watch: Watch, reason: Reason | None, mask: Mask) -> tuple[str, ...]:
-    """The warnings that may explain the verdict. A missing name can't be why a condition was true."""
-    if reason not in (None, Reason.FAIL_CONDITION) or not watch.explanation.warnings:
-        return watch.explanation.warnings
-    of_definition = (each.text for each in definition_warnings(definition) if each.explains_decision)
-    return spell_warnings([*of_definition, *watch.explanation.from_readings], mask)
+def _hints_for_verdict(explanation: Explanation, reason: Reason | None) -> tuple[str, ...]:
+    """A hint says why a condition is not true, so a success has none, and a missing name explains no failure."""
+    if reason is None:
+        return ()
+    return explanation.from_readings if reason is Reason.FAIL_CONDITION else explanation.warnings
 
 
 def _apply_reading(
@@ -129,6 +141,8 @@ def _apply_reading(
 ) -> tuple[Watch, Judgement, End | None]:
     """Judge the reading, record it in the watch, and try the end rules."""
     before = job_rules.restarted(restart_clocks_after_gap(watch.memory, poll), reading)
+    if definition.tracks_quiet:
+        before, reading = with_quiet(definition, before, poll, reading, now)
     if before.skip_lines and reading.lines:
         reading = replace(reading, lines=[line for line in reading.lines if line[0] > before.skip_lines])
     if reading.fingerprint or before.fingerprint:
@@ -141,6 +155,7 @@ def _apply_reading(
     if definition.facts in _EXITING and isinstance(code := reading.facts.get("exit_code"), int):
         watch = copy_with(watch, exit_code=code)
     memory = next_memory(definition, before, poll, reading, found, now, mask)
+    memory = with_doubts(definition, before, memory, reading, found, mask)
     watch = copy_with(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)
 
@@ -149,4 +164,5 @@ def _is_already_explained(definition: Definition, watch: Watch, poll: Poll, read
     """Most of a wait is the same missing file or refused port, and explaining it again would change nothing."""
     if not poll.repeats_error or found.outcome or found.stage != watch.memory.stage or reading.lines is not None:
         return False
-    return not reading.fingerprint and not any(condition.remembers for condition in definition.conditions)
+    counts_time = reading.fingerprint or reading.quiet is not None
+    return not counts_time and not any(condition.remembers for condition in definition.conditions)

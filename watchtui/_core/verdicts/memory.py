@@ -30,7 +30,15 @@ def restart_clocks_after_gap(memory: Memory, poll: Poll) -> Memory:
 
 def restart_clocks(memory: Memory) -> Memory:
     tracked = restart({key: TrackedValue(*seen) for key, seen in memory.trail.items()})
-    return copy_with(memory, holding_since=None, trail=tracked, errors_since=None, missing_since=None, quiet_since=None)
+    return copy_with(
+        memory,
+        holding_since=None,
+        trail=tracked,
+        errors_since=None,
+        missing_since=None,
+        quiet_since=None,
+        active_at=None,
+    )
 
 
 def with_quiet_time(memory: Memory, reading: Reading, poll: Poll, now: float) -> tuple[Memory, Reading]:
@@ -54,6 +62,7 @@ def next_memory(
     memory = copy_with(
         before,
         ever_read=before.ever_read or not failure,
+        ever_present=before.ever_present or shows_presence(reading),
         stage=found.stage,
         holding_since=found.holding_since,
         lines_passed=found.lines_passed,
@@ -84,6 +93,10 @@ def next_memory(
     if definition.max_cycles and found.until and not (stateless or definition.by_line or reading.rewriting):
         memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)
     return memory
+
+
+def shows_presence(reading: Reading) -> bool:
+    return not (reading.failure or reading.absent)
 
 
 def counts_as_error(definition: Definition, reading: Reading, memory: Memory) -> bool:

@@ -6,12 +6,12 @@ from watchtui._core.conditions import Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Cause, Reading
-from watchtui._core.text.patterns import search
+from watchtui._core.text.pattern_syntax import search_lines
 from watchtui._core.text.printable import without_colours
 from watchtui._core.verdicts.settling import text_digest
 
-# These errors say nothing about the target, so they leave `reachable` unknown rather than false.
-_INCONCLUSIVE = (Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNKNOWABLE, Cause.UNPREPARED)
+# These errors don't say that the target is down, so they leave `reachable` unknown rather than false.
+_INCONCLUSIVE = (Cause.DENIED, Cause.THROTTLED, Cause.HELD_BACK, Cause.LOCAL, Cause.UNKNOWABLE, Cause.UNPREPARED)
 
 
 def scopes_of(
@@ -21,12 +21,11 @@ def scopes_of(
     reachable, gone = _reachable(reading, memory.ever_read), _gone(reading)
     args = definition.add_context.args if definition.kind == "tool" else None
     unsettled = text_digest(definition, reading) not in (None, memory.text_digest)
+    searched = reading.searched and without_colours(reading.searched)
     for number, text, facts in _parts(reading):
-        searched = reading.searched and without_colours(reading.searched)
-        wanted = text is not None and definition.capture
-        captured = (
-            _capture(definition.capture, ((text or "") if searched is None else searched).strip()) if wanted else {}
-        )
+        captured = {}
+        if text is not None and definition.capture:
+            captured = _capture(definition.capture, (text if searched is None else searched).strip())
         captures |= captured
         replaced = reading.decoding.replaced if number is None else "\ufffd" in (text or "")
         scope = Scope(
@@ -39,6 +38,7 @@ def scopes_of(
             gone=gone,
             searched=searched,
             not_ready=reading.not_ready,
+            quiet=reading.quiet,
             lossy=replaced and not definition.encoding,
             rewriting=reading.rewriting,
             fingerprint=reading.fingerprint,
@@ -75,6 +75,6 @@ def _parts(reading: Reading) -> Iterator[tuple[int | None, str | None, Mapping[s
 
 
 def _capture(patterns: Mapping[str, str], text: str) -> dict[str, str]:
-    matches = ((name, search(pattern, text)) for name, pattern in patterns.items())
+    matches = ((name, search_lines(pattern, text)) for name, pattern in patterns.items())
     values = ((name, match[1 if match.re.groups else 0]) for name, match in matches if match)
     return {name: value for name, value in values if value is not None}

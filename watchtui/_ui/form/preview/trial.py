@@ -9,12 +9,11 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds import KINDS
 from watchtui._core.poll_state import Memory
 from watchtui._core.reading import Reading
-from watchtui._core.text.pattern_syntax import with_line_anchors
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut
 from watchtui._core.verdicts.explanation import show
+from watchtui._core.verdicts.hints import reading_hints
 from watchtui._core.verdicts.judging import Judgement, Outcome, judge
-from watchtui._core.verdicts.reading_warnings import reading_warnings
 from watchtui._core.verdicts.settling import text_digest
 from watchtui._home.paths import Home
 from watchtui._system.threads import in_thread
@@ -48,10 +47,7 @@ async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) 
     """`keys` give one condition, of success or of failure, or none for the default. Raises Refusal."""
     failing = not _AS_SUCCESS.keys().isdisjoint(keys)
     as_typed = with_condition(sample, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
-    as_success = {
-        _AS_SUCCESS.get(key, key): with_line_anchors(str(each)) if key == "fail_match" else each
-        for key, each in keys.items()
-    }
+    as_success = {_AS_SUCCESS.get(key, key): each for key, each in keys.items()}
     definition = with_condition(sample, as_success, preset=False) if failing else as_typed
     reading = await search_log(sample, definition, home) if sample.partial else sample.reading
     # A trial shows what the watch would find if the file stayed as it is.
@@ -67,7 +63,7 @@ def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing:
     """Those that this condition adds to the reading's own."""
     if failing and found.outcome is Outcome.HOLDS:
         found = replace(found, outcome=Outcome.FAILS)
-    for text in reading_warnings(as_typed, replace(reading, warnings=()), found, ever_read=not reading.failure):
+    for text in reading_hints(as_typed, replace(reading, warnings=()), found, ever_present=not found.scope.gone):
         yield Finding(Tone.WARNING, text, once=True)
 
 

@@ -1,14 +1,11 @@
 """What the form as a whole is warned of, found by admitting it as Enter would."""
 
-from collections.abc import Iterator
-
-from watchtui._core.definitions.warnings import definition_warnings
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.patterns import is_valid
+from watchtui._core.verdicts.hints import definition_hints
 from watchtui._ui.form.answers import draft_of, mask_of
-from watchtui._ui.form.completers import CONDITIONS
 from watchtui._ui.form.fields import FormFields
 from watchtui._ui.form.preview.fleet import Fleet
 from watchtui._ui.form.preview.sample import Sample
@@ -21,14 +18,14 @@ async def warnings_by_field(
     services: FormServices, inputs: FormFields, sample: Sample | None, fleet: Fleet
 ) -> dict[Field, list[str]]:
     """The warnings to show under each field, masked and without repeats."""
-    found = [("", text) for text in _of_reading(inputs, sample)] if sample else []
+    found = [("", text) for text in sample.warnings] if sample else []
     masks = [mask_of(inputs), *([sample.mask] if sample else [])]
     try:
         draft = draft_of(inputs)
         # A fleet's members are alike, and to admit hundreds at each keystroke would be felt.
         batch = await admitted(services, fleet.first_member(draft) if fleet.columns else draft, inputs.original.stored)
         singles = (each for top in batch.watches for each in top.walk() if not each.members)
-        found += [(warning.key, warning.text) for each in singles for warning in definition_warnings(each.definition)]
+        found += [("", hint) for each in singles for hint in definition_hints(each.definition)]
         masks.append(Mask(batch.environment.hidden.values()))
     except WatchtuiError as error:
         # Most refusals wait for Enter, as the text may be half typed. A valid regex such as [ERROR] is complete.
@@ -46,9 +43,3 @@ async def warnings_by_field(
         field = inputs.fields.get(key) if key not in KINDS else None
         by_field.setdefault(field if field and field.display else inputs.target, []).append(text)
     return by_field
-
-
-def _of_reading(inputs: FormFields, sample: Sample) -> Iterator[str]:
-    """The reading's warnings, less the advice to use `tcp.closed` once a condition does use it."""
-    typed = " ".join(text for key in (*CONDITIONS, "stages") for text in inputs.fields[key].texts)
-    return (text for text in sample.warnings if not ("tcp.closed" in text and "tcp.closed" in typed))
