@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 
-import httpx
 import pytest
 
 from tests.support.waiting import free_port, soon
@@ -12,6 +11,7 @@ from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause
 from watchtui._targets.http.connection import Connection
 from watchtui._targets.http.proxy import proxy_for
+from watchtui._targets.http.request import parse_url
 
 UP = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nup"
 
@@ -132,5 +132,5 @@ async def test_a_proxy_that_is_down_says_nothing_of_the_target(targets):
     ],
 )
 def test_the_proxy_is_skipped_for_loopback_and_no_proxy(host, no_proxy, direct):
-    proxy = proxy_for(httpx.URL(f"http://{host}/"), {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
+    proxy = proxy_for(parse_url(f"http://{host}/"), {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
     assert (proxy is None) is direct

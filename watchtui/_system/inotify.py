@@ -14,7 +14,7 @@ from inotify_simple import INotify, flags
 # A folder reports only names that come and go, so a busy file in it costs nothing.
 _FOLDER = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF | flags.ONLYDIR
 # A file reports one change, and no more until the next poll adds it again. Being removed or replaced is an ATTRIB.
-_FILE = flags.MODIFY | flags.ATTRIB | flags.MOVE_SELF | flags.ONESHOT
+_FILE = flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB | flags.MOVE_SELF | flags.ONESHOT
 # After a batch of events, so that a busy folder is read in few large batches.
 _PAUSE_SECONDS = 0.01
 _REMEMBERED_ENDS = 1000
@@ -24,7 +24,7 @@ OnEvent = Callable[[], None]
 _creating = threading.Lock()
 
 
-class Place(NamedTuple):
+class WatchedPath(NamedTuple):
     """A file whose changes matter, or a folder in which certain names do."""
 
     path: str
@@ -57,7 +57,7 @@ class Inotify:
         self._ended: deque[int] = deque(maxlen=_REMEMBERED_ENDS)
         loop.call_soon_threadsafe(self._resume)
 
-    def listen(self, on_event: OnEvent, places: Iterable[Place]) -> None:
+    def listen(self, on_event: OnEvent, places: Iterable[WatchedPath]) -> None:
         """In place of what it listened to before. It blocks for as long as the disk does."""
         added = set()
         for path, name in places:

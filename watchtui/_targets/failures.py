@@ -54,7 +54,7 @@ def of_unix_socket(error: OSError, path: str) -> Failure:
     if is_missing(error):
         return Failure(Cause.DOWN, f"no such socket: {path}")
     if error.errno == errno.EAGAIN:
-        return Failure(Cause.DOWN, f"the server has too many connections waiting: {path}")
+        return Failure(Cause.DOWN, f"the server has too many connections waiting: {path}", answered=True)
     if error.errno in (None, errno.ENAMETOOLONG):  # Python checks the length itself, and gives no number
         return Failure(Cause.UNPREPARED, f"the path is too long for a socket; use a shorter link to it: {path}")
     if error.errno in (errno.ENOTSOCK, errno.EPROTOTYPE):

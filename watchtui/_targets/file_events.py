@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from watchtui._system.inotify import Inotify, Place
+    from watchtui._system.inotify import Inotify, WatchedPath
 
 # For one watch. Of a glob's matches, those whose names sort last are taken, as the likeliest to be the newest.
 _MOST_PLACES = 32
@@ -53,22 +53,22 @@ class FileEvents:
             self._on_event()
 
 
-def _places(root: str, pattern: str) -> Iterator["Place"]:
+def _places(root: str, pattern: str) -> Iterator["WatchedPath"]:
     parts = [part for part in pattern.split("/") if part]
     return _places_below("/" if pattern.startswith("/") else root, parts or ["."])
 
 
-def _places_below(path: str, parts: list[str]) -> Iterator["Place"]:
+def _places_below(path: str, parts: list[str]) -> Iterator["WatchedPath"]:
     """Each is yielded before it is looked into, so that it is listened to by then."""
-    from watchtui._system.inotify import Place
+    from watchtui._system.inotify import WatchedPath
 
     if not parts:
-        yield Place(path, "*" if os.path.isdir(path) else None)
+        yield WatchedPath(path, "*" if os.path.isdir(path) else None)
         return
     name, rest = parts[0], parts[1:]
     below = os.path.join(path, name)
     if not rest or not os.path.isdir(below) or os.path.islink(below):
-        yield Place(path, name)
+        yield WatchedPath(path, name)
     if os.path.exists(below):
         yield from _places_below(below, rest)
     elif any(character in name for character in "*?["):

@@ -5,10 +5,10 @@ import errno
 import os
 import socket
 import stat
-import time
+from dataclasses import replace
 from typing import NamedTuple
 
-from watchtui._core.kinds.tcp import TcpSpec
+from watchtui._core.kinds.tcp import MYSQL_PORT, POSTGRES_PORT, REDIS_PORT, TcpSpec
 from watchtui._core.reading import Cause, Reading
 from watchtui._system.paths import locate
 from watchtui._system.serial_thread import SerialThread
@@ -18,20 +18,20 @@ from watchtui._targets.target import Context
 from watchtui._targets.text import decode
 
 _LISTEN_SECONDS = 1.0
-# ssh -L and socat close within 4 ms on an idle machine, and nearly always within 10 ms on a busy one.
-_FORWARDER_CLOSE_SECONDS = 0.01
-_MAX_BRIEF_LISTEN_SECONDS = 0.02
+# A forwarder closes as soon as it has been refused in its turn, which takes a round trip to what is behind it.
+_FORWARDER_SECONDS = 0.25
 _MAX_BANNER_BYTES = 64 * 1024
+# After the length of MySQL's first packet: its number, the mark of an error, and the error 1129.
+_HOST_IS_BLOCKED = b"\0\xff" + (1129).to_bytes(2, "little")
 
-_CLOSED_AT_ONCE = (
-    "the port accepted the connection and closed it at once, as a forwarder with nothing behind it does; "
-    "to wait for a server that keeps it open, use `until: reachable and not tcp.closed`"
-)
+_ACCEPT_IT = "until: reachable accepts any open port"
+_FORWARDER = "the port closes without a word, as a forwarder with nothing behind it does"
 _NO_BANNER = (
     "the port is open but sent nothing within 1s, so `text` is empty; "
     "a server that speaks only when it is asked needs `http` or `command`"
 )
-_STILL_LISTENING = "the port is open, but `poll_timeout` ended the poll while it listened; raise it above 1s"
+_STILL_LISTENING = "the port is open, but `poll_timeout` ended the poll while it listened; give a longer one"
+_BLOCKED = "MySQL has blocked this host for too many connections that did not log in; run `mysqladmin flush-hosts`"
 
 
 class _Greeting(NamedTuple):
@@ -42,32 +42,32 @@ class _Greeting(NamedTuple):
 
 
 class TcpTarget:
-    """Connects, sends nothing, and listens for as long as the conditions need."""
+    """Connects, and listens for as long as the conditions need. Only `ready()` on a database's port sends anything."""
 
     def __init__(self, spec: TcpSpec, context: Context) -> None:
         self._spec = spec
         self._context = context
         self._listens = context.needs_content or "tcp.closed" in context.names
+        self._tests_readiness = "ready" in context.names
         self._accepted = False
         self._thread = SerialThread()
 
     async def read(self) -> Reading:
         self._accepted = False
-        began = time.monotonic()
         try:
-            with await self._connect() as sock:
-                self._accepted = True
-                seconds = _LISTEN_SECONDS if self._listens else _brief_listen_seconds(time.monotonic() - began)
-                greeting = await _listen(sock, seconds)
-        except ConnectionResetError:  # only a connection that was accepted can be reset
-            greeting = _Greeting(b"", closed=True)
+            if not (self._tests_readiness and self._spec.port in (POSTGRES_PORT, REDIS_PORT)):
+                return self._reading(await self._greeting())
+            from watchtui._targets.database_ports import why_not_serving
+
+            reading = self._reading(await self._greeting() if self._listens else _Greeting(b"", closed=False))
+            why = await why_not_serving(self._spec, self._connect)
+            return replace(reading, not_ready=why and f"{why}; {_ACCEPT_IT}")
         except OSError as error:
             refused = isinstance(error, ConnectionRefusedError)
             if path := self._spec.socket:
                 return Reading(failure=of_unix_socket(error, path), absent=refused or is_missing(error))
             failure = of_connection(error, self._spec.host)
             return Reading(failure=failure, absent=refused, summary="connection refused" if refused else None)
-        return self._reading(greeting)
 
     def timed_out(self, text: str) -> Reading:
         """Time that we spent listening must not make an open port unreachable."""
@@ -81,35 +81,38 @@ class TcpTarget:
 
     async def _connect(self) -> socket.socket:
         if self._spec.socket is None:
-            return await connect(self._spec.host, self._spec.port)
-        path = locate(self._spec.socket, self._context.folder, self._context.env)
-        return await self._thread.run(lambda: _connect_unix(path))
+            sock = await connect(self._spec.host, self._spec.port)
+        else:
+            path = locate(self._spec.socket, self._context.folder, self._context.env)
+            sock = await self._thread.run(lambda: _connect_unix(path))
+        self._accepted = True
+        return sock
+
+    async def _greeting(self) -> _Greeting:
+        try:
+            with await self._connect() as sock:
+                if self._listens:
+                    return await _listen(sock, _LISTEN_SECONDS, enough=_MAX_BANNER_BYTES)
+                return await _listen(sock, _FORWARDER_SECONDS if self._tests_readiness else 0, enough=1)
+        except ConnectionResetError:  # only a connection that was accepted can be reset
+            return _Greeting(b"", closed=True)
 
     def _reading(self, greeting: _Greeting) -> Reading:
         context = self._context
+        if self._tests_readiness and self._spec.port == MYSQL_PORT and greeting.banner[3:7] == _HOST_IS_BLOCKED:
+            return Reading.failed(Cause.DENIED, _BLOCKED)
         text, decoding = decode(greeting.banner if context.needs_content else b"", context.encoding)
         opened = "socket open" if self._spec.socket else "port open"
-        warnings: tuple[str, ...] = ()
-        if not greeting.banner and greeting.closed and "tcp.closed" not in context.names:
-            warnings = (_CLOSED_AT_ONCE,)
-        elif not greeting.banner and not greeting.closed and "text" in context.names:
-            warnings = (_NO_BANNER,)
+        is_silent = not greeting.banner and not greeting.closed
         return Reading(
             text=text,
-            # The brief wait is too short to say that the connection stays open.
+            # A brief wait is too short to say that the connection stays open.
             facts={"closed": greeting.closed} if greeting.closed or self._listens else {},
             summary=f"{opened}, but it closed the connection" if greeting.closed else opened,
-            warnings=warnings,
+            not_ready=f"{_FORWARDER}; {_ACCEPT_IT}" if greeting.closed and not greeting.banner else None,
+            warnings=(_NO_BANNER,) if is_silent and "text" in context.names else (),
             decoding=decoding,
         )
-
-
-def _brief_listen_seconds(connect_seconds: float) -> float:
-    """When no condition asks what the server does, only a close that comes at once is worth a warning.
-
-    That close takes a round trip to arrive, as the connection did.
-    """
-    return min(connect_seconds + _FORWARDER_CLOSE_SECONDS, _MAX_BRIEF_LISTEN_SECONDS)
 
 
 def _connect_unix(path: str) -> socket.socket:
@@ -126,11 +129,11 @@ def _connect_unix(path: str) -> socket.socket:
     return sock
 
 
-async def _listen(sock: socket.socket, seconds: float) -> _Greeting:
-    """All that comes in that time, since a banner may come in pieces, and a refusal is often a line and a close."""
+async def _listen(sock: socket.socket, seconds: float, enough: int) -> _Greeting:
+    """What comes in that time, or until there are `enough` bytes. A banner may come in pieces."""
     loop = asyncio.get_running_loop()
     ends, banner = loop.time() + seconds, b""
-    while len(banner) < _MAX_BANNER_BYTES:
+    while len(banner) < enough:
         # The socket is asked before the clock, so a busy loop never hides what came in time.
         try:
             piece = sock.recv(_MAX_BANNER_BYTES - len(banner))

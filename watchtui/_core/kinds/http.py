@@ -148,7 +148,7 @@ KIND = Kind(
         Option("http2", "true|false", "Speak HTTP/2, also without TLS.", placeholder="false"),
     ),
     facts=("status", "headers", "elapsed", "cert_days"),
-    until="reachable",
+    until="ready()",
     every=5,
     recognises=lambda typed: _URL.match(typed) or _NEARBY_URL.fullmatch(typed) or _PUBLIC_URL.fullmatch(typed),
     normalise=_with_scheme,

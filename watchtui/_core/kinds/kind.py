@@ -44,6 +44,8 @@ class Kind(NamedTuple):
     # instead. Stored definitions are parsed again, so what a release accepted is refused here and not in `parse`.
     refusals: Callable[[Any, Mapping[str, Any]], Iterable[str]] = lambda spec, keys: ()
     every: float = 1
+    # Whether its server holds many polls against the machine that makes them, so that it gets no extra ones.
+    punishes_polls: Callable[[Any], bool] = lambda spec: False
     # The host that a poll asks: "localhost" for this machine's own files, processes and sockets, and "" if unknown.
     host: Callable[[Any], str] = lambda spec: ""
     # "module:function" that notes, when a watch is added, what its first poll will compare with.

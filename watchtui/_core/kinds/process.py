@@ -54,7 +54,7 @@ KIND = Kind(
     ),
     instead_of_main=("program", "pidfile"),
     facts=("running", "count", "exit_code"),
-    until="not process.running",
+    until="process.exit_code == 0",
     baseline="watchtui._targets.process:baseline",
     local=True,
     recognises=_PID.fullmatch,

@@ -9,6 +9,8 @@ from watchtui._core.kinds.shared import socket_path
 from watchtui._core.parsing.fields import whole, word
 from watchtui._core.text.lazy_regex import lazy_regex
 
+MYSQL_PORT, POSTGRES_PORT, REDIS_PORT = 3306, 5432, 6379
+
 _SHORT_FORM = lazy_regex(r"(tcp://|unix:/).*|(?!pid:)(\[[^\s\]]+\]|[^\s:/]*):[0-9]+", re.IGNORECASE)
 
 
@@ -46,7 +48,9 @@ KIND = Kind(
     host=lambda spec: "localhost" if spec.socket else spec.host,
     main_key="address",
     facts=("closed",),
-    until="reachable",
+    until="ready()",
+    # MySQL blocks a host after 100 connections in a row that did not log in.
+    punishes_polls=lambda spec: spec.port == MYSQL_PORT,
     recognises=_SHORT_FORM.fullmatch,
     normalise=lambda typed: "localhost:" + typed.removeprefix(":") if re.fullmatch(r":?[0-9]+", typed) else typed,
 )

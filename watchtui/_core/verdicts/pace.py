@@ -29,7 +29,7 @@ def pace_of(definition: Definition) -> Pace | None:
     if kind.supervised:
         return Pace(by_age=not chosen, polite=False, host="")
     # Two polls that are a moment apart would not show that a file is complete.
-    if chosen or definition.needs_two_polls:
+    if chosen or definition.needs_two_polls or kind.punishes_polls(definition.target):
         return None
     host = kind.host(definition.target)
     remote = not is_loopback(host)

@@ -49,6 +49,8 @@ class Baseline(NamedTuple):
 
     @classmethod
     def at(cls, cursor: Cursor) -> "Baseline":
+        if "versions" not in cursor:
+            return cls()
         joined = cursor["versions"]
         versions = (joined[at : at + _VERSION_LENGTH] for at in range(0, len(joined), _VERSION_LENGTH))
         return cls(frozenset(versions), frozenset(cursor["hidden"]))

@@ -14,7 +14,7 @@ from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable, is_missing
 
 # rsync writes NAME as .NAME.XXXXXX, which no wildcard matches, and renames it at the end.
-_RSYNC_TEMPORARY = re.compile(r"\.(.+)\.[A-Za-z0-9]{6}", re.DOTALL)
+RSYNC_TEMPORARY = re.compile(r"\.(.+)\.[A-Za-z0-9]{6}", re.DOTALL)
 
 Statuses = dict[str, os.stat_result]
 
@@ -95,7 +95,7 @@ class Scan:
         fits = re.compile(fnmatch.translate(part)).match
         for entry in self._entries(folder):
             if entry.name.startswith(".") and not part.startswith("."):
-                temporary = _RSYNC_TEMPORARY.fullmatch(entry.name)
+                temporary = RSYNC_TEMPORARY.fullmatch(entry.name)
                 if last and temporary and fits(temporary[1]) and (status := self._status(entry.path)):
                     self.arriving[entry.path] = status
             elif fits(entry.name):

@@ -4,15 +4,14 @@ import asyncio
 import codecs
 import contextlib
 import functools
+import re
 import zlib
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from email.message import Message
-
-import httpx
 
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Decoding
 from watchtui._core.text.charsets import charset
-from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable
+from watchtui._targets.failures import Unreadable
+from watchtui._targets.http.request import HttpResponse
 from watchtui._targets.text import decode
 
 _STEP_BYTES = 256 * 1024
@@ -34,18 +33,21 @@ def is_stream(headers: Mapping[str, str]) -> bool:
 
 
 async def read_text(
-    response: httpx.Response, headers: Mapping[str, str], method: str, encoding: str | None
-) -> tuple[str, Decoding]:
-    """The user's `encoding` comes first, then a byte-order mark, then the character set that the server names."""
+    response: HttpResponse, headers: Mapping[str, str], method: str, encoding: str | None
+) -> tuple[str, Decoding] | None:
+    """None if it is over the limit.
+
+    The user's `encoding` comes first, then a byte-order mark, then the character set that the server names.
+    """
     announced = 0 if method == "HEAD" else int(headers.get("content-length", 0))
     if announced > MAX_READING_BYTES or (data := await _read(response, headers, MAX_READING_BYTES)) is None:
-        raise Unreadable(Cause.DENIED, f"the reply is {OVER_THE_LIMIT}; `method: HEAD` asks only whether it is there")
+        return None
     if not encoding and not data.startswith(_BYTE_ORDER_MARKS):
         encoding = _charset(headers.get("content-type", "")[:200])
     return decode(data, encoding)
 
 
-async def read_error_body(response: httpx.Response, headers: Mapping[str, str]) -> bytes:
+async def read_error_body(response: HttpResponse, headers: Mapping[str, str]) -> bytes:
     """An error reply's body, or nothing if it is long or slow. Reading it keeps the connection reusable."""
     with contextlib.suppress(Unreadable, TimeoutError):
         async with asyncio.timeout(_ERROR_BODY_SECONDS):
@@ -53,10 +55,9 @@ async def read_error_body(response: httpx.Response, headers: Mapping[str, str]) 
     return b""
 
 
-async def _read(response: httpx.Response, headers: Mapping[str, str], limit: int) -> bytes | None:
+async def _read(response: HttpResponse, headers: Mapping[str, str], limit: int) -> bytes | None:
     """None if there is more than `limit`. httpx's own decoders would inflate any amount at once."""
-    assert isinstance(response.stream, httpx.AsyncByteStream)
-    pieces: AsyncIterable[bytes] = response.stream
+    pieces: AsyncIterable[bytes] = response.body
     for _ in range(_layers(headers["content-encoding"]) if "content-encoding" in headers else 0):
         pieces = _inflated(pieces)
     data = bytearray()
@@ -106,6 +107,5 @@ async def _inflated(pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
 
 @functools.lru_cache(maxsize=64)
 def _charset(content_type: str) -> str | None:
-    message = Message()
-    message["Content-Type"] = content_type
-    return charset(message.get_content_charset(""))
+    named = re.search(r"""; *charset *= *["']?([^"';\s]+)""", content_type, re.IGNORECASE)
+    return charset(named[1].lower()) if named else None

@@ -1,14 +1,15 @@
-"""One HTTP/1.1 connection: h11 over a byte stream."""
+"""One HTTP/1.1 connection: httptools's parser over a byte stream."""
 
+import re
 import ssl
 import time
-from collections.abc import Sequence
 
-import h11
+import httptools
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable, of_connection
 from watchtui._targets.http import tls
+from watchtui._targets.http.request import HeaderFields
 from watchtui._targets.http.streams import SocketStream, Stream, TlsStream
 
 # An open connection hides a change of address or certificate, and firewalls drop idle ones silently.
@@ -16,11 +17,9 @@ MAX_AGE_SECONDS = 60.0
 # Only these reuse a connection: they can be sent again if the server was just closing it.
 REPEATABLE_METHODS = ("GET", "HEAD")
 _MAX_HEAD_BYTES = 100 * 1024
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_SAYS_CLOSE = re.compile(rb"\nconnection:[^\n]*close", re.IGNORECASE)
 
-# All that can go wrong on a connection.
-ERRORS = (OSError, h11.ProtocolError)
-
-INVALID_REQUEST = "the method, headers and body don't make a valid HTTP request"
 NO_REPLY = "connection closed without a reply"
 CUT_SHORT = "the reply was cut short"
 NOT_HTTP = "the reply is not valid HTTP"
@@ -30,42 +29,66 @@ ONLY_HTTP2 = "the server speaks only HTTP/2; add `http2: true`"
 _HTTP2_OPENINGS = (b"\4\0\0\0\0\0", b"\7\0\0\0\0\0")
 
 
+class BadReply(Exception):
+    """What came is not a whole HTTP/1 reply. Its text says how."""
+
+
+# All that can go wrong on a connection.
+ERRORS = (OSError, BadReply)
+
+
 class Connection:
     """An open connection to a server, which carries one exchange at a time."""
 
     def __init__(self, socket: SocketStream) -> None:
         self._socket = socket
         self._stream: Stream = socket
-        self._parser = h11.Connection(h11.CLIENT, max_incomplete_event_size=_MAX_HEAD_BYTES)
         self._opened = time.monotonic()
         self._answered = False
         self._opening = b""
+        self._reply = _ReplySoFar()
+        self._parser = _parser_for(self._reply)
+        # What came with the head, and has not been parsed yet.
+        self._rest = b""
+        self._keeps_alive = False
         self.certificate_expiry: float | None = None
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         self._stream = stream = TlsStream(self._stream, context, host)
         self.certificate_expiry = tls.certificate_expiry(await stream.handshake())
 
-    async def send_request(self, head: h11.Request, content: bytes = b"") -> h11.Response:
+    async def send_request(self, request: bytes, method: str) -> tuple[int, HeaderFields]:
+        """The reply's status and headers."""
         self._answered = False
-        events: Sequence[h11.Event] = (head, h11.Data(content), _END) if content else (head, _END)
-        await self._stream.send(b"".join([self._parser.send(event) or b"" for event in events]))
-        while not isinstance(event := await self._next_event(), h11.Response):
-            if not isinstance(event, h11.InformationalResponse):
-                raise h11.RemoteProtocolError("no reply")
-        return event
+        await self._stream.send(request)
+        status = 100
+        while status < 200:  # an interim reply, such as 103 Early Hints
+            self._reply = _ReplySoFar()
+            self._parser = _parser_for(self._reply)
+            self._feed(head := await self._next_head())
+            status = self._parser.get_status_code()
+        self._keeps_alive = self._parser.get_http_version() == "1.1" and not _SAYS_CLOSE.search(head)
+        self._reply.is_whole |= method == "HEAD"
+        return status, self._reply.fields[:]
 
     async def next_chunk(self) -> bytes | None:
         """The next bytes of the body, or None at its end."""
-        event = await self._next_event()
-        return event.data if isinstance(event, h11.Data) else None
+        reply = self._reply
+        while not (reply.chunks or reply.is_whole):
+            data, self._rest = self._rest or await self._stream.receive(), b""
+            if data:
+                self._feed(data)
+            elif reply.ends_at_close():
+                reply.is_whole, self._keeps_alive = True, False
+            else:
+                raise BadReply(CUT_SHORT)
+        chunk = b"".join(reply.chunks)
+        reply.chunks.clear()
+        return chunk or None
 
-    def prepare_for_reuse(self) -> bool:
-        """Get ready for another request. False if the last exchange did not finish cleanly."""
-        if self._parser.our_state is self._parser.their_state is h11.DONE and not self._parser.trailing_data[0]:
-            self._parser.start_next_cycle()
-            return True
-        return False
+    def is_reusable(self) -> bool:
+        """Whether the last exchange finished cleanly, and the server takes another."""
+        return self._keeps_alive and self._reply.is_whole and not (self._rest or self._reply.has_surplus)
 
     def is_usable(self) -> bool:
         return time.monotonic() - self._opened < MAX_AGE_SECONDS and self._socket.is_quiet()
@@ -81,25 +104,76 @@ class Connection:
         if self._opening[3:] in _HTTP2_OPENINGS or tls.refuses_our_protocols(error):
             return Unreadable(Cause.DENIED, ONLY_HTTP2)
         if isinstance(error, OSError):
-            failure = tls.failure_of(error) if isinstance(error, ssl.SSLError) else of_connection(error, host)
-            return Unreadable(failure.cause, failure.text)
-        if isinstance(error, h11.LocalProtocolError):
-            return Unreadable(Cause.UNPREPARED, INVALID_REQUEST)
-        if not self._answered:
-            return Unreadable(Cause.DOWN, NO_REPLY)
-        closed = self._parser.trailing_data[1]
-        return Unreadable(Cause.DOWN, CUT_SHORT if closed else NOT_HTTP)
+            return Unreadable(
+                *(tls.failure_of(error) if isinstance(error, ssl.SSLError) else of_connection(error, host))
+            )
+        return Unreadable(Cause.DOWN, str(error))
 
     def close(self) -> None:
         self._socket.close()
 
-    async def _next_event(self) -> object:
-        while (event := self._parser.next_event()) is h11.NEED_DATA:
-            data = await self._stream.receive()
-            self._answered = self._answered or bool(data)
+    async def _next_head(self) -> bytes:
+        data = self._rest
+        while not (end := _END_OF_HEAD.search(data)):
+            if len(data) > _MAX_HEAD_BYTES or not b"HTTP/".startswith(data[:5]):
+                raise BadReply(NOT_HTTP)
+            if not (piece := await self._stream.receive()):
+                raise BadReply(CUT_SHORT if self._answered else NO_REPLY)
+            data, self._answered = data + piece, True
             self._opening = self._opening or data[:9]
-            self._parser.receive_data(data)
-        return event
+        head, self._rest = data[: end.end()], data[end.end() :]
+        if not head.startswith(b"HTTP/"):
+            raise BadReply(NOT_HTTP)
+        # Browsers and curl accept a length that is given twice, and the parser doesn't.
+        if head.lower().count(b"\ncontent-length:") > 1:
+            return b"".join({line.lower(): line for line in head.splitlines(keepends=True)}.values())
+        return head
+
+    def _feed(self, data: bytes) -> None:
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            if not (self._reply.is_whole and self._parser.get_status_code() >= 200):
+                raise BadReply(NOT_HTTP) from None
+            self._reply.has_surplus = True
 
 
-_END = h11.EndOfMessage()
+class _ReplySoFar:
+    """What the parser has found. It calls the methods whose names begin with `on_`."""
+
+    __slots__ = ("chunks", "fields", "has_surplus", "is_whole")
+
+    def __init__(self) -> None:
+        self.fields: list[tuple[bytes, bytes]] = []
+        self.chunks: list[bytes] = []
+        self.is_whole = False
+        # The server sent something after the reply's end.
+        self.has_surplus = False
+
+    def on_message_begin(self) -> None:
+        self.has_surplus = self.is_whole
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.fields.append((name, value))
+
+    def on_body(self, chunk: bytes) -> None:
+        if not self.is_whole:
+            self.chunks.append(chunk)
+
+    def on_message_complete(self) -> None:
+        self.is_whole = True
+
+    def ends_at_close(self) -> bool:
+        return not any(name.lower() in (b"content-length", b"transfer-encoding") for name, _ in self.fields)
+
+
+def _parser_for(reply: _ReplySoFar) -> httptools.HttpResponseParser:
+    parser = httptools.HttpResponseParser(reply)
+    # The danger is to proxies, which must agree with the next hop. A client should take what browsers take.
+    parser.set_dangerous_leniencies(
+        lenient_headers=True,
+        lenient_chunked_length=True,
+        lenient_optional_cr_before_lf=True,
+        lenient_spaces_after_chunk_size=True,
+    )
+    return parser

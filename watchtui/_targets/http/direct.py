@@ -7,48 +7,37 @@ Anything that it can't do belongs in `httpx_transport`.
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-import h11
-import httpx
-
-from watchtui._core.reading import Cause
 from watchtui._system.sockets import connect
 from watchtui._targets.failures import Unreadable, of_connection
 from watchtui._targets.http.connection import ERRORS, REPEATABLE_METHODS, Connection
-from watchtui._targets.http.request import port_of
+from watchtui._targets.http.request import HttpRequest, HttpResponse, Url
 from watchtui._targets.http.streams import SocketStream
 
 
-class DirectTransport(httpx.AsyncBaseTransport):
+class DirectTransport:
     """Sends requests straight to one origin. Raises Unreadable."""
 
     def __init__(self, tls_context: Callable[[], Awaitable[ssl.SSLContext]]) -> None:
         self._tls_context = tls_context
-        self._latest: tuple[httpx.Request, h11.Request] | None = None
         self._idle: Connection | None = None
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        head = self._head_of(request)
+    async def send(self, request: HttpRequest) -> HttpResponse:
         if self._idle and not (request.method in REPEATABLE_METHODS and self._idle.is_usable()):
             await self.aclose()
         reused, self._idle = self._idle, None
         connection = reused or await self._open(request.url)
         try:
-            reply = await connection.send_request(head, request.content)
+            status, fields = await connection.send_request(_as_bytes(request), request.method)
         except ERRORS as error:
             stale = reused and connection.was_closed_unread(error)
             connection.close()
             if stale:
-                return await self.handle_async_request(request)
+                return await self.send(request)
             raise connection.explain(error, request.url.host) from None
         except BaseException:
             connection.close()
             raise
-        return httpx.Response(
-            reply.status_code,
-            headers=reply.headers.raw_items(),
-            stream=_Body(self, connection),
-            extensions={"certificate_expiry": connection.certificate_expiry},
-        )
+        return HttpResponse(status, fields, _DirectBody(self, connection), connection.certificate_expiry)
 
     async def aclose(self) -> None:
         if self._idle:
@@ -57,33 +46,22 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
     def release(self, connection: Connection) -> None:
         """Keep the connection for the next request, or close it if its reply was not read to the end."""
-        if connection.prepare_for_reuse():
+        if connection.is_reusable():
             self._idle = connection
         else:
             connection.close()
 
-    def _head_of(self, request: httpx.Request) -> h11.Request:
-        """Cached, since h11 validates every header and most polls repeat the same request."""
-        if self._latest is None or self._latest[0] is not request:
-            try:
-                head = h11.Request(method=request.method, target=request.url.raw_path, headers=request.headers.raw)
-            except (h11.LocalProtocolError, UnicodeError):
-                raise Unreadable(Cause.UNPREPARED, "the method and headers don't make a valid HTTP request") from None
-            self._latest = (request, head)
-        return self._latest[1]
-
-    async def _open(self, url: httpx.URL) -> Connection:
+    async def _open(self, url: Url) -> Connection:
         # Before connecting, so that a missing CA file is not mistaken for a server that is down.
         context = await self._tls_context() if url.scheme == "https" else None
-        host = url.raw_host.decode()
         try:
-            connection = Connection(SocketStream(await connect(host, port_of(url))))
+            connection = Connection(SocketStream(await connect(url.host, url.port_number), keeps_listening=True))
         except OSError as error:
             failure = of_connection(error, url.host)
             raise Unreadable(*failure) from None
         try:
             if context:
-                await connection.start_tls(context, host)
+                await connection.start_tls(context, url.host)
         except BaseException as error:
             connection.close()
             if isinstance(error, ERRORS):
@@ -92,7 +70,12 @@ class DirectTransport(httpx.AsyncBaseTransport):
         return connection
 
 
-class _Body(httpx.AsyncByteStream):
+def _as_bytes(request: HttpRequest) -> bytes:
+    first_line = f"{request.method} {request.url.path}{request.url.query} HTTP/1.1".encode()
+    return b"\r\n".join([first_line, *map(b": ".join, request.fields), b"", request.content])
+
+
+class _DirectBody:
     """A reply's body. Closing it gives the connection back to the transport."""
 
     def __init__(self, transport: DirectTransport, connection: Connection) -> None:

@@ -3,21 +3,19 @@
 import sys
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
-
-import httpx
+from typing import NamedTuple
 
 from watchtui._core.reading import Decoding
 from watchtui._targets.http.pacing import parse_date, reports_rate_limit
+from watchtui._targets.http.request import Url
 
 _BUDGET_BYTES = 8 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class CachedReply:
+class CachedReply(NamedTuple):
     """An earlier reply, which is used again when the server answers 304."""
 
-    url: httpx.URL
+    url: Url
     status: int
     headers: Mapping[str, str]
     text: str

@@ -11,7 +11,8 @@ import httpx
 from watchtui._core.reading import Cause, Failure
 from watchtui._targets.failures import Unreadable, of_connection, of_unix_socket
 from watchtui._targets.http import tls
-from watchtui._targets.http.connection import CUT_SHORT, INVALID_REQUEST, NO_REPLY, NOT_HTTP, ONLY_HTTP2
+from watchtui._targets.http.connection import CUT_SHORT, NO_REPLY, NOT_HTTP, ONLY_HTTP2
+from watchtui._targets.http.request import INVALID_REQUEST
 
 # httpx lets some `ssl.SSLError`s, and h2's errors in a body, through as they are.
 ERRORS = (httpx.TransportError, OSError, h2.exceptions.ProtocolError)
@@ -74,7 +75,7 @@ class Trace:
             return Failure(Cause.DENIED, ONLY_HTTP2)
         failure = _failure_of(error, self._url.host)
         if self._in_http2 and self._url.scheme == "http" and failure.cause is Cause.DOWN:
-            return Failure(Cause.DOWN, f"{failure.text}; if the server speaks only HTTP/1.1, leave out `http2`")
+            return failure._replace(text=f"{failure.text}; if the server speaks only HTTP/1.1, leave out `http2`")
         # h11's words for a reply that starts with a control character, as a frame of HTTP/2 does.
         if failure.text == NOT_HTTP and "illegal request line" in str(error):
             return Failure(Cause.DOWN, f"{NOT_HTTP}; if the server speaks only HTTP/2, add `http2: true`")

@@ -10,11 +10,12 @@ import httpx
 from watchtui._targets.http import tls
 from watchtui._targets.http.connection import MAX_AGE_SECONDS, REPEATABLE_METHODS
 from watchtui._targets.http.httpx_errors import ERRORS, Trace, explain_body_error
+from watchtui._targets.http.request import HttpRequest, HttpResponse
 
 _LIMITS = httpx.Limits(max_connections=1, keepalive_expiry=MAX_AGE_SECONDS)
 
 
-class HttpxTransport(httpx.AsyncBaseTransport):
+class HttpxTransport:
     """An `httpx.AsyncHTTPTransport` with one connection to one origin. Raises Unreadable."""
 
     def __init__(
@@ -32,7 +33,8 @@ class HttpxTransport(httpx.AsyncBaseTransport):
         self._opened = 0.0
         self._certificate_expiry: float | None = None
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def send(self, sent: HttpRequest) -> HttpResponse:
+        request = httpx.Request(sent.method, sent.url.text, headers=sent.fields, content=sent.content or None)
         if request.method not in REPEATABLE_METHODS or time.monotonic() - self._opened >= MAX_AGE_SECONDS:
             await self.aclose()
         reused = self._pool is not None
@@ -59,12 +61,11 @@ class HttpxTransport(httpx.AsyncBaseTransport):
             if trace.has_connected and request.url.scheme == "https":
                 session = response.extensions["network_stream"].get_extra_info("ssl_object")
                 self._certificate_expiry = tls.certificate_expiry(session)
-            response.extensions["certificate_expiry"] = self._certificate_expiry
             assert isinstance(response.stream, httpx.AsyncByteStream)
-            response.stream = _Body(response.stream, self)
-            return response
+            body = _HttpxBody(response.stream, self)
+            return HttpResponse(response.status_code, response.headers.raw, body, self._certificate_expiry)
         # The idle connection may have been closed just as it was reused. Only a new one shows an outage.
-        return await self.handle_async_request(request)
+        return await self.send(sent)
 
     async def aclose(self) -> None:
         pool, self._pool = self._pool, None
@@ -96,7 +97,7 @@ def _bracket_ipv6(sent: Any, host: bytes) -> None:
             sent.headers = [(name, sent.url.target if name == b"Host" else value) for name, value in sent.headers]
 
 
-class _Body(httpx.AsyncByteStream):
+class _HttpxBody:
     """A reply's body, with httpx's errors turned into Unreadable."""
 
     def __init__(self, stream: httpx.AsyncByteStream, transport: HttpxTransport) -> None:

@@ -3,8 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 
 _LONGEST_SECONDS = 3600.0
 # What GitHub asks for when its reply names no time. It doubles with each refusal in a row.
@@ -13,8 +12,7 @@ _FIRST_BACK_OFF_SECONDS = 60.0
 Server = tuple[str, int | None]
 
 
-@dataclass(frozen=True, slots=True)
-class _BackOff:
+class _BackOff(NamedTuple):
     """A back-off from one server: when it ends, and how many rate limits in a row led to it."""
 
     # On the monotonic clock.
@@ -84,6 +82,8 @@ def poll_interval(headers: Mapping[str, str]) -> float | None:
 
 
 def parse_date(text: str) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
     try:
         return float(mktime_tz(parts)) if (parts := parsedate_tz(text)) else None
     except (ValueError, OverflowError):

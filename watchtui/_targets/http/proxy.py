@@ -5,19 +5,16 @@ httpx would read this process's environment instead, and knows no CIDR ranges in
 
 import contextlib
 import ipaddress
-import urllib.request
 from collections.abc import Mapping
-
-import httpx
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
-from watchtui._targets.http.request import parse_url, port_of
+from watchtui._targets.http.request import Url, parse_url
 
 _SOCKS_PORT = 1080
 
 
-def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> httpx.URL | None:
+def proxy_for(url: Url, env: Mapping[str, str]) -> Url | None:
     named = _variable(env, f"{url.scheme}_proxy") or _variable(env, "all_proxy")
     if not named or _is_loopback(url.host) or _is_exempt(url, _variable(env, "no_proxy")):
         return None
@@ -25,7 +22,7 @@ def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> httpx.URL | None:
     if proxy is None or proxy.scheme not in ("http", "https", "socks5", "socks5h"):
         raise Unreadable(Cause.UNPREPARED, "the proxy variable must be an http://, https:// or socks5:// URL")
     is_socks = proxy.scheme.startswith("socks")
-    return proxy.copy_with(port=_SOCKS_PORT) if is_socks and proxy.port is None else proxy
+    return proxy._replace(port=_SOCKS_PORT) if is_socks and proxy.port is None else proxy
 
 
 def _variable(env: Mapping[str, str], name: str) -> str:
@@ -36,10 +33,12 @@ def _is_loopback(host: str) -> bool:
     return f".{host}".rstrip(".").endswith(".localhost") or _is_within(host, ["127.0.0.0/8", "::1", "0.0.0.0"])
 
 
-def _is_exempt(url: httpx.URL, no_proxy: str) -> bool:
+def _is_exempt(url: Url, no_proxy: str) -> bool:
+    import urllib.request
+
     entries = no_proxy.replace(",", " ").split()
     names = {"no": ",".join(entry.removeprefix("*") for entry in entries)}
-    by_name = urllib.request.proxy_bypass_environment(f"{url.host}:{port_of(url)}", names)  # type: ignore[attr-defined]
+    by_name = urllib.request.proxy_bypass_environment(f"{url.host}:{url.port_number}", names)  # type: ignore[attr-defined]
     return by_name or "*" in entries or _is_within(url.host, entries)
 
 

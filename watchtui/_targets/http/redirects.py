@@ -1,39 +1,42 @@
-"""Which redirects are followed. httpx builds the next request and keeps the cookies."""
-
-import logging
+"""Which redirects are followed. httpx keeps the cookies."""
 
 import httpx
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
-from watchtui._targets.http.request import display_url, parse_url
-
-# httpx's client logs each URL whole, and a URL may hold a secret.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+from watchtui._targets.http.request import HttpRequest, HttpResponse, Url, parse_url
 
 
 class Redirects:
     """One poll's chain of redirects. It is made at the first, so a poll without one pays nothing."""
 
-    def __init__(self, first: httpx.Request) -> None:
+    def __init__(self, first: HttpRequest) -> None:
         self._jar = httpx.Cookies()
-        self._user_cookies = [pair.strip() for pair in first.headers.get("cookie", "").split(";") if pair.strip()]
+        cookies = (first.header(b"cookie") or "").split(";")
+        self._user_cookies = [pair.strip() for pair in cookies if pair.strip()]
 
-    def next_request(self, request: httpx.Request, response: httpx.Response) -> httpx.Request:
+    def next_request(self, request: HttpRequest, response: HttpResponse, location: str) -> HttpRequest:
         """Raises Unreadable for a redirect that is not to be followed."""
-        url = _allowed_location(request, response)
-        following = _build_request(request, response.status_code, url.copy_with(userinfo=b""))
+        url = _allowed_location(request.url, location)._replace(login=None)
+        # A browser would turn a PUT or a DELETE into a GET after a 302 too, which succeeds without doing the work.
+        becomes_get = (response.status == 303 and request.method != "HEAD") or (
+            response.status in (301, 302) and request.method == "POST"
+        )
+        # The host is always the same, so the credentials go along.
+        dropped = (b"cookie", b"content-type", b"content-length") if becomes_get else (b"cookie",)
+        headers = httpx.Headers([each for each in request.fields if each[0].lower() not in dropped], encoding="utf-8")
+        if url[:3] != request.url[:3]:
+            headers["Host"] = url.netloc
+        asked = httpx.Request(request.method, request.url.text)
+        cookies = [each for each in response.fields if each[0].lower() == b"set-cookie"]
+        self._jar.extract_cookies(httpx.Response(response.status, headers=cookies, request=asked))
+        following = httpx.Request("GET", url.text, headers=headers)
         following.headers.encoding = "utf-8"
-        # httpx drops the credentials for another port. The host is always the same here, so they go along.
-        if "authorization" in request.headers:
-            following.headers["Authorization"] = request.headers["authorization"]
-        if following.method != request.method:
-            following.headers.pop("content-type", None)
-        response.request = request
-        self._jar.extract_cookies(response)
         self._jar.set_cookie_header(following)
         self._add_user_cookies(following.headers)
-        return following
+        if becomes_get:
+            return HttpRequest("GET", url, following.headers.raw)
+        return HttpRequest(request.method, url, following.headers.raw, request.content)
 
     def _add_user_cookies(self, headers: httpx.Headers) -> None:
         """Add the cookies from the watch's `headers`, except those that the server has replaced."""
@@ -43,22 +46,11 @@ class Redirects:
             headers["Cookie"] = "; ".join(pairs)
 
 
-def _allowed_location(request: httpx.Request, response: httpx.Response) -> httpx.URL:
-    url = parse_url(response.headers["location"], request.url)
+def _allowed_location(asked: Url, location: str) -> Url:
+    url = parse_url(location, asked)
     if url is None:
         raise Unreadable(Cause.DENIED, "redirected to something that is not a web address")
-    if url.host != request.url.host or url.scheme not in (request.url.scheme, "https"):
-        why = "another host" if url.host != request.url.host else "which is not https"
-        raise Unreadable(Cause.DENIED, f"redirected to {display_url(url)}, {why}")
+    if url.host != asked.host or url.scheme not in (asked.scheme, "https"):
+        why = "another host" if url.host != asked.host else "which is not https"
+        raise Unreadable(Cause.DENIED, f"redirected to {url.shown}, {why}")
     return url
-
-
-def _build_request(request: httpx.Request, status: int, url: httpx.URL) -> httpx.Request:
-    """Only an httpx client builds `next_request`, so the redirect is replayed to one. Nothing is sent."""
-    if status == 302 and request.method != "POST":
-        status = 307  # httpx would turn a PUT or a DELETE into a GET, which succeeds without doing the work
-    replay = httpx.MockTransport(lambda _: httpx.Response(status, headers={"Location": str(url)}))
-    following = httpx.Client(transport=replay, trust_env=False).send(request).next_request
-    assert following is not None
-    following.read()
-    return following

@@ -1,33 +1,35 @@
 """One watch's exchanges with a server, as readings. Connectors' HTTP tools use it too."""
 
 import time
-from dataclasses import dataclass, replace
-
-import httpx
+from dataclasses import replace
+from typing import NamedTuple
 
 from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
-from watchtui._targets.failures import Unreadable, unreadable
-from watchtui._targets.http import advice, body, pacing, tls
+from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, unreadable
+from watchtui._targets.http import body, pacing, tls
 from watchtui._targets.http.etags import ETAG_CACHE, CachedReply, is_worth_caching
-from watchtui._targets.http.redirects import Redirects
-from watchtui._targets.http.request import display_url, first_request
+from watchtui._targets.http.readiness import readiness, with_ok_codes_hint
+from watchtui._targets.http.request import HttpRequest, HttpResponse, first_request, headers_of
 from watchtui._targets.http.transport import Transport
 from watchtui._targets.target import Context
 
 _MAX_REDIRECTS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+# Some development servers answer 404 unless HTML is accepted by name.
+_ACCEPT_HTML_TOO = "*/*, text/html;q=0.1"
 _CAUSES = {401: Cause.DENIED, 403: Cause.DENIED, 404: Cause.MISSING, 407: Cause.UNPREPARED, 410: Cause.MISSING}
+_TOO_LARGE = f"the reply is {OVER_THE_LIMIT}; `method: HEAD` asks only whether it is there"
 _STREAM_HINT = (
     "the reply is a stream, which has no `text` until it ends; a condition on `http.status` alone doesn't wait for that"
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
+class _Plan(NamedTuple):
     """A spec's request, reused between polls because building it costs about as much as sending it."""
 
     spec: HttpSpec
-    request: httpx.Request
+    request: HttpRequest
     server: pacing.Server
 
 
@@ -38,6 +40,7 @@ class Session:
         """`is_watched_url` is false for a tool, which reads the body itself and has no `ok_codes` key."""
         self._context = context
         self._is_watched_url = is_watched_url
+        self._needs_only_readiness = is_watched_url and "ready" in context.names and not context.needs_content
         self._hide = context.secrets.hide
         self._transport = Transport(context)
         self._pacer = pacing.Pacer()
@@ -68,7 +71,8 @@ class Session:
     def _plan_for(self, spec: HttpSpec) -> _Plan:
         if self._plan is None or (self._plan.spec is not spec and self._plan.spec != spec):
             ETAG_CACHE.drop(self)
-            request = first_request(spec, self._hide)
+            only_ready = self._needs_only_readiness or (self._is_watched_url and self._context.has_default_until)
+            request = first_request(spec, self._hide, _ACCEPT_HTML_TOO if only_ready else "*/*")
             self._plan = _Plan(spec, request, (spec.socket or request.url.host, request.url.port))
         return self._plan
 
@@ -77,25 +81,26 @@ class Session:
         reading, response = await self._exchange(plan, request, began)
         if response is None:
             return reading
+        from watchtui._targets.http.redirects import Redirects
+
         redirects = Redirects(request)
         for _ in range(_MAX_REDIRECTS):
             try:
-                following = redirects.next_request(request, response)
+                following = redirects.next_request(request, response, headers_of(response.fields)["location"])
             except Unreadable as error:
                 return replace(reading, failure=error.failure)
-            request, where = following, f"redirected to {display_url(following.url)}"
+            request, where = following, f"redirected to {following.url.shown}"
             self.progress = (where,)
             reading, response = await self._exchange(plan, request, began)
             if response is None:
                 if failure := reading.failure:
-                    return replace(reading, failure=Failure(failure.cause, f"{where}: {failure.text}"))
+                    failure = failure._replace(text=f"{where}: {failure.text}", refused=False)
+                    return replace(reading, failure=failure)
                 return reading
-        endless = f"more than {_MAX_REDIRECTS} redirects, the last to {display_url(request.url)}"
-        return replace(reading, failure=Failure(Cause.DOWN, endless))
+        endless = f"more than {_MAX_REDIRECTS} redirects, the last to {request.url.shown}"
+        return replace(reading, failure=Failure(Cause.DOWN, endless, answered=True))
 
-    async def _exchange(
-        self, plan: _Plan, request: httpx.Request, began: float
-    ) -> tuple[Reading, httpx.Response | None]:
+    async def _exchange(self, plan: _Plan, request: HttpRequest, began: float) -> tuple[Reading, HttpResponse | None]:
         """One request's reading, and its response too if that is a redirect to follow."""
         cached = ETAG_CACHE.get(self)
         cached = cached if cached and cached.url == request.url else None
@@ -103,7 +108,7 @@ class Session:
             response = await self._transport.send(_conditional(request, cached) if cached else request, plan.spec)
         except Unreadable as error:
             return unreadable(error.failure), None
-        status, headers = response.status_code, dict(response.headers.items())
+        status, headers = response.status, headers_of(response.fields)
         facts: dict[str, object] = {"headers": headers, **_certificate_facts(response)}
         content, error_body = None, b""
         try:
@@ -115,7 +120,7 @@ class Session:
             # The status is left out, or half a reply would satisfy `http.status == 200`.
             return unreadable(error.failure, **facts), None
         finally:
-            await response.aclose()
+            await response.body.aclose()
         if cached and status == 304:
             headers.pop("content-length", None)
             status, headers, content = cached.status, {**cached.headers, **headers}, (cached.text, cached.decoding)
@@ -124,14 +129,17 @@ class Session:
         if content is None:
             failure, wait = self._status_failure(plan.server, status, headers, error_body)
             if self._is_watched_url:
-                failure = advice.with_ok_codes_hint(self._context, failure, status, headers, error_body)
+                failure = with_ok_codes_hint(self._context, failure, status, headers, error_body)
             summary = f"HTTP {status}"
             reading = Reading(facts=facts, failure=failure, retry_after=wait, has_quota=has_quota, summary=summary)
-            return reading, response if response.has_redirect_location else None
+            is_awaited = self._is_watched_url and status in self._context.statuses
+            return reading, response if status in _REDIRECTS and "location" in headers and not is_awaited else None
         self._pacer.served(plan.server)
-        warnings: tuple[str, ...] = ()
-        if self._is_watched_url:
-            warnings = advice.warnings(self._context, plan.request.url, request.url, status, headers)
+        not_ready, doubt, warnings = (
+            readiness(self._context, plan.spec.ok_codes, plan.request.url, request.url, status, headers, content[0])
+            if self._is_watched_url
+            else (None, None, ())
+        )
         reading = Reading(
             text=content[0],
             decoding=content[1],
@@ -141,12 +149,14 @@ class Session:
             summary=f"HTTP {status}",
             # `ok_codes` makes a 404 readable, and it still says that the thing is not there.
             absent=self._is_watched_url and _CAUSES.get(status) is Cause.MISSING,
+            not_ready=not_ready,
+            doubt=doubt,
             warnings=warnings,
         )
         return reading, None
 
     async def _content(
-        self, plan: _Plan, request: httpx.Request, response: httpx.Response, headers: dict[str, str]
+        self, plan: _Plan, request: HttpRequest, response: HttpResponse, headers: dict[str, str]
     ) -> tuple[str, Decoding]:
         """Read the body of a reply whose status is in `ok_codes`, and update the ETag cache."""
         ETAG_CACHE.drop(self)
@@ -155,32 +165,47 @@ class Session:
             return "", Decoding()
         if is_stream:
             self.progress += (_STREAM_HINT,)
-        text, decoding = await body.read_text(response, headers, request.method, self._context.encoding)
+        content = await body.read_text(response, headers, request.method, self._context.encoding)
+        if content is None and self._needs_only_readiness:
+            return "", Decoding()
+        if content is None:
+            raise Unreadable(Cause.DENIED, _TOO_LARGE)
+        text, decoding = content
         if is_worth_caching(headers) and _may_be_conditional(request, plan.spec):
-            ETAG_CACHE.put(self, CachedReply(request.url, response.status_code, headers, text, decoding))
+            ETAG_CACHE.put(self, CachedReply(request.url, response.status, headers, text, decoding))
         return text, decoding
 
     def _status_failure(
         self, server: pacing.Server, status: int, headers: dict[str, str], error_body: bytes
     ) -> tuple[Failure, float | None]:
-        words = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
         if pacing.is_rate_limit(status, headers, error_body):
-            words = words if status == 429 else f"HTTP {status}: rate limit"
-            return Failure(Cause.THROTTLED, words), self._pacer.refused(server, status, headers)
-        return Failure(_CAUSES.get(status, Cause.DOWN), words), pacing.retry_after(headers) if status == 503 else None
+            words = status_failure(status).text if status == 429 else f"HTTP {status}: rate limit"
+            return Failure(Cause.THROTTLED, words, answered=True), self._pacer.refused(server, status, headers)
+        return status_failure(status), pacing.retry_after(headers) if status == 503 else None
 
 
-def _may_be_conditional(request: httpx.Request, spec: HttpSpec) -> bool:
+def status_failure(status: int) -> Failure:
+    """Why a reply with this status is unreadable. Only a 5xx, a 404 and a 410 show that the target is not there."""
+    from http import HTTPStatus
+
+    try:
+        words = f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        words = f"HTTP {status}"
+    cause = _CAUSES.get(status, Cause.DOWN)
+    return Failure(cause, words, answered=status < 500 and cause is not Cause.MISSING)
+
+
+def _may_be_conditional(request: HttpRequest, spec: HttpSpec) -> bool:
     """Whether to send `If-None-Match`. Not if the user makes the request conditional, or waits for a 304."""
-    by_user = 304 in spec.ok_codes or "if-none-match" in request.headers or "if-modified-since" in request.headers
+    by_user = 304 in spec.ok_codes or request.header(b"if-none-match") or request.header(b"if-modified-since")
     return request.method == "GET" and not by_user
 
 
-def _conditional(request: httpx.Request, cached: CachedReply) -> httpx.Request:
-    headers = [*request.headers.raw, (b"If-None-Match", cached.headers["etag"].encode())]
-    return httpx.Request(request.method, request.url, headers=headers, content=request.content)
+def _conditional(request: HttpRequest, cached: CachedReply) -> HttpRequest:
+    return request._replace(fields=[*request.fields, (b"If-None-Match", cached.headers["etag"].encode())])
 
 
-def _certificate_facts(response: httpx.Response) -> dict[str, float]:
-    expiry = response.extensions["certificate_expiry"]
+def _certificate_facts(response: HttpResponse) -> dict[str, float]:
+    expiry = response.certificate_expiry
     return {} if expiry is None else {"cert_days": tls.days_until(expiry)}

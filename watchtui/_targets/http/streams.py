@@ -29,23 +29,30 @@ class Stream(Protocol):
 class SocketStream:
     """A stream over a non-blocking socket."""
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, *, keeps_listening: bool = False) -> None:
+        """One that `keeps_listening` stays known to the event loop between reads, so only `close` may close it."""
         self._socket = sock
         self._loop = asyncio.get_running_loop()
+        self._keeps_listening = keeps_listening
+        self._is_listening = False
+        self._readable: asyncio.Future[None] | None = None
 
     async def send(self, data: bytes) -> None:
         await self._loop.sock_sendall(self._socket, data)
 
     async def receive(self) -> bytes:
         # Yield to the loop even if bytes are waiting, so that a fast server can't starve the other watches.
-        descriptor = self._socket.fileno()
         while True:
-            ready = self._loop.create_future()
-            self._loop.add_reader(descriptor, _wake, ready)
+            self._readable = self._loop.create_future()
+            if not self._is_listening:
+                self._loop.add_reader(self._socket.fileno(), self._wake)
+                self._is_listening = True
             try:
-                await ready
+                await self._readable
             finally:
-                self._loop.remove_reader(descriptor)
+                self._readable = None
+                if not self._keeps_listening:
+                    self._stop_listening()
             with contextlib.suppress(BlockingIOError):
                 return self._socket.recv(_READ_BYTES)
 
@@ -65,12 +72,19 @@ class SocketStream:
             return False
 
     def close(self) -> None:
+        self._stop_listening()
         self._socket.close()
 
+    def _wake(self) -> None:
+        if self._readable is None:  # nobody reads, so it would stay readable and the loop would spin
+            self._stop_listening()
+        elif not self._readable.done():
+            self._readable.set_result(None)
 
-def _wake(ready: asyncio.Future[None]) -> None:
-    if not ready.done():
-        ready.set_result(None)
+    def _stop_listening(self) -> None:
+        if self._is_listening:
+            self._is_listening = False
+            self._loop.remove_reader(self._socket.fileno())
 
 
 class TlsStream:
