@@ -41,6 +41,8 @@ def _run(arguments: list[str]) -> None:
         from watchtui._cli.printing.status_line import report_status
 
         sys.exit(report_status(as_json=len(arguments) == 2))
+    if arguments[:1] == ["wait"]:
+        gc.disable()  # loading makes no garbage; `run_async` turns it on again
     try:
         from watchtui._cli.main import main
 

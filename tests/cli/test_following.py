@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.waiting import eventually
-from watchtui._cli.arguments.after_dashes import split_at_dashes
+from watchtui._cli.arguments.for_click import split_at_dashes
 
 # A `wait` that changes all that the real one does, and holds once the file `go` is there.
 WAIT = """

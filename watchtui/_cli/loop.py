@@ -9,8 +9,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-import click
-
 from watchtui._cli.printing.output import complain
 from watchtui._home.paths import Home
 from watchtui._system.signals import is_ignored, reset_inherited_signals
@@ -35,6 +33,7 @@ def run_async(work: Coroutine[None, None, T], on_signal: Callable[[signal.Signal
     _hide_arguments()
     received: list[signal.Signals] = []
     gc.freeze()  # what has been loaded stays, so no collection need look at it
+    gc.enable()
 
     async def guarded() -> T:
         task = asyncio.current_task()
@@ -76,9 +75,8 @@ def diverted_signals(numbers: Iterable[signal.Signals], handler: Callable[[signa
 
 def _hide_arguments() -> None:
     """Or `pgrep -f job` would find `watchtui wait --command 'pgrep -f job'`, and also `watchtui wait -f job.yaml`."""
-    context = click.get_current_context(silent=True)
-    if context and context.info_name in _RUNNING_DURING_POLLS:
-        set_title(f"watchtui {context.info_name}")
+    if sys.argv[1:] and sys.argv[1] in _RUNNING_DURING_POLLS:
+        set_title(f"watchtui {sys.argv[1]}")
 
 
 def with_database(work: Callable[["Database"], Awaitable[T]]) -> T:

@@ -4,15 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import click
-
+from watchtui._cli.arguments.declaration import KEY_FLAGS, UsageRefusal
 from watchtui._cli.arguments.targets import from_flags, over_file
 from watchtui._control.admission import Batch, Request, admit
-from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, pairs
+from watchtui._core.definitions.options import pairs
 from watchtui._core.definitions.sources import declared_variables
 from watchtui._core.definitions.variables import names_in
 from watchtui._core.parsing.fields import Fields, is_off, is_on, under
-from watchtui._core.parsing.option import Option
 from watchtui._home.config import load_config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
@@ -20,45 +18,17 @@ from watchtui._home.yaml_files import definitions_in, reading_file
 
 F = TypeVar("F", bound=Callable[..., object])
 
-# What click collected for `definition_options`.
+# What was collected for the flags of a definition.
 Given = Mapping[str, Any]
 
-_FLAGS = {option.key: option for option in (*OPTIONS, *GROUP_OPTIONS)}
-# These flags mean `true` when they stand alone.
-_BOOLEANS = [key for key, option in _FLAGS.items() if option.metavar == "[true|false]"]
-_SHORT_FLAGS = {"timeout": ["-t"]}
+_BOOLEANS = [key for key, flag in KEY_FLAGS.items() if flag.is_boolean_key]
 
 
-def definition_options(command: F) -> F:
-    command = click.help_option("-h", "--help", callback=_show_help)(command)
-    for option in reversed(_FLAGS.values()):
-        command = _flag(option)(command)
-    from_file = click.option(
-        "-f",
-        "files",
-        metavar="FILE",
-        type=click.Path(readable=False, allow_dash=True),
-        multiple=True,
-        help="Read the definitions from a YAML file; - is stdin.",
-    )
-    return click.argument("words", metavar="[TARGET... | @NAME]", nargs=-1)(from_file(command))
+def definition_options(function: F) -> F:
+    """A decorator for a click command."""
+    from watchtui._cli.arguments.for_click import with_definition_options
 
-
-def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
-    if asked and not context.resilient_parsing:
-        from watchtui._cli.arguments.flag_help import help_with_headings
-
-        click.echo(help_with_headings(context, _FLAGS))
-        context.exit()
-
-
-def _flag(option: Option) -> Callable[[F], F]:
-    # The shell completes file names for a click.Path.
-    typed = click.Path(readable=False) if option.metavar in ("PATH", "FILE") else str
-    alone: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if option.key in _BOOLEANS else {}
-    # Every flag may repeat as far as click knows, so that a repeat is refused rather than the last one kept.
-    names = (*_SHORT_FLAGS.get(option.key, ()), option.flag, option.key)
-    return click.option(*names, metavar=option.metavar, help=option.help, multiple=True, type=typed, **alone)
+    return with_definition_options(function)
 
 
 def anything_given(given: Given) -> bool:
@@ -76,15 +46,13 @@ def admit_given(
 ) -> Batch:
     """`any_holds` is `--any`. `target` is one that the command gives by itself, as `exec` does."""
     if not (anything_given(given) or target):
-        raise click.UsageError(
-            "say what to watch: -f FILE, a URL, host:port, or a flag such as --http, --tcp or --file"
-        )
+        raise UsageRefusal("say what to watch: -f FILE, a URL, host:port, or a flag such as --http, --tcp or --file")
     config = load_config(home)
     config = replace(config, default_timeout=default_timeout) if default_timeout else config
     # In the order that they were typed, which is then that of several targets.
-    flags = {key: list(values) for key, values in given.items() if key in _FLAGS and values}
+    flags = {key: list(values) for key, values in given.items() if key in KEY_FLAGS and values}
     if any_holds and "need" in flags:
-        raise click.UsageError("--any is short for --need 1; give one of them")
+        raise UsageRefusal("--any is short for --need 1; give one of them")
     words = _remaining_words(flags, given.get("words", ()))
     with under("vars"):
         variables = pairs(flags.pop("vars", ()))
@@ -99,7 +67,7 @@ def admit_given(
     if not (files := given.get("files", ())) and not names:
         return admitted([from_flags(words, flags, target or {}, home, config)])
     if len(files) + len(words) > 1 or target:
-        raise click.UsageError("give one -f FILE or one @NAME, and no bare target beside it; flags replace its keys")
+        raise UsageRefusal("give one -f FILE or one @NAME, and no bare target beside it; flags replace its keys")
     from watchtui._home.saved import find_saved
 
     with reading_file(path := find_saved(home, names[0]) if names else files[0]) as documents:

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import click
-
+from watchtui._cli.arguments.declaration import UsageRefusal
 from watchtui._control.admission import Request
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.group import GROUP_KEYS
@@ -36,7 +35,7 @@ def from_flags(words: Sequence[str], flags: Flags, own: Mapping[str, object], ho
     if len(targets) <= 1:
         return targets[0]._replace(keys=_with_flags(targets[0].keys, others)) if targets else Request(nest(others))
     if others.keys() & {"steps", "all"}:
-        raise click.UsageError("a target can't stand beside --steps or --all; make it one of their members")
+        raise UsageRefusal("a target can't stand beside --steps or --all; make it one of their members")
     kinds = [next(iter(Fields(target.keys).given())) for target in targets]
     for key in others.keys() & _KINDS_OF.keys():
         if not set(kinds) & set(_KINDS_OF[key]):
@@ -68,10 +67,10 @@ def _with_flags(target: Any, flags: Flags) -> dict[str, object]:
 
 def _bare(word: str, flags: Flags, home: Home, config: Config) -> Request:
     if flags.keys() & _COMMANDS:
-        raise click.UsageError("a bare argument can't stand beside a command; quote a command that has spaces")
+        raise UsageRefusal("a bare argument can't stand beside a command; quote a command that has spaces")
     # A variable may stand for a port.
     if not (kind := bare_kind(VARIABLE.sub("1", word := word.strip()))):
-        raise click.UsageError(
+        raise UsageRefusal(
             "a bare argument must be a URL (such as https://, postgres:// or dns://), host:port or @NAME; "
             "quote a value that has spaces"
         )

@@ -7,7 +7,7 @@ import click
 
 from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import run_async
-from watchtui._cli.printing.output import complain, emit, note, say
+from watchtui._cli.printing.output import complain, emit, masked_error, note, say
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.permissions import check_arguments, usable_tool
 from watchtui._control.calls import Called, call_tool
@@ -44,7 +44,7 @@ def command(name: str, pairs: tuple[str, ...], yes: bool, as_json: bool) -> int:
         called = _call(name, _arguments(pairs), yes)
     except WatchtuiError as error:
         if as_json:
-            emit(_record(Called(False, error=Mask().text(str(error)))))
+            emit(_record(Called(False, error=masked_error(str(error)))))
         raise
     if as_json:
         emit(_record(called))

@@ -47,7 +47,7 @@ def _entry(name: str, path: str) -> dict[str, Any]:
     try:
         with reading_file(path) as documents:
             for each, value in (pair for node in definitions_in(documents) for pair in declared_variables(node)):
-                variables[each] = None if value is None else MASKED if is_secret(each) else mask.text(spell(value))
+                variables[each] = None if value is None else MASKED if is_secret(each) else mask.quoting(spell(value))
     except Refusal as refusal:
-        error = mask.text(str(refusal))
+        error = mask.quoting(str(refusal))
     return {"name": name, "path": path, "vars": variables, "error": error}

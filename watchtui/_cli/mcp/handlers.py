@@ -9,6 +9,7 @@ from dataclasses import replace
 from watchtui._cli.commands.tools import describe
 from watchtui._cli.mcp.records import assistant_record, listed_record
 from watchtui._cli.mcp.schemas import DEFAULT_LISTED, DEFAULT_WAIT, LONGEST_WAIT, MOST_LISTED, TOOLS
+from watchtui._cli.printing.output import masked_error
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.translate.start_watch import NO_DONE_CONDITION
@@ -18,7 +19,6 @@ from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
 from watchtui._core.kinds.tool import tool_name
 from watchtui._core.parsing.fields import Fields, duration, text, whole, word
-from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.watch import STORED_STATES, State, Watch
 from watchtui._home.config import Config, load_config
@@ -49,7 +49,7 @@ class ToolHandlers:
                 return await new_task(fields.need("watch_id", whole))
             answer: Answer = await getattr(self, name)(fields)
         except WatchtuiError as error:
-            return {"ok": False, "error": Mask().text(str(error))}
+            return {"ok": False, "error": masked_error(str(error))}
         except Exception as error:  # its text could hold a secret
             return {"ok": False, "error": getattr(error, "strerror", None) or f"internal error: {type(error).__name__}"}
         return answer

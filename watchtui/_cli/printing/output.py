@@ -1,13 +1,13 @@
 """Results go to stdout, and everything else to stderr."""
 
+import os
 import sys
 from contextlib import suppress
-
-import click
 
 from watchtui._cli.printing.streams import stdout_failed
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.printable import printable
+from watchtui._core.text.secret_names import secret_variables
 from watchtui._core.text.values import dump_json
 
 
@@ -21,15 +21,23 @@ def emit(value: object) -> None:
 
 def note(text: str) -> None:
     with suppress(OSError):
-        click.echo(printable(text), err=True)
+        sys.stderr.write(printable(text) + "\n")
+        sys.stderr.flush()
 
 
 def complain(text: str) -> None:
-    note(f"watchtui: {Mask().text(text)}")
+    note(f"watchtui: {masked_error(text)}")
+
+
+def masked_error(text: str) -> str:
+    """An error may quote what was typed, and the shell may have put a secret there."""
+    return Mask(secret_variables(os.environ)).quoting(text)
 
 
 def _write(line: bytes) -> None:
     try:
-        click.echo(line)
+        sys.stdout.flush()
+        sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.buffer.flush()
     except OSError as error:
         raise stdout_failed(error) from None
