@@ -29,6 +29,7 @@ def killed_runner():
     """Returns the pid of its keeper, which the next runner will have."""
     keeper = keeper_of(pid := runner())
     kill_and_wait(pid)
+    eventually(lambda: runner_pid(Home.find()) != pid)  # its last thread may take a moment longer
     return keeper
 
 

@@ -37,6 +37,7 @@ def test_the_command_prints_a_valid_schema_with_every_key(program):
 def test_every_definition_in_the_docs_is_valid():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     blocks = [each for page in pages for each in re.findall(r"(?ms)^```yaml[^\n]*\n(.*?)^```", page.read_text())]
+    blocks = [block for block in blocks if "{settings." not in block]  # a part of a manifest
     documents = [each for block in blocks for each in yaml.safe_load_all(block) if each and is_definition(each)]
     assert len(documents) >= 10
     assert [(error.message, each) for each in documents for error in VALIDATOR.iter_errors(each)] == []

@@ -42,9 +42,9 @@ async def test_late_news_of_an_edit_from_before_the_refusal_leaves_the_mistake_i
 
 async def test_the_mistake_stays_in_view_when_a_note_above_it_grows():
     async with refused_far_below_the_cursor() as form:
-        height = form.inputs.virtual_size.height
         form.inputs.target.remark(Content("a\nb\nc\nd\ne\nf"))
-        await soon(lambda: form.inputs.virtual_size.height >= height + 6)
+        # The height of all the fields is no measure: the note on the half-typed condition may shrink meanwhile.
+        await soon(lambda: form.inputs.target.outer_size.height > 6)
         await form.shows("not valid YAML")
 
 
