@@ -49,7 +49,7 @@ def _beside_grep(
 
 
 def _wait(log: Path, condition: list[str]) -> Argv:
-    return [WATCHTUI, "wait", "--log", log, *condition, "--timeout", "3m"]
+    return [WATCHTUI, "wait", "--log", log, "--from", "start", *condition, "--timeout", "3m"]
 
 
 def _text_line(pick: random.Random) -> str:

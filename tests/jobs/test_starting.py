@@ -24,7 +24,7 @@ from watchtui._system.process_groups import ProcessGroup
 from watchtui._system.supervisor.folder import LOCK, STARTED, JobFolder
 from watchtui._system.supervisor.output_writer import OutputWriter
 from watchtui._targets.supervised.launch import Supervisors
-from watchtui._targets.supervised.output_reader import OutputReader, Place
+from watchtui._targets.supervised.output_reader import OutputPlace, OutputReader
 
 SCRIPT = "echo ran >> starts"
 
@@ -137,8 +137,8 @@ def test_what_could_not_be_written_is_known_to_be_dropped(tmp_path, monkeypatch)
         writer.write(b"lost\n")
         writer.write(b"lost too\n")
     writer.write(b"after\n")
-    place, more, seen = Place(), True, []
+    place, more, seen = OutputPlace(), True, []
     while more:
-        lines, place, more = reader.next_part(place, reader.goal(final=True))
+        lines, place, more, _ = reader.next_part(place, reader.goal(final=True))
         seen += [text for _, text in lines]
     assert (seen, place.dropped) == (["before", "after"], True)

@@ -10,9 +10,9 @@ DONE = ("done", None)
 SILENT = f"{NOTE_START}; exec sleep 60"
 
 
-def test_success_in_the_first_lines_may_be_history_and_the_stream_ends_with_the_wait(program):
+def test_success_in_the_first_lines_is_already_true_and_the_stream_ends_with_the_wait(program):
     record = program.wait(stream=f"{NOTE_START}; echo ready >&2; exec sleep 60", match="ready", timeout=30).record
-    assert (ending(record), record["already"]) == (DONE, True) and "may be history" in record["detail"]
+    assert (ending(record), record["already"]) == (DONE, True)
     assert not alive(starts(program)[0])
 
 
@@ -112,3 +112,38 @@ def test_a_denied_ssh_login_ends_a_stream(program, sshd):
     program.env |= sshd.env
     record = program.wait(stream={"run": "yes", "ssh": sshd.host_that_refuses_our_key}, match="^y$", timeout=30).record
     assert ending(record) == ("errored", "unreadable") and "Permission denied" in record["detail"]
+
+
+def test_a_stream_that_prints_history_must_say_so(program):
+    (program.folder / "app.log").write_text("Started\n")
+    refused = program.wait(stream="tail -F app.log", contains="Started", timeout=30)
+    assert refused.code == 2 and "-n0" in refused.record["detail"]
+    flags = ["--stream", "tail -F app.log", "--from", "start", "--contains", "Started", "--timeout", 30]
+    assert program.run("wait", *flags).code == 0
+
+
+@pytest.mark.parametrize(("end", "ended"), [("echo FATAL", ("failed", "fail-condition")), ("echo bye", DONE)])
+def test_what_an_ended_stream_printed_after_its_success_is_read(program, end, ended):
+    script = f"{NOTE_START}; (echo Started; seq 200000; {end}) > out; exec cat out"
+    steps = [{"command": "sleep 2"}, {"stream": script, "contains": "Started", "fail_contains": "FATAL"}]
+    assert ending(program.wait(steps=steps, timeout=50).record) == ended
+    assert len(starts(program)) == 1
+
+
+@pytest.mark.parametrize("script", ["echo no such pod; exit 1", "exit 1", "true", "echo status"])
+def test_a_stream_that_keeps_ending_says_so_at_once(program, script):
+    watch = program.add(stream=script, contains="ready", timeout=50)
+    eventually(lambda: "keeps ending" in program.show(watch)["detail"])
+
+
+@pytest.mark.parametrize("script", ["true", "echo connecting; sleep 3.5; exit 1"])
+def test_a_stream_that_dies_silently_or_slowly_counts_towards_max_errors(program, script):
+    record = program.wait(stream=script, contains="ready", max_errors=2, timeout=50).record
+    assert ending(record) == ("errored", "unreadable")
+
+
+@pytest.mark.parametrize("megabytes", [6, 25])
+def test_a_long_line_is_one_line_though_it_spans_files_of_output(program, megabytes):
+    script = f"printf BEGIN; head -c {megabytes}000000 /dev/zero | tr '\\0' x; echo END; echo last; sleep 60"
+    keys = {"stages": [{"match": "^BEGINx"}, {"match": "^last"}], "fail_match": "^x", "timeout": 50}
+    assert ending(program.wait(stream=script, **keys).record) == DONE

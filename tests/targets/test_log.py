@@ -7,8 +7,9 @@ import time
 import pytest
 
 from watchtui._core.kinds.log import LogSpec
-from watchtui._core.reading import MAX_LINE_BYTES, Cause
+from watchtui._core.reading import Cause
 from watchtui._targets.log import target as log_target
+from watchtui._targets.log.lines import MAX_LINE_BYTES
 from watchtui._targets.readers import take_baseline
 
 
@@ -167,12 +168,14 @@ async def test_a_last_line_is_judged_once_still_and_again_whole_if_it_grows(log,
     assert await log.poll() == [(2, "ready"), (3, "b")]
 
 
-async def test_a_long_line_is_cut_and_its_rest_is_no_line(log, stand_still):
+async def test_a_line_over_the_limit_comes_in_pieces_under_one_number(log, stand_still):
     stand_still()
-    log.write("x" * (2 * MAX_LINE_BYTES))
-    assert set(await log.poll()) == {(1, "x" * MAX_LINE_BYTES)}
+    log.write("first" + "é" * (MAX_LINE_BYTES // 2))
+    pieces = await log.poll()
+    assert {number for number, _ in pieces} == {1} and log.last.long_line == 1
+    assert pieces[0][1].startswith("firsté") and all(text.strip("…first").strip("é") == "" for _, text in pieces)
     log.write("rest\nb\n")
-    assert await log.poll() == [(2, "b")]
+    assert [(number, text[0], text[-4:]) for number, text in await log.poll()] == [(1, "…", "rest"), (2, "b", "b")]
 
 
 async def test_a_poll_ends_however_fast_the_log_grows(targets, tmp_path):

@@ -9,10 +9,10 @@ import zlib
 import pytest
 
 from watchtui._core.kinds.log import LogSpec
-from watchtui._core.reading import MAX_LINE_BYTES
 from watchtui._core.text.charsets import charset
 from watchtui._targets.log import lines as log_lines
 from watchtui._targets.log import target as log_target
+from watchtui._targets.log.lines import MAX_LINE_BYTES
 from watchtui._targets.readers import take_baseline
 
 CHARSETS = sorted(set(filter(None, (charset(module.name) for module in pkgutil.iter_modules(encodings.__path__)))))
@@ -51,7 +51,7 @@ async def test_the_filter_finds_a_line_in_every_charset(log, monkeypatch, encodi
     lines = await log.poll(encoding=encoding, patterns=(word,))
     assert [line for line in lines if line[1] != "noise"] == [(31, f"{word} 1"), (92, f"{word} 2")]
     assert await log.poll(encoding=encoding) == [(152, "noise")]
-    assert log.readings[-1].warnings == ()
+    assert not log.readings[-1].decoding.unmarked
 
 
 @pytest.mark.parametrize("saved", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
@@ -76,21 +76,26 @@ async def test_from_end_may_begin_in_the_middle_of_a_wide_character(log):
     assert await log.poll(encoding="utf-32-le") == [(1, "new")]
 
 
-@pytest.mark.parametrize("begun", [b"", b"begun in UTF-8\n"])
 @pytest.mark.parametrize("saved", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", ["ERROR\n", "错误\n完成\n"])
-async def test_wide_text_without_a_mark_gets_a_lasting_warning(log, begun, saved, text):
+async def test_wide_text_without_a_mark_is_known_by_its_first_letters(log, saved):
+    log.write("ERROR 错误\n".encode(saved))
+    assert await log.poll() == [(1, "ERROR 错误")] and not log.readings[-1].decoding.unmarked
+
+
+@pytest.mark.parametrize("saved", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize(("begun", "text"), [(b"begun in UTF-8\n", "ERROR\n"), (b"", "错误\n完成\n")])
+async def test_other_wide_text_without_a_mark_is_a_lasting_doubt(log, begun, saved, text):
     log.write(begun + text.encode(saved))
     for _ in range(2):
         await log.poll(patterns=("ERROR",))
-        assert "encoding" in log.readings[-1].warnings[0]
+        assert log.readings[-1].decoding.unmarked
         log.write(b"plain\n" * 30)
 
 
 async def test_a_hole_or_a_stray_zero_is_not_taken_for_wide_text(log):
     log.write(b"a\n" + bytes(4096) + b"ready\nname\0value\n")
     await log.poll()
-    assert log.readings[-1].warnings == ()
+    assert not log.readings[-1].decoding.unmarked
 
 
 @pytest.mark.parametrize(
@@ -119,13 +124,15 @@ async def test_a_last_line_that_is_not_judged_yet_counts_as_unread(log):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
-async def test_a_growing_bar_is_judged_up_to_its_last_carriage_return_under_one_number(log, encoding):
+async def test_each_redraw_of_a_growing_bar_comes_once_under_one_number(log, encoding):
     steps = [
         ("start\n\r10%", [(1, "start")]),
-        ("\r20", [(2, "\r10%")]),
-        ("%", [(2, "\r10%")]),
-        ("\r30%", [(2, "\r10%\r20%")]),
-        ("\ndone\n", [(2, "\r10%\r20%\r30%"), (3, "done")]),
+        ("\r20", [(2, "10%")]),
+        ("%", [(2, "10%")]),
+        ("\r30%", [(2, "20%")]),
+        ("\r", [(2, "30%")]),
+        ("   \r", [(2, "30%")]),
+        ("\ndone\n", [(3, "done")]),
     ]
     for text, lines in steps:
         log.write(text.encode(encoding))
@@ -136,7 +143,8 @@ async def test_a_bar_is_still_judged_when_it_has_outgrown_the_limit_of_a_line(lo
     step = b"." * 99 + b"\r"
     log.write(step * (MAX_LINE_BYTES // 70) + b"halfway\r" + step * (MAX_LINE_BYTES // 70) + b"99%\r100")
     lines = await log.poll(patterns=("halfway",))
-    assert {number for number, _ in lines} == {1} and "halfway" in lines[1][1] and lines[-1][1].endswith("99%")
+    assert {number for number, _ in lines} == {1} and (1, "halfway") in lines and lines[-1] == (1, "99%")
+    assert len(lines) < 100
     log.write(b"%\ndone\n")
     assert [(number, text[-4:]) for number, text in await log.poll()] == [(1, "100%"), (2, "done")]
 

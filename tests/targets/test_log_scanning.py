@@ -13,7 +13,7 @@ from watchtui._core.reading import TAIL_LINES
 from watchtui._core.text.patterns import is_valid, search
 from watchtui._targets.log import lines
 from watchtui._targets.log.block_scanner import RegexScanner, block_scanner
-from watchtui._targets.log.line_filter import LineFilter
+from watchtui._targets.log.line_filter import LineFilter, redraws
 from watchtui._targets.log.position import LocalFile, Position
 from watchtui._targets.log.prefilter import prefilter
 
@@ -63,15 +63,15 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path, s
     log = [b"first", *(b"".join(pick.choices(PIECES, k=pick.randint(0, 5))) for _ in range(250))]
     log += [b"a" + piece + b"b" for piece in PIECES] + PIECES
     path.write_bytes(b"".join(line + b"\n" for line in log))
-    texts = [re.sub(rb"\x1b\[31m", b"", line).decode(errors="replace").removesuffix("\r") for line in log]
-    every = list(enumerate(texts, 1))
+    texts = [re.sub(rb"\x1b\[31m", b"", line).decode(errors="replace") for line in log]
+    every = [(number, each) for number, text in enumerate(texts, 1) for each in redraws(text)]
     enclosed = [[f"a{atom}b"] for atom in ATOMS[seed::4] if is_valid(atom)]
     for sources in [*enclosed, *(patterns(pick, pick.choice([1, 1, 1, 2])) for _ in range(130))]:
         matching = {line for line in every if any(is_found(source, line[1]) for source in sources)}
         with mock.patch.multiple(lines, _SIFTED_BLOCK_BYTES=pick.choice([60, 300, 10_000]), TAIL_LINES=1):
             kept = scan(path, sources)
         assert matching <= set(kept) <= set(every), sources
-        assert kept == sorted(set(kept)) and kept[-1] == every[-1]
+        assert kept == sorted(kept, key=lambda line: line[0]) and kept[-1] == every[-1]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,6 @@ def test_scanning_keeps_every_line_that_matches_under_its_own_number(tmp_path, s
         (r"\Bé", "aé"),
         ("(?i)x[j-l]{3}y", "xJk\u212ay"),
         ("a.{2}b", "a\U0001f600\U0001f600b"),
-        ("a.b", "a\rb"),
         ("<a{40}>", f"<{'a' * 40}>"),
         (r"<(\w+) \1>", "<ab ab>"),
         ("^(?=.*b)(?=.*a)", "a b"),

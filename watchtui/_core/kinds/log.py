@@ -10,13 +10,14 @@ from watchtui._core.parsing.option import Option
 
 # The path that means standard input. A file of that name is `./-`.
 STDIN = "-"
+FROM = Option("from", "start|end", "Whether lines from before the watch count (start) or are skipped (end).")
 
 
 class LogSpec(NamedTuple):
     """A log's path or glob, where to begin reading it, and the host that it is on."""
 
     path: str
-    # "start", "end", or None if the definition didn't say, which means the start.
+    # "start", "end", or None if the definition didn't say: old lines then count only in a log that was just begun.
     begin: str | None = None
     ssh: str | None = None
 
@@ -54,7 +55,7 @@ KIND = Kind(
     reader="watchtui._targets.readers:open_log",
     host=lambda spec: spec.ssh or "localhost",
     main_key="path",
-    options=(Option("from", "start|end", "Where to begin reading the log.", placeholder="start"), SSH),
+    options=(FROM, SSH),
     facts=("exists", "lines"),
     baseline="watchtui._targets.log.baseline:baseline",
     by_line=True,

@@ -29,6 +29,10 @@ class Judgement:
     # The last log line that was judged, and the text of the last one that passed `until`.
     line: int | None = None
     passing_line: str | None = None
+    # The number of a line that is judged in pieces.
+    long_line: int | None = None
+    # Why the lines don't pass although they may seem to, and what to type instead.
+    waiting: str | None = None
     captured: dict[str, str] = field(default_factory=dict)
     until: Evaluation | None = None
     fail_when: Evaluation | None = None

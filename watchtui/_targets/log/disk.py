@@ -7,6 +7,7 @@ from typing import Protocol
 from watchtui._core.reading import Cause
 from watchtui._system.paths import locate, split_root
 from watchtui._targets.failures import Unreadable, shortage
+from watchtui._targets.log import age
 from watchtui._targets.log.position import LocalFile, LogFile, Status
 
 
@@ -30,6 +31,11 @@ class Disk(Protocol):
 
     def siblings(self, path: str, prefix: str) -> list[tuple[str, Status]]:
         """The files in the same folder whose names begin with `prefix`."""
+
+    def birth_time(self, path: str) -> float | None:
+        """By our clock. None if it is not known."""
+
+    def open_descriptors(self, path: str) -> list[age.OpenDescriptor]: ...
 
 
 def is_glob(typed: str) -> bool:
@@ -81,6 +87,12 @@ class LocalDisk:
             except OSError as error:
                 raise_shortage(error)
         return found
+
+    def birth_time(self, path: str) -> float | None:
+        return age.birth_time(path)
+
+    def open_descriptors(self, path: str) -> list[age.OpenDescriptor]:
+        return list(age.open_descriptors(path))
 
 
 def raise_shortage(error: OSError) -> None:

@@ -1,9 +1,12 @@
 """How a log file's bytes become UTF-8, in which its lines are searched, and what is doubtful about that."""
 
 import codecs
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+from watchtui._core.reading import Decoding
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = {
@@ -24,15 +27,12 @@ _FAMILIES = {
 _PREAMBLES = {"iso2022_kr": b"\x1b$)C"}
 # ASCII letters, or a newline, as UTF-16 and UTF-32 spell them. A run of zeros is a hole in the file instead.
 _WIDE_TEXT = re.compile(rb"(?:[ -~]\0(?:\0\0)?){3}|[^\0]\n\0[^\0]|[^\0]\0\n|\n\0\0\0[^\0]|[^\0]\0\0\0\n")
+_WIDE_START = re.compile(rb"(?:[ -~]\0){2}|(?:\0[ -~]){2}|[ -~]\0\0\0|\0\0\0[ -~]")
 _NON_ASCII_ESCAPE = re.compile(r"\\(?:[uUN]|x[89a-fA-F])")
 
 # The doubts about a log. Their names are stored in its cursor.
 REPLACED = "replaced"
 WIDE = "wide"
-WIDE_WARNING = (
-    "the log holds zero bytes, as UTF-16 and UTF-32 do, but has no byte-order mark, so it was read as UTF-8 "
-    "and its words may be missed; set encoding, such as encoding: utf-16-le"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,8 @@ class LogEncoding:
         known = codecs.lookup(given).name if given else None
         names = _FAMILIES.get(known) or (str(known),)
         marked = next((name for name in names if name in _MARKS and head.startswith(_MARKS[name])), None)
+        if not (given or marked) and _WIDE_START.fullmatch(head):
+            names = (json.detect_encoding(head),)
         return cls(marked or names[0], len(_MARKS[marked]) if marked else 0, assumed=not given)
 
     def as_utf8(self, raw: bytes) -> bytes:
@@ -69,6 +71,10 @@ class LogEncoding:
         if self.assumed and seeks_non_ascii and not block.isascii() and "\ufffd" in block.decode(errors="replace"):
             found.add(REPLACED)
         return found
+
+
+def decoding_of(doubts: Collection[str]) -> Decoding:
+    return Decoding(replaced=REPLACED in doubts, unmarked=WIDE in doubts)
 
 
 def seeks_non_ascii(patterns: Sequence[str]) -> bool:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.patterns import search
+from watchtui._core.text.printable import COLOUR_CODE
 from watchtui._targets.log.encodings import seeks_non_ascii
 
 if TYPE_CHECKING:
     from watchtui._targets.log.block_scanner import BlockScanner
 
-# Colours and other cursor controls, titles and links, and the `ESC ( B` of `tput sgr0`. None spans a newline.
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
+_ESCAPES = re.compile(COLOUR_CODE.encode())
 # After this long on one block, its remaining lines are handed on unsearched, to where a slow regex gets its verdict.
 _SEARCH_SECONDS = 0.5
 # Searching this much of a log line by line takes about as long as importing and compiling a block scanner.
@@ -28,9 +28,15 @@ def without_escapes(block: bytes) -> bytes:
 
 
 def numbered(block: bytes, first: int) -> list[Line]:
-    """Every line of a block, which is UTF-8 and ends in a newline."""
-    texts = block.decode(errors="replace").split("\n")[:-1]
-    return [(number, text.removesuffix("\r")) for number, text in enumerate(texts, first)]
+    """Every line of a block, which is UTF-8 and ends in a newline. Each redraw of a line comes under its number."""
+    lines = enumerate(block.decode(errors="replace").split("\n")[:-1], first)
+    return [(number, each) for number, text in lines for each in redraws(text)] if b"\r" in block else list(lines)
+
+
+def redraws(line: str) -> list[str]:
+    """What a line has said between its carriage returns. Blanks only wipe a progress bar, so they are left out."""
+    parts = line.split("\r")
+    return [part for part in parts if part and not part.isspace()] or parts[:1]
 
 
 def count_lines(block: bytes) -> int:
@@ -56,7 +62,11 @@ class LineFilter:
             return _matching(self._patterns, numbered(block, first))
         # The first line has no newline before it, by which a prefilter would know its start.
         kept = _matching(scanned, _lines_at([1, *ends], block, first))
-        return sorted({*kept, *_matching(unscanned, numbered(block, first))}) if unscanned else kept
+        if not unscanned:
+            return kept
+        every = numbered(block, first)
+        matching = {*kept, *_matching(unscanned, every)}
+        return [line for line in every if line in matching]
 
     @cached_property
     def _plan(self) -> tuple["BlockScanner | None", Sequence[str], Sequence[str]]:
@@ -95,6 +105,6 @@ def _lines_at(ends: Iterable[int], block: bytes, first: int) -> list[Line]:
             start = block.rfind(b"\n", 0, end - 1) + 1
             number += count_lines(block[after:start])
             after = block.index(b"\n", end - 1) + 1
-            lines.append((number, block[start : after - 1].decode(errors="replace").removesuffix("\r")))
+            lines += numbered(block[start:after], number)
             number += 1
     return lines

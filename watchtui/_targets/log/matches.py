@@ -73,7 +73,7 @@ def locate_matches(
 
 def _copy_among(new: Mapping[str, LogFile], position: Position, truncated: str) -> FollowedFile | None:
     """The new match that holds what was read of a file before that was truncated."""
-    for file in new.values() if position.end else ():
+    for file in new.values() if position.seen else ():
         if file.holds(position):
             return FollowedFile(replace(position, inode=file.inode), file)
     for path, file in new.items():

@@ -15,14 +15,14 @@ SAMPLE_BYTES = 1024
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """How far one file has been read. It is stored in the watch's cursor, so its fields must never change."""
+    """How far one file has been read. It is stored in the watch's cursor, so its fields must keep their meaning."""
 
     inode: int
     # Where the first line that has not been read to its end begins.
     offset: int = 0
     # How many bytes of that line were judged although it had no newline yet.
     judged: int = 0
-    # `offset` is inside a line that was cut at the limit, and the rest of it is to be passed over.
+    # `offset` is inside a line over the limit, whose earlier pieces have been judged.
     cut: bool = False
     # Of what was read, to tell whether this is still the same content. None if the file could not be opened.
     fingerprint: int | None = None
@@ -30,17 +30,25 @@ class Position:
     modified_ns: int = 0
     # Where the log's latest line begins, if that is in this file.
     latest: int | None = None
-    # `offset` is inside a progress bar that outgrew the limit, and whose earlier part has been judged.
+    # `offset` is inside a progress bar, whose earlier redraws have been judged.
     continued: bool = False
+    # The file's size at the watch's baseline, and whether the lines up to there are left from an earlier run.
+    noted: int = 0
+    stale: bool = False
 
     @property
     def numbered(self) -> bool:
         """Whether the line at `offset` has been counted. It keeps its number when it is judged again."""
-        return bool(self.judged) or self.continued
+        return bool(self.judged) or self.continued or self.cut
 
     @property
     def end(self) -> int:
         return self.offset + self.judged
+
+    @property
+    def seen(self) -> int:
+        """How much of the file the fingerprint stands for."""
+        return max(self.end, self.noted)
 
 
 class FileStatus(NamedTuple):
@@ -49,10 +57,11 @@ class FileStatus(NamedTuple):
     st_ino: int
     st_size: int
     st_mode: int
-    # By the file's own clock. The other two times are by ours.
+    # By the file's own clock. The other times are by ours.
     st_mtime_ns: int
     st_mtime: float
     st_ctime: float
+    st_atime: float
 
 
 Status = os.stat_result | FileStatus
@@ -73,11 +82,12 @@ class LogFile(ABC):
         return LogEncoding.of(self.read(0, 4), given)
 
     def stamp(self, position: Position) -> Position:
-        return replace(position, fingerprint=self._fingerprint(position.end), modified_ns=self.status().st_mtime_ns)
+        return replace(position, fingerprint=self._fingerprint(position.seen), modified_ns=self.status().st_mtime_ns)
 
     def holds(self, position: Position) -> bool:
         """Whether what was read up to `position` is what this file has there."""
-        return self.status().st_size >= position.end and position.fingerprint in (None, self._fingerprint(position.end))
+        seen = position.seen
+        return self.status().st_size >= seen and position.fingerprint in (None, self._fingerprint(seen))
 
     def _fingerprint(self, end: int) -> int:
         size = min(end, SAMPLE_BYTES)

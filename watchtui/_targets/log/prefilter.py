@@ -4,7 +4,7 @@ A prefilter matches in every line that the regex matches, and maybe in others. I
 groups, `|` and repeats, which mean the same to every engine. Which characters a set or a letter in either case stands
 for is asked of `regex` itself. What can't be said in those terms, such as `\b` or a look-behind, is left out.
 
-A match lies within one line. It may begin with the newline before that line, and end with the one after it.
+A match lies within one line. It may begin with the newline or carriage return before it, and end with the one after it.
 """
 
 import re
@@ -54,8 +54,8 @@ _NOTHING = Prefilter("", 0, needs_text=False)
 _ANY_TEXT = Prefilter(r"[^\n]*", 1, needs_text=False)
 # What may be stripped from a line before it is judged: white space, also beyond ASCII, and a byte-order mark.
 _MARGIN = r"[\t\x0b-\r\x1c-\x20\x80-\xff]*"
-_LINE_START = Prefilter(rf"\n{_MARGIN}", 2, needs_text=False)
-_LINE_END = Prefilter(rf"{_MARGIN}\n", 2, needs_text=False)
+_LINE_START = Prefilter(rf"[\n\r]{_MARGIN}", 2, needs_text=False)
+_LINE_END = Prefilter(rf"{_MARGIN}[\n\r]", 2, needs_text=False)
 
 
 class _Place(NamedTuple):

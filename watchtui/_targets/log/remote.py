@@ -10,16 +10,13 @@ from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Cursor, Reading
 from watchtui._targets.command.ssh import SshConnection
 from watchtui._targets.failures import Unreadable, unreadable
-from watchtui._targets.log.remote_disk import Changed, RemoteDisk
-from watchtui._targets.log.target import LogTarget, Progress, end_of
+from watchtui._targets.log.beginning import note_log
+from watchtui._targets.log.remote_disk import FileChanged, RemoteDisk
+from watchtui._targets.log.target import LogTarget, Progress
 from watchtui._targets.target import Context
 
 _BASELINE_SECONDS = 10.0
 _ATTEMPTS = 3
-_LATE_END = (
-    "the host could not be read when the watch was added, so from: end means the end at the first contact; "
-    "use from: start if the line may have been written before that"
-)
 
 
 class RemoteLogTarget(LogTarget):
@@ -28,7 +25,6 @@ class RemoteLogTarget(LogTarget):
     def __init__(self, spec: LogSpec, host: str, context: Context) -> None:
         super().__init__(spec, context, RemoteDisk(spec.path, self._run))
         self._connection = SshConnection(host, context)
-        self._late = spec.begin == "end" and not context.cursor
         # The loop, while a read is under way. A thread whose read was cancelled must start no further command.
         self._loop: asyncio.AbstractEventLoop | None = None
         self._running: Future[bytes] | None = None
@@ -36,19 +32,18 @@ class RemoteLogTarget(LogTarget):
     async def read(self) -> Reading:
         self._loop = asyncio.get_running_loop()
         try:
-            reading = await super().read()
+            return await super().read()
         finally:
             self._stop_commands()
-        return replace(reading, warnings=(*reading.warnings, _LATE_END)) if self._late else reading
 
-    async def find_end(self) -> Cursor | None:
+    async def take_baseline(self) -> Cursor | None:
         self._loop = asyncio.get_running_loop()
         try:
             with suppress(TimeoutError, OSError, Unreadable):
                 async with asyncio.timeout(_BASELINE_SECONDS):
                     for _ in range(_ATTEMPTS):
-                        with suppress(Changed):
-                            return await self._thread.run(lambda: end_of(self._disk, self._disk.refresh()))
+                        with suppress(FileChanged):
+                            return await self._thread.run(lambda: note_log(self._disk, self._begin))
             return None
         finally:
             await self.close()
@@ -63,7 +58,7 @@ class RemoteLogTarget(LogTarget):
 
     def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
         for _ in range(_ATTEMPTS):
-            with suppress(Changed):
+            with suppress(FileChanged):
                 return super()._look(progress)
         failure = Unreadable(Cause.THROTTLED, f"{self._typed} kept changing as it was read").failure
         return unreadable(failure), progress and replace(progress, goals={})
@@ -90,8 +85,8 @@ class _NoSecrets:
         pass
 
 
-def remote_end(spec: LogSpec, host: str, folder: str, env: Mapping[str, str]) -> Cursor | None:
+def remote_baseline(spec: LogSpec, host: str, folder: str, env: Mapping[str, str]) -> Cursor | None:
     """It has a thread and a loop of its own, because the caller may be on a running loop."""
     target = RemoteLogTarget(spec, host, Context(folder, env, _NoSecrets()))
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, target.find_end()).result()
+        return pool.submit(asyncio.run, target.take_baseline()).result()

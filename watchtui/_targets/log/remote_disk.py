@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 
 from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable
+from watchtui._targets.log.age import OpenDescriptor
 from watchtui._targets.log.disk import is_glob
 from watchtui._targets.log.position import SAMPLE_BYTES, FileStatus, LogFile, Status
 
@@ -22,13 +23,13 @@ _READ_AHEAD_BYTES = 2 * 1024 * 1024
 # Prints records that end in a zero byte: the time, the real path, why it can't be seen, and then the files.
 _LIST = r"""
 stat --printf '' / || exit
-show() {{ stat -L --printf "$kind %i %s %f %.9Y %Z %n\\0" -- "$@" 2>/dev/null; }}
+show() {{ stat -L --printf "$kind %i %s %f %.9Y %Z %.9X %.9W %n\\0" -- "$@" 2>/dev/null; }}
 # An exit code over 1 means more names than one command can take.
 list() {{ kind=$1; shift; show "$@" || [ $? = 1 ] || for name do show "$name"; done; }}
 path={path}
 real=$(readlink -m -- "$path") || real=$path
 problem=$(stat -L -- "$path" 2>&1 >/dev/null)
-printf '%s\0' "$(date +%s)" "$real" "${{problem##*: }}"
+printf '%s\0' "$(date +%s.%N)" "$real" "${{problem##*: }}"
 if [ -n "$problem" ] && {is_glob}; then
   for match in {glob}; do
     list match "$match"
@@ -46,9 +47,20 @@ _FETCH = """
 {{ stat -L -c %i /dev/fd/3 && tail -c +{start} <&3 | head -c {size}; }} 3<{path}
 exit 0
 """
+# Prints records that end in a zero byte: the uptime, and then two for each descriptor that is open on the file.
+_HOLDERS = r"""
+cat /proc/uptime 2>/dev/null || exit 0
+printf '\0'
+for link in /proc/[0-9]*/fd/*; do
+  [ "$link" -ef {path} ] || continue
+  process=${{link%/fd/*}}
+  info=$(cat "$process/fdinfo/${{link##*/}}") && about=$(cat "$process/stat") && printf '%s\0' "$info" "$about"
+done 2>/dev/null
+exit 0
+"""
 
 
-class Changed(Exception):
+class FileChanged(Exception):
     """A file was renamed or truncated between two commands, so the look has to begin again."""
 
 
@@ -86,7 +98,7 @@ class RemoteFile(LogFile):
         head = reply[len(inode) : len(inode) + head_size]
         data = reply[2 * len(inode) + head_size :]
         if not reply.startswith(inode + head + inode) or len(data) != size or self._head not in (None, head):
-            raise Changed
+            raise FileChanged
         self._head = head
         return data
 
@@ -101,21 +113,23 @@ class RemoteDisk:
         self._problem = ""
         self._files: dict[str, Status] = {}
         self._matches: dict[str, Status] = {}
+        self._births: dict[str, float] = {}
         self._opened: dict[tuple[str, int, int, int], RemoteFile] = {}
 
     def refresh(self) -> str:
         path, glob = _shell_word(self._typed, glob=False), _shell_word(self._typed, glob=True)
         script = _LIST.format(path=path, glob=glob, is_glob="true" if is_glob(self._typed) else "false")
         now, real, self._problem, *records = os.fsdecode(self._run(script)).split("\0")[:-1]
-        skew = time.time() - int(now)
-        self._files, self._matches = {}, {}
+        skew = time.time() - float(now.rstrip("%N"))
+        self._files, self._matches, self._births = {}, {}, {}
         for record in records:
-            kind, inode, size, mode, modified, changed, name = record.split(" ", 6)
+            kind, inode, size, mode, modified, changed, accessed, born, name = record.split(" ", 8)
             seconds, _, fraction = modified.partition(".")
             modified_ns = int(seconds + fraction.ljust(9, "0"))
-            self._files[name] = status = FileStatus(
-                int(inode), int(size), int(mode, 16), modified_ns, float(modified) + skew, int(changed) + skew
-            )
+            times = (float(each) + skew for each in (modified, changed, accessed))
+            self._files[name] = status = FileStatus(int(inode), int(size), int(mode, 16), modified_ns, *times)
+            if born[0] in "123456789":  # where it is not kept, `stat` prints 0, - or ?
+                self._births[name] = float(born) + skew
             if kind == "match":
                 self._matches[name] = status
         self._opened = {key: file for key, file in self._opened.items() if key == self._version(key[0])}
@@ -143,13 +157,23 @@ class RemoteDisk:
         start = posixpath.join(posixpath.dirname(path), prefix)
         return [(name, status) for name, status in self._files.items() if name.startswith(start)]
 
+    def birth_time(self, path: str) -> float | None:
+        return self._births.get(path)
+
+    def open_descriptors(self, path: str) -> list[OpenDescriptor]:
+        uptime, *texts = os.fsdecode(self._run(_HOLDERS.format(path=shlex.quote(path)))).split("\0")
+        return [
+            OpenDescriptor.parse(fdinfo, process, time.time() - float(uptime.split()[0]))
+            for fdinfo, process in zip(texts[::2], texts[1::2], strict=False)
+        ]
+
     def _version(self, path: str) -> tuple[str, int, int, int]:
         status = self._files.get(path)
         return (path, status.st_ino, status.st_size, status.st_mtime_ns) if status else (path, -1, -1, -1)
 
     def _error(self) -> OSError:
         if not self._problem:  # it was there for one `stat`, and not for the next
-            raise Changed
+            raise FileChanged
         if self._problem in ("No such file or directory", "Not a directory"):
             return OSError(errno.ENOENT, self._problem)
         if self._problem == "Permission denied":

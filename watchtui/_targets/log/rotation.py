@@ -67,14 +67,14 @@ def find_again(disk: Disk, position: Position, file: LogFile | None, path: str) 
 
 def _moved(disk: Disk, position: Position, path: str) -> LogFile | None:
     # With nothing read, no fingerprint can show that the inode hasn't passed to some other file, so the name must.
-    stem = "" if position.end and position.fingerprint is not None else os.path.basename(path).partition(".")[0]
+    stem = "" if position.seen and position.fingerprint is not None else os.path.basename(path).partition(".")[0]
     named = (name for name, status in disk.siblings(path, stem) if status.st_ino == position.inode)
     return next(filter(None, (_open(disk, name) for name in named)), None)
 
 
 def _copied(disk: Disk, position: Position, path: str) -> FollowedFile | None:
     """The copy that `copytruncate` made. An older one may begin the same way, so it must be newer than our reading."""
-    if position.end and position.fingerprint is not None:
+    if position.seen and position.fingerprint is not None:
         for file in _rotations(disk, path, position.modified_ns):
             if file.holds(position):
                 return FollowedFile(replace(position, inode=file.inode), file)
@@ -89,7 +89,7 @@ def _rotated_since(disk: Disk, position: Position, known: Sequence[FollowedFile]
         from_the_start(file)
         for file in _rotations(disk, path, since + 1)
         # A copy of what has been read already must not be judged as news.
-        if file.inode not in inodes and position.modified_ns and not (position.end and file.holds(position))
+        if file.inode not in inodes and position.modified_ns and not (position.seen and file.holds(position))
     ]
 
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import select
 import stat
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from functools import partial
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Reading
 from watchtui._targets.failures import in_words
+from watchtui._targets.log.beginning import is_stale
 from watchtui._targets.log.position import FileStatus, LogFile, Position, Status
 from watchtui._targets.log.rotation import FollowedFile
 from watchtui._targets.log.target import LogTarget, Progress
@@ -45,7 +47,7 @@ class Stream(LogFile):
 
     def status(self) -> Status:
         with self._room:
-            return FileStatus(0, self._dropped + len(self._kept), stat.S_IFREG, 0, self._written, self._written)
+            return FileStatus(0, self._dropped + len(self._kept), stat.S_IFREG, 0, *[self._written] * 3)
 
     def read(self, offset: int, size: int) -> bytes:
         with self._room:
@@ -93,14 +95,27 @@ class StdinTarget(LogTarget):
     def __init__(self, spec: LogSpec, context: Context) -> None:
         super().__init__(spec._replace(begin="start"), context)
         self._stream: Stream | None = None
+        self._checks_age, self._is_old = spec.begin != "start", False
         self._on_news: Callable[[], object] | None = None
 
     def subscribe(self, on_event: Callable[[], None]) -> None:
         self._on_news = partial(asyncio.get_running_loop().call_soon_threadsafe, on_event)
         on_event()
 
+    async def read(self) -> Reading:
+        reading = await super().read()
+        return replace(reading, old_lines=sys.maxsize) if self._is_old else reading
+
+    def _is_old_file(self) -> bool:
+        """A file that is given with `<` may be as old as one that is named. A pipe's lines are all new."""
+        with suppress(OSError):
+            status = os.fstat(0)
+            return stat.S_ISREG(status.st_mode) and is_stale(self._disk, "/dev/stdin", status)
+        return False
+
     def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
         if self._stream is None:
+            self._is_old = self._checks_age and self._is_old_file()
             self._stream = Stream(0)
             self._stream.ended.wait(_FIRST_SECONDS)
         stream, progress = self._stream, progress or Progress()

@@ -1,22 +1,23 @@
 """The `log` kind of target."""
 
 import functools
+import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from watchtui._core.kinds.log import LogSpec
-from watchtui._core.reading import Cause, Cursor, Decoding, Failure, Reading
+from watchtui._core.reading import Cause, Cursor, Failure, Reading
 from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.file_events import FileEvents
+from watchtui._targets.log.beginning import is_settled, settle
 from watchtui._targets.log.disk import Disk, LocalDisk
-from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
+from watchtui._targets.log.encodings import decoding_of
 from watchtui._targets.log.line_filter import Line, LineFilter
 from watchtui._targets.log.lines import LineReader, Part
-from watchtui._targets.log.matches import locate_matches, log_paths, open_matches
+from watchtui._targets.log.matches import locate_matches, open_matches
 from watchtui._targets.log.position import Position
 from watchtui._targets.log.rotation import FollowedFile, Known, cursor_of, locate_files, positions_of
 from watchtui._targets.plain_files import other_host_warnings, shell_syntax_warnings
@@ -42,52 +43,52 @@ class Progress:
     goals: dict[int, int] = field(default_factory=dict)
     # By inode, the size of each file whose last line has no newline, and since when (monotonic) it has been so.
     unfinished: dict[int, tuple[int, float]] = field(default_factory=dict)
+    # By inode, each file's size at the last look, and when one of them last changed.
+    sizes: dict[int, int] = field(default_factory=dict)
+    printed_at: float | None = None
     # When the log was last looked at, on the wall clock.
-    looked: float = float("inf")
+    looked: float = math.inf
     # What was doubtful about the bytes read so far. It is kept, because it may explain a time-out much later.
     doubts: frozenset[str] = frozenset()
 
+    # The number of the latest line that was given in pieces.
+    long_line: int | None = None
+    # The latest lines are left from before the watch.
+    old: bool = False
+    # The text of a last line that has not stood still yet.
+    unfinished_line: Line | None = None
+
     @classmethod
     def at(cls, cursor: Cursor) -> "Progress":
-        return cls(stored=positions_of(cursor), count=cursor["lines"], doubts=frozenset(cursor.get("doubts", ())))
+        return cls(
+            stored=positions_of(cursor),
+            count=cursor["lines"],
+            doubts=frozenset(cursor.get("doubts", ())),
+            long_line=cursor.get("long_line"),
+            old=cursor.get("old", False),
+        )
 
     def cursor(self) -> Cursor:
         cursor = cursor_of(self.stored or [followed.position for followed in self.files], self.count)
-        return {**cursor, "doubts": sorted(self.doubts)} if self.doubts else cursor
-
-
-def end_of(disk: Disk, path: str) -> Cursor:
-    """A cursor at the log's present end. Raises OSError or Unreadable if even its size can't be told."""
-    matches, positions = disk.matches(), []
-    for name in [path] if matches is None else log_paths(matches):
-        try:
-            status = disk.status(name)
-        except OSError as error:
-            if is_missing(error):
-                continue
-            raise
-        position = Position(status.st_ino, offset=status.st_size)
-        with suppress(OSError, Unreadable):  # the first poll will say what is wrong
-            position = disk.open(name).stamp(position)
-        positions.append(position)
-    return cursor_of(positions, 0)
+        rare = {"doubts": sorted(self.doubts), "long_line": self.long_line, "old": self.old}
+        return {**cursor, **{key: value for key, value in rare.items() if value}}
 
 
 class LogTarget:
     """Gives a log's new lines at each poll, across rotations."""
 
     def __init__(self, spec: LogSpec, context: Context, disk: Disk | None = None) -> None:
-        self._typed = spec.path
+        self._typed, self._begin = spec.path, spec.begin
         self._disk = disk or LocalDisk(spec.path, context.folder, context.env)
         self._missing_warnings = shell_syntax_warnings(spec.path) + (() if spec.ssh else other_host_warnings(spec.path))
         self._context = context
         self._thread = SerialThread()
         self._events = FileEvents()
         self._cursor = context.cursor
-        # None while `from: end` has not found an end yet.
-        self._progress = Progress.at(context.cursor) if context.cursor else None
-        if spec.begin != "end":
-            self._progress = self._progress or Progress()
+        # None until it is known where to begin.
+        self._progress: Progress | None = None
+        if is_settled(context.cursor, spec.begin, after_job=context.after_job):
+            self._progress = Progress.at(context.cursor) if context.cursor else Progress()
 
     async def read(self) -> Reading:
         before = self._progress
@@ -116,10 +117,20 @@ class LogTarget:
         if not (progress and progress.goals):
             self._events.renew(*split_root(self._typed, self._context.folder, self._context.env))
         try:
-            path = self._disk.refresh()
-            progress = progress or Progress.at(end_of(self._disk, path))
-            files, absence = self._locate(progress, path)
-            progress, lines = self._advance(replace(progress, files=files, stored=()), exists=absence is None)
+            is_first = progress is None
+            if progress is None:
+                start = settle(self._disk, self._context.cursor, self._begin, after_job=self._context.after_job)
+                progress = Progress(stored=tuple(start))
+            files, absence = self._locate(progress, self._disk.refresh())
+            progress = replace(progress, files=files, stored=())
+            if is_first and any(each.position.offset for each in files):
+                # Where it begins is recorded by itself, since a later step on this log counts its lines from there.
+                progress = _with_sizes_noted(replace(progress, looked=time.time()))
+                progress = replace(progress, goals=progress.sizes)
+                return self._reading(progress, [], absence), progress
+            progress, lines = self._advance(progress, exists=absence is None)
+            if not progress.latest:
+                progress = replace(progress, latest=_recall_latest(progress, self._context.encoding))
             return self._reading(progress, lines, absence), progress
         except (OSError, Unreadable) as error:
             failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
@@ -152,36 +163,55 @@ class LogTarget:
             lines=lines or again,
             more=bool(progress.goals),
             summary=None if absence else "log exists",
-            warnings=(WIDE_WARNING,) if WIDE in progress.doubts else (),
-            decoding=Decoding(replaced=REPLACED in progress.doubts),
+            decoding=decoding_of(progress.doubts),
             unread_bytes=_unread_bytes(progress),
+            old_lines=progress.count if progress.old else 0,
+            long_line=progress.long_line,
+            unfinished_line=progress.unfinished_line,
+            printed_at=progress.printed_at,
         )
 
     def _advance(self, progress: Progress, *, exists: bool, complete: bool = False) -> tuple[Progress, list[Line]]:
         """Read a part of the oldest file that has something new. `complete` means that nothing more can be written."""
-        goals = {each.position.inode: each.file.status().st_size for each in progress.files} | progress.goals
-        looked = time.time()
+        progress = _with_sizes_noted(replace(progress, unfinished_line=None))
+        goals, looked = progress.sizes | progress.goals, time.time()
         for index, followed in enumerate(progress.files):
-            if followed.position.end >= goals[followed.position.inode]:
+            goal = goals[followed.position.inode]
+            if followed.position.end >= goal:
                 continue
             later = any(each.position.end < goals[each.position.inode] for each in progress.files[index + 1 :])
-            superseded = complete or (later and not followed.matched)
-            part, progress = self._part(progress, followed, goals[followed.position.inode], superseded=superseded)
+            if followed.position.stale:
+                part, progress = self._old_part(progress, followed, goal)
+            else:
+                superseded = complete or (later and not followed.matched)
+                part, progress = self._part(progress, followed, goal, superseded=superseded)
             if part.position == followed.position:
                 continue
             stamped = followed.file.stamp(part.position)
             if not followed.file.holds(followed.position):
-                return replace(progress, goals=goals), []  # truncated as we read, so the part may be a mixture
+                # It was truncated as we read, so the part may be a mixture.
+                return replace(progress, goals=goals, unfinished_line=None), []
             files = [_forgetting_latest(each) if part.lines else each for each in progress.files]
             files[index] = replace(followed, position=stamped)
             # With the path missing, one more read is due: the one that says so.
             more = part.more or later or (not exists and bool(part.lines))
-            latest = part.lines[-1] if part.lines else progress.latest
-            progress = replace(progress, files=tuple(files), count=part.count, latest=latest, looked=looked)
+            if part.lines:
+                long_line = part.long_line or progress.long_line
+                progress = replace(progress, latest=part.lines[-1], long_line=long_line, old=followed.position.stale)
+            progress = replace(progress, files=tuple(files), count=part.count, looked=looked)
             return replace(progress, goals=goals if more else {}), part.lines
-        latest = progress.latest or _recall_latest(progress, self._context.encoding)
         files = [each for each in progress.files if each.matched or each is progress.files[-1] or _may_grow(each)]
-        return replace(progress, files=tuple(files), latest=latest, goals={}, looked=looked), []
+        return replace(progress, files=tuple(files), goals={}, looked=looked), []
+
+    def _old_part(self, progress: Progress, followed: FollowedFile, goal: int) -> tuple[Part, Progress]:
+        """Lines from before the watch. No part has both those and newer ones."""
+        end = followed.position.noted
+        reader = LineReader(followed.file, self._line_filter, self._context.encoding, end)
+        part = reader.whole_lines(followed.position, progress.count, end)
+        if not part.more:
+            part = reader.with_unfinished_line(part, still=True)
+            part = replace(part, position=replace(part.position, stale=False), more=goal > end)
+        return part, replace(progress, doubts=progress.doubts | reader.doubts)
 
     def _part(
         self, progress: Progress, followed: FollowedFile, goal: int, *, superseded: bool
@@ -192,14 +222,24 @@ class LogTarget:
         part = reader.whole_lines(followed.position, progress.count, goal)
         if not part.more and part.position.end < goal:
             since = _unchanged_since(progress, followed)
-            still = superseded or time.monotonic() - since[1] >= _STILL_SECONDS
-            last = reader.unfinished_line(part.position, part.count, still=still)
-            part = replace(last, lines=part.lines + last.lines)
+            part = reader.with_unfinished_line(part, still=superseded or time.monotonic() - since[1] >= _STILL_SECONDS)
             progress = replace(progress, unfinished=progress.unfinished | {inode: since})
         elif inode in progress.unfinished:
             others = {other: since for other, since in progress.unfinished.items() if other != inode}
             progress = replace(progress, unfinished=others)
-        return part, replace(progress, doubts=progress.doubts | reader.doubts)
+        unfinished_line = part.unfinished or progress.unfinished_line
+        return part, replace(progress, doubts=progress.doubts | reader.doubts, unfinished_line=unfinished_line)
+
+
+def _with_sizes_noted(progress: Progress) -> Progress:
+    """A file that has grown has printed. Its own time says when, unless that is not between this look and the last."""
+    statuses = {each.position.inode: each.file.status() for each in progress.files}
+    known = {each.position.inode: each.position.seen for each in progress.files} | progress.sizes
+    sizes, printed_at = {inode: status.st_size for inode, status in statuses.items()}, progress.printed_at
+    if times := [status.st_mtime for inode, status in statuses.items() if status.st_size != known[inode]]:
+        earliest = progress.looked if progress.looked < math.inf else 0
+        printed_at = min(max(*times, earliest), time.time())
+    return replace(progress, sizes=sizes, printed_at=printed_at)
 
 
 def _unread_bytes(progress: Progress) -> int:

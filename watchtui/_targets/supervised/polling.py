@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from watchtui._core.reading import Decoding, Reading
+from watchtui._core.reading import Reading
 from watchtui._system.serial_thread import SerialThread
 from watchtui._system.supervisor.folder import ENDED, SEGMENTS, JobFolder, Status
 from watchtui._targets.file_events import FileEvents
-from watchtui._targets.log.encodings import REPLACED, WIDE, WIDE_WARNING
+from watchtui._targets.log.encodings import decoding_of
 from watchtui._targets.log.line_filter import Line
 from watchtui._targets.supervised.launch import Supervisors
-from watchtui._targets.supervised.output_reader import Goal, OutputReader, Place
+from watchtui._targets.supervised.output_reader import Goal, OutputPart, OutputPlace, OutputReader
 from watchtui._targets.target import Context
 
 
@@ -28,10 +28,11 @@ class Look:
     # As it was when the poll began, so all that an ended command printed is within the goal.
     status: Status
     goal: Goal | None
-    place: Place
+    place: OutputPlace
     lines: list[Line]
     # The poll goes on. The exit status is given only once this is false.
     more: bool
+    unfinished_line: Line | None = None
     unread_bytes: int = 0
 
     def reading(self, latest: list[Line]) -> Reading:
@@ -40,8 +41,10 @@ class Look:
             lines=self.lines or ([] if self.more else latest),
             more=self.more,
             cursor=self.place.cursor(),
-            warnings=(WIDE_WARNING,) if WIDE in self.place.doubts else (),
-            decoding=Decoding(replaced=REPLACED in self.place.doubts),
+            decoding=decoding_of(self.place.doubts),
+            long_line=self.place.long_line,
+            unfinished_line=self.unfinished_line,
+            printed_at=self.goal.printed_at if self.goal else None,
             unread_bytes=self.unread_bytes,
         )
 
@@ -54,7 +57,7 @@ class SupervisedOutput:
         self._reader = OutputReader(supervision.folder, context.patterns, context.encoding)
         self._thread = SerialThread()
         self.events = FileEvents()
-        self.place = Place.at(context.cursor)
+        self.place = OutputPlace.at(context.cursor)
         self.latest: list[Line] = []
         self._unfinished: Look | None = None
 
@@ -65,7 +68,7 @@ class SupervisedOutput:
         self.place, self._unfinished = look.place, look if look.more else None
         return look
 
-    def rewind(self, place: Place) -> None:
+    def rewind(self, place: OutputPlace) -> None:
         """Have the next look begin a new poll at an earlier place."""
         self.place, self.latest, self._unfinished = place, [], None
 
@@ -73,15 +76,17 @@ class SupervisedOutput:
         """The run that printed it has ended, so it says nothing of the present."""
         self.place, self.latest = replace(self.place, position=replace(self.place.position, latest=None)), []
 
-    def _look(self, unfinished: Look | None, place: Place) -> tuple[Look, list[Line]]:
+    def _look(self, unfinished: Look | None, place: OutputPlace) -> tuple[Look, list[Line]]:
         if unfinished:
             status, goal = unfinished.status, unfinished.goal
         else:
             self.events.renew(self._supervision.folder.path, ENDED, SEGMENTS)
             status = self._supervision.supervisors.status(self._supervision.folder)
             goal = self._reader.goal(final=not status.supervised)
-        lines, after, more = self._reader.next_part(place, goal) if goal else ([], place, False)
-        look = Look(status, goal, after, lines, more or (bool(lines) and not (status.running or status.supervised)))
+        lines, after, more, last = self._reader.next_part(place, goal) if goal else OutputPart([], place, more=False)
+        has_ended = not (status.running or status.supervised)
+        look = Look(status, goal, after, lines, more or (bool(lines) and has_ended), last)
         if more:
             look = replace(look, unread_bytes=self._reader.unread_bytes(after))
-        return look, lines[-1:] or (self.latest if place.run == after.run else []) or self._reader.latest_line(after)
+        latest = lines[-1:] or (self.latest if place.run == after.run else [])
+        return look, latest or self._reader.latest_line(after, goal)

@@ -14,14 +14,17 @@ from watchtui._home.environment import Environment
 from watchtui._system.supervisor.folder import LOCK, READ_UP_TO, JobFolder, Status
 from watchtui._system.threads import in_thread
 from watchtui._targets.supervised.launch import Standby, Supervisors, argv_of
-from watchtui._targets.supervised.output_reader import Place
+from watchtui._targets.supervised.output_reader import OutputPlace
 from watchtui._targets.supervised.polling import Look, SupervisedOutput, Supervision
 from watchtui._targets.target import Context
 
 # After a start, the first poll waits this long for the first lines, or for a failure.
 _FIRST_LINES_SECONDS = 0.2
-# A command that has run for this long works, so the failures of its earlier runs no longer count.
-_STEADY_SECONDS = 3
+# A command that has run for this long has started, so it is not misspelt.
+_STARTED_SECONDS = 3
+# After this long, the failures of its earlier runs no longer count. One that fails by timing out takes less.
+_STEADY_SECONDS = 60
+_KEEPS_ENDING = "the command keeps ending, and is started again; to poll a command that ends, give it as command"
 _STOP_SECONDS = 2
 _SSH_FAILED = 255
 
@@ -89,6 +92,8 @@ class StreamTarget:
         self._output = SupervisedOutput(self._place, context)
         self._had_a_batch = bool(cursor.get("had_a_batch"))
         self._has_worked = bool(cursor.get("has_worked"))
+        # How many runs in a row have ended before they were steady.
+        self._short_runs = int(cursor.get("short_runs", 0))
         # None until the folder has been looked at.
         self._must_start: bool | None = None
         self._started_at = -math.inf
@@ -122,11 +127,13 @@ class StreamTarget:
             await asyncio.sleep(_FIRST_LINES_SECONDS)
         self._must_start = False
 
-    def _reading(self, before: Place, look: Look) -> Reading:
+    def _reading(self, before: OutputPlace, look: Look) -> Reading:
         status, reading = look.status, look.reading(self._output.latest)
         ended = not status.supervised and not look.more
-        failure = self._failure(status) if not status.supervised else None
-        steady = time.monotonic() - self._started_at >= _STEADY_SECONDS if status.supervised else not failure
+        age = time.monotonic() - self._started_at
+        failure = self._failure(status, age) if not status.supervised else None
+        self._short_runs = 0 if age >= _STEADY_SECONDS else self._short_runs + ended
+        steady = age >= _STEADY_SECONDS if status.supervised else not failure
         state = CommandState(
             RunState.RUNNING,
             dropped=look.place.dropped or bool(status.exit and status.exit.lost_output),
@@ -136,21 +143,22 @@ class StreamTarget:
             has_ended=ended,
         )
         self._had_a_batch |= look.place.count > 0 and not look.more
-        self._has_worked |= steady
+        self._has_worked |= age >= _STARTED_SECONDS if status.supervised else not failure
         self._must_start = ended
         if ended:
             self._output.forget_latest()
-        cursor = {**self._output.place.cursor(), "had_a_batch": self._had_a_batch, "has_worked": self._has_worked}
-        if ended:
-            summary = "the command has ended, and will be started again"
-            return Reading(lines=[], failure=failure, summary=summary, cursor=cursor, command=state)
-        return replace(reading, cursor=cursor, command=state)
+            reading = Reading(lines=[], failure=failure, summary="the command has ended, and will be started again")
+        kept = {"had_a_batch": self._had_a_batch, "has_worked": self._has_worked, "short_runs": self._short_runs}
+        not_ready = _KEEPS_ENDING if self._short_runs > 1 else None
+        return replace(reading, cursor={**self._output.place.cursor(), **kept}, command=state, not_ready=not_ready)
 
-    def _failure(self, status: Status) -> Failure | None:
+    def _failure(self, status: Status, age: float) -> Failure | None:
+        """Why a command that was started `age` seconds ago has ended, unless that is in order."""
         if status.exit is None:
             return Failure(Cause.LOCAL, "its supervisor was killed, so lines may have been missed")
         if (code := status.exit.code) == 0:
-            return None
+            has_worked = self._output.latest or age >= _STARTED_SECONDS
+            return None if has_worked else Failure(Cause.DOWN, "it exited 0 at once, and printed nothing")
         said = "".join(line.strip() for _, line in self._output.latest)
         cause = Cause.DENIED if code in (None, 126, 127) else Cause.DOWN
         failure = Failure(cause, status.exit.error or f"exit code {code}" + (f": {said}" if said else ""))
