@@ -42,6 +42,8 @@ class Memory:
     unread_bytes: int = 0
     # Of a file that has fields only when two polls in a row find the same text.
     text_digest: str | None = None
+    # Of the last reading, if judging it again would change nothing.
+    reply_digest: str | None = None
     # Unreadable polls in a row.
     errors: int = 0
     errors_since: float | None = None

@@ -10,6 +10,8 @@ from watchtui._core.immutable import immutable
 MAX_READING_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 1024 * 1024
 TAIL_LINES = 20
+# These differ on every poll, so they don't count as a change in the target.
+VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms")
 
 # What a reader keeps between polls, such as a log's position. It is stored as JSON with the watch, so it must hold
 # none of the target's content.

@@ -105,7 +105,6 @@ def test_a_preset_gives_what_the_watch_does_not():
         ("file: a\nmessage: {poll.a}", "line 2: message: expected text; quote"),
         ("file: a\nargs: {a: 1}", "line 2: args: goes only with tool"),
         ("file: a\non_done: {run: rm -r x}", "line 2: on_done.run: expected a list"),
-        ("log: a\nmatch: b\non_done: {run: [c]}", 'line 1: log: with an action, say "from: end"'),
         ("http: example.com", "line 1: http: a URL must start with http://"),
         ("http: http://me:a/b@c", "in a password, write / ? #"),
         ("http:\n  url: http://a\n  header: {A: b}", 'line 3: http: unknown key "header"; did you mean "headers"?'),

@@ -14,6 +14,7 @@ from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import may_be_plain_text, may_be_regex
 from watchtui._core.text.patterns import is_valid
 from watchtui._core.text.templates import tokens
+from watchtui._core.text.values import digest
 
 # A condition that names one of these is about whether the target can be read, so an unreadable poll is no error.
 _WAITED_OUT = {"reachable", "ready", "gone", "http.status", "command.exit_code", "file.exists", "log.exists"}
@@ -186,6 +187,18 @@ class Definition:
             or any(condition.needs_content for condition in self.conditions)
             or any(token.partition(".")[0] == "poll" for token in tokens(templates))
         )
+
+    @cached_property
+    def timeless_rules(self) -> str | None:
+        """A digest of what a reading is judged and shown by, or None if time or earlier polls have a part in that."""
+        progress = [case.text for case in self.progress or ()]
+        counts_time = self.tracks_quiet or not {"elapsed", "poll_count", "max_polls"}.isdisjoint(tokens(progress))
+        if counts_time or self.by_line or self.needs_two_polls or any(each.remembers for each in self.conditions):
+            return None
+        sources = [condition.source for condition in self.conditions]
+        stages = [[stage.name, str(stage.stable_for)] for stage in self.stages]
+        settings = [self.name, dict(self.capture), self.parse, self.encoding, self.max_cycles, sorted(self.keys)]
+        return digest([sources, stages, progress, settings])
 
     @cached_property
     def costly(self) -> bool:

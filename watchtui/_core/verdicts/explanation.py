@@ -6,7 +6,7 @@ from itertools import islice
 from watchtui._core.conditions import UNKNOWN, Evaluation, Gauge, QuantifierSummary, Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.poll_state import NO_VALUE, ClauseResult, Explanation, Shown, Trend
-from watchtui._core.reading import TAIL_LINES, Reading
+from watchtui._core.reading import TAIL_LINES, VOLATILE_FACTS, Reading
 from watchtui._core.secrets.masking import MASKED, Mask, unless_credentials
 from watchtui._core.text.formats import JSON
 from watchtui._core.text.printable import cut
@@ -20,8 +20,6 @@ _MAX_LAST_BYTES = 64 * 1024
 # Stands for the mask while a text is parsed, since YAML would take stars for an alias.
 _STARS = "watchtui0masked0value"
 _MAX_SAMPLES = 60
-# These differ on every poll, so they don't count as a change in the target.
-_VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms")
 # A reading's summary, such as "HTTP 200", says these better.
 _SUMMARISED = (
     "reachable",
@@ -157,7 +155,7 @@ def _explain_poll(
 ) -> Explanation:
     """The new explanation. `watch` already has the new reading, but still the old explanation."""
     before = watch.explanation
-    facts = {name: value for name, value in reading.facts.items() if name not in _VOLATILE_FACTS}
+    facts = {name: value for name, value in reading.facts.items() if name not in VOLATILE_FACTS}
     seen = digest([watch.last, watch.error, found.stage, facts])
     staged = len(definition.stages) > 1 or definition.stages[0].name
     from_readings = _from_readings(definition, watch, reading, found, mask)

@@ -30,6 +30,7 @@ from watchtui._core.verdicts.memory import (
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
 from watchtui._core.verdicts.quiet import with_quiet
+from watchtui._core.verdicts.repeats import memory_after_repeat, reply_digest
 from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 
@@ -63,7 +64,18 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         return watch
     reading, found, end = poll.reading, None, None
     if reading is not None:
+        digest = reply_digest(definition, reading)
+        if (
+            digest
+            and digest == watch.memory.reply_digest
+            and (same := _repeated(definition, watch, poll, reading, now))
+        ):
+            return same
         judged, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
+        # A condition that holds is counting `stable_for`, and an extra poll leaves no state for oscillation to repeat.
+        digest = digest if found.holding_since is None and poll.counts_in_a_row and not end else None
+        if digest != judged.memory.reply_digest:
+            judged = copy_with(judged, memory=copy_with(judged.memory, reply_digest=digest))
         if poll.extra and is_left_to_regular_poll(end, reading):
             return copy_with(watch, memory=copy_with(watch.memory, cursor=judged.memory.cursor))
         if reading.cached and (end or judged.memory.stage != watch.memory.stage):  # it waits for a real reading
@@ -104,6 +116,14 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         ended_at=now,
     )
     return with_final_message(definition, watch, found, now, mask)
+
+
+def _repeated(definition: Definition, watch: Watch, poll: Poll, reading: Reading, now: float) -> Watch | None:
+    """The watch after the same reading as its last. None if it ends, since its message needs the reading judged."""
+    watch = copy_with(watch, memory=memory_after_repeat(definition, watch.memory, poll))
+    watch = _with_poll_counted(watch, poll, decides=False)
+    ends = end_by_repetition(definition, watch, reading, now) or bound_reached(definition, watch, poll, now)
+    return None if ends else watch
 
 
 def _with_poll_counted(watch: Watch, poll: Poll, *, decides: bool) -> Watch:

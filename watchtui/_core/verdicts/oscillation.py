@@ -32,6 +32,10 @@ def note_state(memory: Memory, until: Evaluation, scope: Scope, cycles: int, mas
     state = digest([[name] if value is UNKNOWN else [name, _as_state(name, value)] for name, value in until.state])
     same = memory.states[-1:] == (state,)
     shown = memory.states_shown[-1] if same else show(until.state[:4], mask)
+    return with_state(memory, state, shown, cycles)
+
+
+def with_state(memory: Memory, state: str, shown: Shown, cycles: int) -> Memory:
     return copy_with(
         memory,
         states=(*memory.states, state)[-_LONGEST_PATTERN * cycles :],
