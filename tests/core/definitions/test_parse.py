@@ -25,15 +25,15 @@ def defined(source, **supplied):
 @pytest.mark.parametrize(
     ("source", "target", "name", "until", "every"),
     [
-        ("http: https://me:pw@a/b/?c=d@e", HttpSpec("https://me:pw@a/b/?c=d@e"), "a/b", "reachable", 5),
-        ("http: http://a:80?to=b@c", HttpSpec("http://a:80?to=b@c"), "a:80", "reachable", 5),
-        ("tcp: db:5432", TcpSpec("db", 5432), "db:5432", "reachable", 1),
-        ("tcp: '[::1]:80'", TcpSpec("::1", 80), "[::1]:80", "reachable", 1),
-        ("file: out/*.tar", FileSpec("out/*.tar"), "out/*.tar", "file.exists", 1),
+        ("http: https://me:pw@a/b/?c=d@e", HttpSpec("https://me:pw@a/b/?c=d@e"), "a/b", "ready()", 5),
+        ("http: http://a:80?to=b@c", HttpSpec("http://a:80?to=b@c"), "a:80", "ready()", 5),
+        ("tcp: db:5432", TcpSpec("db", 5432), "db:5432", "ready()", 1),
+        ("tcp: '[::1]:80'", TcpSpec("::1", 80), "[::1]:80", "ready()", 1),
+        ("file: out/*.tar", FileSpec("out/*.tar"), "out/*.tar", "ready()", 1),
         ("log: {path: a, from: End}\nmatch: x", LogSpec("a", "end"), "a", 'matches(text, "x")', 1),
         ("command: true", CommandSpec("true"), "true", "command.exit_code == 0", 5),
         ("command: [ls, 010, a b]", CommandSpec(("ls", "010", "a b")), "ls 010 'a b'", "command.exit_code == 0", 5),
-        ("process: 42", ProcessSpec(42), "pid 42", "not process.running", 1),
+        ("process: 42", ProcessSpec(42), "pid 42", "process.exit_code == 0", 1),
         ("tool: a.b\nargs: {id: 1.10}\nuntil: ok", ToolSpec("a.b", {"id": "1.10"}), "a.b 1.10", "ok", 60),
     ],
 )
