@@ -2,13 +2,18 @@
 
 import asyncio
 import contextlib
+import subprocess
+import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.waiting import free_port, soon
 from tests.support.web import Web
 from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.reading import Cause
+from watchtui._targets.http import request
 from watchtui._targets.http.connection import Connection
 from watchtui._targets.http.proxy import proxy_for
 from watchtui._targets.http.request import parse_url
@@ -84,9 +89,9 @@ async def test_another_protocol_is_named_as_such(targets, serve):
 async def test_plain_http_is_asked_of_the_proxy(targets, web):
     web.script("/a", "up")
     reading = await targets.read(HttpSpec("http://app.test/a"), env={"http_proxy": f"me:secret@{web.address}"})
-    [request] = web.requests()
-    assert (reading.text, request.target) == ("up", "http://app.test/a")
-    assert request.headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+    [sent] = web.requests()
+    assert (reading.text, sent.target) == ("up", "http://app.test/a")
+    assert sent.headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
 
 
 async def test_https_is_tunnelled_and_neither_side_sees_the_others_login(targets, serve, authority):
@@ -134,3 +139,71 @@ async def test_a_proxy_that_is_down_says_nothing_of_the_target(targets):
 def test_the_proxy_is_skipped_for_loopback_and_no_proxy(host, no_proxy, direct):
     proxy = proxy_for(parse_url(f"http://{host}/"), {"ALL_PROXY": "proxy.test:3128", "NO_PROXY": no_proxy})
     assert (proxy is None) is direct
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + UP,
+        b"HTTP/1.1 200\nContent-Length: 2\n\nup",
+        b"HTTP/1.0 200 OK\r\n\r\nup",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\ncontent-length: 2\r\n\r\nup",
+        b"HTTP/1.1 200 OK\r\nX-Folded: a\r\n b\r\nX-Name: caf\xe9\r\nContent-Length: 2\r\n\r\nup",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;x=y\r\nu\r\n1 \r\np\r\n0\r\nX-Sum: 1\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 9\r\n\r\n2\r\nup\r\n0\r\n\r\n",
+        UP + b"\r\nleft over",
+        UP + UP.replace(b"up", b"no"),
+    ],
+)
+@pytest.mark.parametrize("piece", [1, 1000], ids=["byte by byte", "at once"])
+async def test_replies_that_a_browser_takes_are_read(targets, serve, reply, piece):
+    async def talk(head, reader, writer):
+        for start in range(0, len(reply), piece):
+            writer.write(reply[start : start + piece])
+            await asyncio.sleep(0)
+
+    reading = await targets.read(HttpSpec(await serve(talk)))
+    assert (reading.failure, reading.text) == (None, "up")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        UP[:-1],
+        UP[:20],
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nup\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nup",
+        b"HTTP/1.1 200 OK\r\nContent-Length: two\r\n\r\nup",
+        b"HTTP/1.1 100 Continue\r\n\r\n",
+        b"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n",
+    ],
+)
+async def test_a_reply_that_is_not_whole_has_no_status(targets, serve, reply):
+    async def talk(head, reader, writer):
+        writer.write(reply)
+
+    reading = await targets.read(HttpSpec(await serve(talk)))
+    assert reading.failure.cause is Cause.DOWN and "status" not in reading.facts
+
+
+async def test_a_reply_that_nobody_asked_for_is_never_the_next_polls(targets, serve):
+    async def talk(head, reader, writer):
+        writer.write(UP + UP.replace(b"up", b"no"))
+        await reader.read()
+
+    target = targets.open(HttpSpec(await serve(talk)))
+    assert [(await target.read()).text for _ in range(2)] == ["up", "up"]
+
+
+@given(st.from_regex(request._PLAIN_URL, fullmatch=True))
+def test_a_plain_url_is_read_as_httpx_would_read_it(text):
+    assert parse_url(text) == request._parsed_by_httpx(text, None)
+
+
+def test_a_plain_poll_does_not_load_httpx(web):
+    script = (
+        "import sys, asyncio; from watchtui._targets.http.target import *; from unittest.mock import Mock;"
+        f"target = HttpTarget(HttpSpec({web.script('/', 'up')!r}), Context('/', {{}}, Mock()));"
+        "print(asyncio.run(target.read()).text, 'httpx' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "up False\n"

@@ -192,24 +192,98 @@ async def test_compression_that_cannot_be_read_is_named(targets, web, coding, da
     assert words in (await targets.read(HttpSpec(url))).failure.text
 
 
-@pytest.mark.parametrize(
-    ("asked", "landed", "warned"),
-    [("/report", "/users/sign_in", True), ("/report", "/login", True), ("/", "/login", False), ("/a", "/b", False)],
-)
-async def test_a_sign_in_page_in_place_of_the_page_is_warned_of(targets, web, asked, landed, warned):
-    web.script(landed, "<html>")
-    reading = await targets.read(HttpSpec(web.script(asked, to(f"{landed}?state=abc"))))
-    assert [f"sign-in page {web.url(landed)}," in warning for warning in reading.warnings] == [True] * warned
-
-
-@pytest.mark.parametrize(("names", "warned"), [({"reachable"}, True), ({"http.status"}, False)])
-async def test_a_202_is_warned_of_unless_a_condition_looks_at_it(targets, web, names, warned):
-    url = web.script("/", Reply(status=202))
-    reading = await targets.read(HttpSpec(url), needs_content=False, names=frozenset(names))
-    assert ["http.status == 200" in warning for warning in reading.warnings] == [True] * warned
-
-
-@pytest.mark.parametrize(("age", "warned"), [(600, True), (3, False), ("soon", False)])
-async def test_an_old_copy_from_a_cache_is_warned_of(targets, web, age, warned):
+@pytest.mark.parametrize(("age", "named"), [(600, True), (3, False), ("soon", False)])
+async def test_an_old_copy_from_a_cache_is_named_while_the_watch_waits(targets, web, age, named):
     reading = await targets.read(HttpSpec(web.script("/", Reply("v1", headers={"Age": age}))))
-    assert ["no-cache" in warning for warning in reading.warnings] == [True] * warned
+    assert ["behind the cache" in hint for hint in reading.warnings] == [True] * named
+
+
+READY = {"needs_content": False, "names": frozenset({"ready"}), "has_default_until": True}
+
+
+@pytest.mark.parametrize(
+    ("asked", "landed", "ready"),
+    [
+        ("/report", "/users/sign_in", False),
+        ("/report", "/login", False),
+        ("/wp-admin/", "/wp-login.php", False),
+        ("/", "/login", True),
+        ("/login", "/sso/login", True),
+        ("/a", "/blog-in-review", True),
+    ],
+)
+async def test_a_sign_in_page_in_place_of_the_page_is_not_ready(targets, web, asked, landed, ready):
+    web.script(landed, "<html>")
+    reading = await targets.read(HttpSpec(web.script(asked, to(f"{landed}?state=abc"))), **READY)
+    assert reading.not_ready is None if ready else f"sign-in page {web.url(landed)};" in reading.not_ready
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [
+        ({"until": "http.status == 200"}, 3),
+        ({"until": '"error" not in text'}, 3),
+        ({"until": "reachable"}, 0),
+        ({"contains": "Sign in"}, 0),
+    ],
+    ids=str,
+)
+def test_a_condition_meant_for_the_page_does_not_hold_on_the_sign_in_page(program, web, keys, code):
+    web.script("/login", "Sign in")
+    assert program.wait(http=web.script("/report", to("/login")), timeout=30, **keys).code == code
+
+
+@pytest.mark.parametrize(
+    ("reply", "ready"),
+    [
+        (Reply(status=202), False),
+        ({"status": "DOWN"}, False),
+        ({"Status": "Unhealthy", "checks": []}, False),
+        ({"padding": "x" * 2**21, "status": "red"}, False),
+        ({"status": "yellow"}, True),
+        ({"status": "UP", "parts": {"mail": {"status": "DOWN"}}}, True),
+        ([{"status": "failed"}], True),
+        ('<p>it may say "status": "down"</p>', True),
+        (Reply(status=204), True),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+async def test_a_reply_that_says_it_is_not_well_is_readable_but_not_ready(targets, web, reply, ready):
+    reading = await targets.read(HttpSpec(web.script("/", reply)), **READY)
+    assert reading.failure is None
+    assert reading.not_ready is None if ready else "until: reachable" in reading.not_ready
+
+
+async def test_a_202_is_ready_if_it_is_what_ok_codes_asks_for(targets, web):
+    spec = HttpSpec(web.script("/", Reply(status=202)), ok_codes=frozenset({202}))
+    assert (await targets.read(spec, **READY)).not_ready is None
+
+
+async def test_a_body_too_large_to_look_at_is_ready(targets, web):
+    reading = await targets.read(HttpSpec(web.script("/", Reply(bytes(33 * 2**20)))), **READY)
+    assert (reading.failure, reading.not_ready) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("context", "own", "sent"),
+    [
+        (READY, {}, ("no-cache", "*/*, text/html;q=0.1")),
+        ({}, {}, ("no-cache", "*/*")),
+        (READY, {"accept": "text/plain", "cache-control": "max-age=9"}, ("max-age=9", "text/plain")),
+    ],
+)
+async def test_a_poll_asks_past_caches_and_by_default_accepts_html(targets, web, context, own, sent):
+    await targets.read(HttpSpec(web.script("/", "up"), headers=own), **context)
+    [request] = web.requests()
+    assert (request.headers["Cache-Control"], request.headers["Accept"]) == sent
+
+
+@pytest.mark.parametrize(("named", "status"), [({302}, 302), ({200}, 200)])
+async def test_a_redirect_whose_status_a_condition_names_is_not_followed(targets, web, named, status):
+    url = web.script("/", to(web.script("/new", "up")))
+    assert (await targets.read(HttpSpec(url), statuses=frozenset(named))).facts["status"] == status
+
+
+@pytest.mark.parametrize(("status", "answered"), [(400, True), (405, True), (429, True), (404, False), (503, False)])
+async def test_a_server_that_refuses_the_request_is_plainly_there(targets, web, status, answered):
+    assert (await targets.read(HttpSpec(web.script("/", Reply(status=status))))).failure.answered is answered

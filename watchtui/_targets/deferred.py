@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from watchtui._core.kinds import Spec
 from watchtui._core.reading import Cause, Reading
 from watchtui._system.threads import in_thread
-from watchtui._targets.target import Context, Target
+from watchtui._targets.target import Context, ExplainsTimeouts, Target
 
 
 class DeferredTarget:
@@ -26,6 +26,8 @@ class DeferredTarget:
         """Time that we spent importing must not make the target unreachable."""
         if self._target is None:
             return Reading.failed(Cause.LOCAL, "`poll_timeout` ended the poll while watchtui was loading a library")
+        if isinstance(self._target, ExplainsTimeouts):
+            return self._target.timed_out(text)
         return Reading.failed(Cause.DOWN, text)
 
     async def close(self) -> None:
@@ -37,3 +39,4 @@ dns = partial(DeferredTarget, "watchtui._targets.dns:DnsTarget")
 grpc = partial(DeferredTarget, "watchtui._targets.grpc:GrpcTarget")
 ping = partial(DeferredTarget, "watchtui._targets.ping:PingTarget")
 tls = partial(DeferredTarget, "watchtui._targets.certificate:CertificateTarget")
+websocket = partial(DeferredTarget, "watchtui._targets.websocket:WebSocketTarget")

@@ -17,6 +17,7 @@ from watchtui._core.text.templates import TOKEN
 
 # Shared by all watches: a copy for each would be a third of its memory.
 SUCCESS_CODES = frozenset(range(200, 300))
+HEADERS = Option("headers", "'NAME: VALUE'", "An HTTP header.", Shape.PAIRS, singular="header")
 
 _HTTP_TOKEN = lazy_regex(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _URL = lazy_regex(r"[a-z][a-z0-9+.-]*://|https?:/?(?![0-9])|\{(env|secret|hidden)\.", re.IGNORECASE)
@@ -45,9 +46,9 @@ class HttpSpec(NamedTuple):
 
 def _parse(fields: Fields) -> HttpSpec:
     return HttpSpec(
-        url=fields.need("url", _url),
+        url=fields.need("url", url_of),
         method=fields.get("method", _method, "GET"),
-        headers=fields.get("headers", _headers, {}),
+        headers=fields.get("headers", header_fields, {}),
         body=fields.get("body", lambda node: data(node) if isinstance(node, Mapping | list) else text(node)),
         ok_codes=fields.get("ok_codes", _statuses, SUCCESS_CODES),
         verify=fields.get("verify", verification, True),
@@ -57,7 +58,8 @@ def _parse(fields: Fields) -> HttpSpec:
     )
 
 
-def _url(node: object) -> str:
+def url_of(node: object, scheme: str = "http") -> str:
+    """A URL with this scheme, or with its secure form."""
     url = literal(node)
     if url.startswith(("{env.", "{secret.")):
         return url
@@ -67,8 +69,8 @@ def _url(node: object) -> str:
     except ValueError:
         hint = "; in a password, write / ? # [ ] as %2F %3F %23 %5B %5D" if "@" in url else ""
         raise Refusal(f"the URL's host or port is not valid{hint}") from None
-    if parts.scheme not in ("http", "https"):
-        raise Refusal("a URL must start with http:// or https://")
+    if parts.scheme not in (scheme, f"{scheme}s"):
+        raise Refusal(f"a URL must start with {scheme}:// or {scheme}s://")
     if not host or re.search(r"\s", host) or not url.isprintable():
         raise Refusal("the URL's host or port is not valid")
     return url
@@ -85,7 +87,7 @@ def _header(node: object) -> str:
     return text(node)
 
 
-def _headers(node: object) -> dict[str, str]:
+def header_fields(node: object) -> dict[str, str]:
     headers = {name.strip(): value.strip() for name, value in named(_header)(node).items()}
     for name, value in headers.items():
         if not _HTTP_TOKEN.fullmatch(name):
@@ -109,13 +111,13 @@ def _statuses(node: object) -> frozenset[int]:
     return frozenset(statuses)
 
 
-def _describe(spec: HttpSpec) -> str:
-    return re.sub(r"^https?://([^/?#]*@)?", "", spec.url, flags=re.IGNORECASE).partition("?")[0].rstrip("/")
+def describe_url(url: str) -> str:
+    return re.sub(r"^(http|ws)s?://([^/?#]*@)?", "", url, flags=re.IGNORECASE).partition("?")[0].rstrip("/")
 
 
-def _host(spec: HttpSpec) -> str:
+def host_of(url: str) -> str:
     with suppress(ValueError):  # it may be a URL only once its secrets are filled in
-        return "localhost" if spec.socket else urlsplit(spec.url).hostname or ""
+        return urlsplit(url).hostname or ""
     return ""
 
 
@@ -133,13 +135,13 @@ KIND = Kind(
     example="https://app.example.com/health",
     spec=HttpSpec,
     parse=_parse,
-    describe=_describe,
+    describe=lambda spec: describe_url(spec.url),
     reader="watchtui._targets.http.target:HttpTarget",
-    host=_host,
+    host=lambda spec: "localhost" if spec.socket else host_of(spec.url),
     main_key="url",
     options=(
         Option("method", "METHOD", "The HTTP method (default GET).", placeholder="GET"),
-        Option("headers", "'NAME: VALUE'", "An HTTP header.", Shape.PAIRS, singular="header"),
+        HEADERS,
         Option("body", "TEXT", "The HTTP request's body."),
         OK_CODES._replace(placeholder="200, 3xx"),
         VERIFY,

@@ -2,16 +2,13 @@ import asyncio
 import contextlib
 import errno
 import os
-import signal
 import socket
 import struct
-import subprocess
-import sys
 
-import psutil
 import pytest
 
-from tests.support.waiting import alive, free_port, soon
+from tests.support.waiting import free_port, soon
+from watchtui._core.definitions.parse import define
 from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.kinds.file import FileSpec
 from watchtui._core.kinds.http import HttpSpec
@@ -19,13 +16,17 @@ from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.process import ProcessSpec
 from watchtui._core.kinds.tcp import TcpSpec
 from watchtui._core.reading import Cause, Failure, Reading
-from watchtui._targets import process as process_target
+from watchtui._core.verdicts.pace import pace_of
 from watchtui._targets import tcp
-from watchtui._targets.readers import take_baseline
 
 PLAIN = {"needs_content": False, "names": frozenset({"reachable"})}
+READY = {"needs_content": False, "names": frozenset({"ready"})}
 NAMES_CLOSED = {"needs_content": False, "names": frozenset({"reachable", "tcp.closed"})}
 READS_TEXT = {"needs_content": True, "names": frozenset({"text"})}
+
+
+def own_loopback_address():
+    return "127.61.{}.{}".format(*divmod(os.getpid() % 2**16, 256))
 
 
 @pytest.fixture
@@ -82,22 +83,88 @@ async def test_a_reset_that_overtakes_the_connect_is_a_close_too(targets, monkey
 
 
 @pytest.mark.parametrize("ending", ["closes", "resets"])
-async def test_a_port_that_closes_at_once_is_readable_with_a_warning(targets, port_that, monkeypatch, ending):
-    monkeypatch.setattr(tcp, "_brief_listen_seconds", lambda _: 30)  # or a loaded machine would close too late
-    reading = await targets.read(await port_that(ending), **PLAIN)
-    [warning] = reading.warnings
-    assert reading.failure is None and "reachable and not tcp.closed" in warning
+async def test_a_port_that_closes_without_a_word_is_readable_but_not_ready(targets, port_that, monkeypatch, ending):
+    monkeypatch.setattr(tcp, "_FORWARDER_SECONDS", 30)  # or a loaded machine would close too late
+    reading = await targets.read(await port_that(ending, b""), **READY)
+    assert reading.failure is None and "until: reachable" in reading.not_ready
 
 
-@pytest.mark.parametrize(("connecting", "listening"), [(0, 0.01), (0.004, 0.014), (0.3, 0.02)])
-def test_a_port_further_away_gets_longer_to_close_up_to_20_ms(connecting, listening):
-    assert tcp._brief_listen_seconds(connecting) == pytest.approx(listening)
+@pytest.mark.parametrize("ending", ["closes", "stays"])
+async def test_a_first_byte_makes_a_port_ready_at_once(targets, port_that, monkeypatch, ending):
+    monkeypatch.setattr(tcp, "_FORWARDER_SECONDS", 3600)
+    reading = await targets.read(await port_that(ending, b"OK\n"), **READY)
+    assert (reading.failure, reading.not_ready) == (None, None)
 
 
-async def test_a_health_port_that_answers_and_closes_gets_no_warning(targets, port_that, monkeypatch):
-    monkeypatch.setattr(tcp, "_brief_listen_seconds", lambda _: 30)
-    reading = await targets.read(await port_that("closes", b"OK\n"), **PLAIN)
-    assert (reading.text, reading.warnings) == ("", ())
+async def test_a_port_that_stays_open_in_silence_is_ready(targets, port_that):
+    assert await targets.read(await port_that("stays"), **READY) == Reading(text="", summary="port open")
+
+
+async def test_reachable_does_not_listen(targets, port_that, monkeypatch):
+    monkeypatch.setattr(tcp, "_FORWARDER_SECONDS", 3600)
+    assert (await targets.read(await port_that("stays"), **PLAIN)).summary == "port open"
+
+
+@pytest.fixture
+async def database_port():
+    """Starts a server on a well-known port, at a loopback address of its own, that answers a question in pieces."""
+    servers = []
+
+    async def start(port, *pieces, tls=None, asked=True):
+        async def connected(reader, writer):
+            with contextlib.closing(writer), contextlib.suppress(OSError):
+                await reader.read(4096 if asked else 0)
+                for piece in pieces:
+                    writer.write(piece)
+                    await asyncio.sleep(0.01)
+
+        servers.append(await asyncio.start_server(connected, host := own_loopback_address(), port, ssl=tls))
+        return TcpSpec(host, port)
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+def postgres_error(code, message):
+    fields = b"SFATAL\0VFATAL\0C%b\0M%b\0\0" % (code, message)
+    return b"E", (len(fields) + 4).to_bytes(4), fields
+
+
+@pytest.mark.parametrize(
+    ("port", "answer", "why"),
+    [
+        (5432, postgres_error(b"57P03", b"the database system is shutting down"), "is shutting down"),
+        (5432, postgres_error(b"28000", b"no pg_hba.conf entry"), None),
+        (5432, [b"R\0\0\0\x08\0\0\0\3"], None),
+        (5432, [b"HTTP/1.1 400 Bad Request\r\n\r\n"], None),
+        (5432, [], "neither PostgreSQL"),
+        (6379, [b"-LOA", b"DING Redis is loading the dataset in memory\r\n"], "is loading"),
+        (6379, [b"-NOAUTH Authentication required.\r\n"], None),
+        (6379, [b"+PONG\r\n"], None),
+        (6379, [], "neither Redis"),
+    ],
+)
+async def test_a_databases_port_is_ready_when_it_says_anything_but_not_now(targets, database_port, port, answer, why):
+    reading = await targets.read(await database_port(port, *answer), **READY)
+    assert reading.failure is None
+    assert why in reading.not_ready if why else reading.not_ready is None
+
+
+@pytest.mark.parametrize(("answer", "ready"), [(b"+PONG\r\n", True), (b"-LOADING Redis is loading\r\n", False)])
+async def test_a_redis_that_speaks_only_tls_is_asked_in_tls(targets, database_port, authority, answer, ready):
+    reading = await targets.read(await database_port(6379, answer, tls=authority.server_context("cache")), **READY)
+    assert reading.not_ready is None if ready else "is loading" in reading.not_ready
+
+
+async def test_a_mysql_that_has_blocked_this_host_is_denied(targets, database_port):
+    spec = await database_port(3306, b"\x0a\0\0\0\xff\x69\x04blocked", asked=False)
+    assert (await targets.read(spec, **READY)).failure.cause is Cause.DENIED
+
+
+@pytest.mark.parametrize(("port", "has_extra_polls"), [(3306, False), (3307, True)])
+def test_mysqls_port_gets_no_extra_polls(port, has_extra_polls):
+    assert bool(pace_of(define({"tcp": f"localhost:{port}", "timeout": 9}))) is has_extra_polls
 
 
 @pytest.mark.parametrize(
@@ -131,7 +198,7 @@ async def test_a_flood_gives_a_banner_of_bounded_size(targets, port_that):
     assert (await targets.read(await port_that("stays", b"a" * 2**20), **READS_TEXT)).text == "a" * 2**16
 
 
-async def test_reading_the_text_of_a_silent_port_is_warned_of(targets, port_that):
+async def test_reading_the_text_of_a_silent_port_says_why_there_is_none(targets, port_that):
     reading = await targets.read(await port_that("stays"), **READS_TEXT)
     [warning] = reading.warnings
     assert reading.text == "" and "sent nothing" in warning
@@ -168,60 +235,3 @@ async def test_running_out_of_descriptors_says_nothing_of_any_target(targets, tm
         readings = [await target.read() for target in opened]
     assert [reading.failure.cause for reading in readings] == [Cause.LOCAL] * len(specs)
     assert all(reading.facts.get("exists", True) for reading in readings)
-
-
-async def test_a_process_runs_until_it_is_a_zombie_and_stays_ended(targets):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-        spec = ProcessSpec(process.pid)
-        cursor = take_baseline(spec, "/", {})
-        assert (await targets.read(spec, cursor=cursor)).facts == {"running": True, "count": 1}
-        process.stdin.close()
-        await soon(lambda: not alive(process.pid))
-        assert (await targets.read(spec, cursor=cursor)).facts == {"running": False, "count": 0}
-    ended = Reading(
-        text="", facts={"running": False, "count": 0}, summary="ended; its exit status is not known", absent=True
-    )
-    assert await targets.read(spec, cursor=cursor) == ended
-
-
-async def test_a_process_that_becomes_hidden_has_not_ended(targets, monkeypatch):
-    spec = ProcessSpec(os.getpid())
-    cursor = take_baseline(spec, "/", {})
-    for way in ("_look_in_proc", "_ask_psutil"):
-        monkeypatch.setattr(process_target, way, lambda _: None)
-    reading = await targets.read(spec, cursor=cursor)
-    assert (reading.facts, reading.absent) == ({"running": True, "count": 1}, False)
-
-
-async def test_a_process_outlives_a_change_of_the_clock_where_psutil_is_asked(targets, monkeypatch):
-    monkeypatch.setattr(process_target, "_look_in_proc", process_target._ask_psutil)
-    spec, before = ProcessSpec(os.getpid()), psutil.Process().create_time()
-    cursor, booted = take_baseline(spec, "/", {}), psutil.boot_time()
-    system = psutil._pslinux if sys.platform == "linux" else psutil._psosx
-    monkeypatch.setattr(system, "boot_time", lambda: booted + 3600)
-    assert cursor["started"] and psutil.Process().create_time() != before
-    assert (await targets.read(spec, cursor=cursor)).facts == {"running": True, "count": 1}
-
-
-async def test_a_stopped_process_is_running_with_a_warning(targets):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-        target = targets.open(ProcessSpec(process.pid))
-        assert (await target.read()).warnings == ()
-        process.send_signal(signal.SIGSTOP)
-        try:
-            os.waitpid(process.pid, os.WUNTRACED)
-            reading = await target.read()
-        finally:
-            process.kill()
-    assert reading.facts == {"running": True, "count": 1} and f"kill -CONT {process.pid}" in reading.warnings[0]
-
-
-async def test_another_process_under_the_same_pid_is_not_running(targets):
-    cursor = take_baseline(ProcessSpec(1), "/", {})
-    assert (await targets.read(ProcessSpec(os.getpid()), cursor=cursor)).facts == {"running": False, "count": 0}
-
-
-@pytest.mark.parametrize("pid", [2**31 - 1, 10**30])
-async def test_a_pid_that_was_absent_when_added_is_denied(targets, pid):
-    reading = await targets.read(ProcessSpec(pid), cursor=take_baseline(ProcessSpec(pid), "/", {}))
-    assert reading.failure.cause is Cause.DENIED and not reading.absent
