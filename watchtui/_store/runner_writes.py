@@ -18,7 +18,7 @@ _ENCODED_AT_A_TIME = 50
 _UNCHANGED = "id = ? AND version = ? AND state = 'active'"
 _PROGRESS = ("polls", "error", "sees", "progress", "memory", "insight", "last")
 _QUIET_PROGRESS = ("polls", "memory")
-_VERDICT = (*_PROGRESS, "state", "reason", "message", "detail", "cycles", "late", "already", "ended_at")
+_VERDICT = (*_PROGRESS, "state", "reason", "message", "detail", "cycles", "late", "already", "ended_at", "exit_code")
 
 
 def change_in(watch: Watch, now: float) -> Change:

@@ -108,4 +108,5 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX watches_by_baseline ON watches (baseline_by) WHERE baseline_by IS NOT NULL",
         "CREATE INDEX watches_by_resume ON watches (resume_at) WHERE resume_at IS NOT NULL",
     ],
+    ["ALTER TABLE watches ADD COLUMN exit_code INTEGER"],
 ]

@@ -21,6 +21,7 @@ def record(watch: Watch) -> dict[str, object]:
         "max_polls": watch.max_polls,
         "last": None if watch.last is None else portable(poll_of(watch.last)),
         "error": watch.error,
+        "exit_code": watch.exit_code,
         "cycles": watch.cycles,
         "late": watch.late,
         "already": watch.already,
