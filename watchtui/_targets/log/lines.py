@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from watchtui._core.reading import TAIL_LINES
 from watchtui._targets.log.line_filter import Line, LineFilter, count_lines, numbered, redraws, without_escapes
-from watchtui._targets.log.position import LogFile, Position
+from watchtui._targets.log.position import LocalFile, LogFile, Position
 
 # A line up to this long is judged whole.
 MAX_LINE_BYTES = 8 * 1024 * 1024
@@ -18,7 +18,8 @@ _PART_LINES = 500
 _PART_BYTES = 2 * 1024 * 1024
 _PART_SECONDS = 0.1
 _BLOCK_BYTES = 32 * 1024
-_SIFTED_BLOCK_BYTES = 256 * 1024
+_SIFTED_BLOCK_BYTES = 512 * 1024
+_USUAL_LINE_BYTES = 1024
 # A line over the limit is given in pieces. They overlap, so that any text that is sought lies whole in one of them.
 _PIECE_BYTES, _OVERLAP_BYTES = 1024 * 1024, 64 * 1024
 # It stands where a piece was cut from its line, so that ^ and $ don't match there.
@@ -118,14 +119,14 @@ class LineReader:
             return self._next_piece(position)
         offset, width = position.offset, len(self._newline)
         size = _SIFTED_BLOCK_BYTES if self._line_filter else _BLOCK_BYTES
-        raw = self._read(offset, size)
+        raw = self._read(offset, self._to_line_end(offset, size))
         if raw.startswith(bytes(width)) and not position.judged:
             # A writer that keeps its place in a truncated file leaves a hole of any size before its next line.
             hole = (len(raw) - len(raw.lstrip(b"\0"))) // width * width
             return b"", replace(position, offset=offset + hole)
         # The rest of a bar is a block by itself, since it may be blank, and then says nothing.
         end = (_past_first if position.continued else _past_last)(self._newline, raw)
-        if not end and not _past_last(self._return, raw) and len(raw) == size:
+        if not end and not _past_last(self._return, raw) and len(raw) >= size:
             raw = self._read_line(offset)
             end = _past_first(self._newline, raw)
         if end:
@@ -154,6 +155,12 @@ class LineReader:
 
     def _read(self, offset: int, size: int) -> bytes:
         return self._file.read(offset, max(min(size, self._end - offset), 0))
+
+    def _to_line_end(self, offset: int, size: int) -> int:
+        """A size a little over this one that ends with a line, if there is one, so that the block needs no trimming."""
+        if not isinstance(self._file, LocalFile):  # a read out of order would cost a round trip
+            return size
+        return size + _past_first(self._newline, self._read(offset + size, _USUAL_LINE_BYTES))
 
     def _read_line(self, offset: int) -> bytes:
         """Enough to hold the line or redraw that begins here, or else more than the limit."""
