@@ -18,9 +18,8 @@ class LinesPassed(NamedTuple):
     # How many have passed the current stage, and the number of the latest.
     total: int = 0
     latest: int | None = None
-    # The line that last completed a stage, and the first of the stages that it completed.
+    # The line that last completed a stage.
     used: int | None = None
-    used_from: int = 0
     # Of the text that completed the stage.
     used_length: int = 0
     used_digest: int = 0

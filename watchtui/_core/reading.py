@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from watchtui._core.immutable import immutable
 
 MAX_READING_BYTES = 32 * 1024 * 1024
-MAX_LINE_BYTES = 1024 * 1024
 TAIL_LINES = 20
 # These differ on every poll, so they don't count as a change in the target.
 VOLATILE_FACTS = ("age", "elapsed", "cert_days", "headers", "quiet", "ttl", "ms")

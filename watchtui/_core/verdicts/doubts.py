@@ -13,6 +13,7 @@ from watchtui._core.reading import Reading
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.pattern_syntax import seeks_non_ascii
 from watchtui._core.text.values import digest
+from watchtui._core.verdicts import log_lines
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.verdicts.near_misses import in_unsearched_output, mistaken_syntax
 from watchtui._core.watch import copy_with
@@ -55,7 +56,12 @@ def _of_failure_test(definition: Definition, reading: Reading, found: Judgement)
 
 def doubt_of_success(definition: Definition, memory: Memory, reading: Reading, found: Judgement) -> str | None:
     """`memory` has this reading's lasting doubts already."""
-    doubts = [reading.doubt, *memory.doubts.values(), *_of_absent_text(definition, reading, found)]
+    doubts = [
+        reading.doubt,
+        log_lines.doubt(definition, reading),
+        *memory.doubts.values(),
+        *_of_absent_text(definition, reading, found),
+    ]
     if definition.typed_failure:
         doubts += _of_unread_text(definition, *definition.typed_failure, reading, found)
     return next(filter(None, doubts), None)

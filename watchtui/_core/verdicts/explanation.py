@@ -143,11 +143,8 @@ def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
 def _reason_for_waiting(definition: Definition, reading: Reading, found: Judgement, mask: Mask) -> str | None:
     """The reader's own words, while ready() holds the watch back. Those about lines apply to any condition."""
     asked = "ready" in definition.stages[found.stage].until.names and found.holding_since is None
-    return (
-        mask.start(reading.not_ready, 400)
-        if (asked or reading.lines is not None) and reading.not_ready and not found.outcome
-        else None
-    )
+    reason = (reading.not_ready or found.waiting) if asked or reading.lines is not None else None
+    return mask.start(reason, 400) if reason and not found.outcome else None
 
 
 def _explain_poll(
