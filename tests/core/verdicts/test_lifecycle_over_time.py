@@ -83,9 +83,9 @@ def test_a_wobbling_count_is_not_oscillation(keys):
     assert Story(**keys).poll(*[{"n": 1}, {"n": 2}] * 9).ending == "active"
 
 
-def test_the_first_log_line_that_decides_decides():
+def test_the_first_line_that_passes_is_the_record_unless_another_fails():
     keys = {"log": "app.log", "match": "^ready", "fail_match": "FATAL"}
-    story = Story(**keys).poll(lines("starting", "ready", "FATAL"))
+    story = Story(**keys).poll(lines("starting", "ready", "serving"))
     assert (story.ending, story.record["last"]) == ("done", {"_raw": "ready"})
     assert story.watch.explanation.tail == ((1, "starting"), (2, "ready"))
     assert Story(**keys).poll(lines("FATAL", "ready")).ending == "fail-condition"
