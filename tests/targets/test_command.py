@@ -7,7 +7,7 @@ import uuid
 import psutil
 import pytest
 
-from tests.support.waiting import alive, soon
+from tests.support.waiting import alive, eventually, soon
 from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import Cause, Failure, Reading
 
@@ -135,3 +135,30 @@ async def test_the_remote_commands_own_failure_has_its_exit_code(targets, sshd):
 
 async def test_a_host_is_never_taken_as_an_option(targets, sshd):
     assert (await targets.read(CommandSpec("true", ssh="-V"), env=sshd.env)).failure
+
+
+@pytest.mark.parametrize("remote", [False, True])
+async def test_a_pipeline_that_broke_half_way_is_unreadable(targets, sshd, remote):
+    async def read(text):
+        return await targets.read(CommandSpec(text, ssh=sshd.host if remote else None), env=sshd.env)
+
+    broken = await read("(echo no cluster >&2; exit 3) | wc -l")
+    assert broken.failure == Failure(Cause.DOWN, "part of the command exited 3: no cluster")
+    assert broken.facts == {"stderr": "no cluster"} and "2>/dev/null" in broken.warnings[0]
+    assert (await read("no-such-program | wc -l")).failure.cause is Cause.DENIED
+    for text in ("ls /no/such 2>/dev/null | wc -l", "set +e; ls /no/such | wc -l", "echo a | grep b | wc -l"):
+        assert (await read(text)).text == "0\n"
+
+
+async def test_a_poll_leaves_nothing_running(targets):
+    reading = await targets.read(CommandSpec("sleep 60 >/dev/null 2>&1 & echo $!"))
+    await soon(lambda: not alive(int(reading.text)))
+
+
+@pytest.mark.parametrize("text", ["sleep 60 & echo $! > pid; wait", "sh -c 'echo $$ > pid; exec sleep 60' | cat"])
+def test_no_poll_outlives_a_wait_that_is_killed(program, text):
+    noted = program.folder / "pid"
+    waiting = program.start("wait", "--command", text, "--timeout", "60")
+    pid = int(eventually(lambda: noted.exists() and noted.read_text().strip()))
+    waiting.signal(signal.SIGKILL)
+    eventually(lambda: not alive(pid))

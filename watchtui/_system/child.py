@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from watchtui._core.reading import MAX_READING_BYTES
 from watchtui._system.signals import reset_inherited_signals
+from watchtui._system.tether import tethered
 from watchtui._system.threads import in_thread
 
 STDERR_BYTES = 64 * 1024
@@ -43,6 +44,8 @@ async def run(
     limit: int = MAX_READING_BYTES,
     stdin: bytes | None = None,
     keep_tail: bool = False,
+    tied: bool = False,
+    sweep: bool = False,
     on_cancel: Callable[[bytes, bytes], None] | None = None,
 ) -> Finished:
     """Run `argv` to its end, in a session of its own.
@@ -50,12 +53,16 @@ async def run(
     Its process group is killed on a cancel and, unless `keep_tail` is set, once stdout passes `limit`. Raises OSError
     if it can't start; the error's `filename` is `folder` when that is what is wrong. `on_cancel` is given the stdout
     and stderr so far. Without a `umask`, it has this process's.
+
+    With `tied`, the group is also killed if this process dies. With `sweep`, so is what the command has left in it.
     """
     reset_inherited_signals()
-    child = _Child(argv, folder, env, umask, stdin)
+    child = _Child(argv, folder, env, umask, stdin, tied=tied)
     with contextlib.ExitStack() as pipes:
         stdout = pipes.enter_context(contextlib.closing(_Output(limit, None if keep_tail else child.kill)))
         stderr = pipes.enter_context(contextlib.closing(_Output(STDERR_BYTES, None)))
+        if sweep:
+            pipes.callback(child.kill_group)
         ended = in_thread(lambda: child.run_to_exit(stdout, stderr))
         try:
             exit_code = await asyncio.shield(ended)
@@ -122,8 +129,16 @@ class _Child:
     """A child process. It is started in a thread, because starting can hang on a dead mount."""
 
     def __init__(
-        self, argv: Sequence[str], folder: str, env: Mapping[str, str], umask: int | None, stdin: bytes | None
+        self,
+        argv: Sequence[str],
+        folder: str,
+        env: Mapping[str, str],
+        umask: int | None,
+        stdin: bytes | None,
+        *,
+        tied: bool,
     ) -> None:
+        self._tied = tied
         self._argv, self._folder, self._env, self._umask, self._stdin = argv, folder, env, umask, stdin
         self._process: subprocess.Popen[bytes] | None = None
         self._killed = False
@@ -146,12 +161,17 @@ class _Child:
                 raise OSError(errno.EINVAL, "an argument holds a character that no command can be given") from None
         if self._killed:
             self.kill()
-        self._process.communicate(self._stdin)
+        with tethered(self._process.pid) if self._tied else contextlib.nullcontext():
+            self._process.communicate(self._stdin)
         code = self._process.returncode
         return code if code >= 0 else 128 - code
 
     def kill(self) -> None:
         self._killed = True
         if self._process and self._process.returncode is None:
+            self.kill_group()
+
+    def kill_group(self) -> None:
+        if self._process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -9,11 +9,12 @@ from queue import SimpleQueue
 
 from watchtui._core.reading import MAX_READING_BYTES
 from watchtui._system.signals import reset_inherited_signals
+from watchtui._system.tether import tethered
 from watchtui._system.threads import in_thread
 
 
 class Standby:
-    """A command that waits for its stdin. If this process dies, the command finds that closed."""
+    """A command that waits for its stdin. It is killed if this process dies."""
 
     def __init__(self, argv: Sequence[str], *, folder: str, env: Mapping[str, str], umask: int | None) -> None:
         """Raises RuntimeError if there is no thread left."""
@@ -52,6 +53,7 @@ class Standby:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             ) as process,
+            tethered(process.pid),
         ):
             self._process = process
             assert process.stdin and process.stdout

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from watchtui._core.text.shell_marks import FAILURE_MARK
 from watchtui._core.text.shell_syntax import ShellSyntaxError
-from watchtui._core.text.strict_shell import FAILURE_MARK, negates_a_program, strict_job, watched_poll
+from watchtui._core.text.strict_shell import negates_a_program, strict_job, watched_poll
 
 FLOOD = f"{sys.executable} -S -c 'while True: print(1)'"
 SHELLS = {"dash": ["dash"], "bash as sh": ["bash", "--posix"], "busybox": ["busybox", "sh"]}

@@ -21,6 +21,7 @@ from watchtui._core.kinds import (
     tcp,
     tls,
     tool,
+    websocket,
 )
 from watchtui._core.kinds.kind import Kind, Spec
 from watchtui._core.parsing.fields import Fields
@@ -32,6 +33,7 @@ KINDS = {
     kind.name: kind
     for kind in (
         http.KIND,
+        websocket.KIND,
         tcp.KIND,
         file.KIND,
         log.KIND,

@@ -1,7 +1,8 @@
 """The `command` kind of target: a command that is run at each poll."""
 
 import shlex
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
@@ -43,6 +44,18 @@ def as_shell_text(run: str | tuple[str, ...]) -> str:
     return run if isinstance(run, str) else shlex.join(run)
 
 
+def _refusals(spec: CommandSpec, keys: Mapping[str, Any]) -> Iterator[str]:
+    if not isinstance(spec.run, str) or "!" not in spec.run or keys.keys() & {"until", "match", "contains", "stages"}:
+        return
+    from watchtui._core.text.strict_shell import negates_a_program
+
+    if negates_a_program(spec.run):
+        yield (
+            '"!" makes any error a success, such as a typo or an expired login; leave it out and name the answer, '
+            "as in until: '\"NotFound\" in command.stderr', or accept any error with until: command.exit_code == 0"
+        )
+
+
 KIND = Kind(
     name="command",
     noun="a command",
@@ -58,6 +71,7 @@ KIND = Kind(
     options=(OK_CODES._replace(placeholder="0"), SSH),
     facts=("exit_code", "stderr"),
     until="command.exit_code == 0",
+    refusals=_refusals,
     every=5,
     normalise=lambda typed: typed.removeprefix(PROMPT).lstrip(),
     side_effect=lambda spec: "This runs as a command",

@@ -7,8 +7,10 @@ only if the next part reported first. Nothing that is added has a newline, so li
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from watchtui._core.text.shell_marks import FAILURE_MARK, as_typed
 from watchtui._core.text.shell_syntax import (
     AndOr,
     Pipeline,
@@ -19,10 +21,6 @@ from watchtui._core.text.shell_syntax import (
     parse_shell,
 )
 
-# A poll prints this and an exit code on stderr, when an earlier part has failed and said something there.
-FAILURE_MARK = "watchtui-part-failed:"
-
-_AS_TYPED = re.compile(r"\s*set \+e[ \t]*[;\n]\s*")
 _GREPS = ("grep", "egrep", "fgrep", "zgrep", "bzgrep", "xzgrep", "zstdgrep", "pgrep", "rg")
 _TESTS = ("[", "test", "[[", *_GREPS)
 # Words that may stand before a program's name, with their options and numbers.
@@ -84,11 +82,6 @@ _wt_wait() {
 _BEGIN = "( { _wt_begin && :; } 2>/dev/null; "
 
 
-def as_typed(text: str) -> str | None:
-    """The rest of a text that begins with `set +e`, which asks for the shell's own rules."""
-    return text[start.end() :] if (start := _AS_TYPED.match(text)) else None
-
-
 def strict_job(text: str) -> str:
     """For `sh -e`. Raises ShellSyntaxError if it may have a pipeline, and can't be understood."""
     if as_typed(text) is not None or not re.search(r"\||\bwait\b", text):
@@ -101,6 +94,7 @@ def strict_job(text: str) -> str:
         return text
 
 
+@lru_cache(maxsize=256)
 def watched_poll(text: str) -> str:
     """It gives the same output and exit code, and FAILURE_MARK. Text that can't be understood is left as it is."""
     if as_typed(text) is not None or re.search("pipefail|pipestatus", text, re.IGNORECASE):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.model import Definition, Stage
 from watchtui._core.poll_state import LinesPassed, Memory
 from watchtui._core.reading import Reading, RunState
 from watchtui._core.text.durations import spell_duration
@@ -14,9 +14,9 @@ from watchtui._core.watch import Reason, Watch
 # The reason (None for success) and the cause in words.
 End = tuple[Reason | None, str]
 
-MAY_BE_HISTORY = (
-    "it was among the first lines that the command printed, so it may be history; "
-    "ask for new lines only, as with journalctl -n0, tail -n0 or kubectl logs --tail=0"
+_WAITS_FOR_END = (
+    "the condition has been met, and the job must still exit with code 0; "
+    "for a command that stays up, use serve in place of exec"
 )
 _DROPPED = "some of its output was dropped before it could be judged"
 
@@ -51,12 +51,6 @@ def with_errors_kept(before: Memory, after: Memory, reading: Reading) -> Memory:
     return replace(after, errors=before.errors, errors_since=before.errors_since)
 
 
-def with_history_warning(watch: Watch) -> Watch:
-    shown = watch.explanation
-    warnings, from_readings = (*shown.warnings, MAY_BE_HISTORY), (*shown.from_readings, MAY_BE_HISTORY)
-    return replace(watch, explanation=replace(shown, warnings=warnings, from_readings=from_readings))
-
-
 def no_exit_status(reading: Reading) -> End | None:
     state = reading.command and reading.command.state
     if state is RunState.NEVER_STARTED:
@@ -78,21 +72,51 @@ def command_end(
     by_lines = log_lines.counts_lines(definition, stage)
     # The poll that finds the job ended may come long after it did.
     cut_short = exited and by_lines and stable_since and stage.stable_for > max(command.ended_at - stable_since, 0)
-    if found.outcome is Outcome.HOLDS and not cut_short:
+    if _waits_for_end(definition, reading, found):
+        return None
+    ended_badly = exited and reading.facts["exit_code"] != 0 and not _names_a_job_fact(definition)
+    if found.outcome is Outcome.HOLDS and not cut_short and not ended_badly:
         cause = decided[1] if decided and (by_lines or not reading.summary) else reading.summary or ""
         return (Reason.AMBIGUOUS, f"{cause}, but {_DROPPED}") if dropped else (None, cause)
     if found.outcome in (Outcome.FAILS, Outcome.AMBIGUOUS) and not (exited and found.outcome is Outcome.FAILS):
         return decided
     # A fact such as the exit code stays true, so `stable_for` can still be waited out.
-    if not exited or (found.outcome is None and stable_since is not None and not by_lines):
+    if not exited or (found.outcome is None and stable_since is not None and not by_lines and not ended_badly):
         return None
     cause = reading.summary or ""
     if cut_short:
         cause += f" before {spell_duration(stage.stable_for)} had passed"
     elif found.outcome is None and (stage.until.names != {"exec.exit_code"} or not reading.facts["exit_code"]):
-        cause += f' before "{stage.name or stage.until.source}" was true'
+        cause += f" before {_awaited(stage)}"
     last = next((line.strip() for _, line in reversed(watch.explanation.tail) if line.strip()), None)
     return Reason.FAIL_CONDITION, cause + (f": {last}" if last else "") + (f"; {_DROPPED}" if dropped else "")
+
+
+def with_wait_for_end(definition: Definition, reading: Reading, found: Judgement) -> Reading:
+    """The reading, with the hint that only the job's end is still awaited, if that is so."""
+    is_running = reading.command and reading.command.state is RunState.RUNNING
+    if not (is_running and _waits_for_end(definition, reading, found)):
+        return reading
+    return replace(reading, warnings=(*reading.warnings, _WAITS_FOR_END))
+
+
+def _waits_for_end(definition: Definition, reading: Reading, found: Judgement) -> bool:
+    """A job's line is not enough, since it may yet fail. A server's is, unless it is known to have exited since."""
+    state = reading.command and reading.command.state
+    undecided = state is RunState.ENDING or (state is RunState.RUNNING and definition.kind == "exec")
+    return undecided and found.outcome is Outcome.HOLDS and not _names_a_job_fact(definition)
+
+
+def _names_a_job_fact(definition: Definition) -> bool:
+    return any(name.startswith("exec.") for name in definition.stages[-1].until.names)
+
+
+def _awaited(stage: Stage) -> str:
+    if stage.name:
+        return f'stage "{stage.name}" had passed'
+    if stage.is_search and (search := next(iter(stage.until.searches), None)):
+        return f"it printed {search.sought}" + f" {stage.count} times" * (stage.count > 1)
+    return f"{stage.until.source} was true"
 
 
 def left_running(watch: Watch, reading: Reading | None) -> str:

@@ -29,6 +29,10 @@ SKIPPING = "skipping"
 KILLED = "killed"
 # The job is to go on when its lifeline is cut.
 RELEASED = "released"
+# The path of the job's files on another host. It is there for as long as the job may be running there.
+REMOTE = "remote"
+# How many bytes of that job's output have been copied, and why its host can't be reached just now.
+REMOTE_OFFSET, OFFLINE = "remote-offset", "offline"
 
 _SEGMENT = "output-"
 # A glob for the files of the output.
@@ -62,7 +66,12 @@ class Status(NamedTuple):
 
     @property
     def pid(self) -> int | None:
-        return self.group.pid if self.group else None
+        return self.group.pid if self.group and not self.is_remote else None
+
+    @property
+    def is_remote(self) -> bool:
+        """It runs on another host, so all that is here is its supervisor."""
+        return self.group is not None and self.group.pid == self.group.session
 
     @property
     def is_over(self) -> bool:

@@ -16,7 +16,17 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from watchtui._system.process_groups import ProcessGroup
-from watchtui._system.supervisor.folder import ENDED, IS_STREAM, LOCK, RELEASED, STARTED, UNWATCHED, Exit, JobFolder
+from watchtui._system.supervisor.folder import (
+    ENDED,
+    IS_STREAM,
+    LOCK,
+    RELEASED,
+    REMOTE,
+    STARTED,
+    UNWATCHED,
+    Exit,
+    JobFolder,
+)
 from watchtui._system.supervisor.output_writer import OutputWriter
 
 READY, DONE = b"ready\n", b"done\n"
@@ -47,6 +57,8 @@ class Order(NamedTuple):
     is_server: bool
     # The descriptor of a pipe. When that becomes readable, all of the job is ended and its files are removed.
     lifeline: int | None
+    # The command that starts a shell on another host, if `argv` is to run there.
+    ssh: list[bytes] | None
 
 
 def main() -> None:
@@ -110,7 +122,7 @@ class Supervisor:
             folder.mark(IS_STREAM)
             folder.remove(ENDED)
             folder.remove(STARTED)
-        elif folder.has(STARTED):
+        elif folder.has(STARTED) and not (self._order.ssh and folder.has(REMOTE) and not folder.has(ENDED)):
             return
         folder.reserve(ENDED)
         writer = OutputWriter(folder)
@@ -119,13 +131,27 @@ class Supervisor:
         # A launcher that has died since no longer holds off a cancel.
         if not latest.endswith(b"\n") or time.time() > float(latest) or _launcher_has_gone():
             return
-        output, pid, error = self._start()
-        with suppress(OSError):
-            os.write(_LAUNCHER, DONE)
-        code = None if error else self._follow(output, pid, writer)
+        end = self._run_there(self._order.ssh, writer) if self._order.ssh else self._run_here(writer)
         writer.finish()
-        with suppress(FileNotFoundError):  # the watch was deleted
-            folder.write(ENDED, Exit(code, time.time(), error, writer.lost_output), durable=True)
+        if end:
+            end = end._replace(at=time.time(), lost_output=end.lost_output or writer.lost_output)
+            with suppress(FileNotFoundError):  # the watch was deleted
+                folder.write(ENDED, end, durable=True)
+        folder.remove(REMOTE)
+
+    def _run_here(self, writer: OutputWriter) -> Exit:
+        output, pid, error = self._start()
+        _say_done()
+        return Exit(None if error else self._follow(output, pid, writer), 0, error)
+
+    def _run_there(self, ssh: list[bytes], writer: OutputWriter) -> Exit | None:
+        """If an earlier supervisor has started the job, this one only follows it."""
+        self._folder.write(STARTED, ProcessGroup.own(), durable=True)
+        _say_done()
+        from watchtui._system.supervisor.remote import RemoteJob
+
+        job = RemoteJob(self._folder, writer, self._order.folder, self._order.env, ssh, self._is_cut)
+        return job.follow() if self._folder.has(REMOTE) else job.start(list(map(os.fsdecode, self._order.argv)))
 
     def leave(self) -> None:
         """What a tied job has left running is ended with the lifeline too, so the supervisor stays for that."""
@@ -232,6 +258,11 @@ class Supervisor:
     def _must_stop(self) -> bool:
         gone = self._folder.has(UNWATCHED) or not self._folder.has(LOCK)
         return self._told_to_stop or gone or (self._order.temporary and _launcher_has_gone())
+
+
+def _say_done() -> None:
+    with suppress(OSError):
+        os.write(_LAUNCHER, DONE)
 
 
 def _launcher_has_gone() -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 from watchtui._core.kinds.command import CommandSpec
 from watchtui._core.reading import MAX_READING_BYTES, TAIL_LINES, Cause, Failure, Reading
+from watchtui._core.text.shell_marks import FAILURE_MARK
 from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn
 from watchtui._targets.command import scripts
@@ -21,6 +22,9 @@ _KILLED = (
     "the command was killed at poll_timeout, and will be run again at each poll: use exec for a job that must run "
     "once, stream for a command that prints without end, or a longer poll_timeout for a slow check"
 )
+_HALF_WAY = (
+    "what the rest of the command made of that is not judged; if the error is expected, put 2>/dev/null after that part"
+)
 
 
 class CommandTarget:
@@ -30,7 +34,7 @@ class CommandTarget:
         self._argv = ("/bin/sh", "-c", spec.run) if isinstance(spec.run, str) else spec.run
         self._ok_codes = spec.ok_codes
         self._context = context
-        self._launcher = Launcher(context)
+        self._launcher = Launcher(context, sweep=True)
 
     async def read(self) -> Reading:
         return await read_command(self._argv, self._ok_codes, self._context, self._launcher)
@@ -45,8 +49,9 @@ class CommandTarget:
 class Launcher:
     """Runs one target's programs, each in its turn and in the watch's environment."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, *, sweep: bool = False) -> None:
+        """With `sweep`, what a program leaves running in its process group is killed."""
+        self._context, self._sweep = context, sweep
         self._slow = False
         self._output_at_kill: str | None = None
 
@@ -62,6 +67,8 @@ class Launcher:
                     umask=context.umask,
                     stdin=script,
                     limit=MAX_READING_BYTES + (len(scripts.MARK) if script else 0),
+                    tied=True,
+                    sweep=self._sweep,
                     on_cancel=self._keep_output,
                 )
             finally:
@@ -74,7 +81,7 @@ class Launcher:
     def _keep_output(self, stdout: bytes, stderr: bytes) -> None:
         encoding = self._context.encoding
         self._output_at_kill = _output(
-            as_text(stdout.replace(scripts.MARK, b"", 1), encoding), _stderr(stderr, encoding)
+            as_text(stdout.replace(scripts.MARK, b"", 1), encoding), _unmarked(_stderr(stderr, encoding))
         )
 
 
@@ -83,9 +90,9 @@ async def read_command(
 ) -> Reading:
     launcher, finished = launcher or Launcher(context), None
     try:
-        if script := scripts.local_input(argv):
+        if script := scripts.local_input(watched := scripts.with_parts_watched(argv)):
             finished = scripts.unmarked(await launcher.run((argv[0], "-s"), script))
-        finished = finished or await launcher.run(argv)
+        finished = finished or await launcher.run(argv if script else watched)
     except OSError as error:
         failure = start_failure(error, argv[0], context.folder)
         code = _NOT_FOUND if is_missing(error) else _NOT_EXECUTABLE
@@ -111,6 +118,8 @@ def reading_of(finished: child.Finished, ok_codes: Collection[int], encoding: st
         return Reading.failed(Cause.DENIED, f"the command's output is {OVER_THE_LIMIT}")
     code, stderr = finished.exit_code, _stderr(finished.stderr, encoding)
     stdout, decoding = decode(finished.stdout, encoding)
+    if FAILURE_MARK in stderr:
+        return _broken_half_way(stdout, stderr)
     facts, summary = {"exit_code": code, "stderr": stderr}, f"exited {code}"
     if code in ok_codes:
         output = _output(stdout, stderr) if code else None
@@ -118,6 +127,19 @@ def reading_of(finished: child.Finished, ok_codes: Collection[int], encoding: st
     cause = Cause.DENIED if code in (_NOT_EXECUTABLE, _NOT_FOUND) else Cause.DOWN
     text = f"exit code {code}: {last_line(stderr)}" if stderr else f"exit code {code}"
     return Reading(facts=facts, failure=Failure(cause, text), summary=summary, output=_output(stdout, stderr))
+
+
+def _broken_half_way(stdout: str, stderr: str) -> Reading:
+    """The exit code is the last part's, which says nothing true, so it is left unknown."""
+    before, _, after = stderr.partition(FAILURE_MARK)
+    code, stderr = after.partition("\n")[0], _unmarked(stderr)
+    cause = Cause.DENIED if code in (str(_NOT_EXECUTABLE), str(_NOT_FOUND)) else Cause.DOWN
+    failure = Failure(cause, f"part of the command exited {code}: {last_line(before.strip())}")
+    return Reading(facts={"stderr": stderr}, failure=failure, warnings=(_HALF_WAY,), output=_output(stdout, stderr))
+
+
+def _unmarked(stderr: str) -> str:
+    return re.sub(rf"{FAILURE_MARK}\d+\n?", "", stderr).strip()
 
 
 def last_line(stderr: str) -> str:

@@ -19,9 +19,14 @@ _SHELLS = ("sh", "dash", "bash")
 _LISTS_PROCESSES = re.compile(r"(?<![\w.-])(pgrep|pkill|pidof|ps|pstree|top)(?![\w.-])|/proc/")
 
 
+def with_parts_watched(argv: Sequence[str]) -> Sequence[str]:
+    """If it is `SHELL -c SCRIPT`, the script is made to report an earlier part of a pipeline that fails."""
+    return (*argv[:2], _watched(argv[2]), *argv[3:]) if _is_script(argv) else argv
+
+
 def local_input(argv: Sequence[str]) -> bytes | None:
     """What to feed `SHELL -s`, if `argv` is `SHELL -c SCRIPT`."""
-    if len(argv) != 3 or os.path.basename(argv[0]) not in _SHELLS or argv[1] != "-c":
+    if len(argv) != 3 or not _is_script(argv):
         return None
     script = _marked(argv[2])
     # The braces have all of it read before any of it runs. Unlike `eval`, they add nothing to error messages.
@@ -30,7 +35,8 @@ def local_input(argv: Sequence[str]) -> bytes | None:
 
 def remote_input(command: str) -> bytes | None:
     """What to feed REMOTE_READER. Other commands go as typed, for the sake of appliances and forced commands."""
-    return _marked(command) if _LISTS_PROCESSES.search(command) else None
+    watched = _watched(command)
+    return _marked(watched) if watched != command or _LISTS_PROCESSES.search(command) else None
 
 
 def unmarked(finished: Finished) -> Finished | None:
@@ -38,6 +44,18 @@ def unmarked(finished: Finished) -> Finished | None:
     if not finished.overflowed and MARK not in finished.stdout:
         return None
     return replace(finished, stdout=finished.stdout.replace(MARK, b"", 1))
+
+
+def _is_script(argv: Sequence[str]) -> bool:
+    return len(argv) >= 3 and os.path.basename(argv[0]) in _SHELLS and argv[1] == "-c"
+
+
+def _watched(script: str) -> str:
+    if not any(sign in script for sign in ("|", "$(", "`")):
+        return script
+    from watchtui._core.text.strict_shell import watched_poll
+
+    return watched_poll(script)
 
 
 def _marked(script: str) -> bytes | None:

@@ -11,6 +11,7 @@ from contextlib import AbstractAsyncContextManager
 
 from watchtui._core.kinds.command import CommandSpec, as_shell_text
 from watchtui._core.reading import Cause, Reading
+from watchtui._core.text.shell_marks import as_typed
 from watchtui._system import child
 from watchtui._system.concurrency_limits import command_turn, gate
 from watchtui._targets.command import scripts
@@ -106,6 +107,8 @@ class SshConnection:
         self._socket_folder: str | None = None
         self._through_users_master = False
         self._interrupted = False
+        # False once the host has run a command as it was typed, and not as a script.
+        self._has_shell = True
 
     async def output_of(self, script: str) -> bytes:
         """What a script of ours prints under `sh`, less whatever the login shell's start-up files print."""
@@ -168,11 +171,13 @@ class SshConnection:
 
     async def _send(self, command: str, stdin: bytes | None, sharing: Sequence[str]) -> child.Finished:
         ssh = _ssh(self._host, self._settings, sharing)
-        if script := scripts.remote_input(command):
+        if script := self._has_shell and scripts.remote_input(command):
             finished = await self._launcher.run((*ssh, scripts.REMOTE_READER), script)
             if (own := scripts.unmarked(finished)) or finished.exit_code == _SSH_FAILED:
                 return own or finished
-        return await self._launcher.run((*ssh, command), stdin)
+        finished = await self._launcher.run((*ssh, as_typed(command) or command), stdin)
+        self._has_shell &= not (script and finished.exit_code == 0)
+        return finished
 
     async def _read_settings(self) -> dict[str, str]:
         return _settings_in(await self._launcher.run(_list_settings(self._host)))

@@ -1,43 +1,60 @@
-"""The reader of an `exec` target. It only ever reads: jobs are started by `_runner/job_starter.py` alone."""
+"""The reader of an `exec` or `serve` target. It only ever reads, and never starts a job."""
 
+import math
 import os
 import re
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 from watchtui._core.kinds.exec import ExecSpec
+from watchtui._core.kinds.serve import ServeSpec
 from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunState
-from watchtui._system.supervisor.folder import SKIPPING
+from watchtui._home.environment import Environment
+from watchtui._system.process_exits import ProcessExits
+from watchtui._system.supervisor.folder import OFFLINE, REMOTE, SKIPPING, Status
+from watchtui._system.threads import in_shared_thread
 from watchtui._targets.supervised.polling import Look, SupervisedOutput, Supervision
+from watchtui._targets.supervised.work import work_done
 from watchtui._targets.target import Context
 
-_NEVER_RUN_HERE = "a job is run only by `watchtui exec` or `watchtui add`, and not to try it out"
+_NEVER_RUN_HERE = "not run, since a job is never run to try it out"
 _SHELL_COULD_NOT_RUN = re.compile(r"(?:/bin/)?sh: .*: (?:(?:command )?not found|Permission denied|No such file.*)")
 
 
 class JobTarget:
     """Gives a job's new lines at each poll, and its exit status after the last of them."""
 
-    def __init__(self, spec: ExecSpec, context: Context, supervision: Supervision | None = None) -> None:
+    def __init__(self, spec: ExecSpec | ServeSpec, context: Context, supervision: Supervision | None = None) -> None:
         """Without `supervision` the watch is not stored, and so has no job."""
         self._spec = spec
         self._supervision = supervision
         self._output = supervision and SupervisedOutput(supervision, context)
+        self._environment = Environment(context.folder, context.env, context.hidden, context.umask)
+        self._supervisor_exit = ProcessExits()
 
     async def read(self) -> Reading:
         if not (self._supervision and self._output):
-            return Reading(lines=[], summary="not run", warnings=(_NEVER_RUN_HERE,))
+            return Reading(lines=[], summary=_NEVER_RUN_HERE)
         place, look = self._output.place, await self._output.look()
         if (look.lines or not look.status.running) and self._supervision.folder.is_locked(SKIPPING):
             self._output.rewind(place)
             return Reading(lines=[], summary="being killed")
         status, reading = look.status, look.reading(self._output.latest)
-        pid = status.group and status.group.pid
+        if self._supervisor_exit.on_exit:
+            self._supervisor_exit.follow([status.group.session] if status.group and status.supervised else [])
+        if status.is_lost and self._supervision.folder.has(REMOTE):
+            status = await self._follow_again(self._supervision, status)
+        pid = status.pid
         dropped = look.place.dropped or bool(status.exit and status.exit.lost_output)
         facts: dict[str, object] = {"pid": pid} if pid else {}
         if status.running or status.supervised:
-            state = CommandState(RunState.RUNNING, pid, dropped=dropped)
-            return replace(reading, facts={**facts, "running": True}, summary="running", command=state)
+            group = status.group
+            work = await in_shared_thread(lambda: work_done(group)) if group and pid and not look.more else None
+            offline = status.is_remote and self._supervision.folder.read(OFFLINE)
+            summary = f"running, as far as is known; connecting again after {offline}" if offline else "running"
+            state = CommandState(RunState.RUNNING, pid, dropped=dropped, work_done=work)
+            return replace(reading, facts={**facts, "running": True}, summary=summary, command=state)
         if look.more:  # these lines came before the end, which is not to be judged with them
             return replace(reading, facts=facts, command=CommandState(RunState.ENDING, pid, dropped=dropped))
         if status.exit is None:
@@ -56,12 +73,22 @@ class JobTarget:
 
     def subscribe(self, on_event: Callable[[], None]) -> None:
         if self._output:
+            self._supervisor_exit.on_exit = on_event
             self._output.events.subscribe(on_event)
 
     async def close(self) -> None:
         """The job goes on."""
         if self._output:
             self._output.events.close()
+        self._supervisor_exit.follow([])
+
+    async def _follow_again(self, supervision: Supervision, status: Status) -> Status:
+        """A job on another host outlives its supervisor here. A new one finds it started, and only follows it."""
+        with closing(
+            await supervision.supervisors.prepare_job(supervision.folder, self._spec, self._environment)
+        ) as new:
+            await new.go(math.inf)
+        return status._replace(supervised=True, running=True)
 
     def _shell_error(self, look: Look) -> str | None:
         """Shell text that printed nothing but the shell's own complaint is a program that can't be started."""

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing, suppress
 
 from watchtui._system.process_exits import ProcessExits
-from watchtui._system.supervisor.folder import ENDED, KILLED, JobFolder, Status
+from watchtui._system.supervisor.folder import ENDED, KILLED, REMOTE, JobFolder, Status
 from watchtui._system.threads import in_thread
 from watchtui._targets.file_events import FileEvents
 
@@ -12,6 +12,8 @@ from watchtui._targets.file_events import FileEvents
 GRACE_SECONDS = 5
 # For the supervisor to record the end of a job that has gone.
 _RECORD_SECONDS = 2
+# For a login to another host, and the ending there. If that is not enough, the supervisor goes on trying.
+_REMOTE_SECONDS = 25
 # Between two looks, where no event comes.
 _LOOK_SECONDS = 1
 
@@ -29,14 +31,15 @@ async def end_job(folder: JobFolder, grace: float = GRACE_SECONDS) -> bool:
     status = folder.status()
     if (group := status.group) is None:
         return True
-    if status.running:
+    if status.running or folder.has(REMOTE):
         with suppress(OSError):
             folder.mark(KILLED)
-    if not await in_thread(lambda: group.end(grace)):
+    if not status.is_remote and not await in_thread(lambda: group.end(grace)):
         return False
     with suppress(TimeoutError):
-        await asyncio.wait_for(ended(folder), _RECORD_SECONDS)
-    return True
+        async with asyncio.timeout(_REMOTE_SECONDS if status.is_remote else _RECORD_SECONDS):
+            status = await ended(folder)
+    return not status.is_remote or status.exit is not None or (status.is_over and not folder.has(REMOTE))
 
 
 class FolderChanges:
@@ -45,7 +48,8 @@ class FolderChanges:
     def __init__(self, folder: JobFolder, *names: str) -> None:
         self._folder, self._names = folder, (ENDED, *names)
         self._changed = asyncio.Event()
-        self._files, self._exits = FileEvents(), ProcessExits(self._changed.set)
+        self._files, self._exits = FileEvents(), ProcessExits()
+        self._exits.on_exit = self._changed.set
         self._files.subscribe(self._changed.set)
 
     def status(self) -> Status:

@@ -13,6 +13,8 @@ import watchtui
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.kinds.exec import ExecSpec
 from watchtui._core.kinds.serve import ServeSpec
+from watchtui._core.text.shell_syntax import ShellSyntaxError
+from watchtui._core.text.strict_shell import strict_job
 from watchtui._home.environment import Environment
 from watchtui._system.supervisor.folder import SECRETS, JobFolder, Status
 from watchtui._system.supervisor.main import DONE, READY, Order
@@ -63,7 +65,12 @@ class Supervisors:
 
     async def prepare_job(self, folder: JobFolder, spec: ExecSpec | ServeSpec, environment: Environment) -> Standby:
         """Raises SupervisorFailed."""
-        return await self.prepare(folder, argv_of(spec.run), environment, is_server=isinstance(spec, ServeSpec))
+        argv, ssh = _job_argv(spec.run), None
+        if isinstance(spec, ExecSpec) and spec.ssh:
+            from watchtui._targets.command.ssh import unshared_ssh
+
+            ssh = await unshared_ssh(spec.ssh, "exec sh", environment.folder, environment.env)
+        return await self.prepare(folder, argv, environment, is_server=isinstance(spec, ServeSpec), ssh=ssh)
 
     async def prepare(
         self,
@@ -74,6 +81,7 @@ class Supervisors:
         is_stream: bool = False,
         temporary: bool = False,
         is_server: bool = False,
+        ssh: Sequence[str] | None = None,
     ) -> Standby:
         """Raises SupervisorFailed."""
         order = Order(
@@ -86,6 +94,7 @@ class Supervisors:
             temporary=temporary,
             is_server=is_server,
             lifeline=self._lifeline.descriptor if self._lifeline else None,
+            ssh=list(map(os.fsencode, ssh)) if ssh else None,
         )
         try:
             await in_thread(lambda: _make_folder(folder, environment))
@@ -160,6 +169,13 @@ def _launch(inherited: Sequence[int]) -> socket.socket:
         )
         on_error.pop_all()
     return ours
+
+
+def _job_argv(run: str | tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return ("/bin/sh", "-ec", strict_job(run)) if isinstance(run, str) else run
+    except ShellSyntaxError as error:  # it was admitted with other values in its variables
+        raise SupervisorFailed(f"its shell text can't be understood: {error}") from None
 
 
 def argv_of(run: str | tuple[str, ...]) -> tuple[str, ...]:
