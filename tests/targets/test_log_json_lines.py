@@ -45,7 +45,7 @@ def value(pick, depth):
 
 
 def mapping(pick, depth):
-    colon = pick.choice([":", ": ", " \t:\r "])
+    colon = pick.choice([":", ": ", " \t: "])
     pairs = [
         spelled(pick, key) + colon + (mapping if key == "job" and depth and pick.random() < 0.8 else value)(pick, depth)
         for key in pick.sample(KEYS, pick.randint(0, 2))

@@ -40,4 +40,3 @@ class Judgement:
     ambiguity: str = ""
     # A search for non-ASCII text had no answer, because bytes had been replaced.
     search_inconclusive: bool = False
-    warnings: list[str] = field(default_factory=list)
