@@ -1,11 +1,11 @@
 """The addresses of a CI's pages, which load whether or not the job passed.
 
-Manifests' `links` are tried before this table. To turn one of these shapes into a preset, add the link to its tool;
-nothing here has to change.
+Manifests' `links` are tried before this table, but the bundled manifests are loaded only for an address that fits one
+of its shapes. So a preset's link needs a shape here.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -24,6 +24,17 @@ class Page(NamedTuple):
 # The services' own sites, which count whatever config.yaml says.
 SITES = {"github": "github.com", "gitlab": "gitlab.com"}
 SERVICES = {"jenkins": "Jenkins", "github": "GitHub", "gitlab": "GitLab", "buildbot": "Buildbot", "argocd": "Argo CD"}
+
+# By which a service's replies are known: a regex for a line of their headers.
+_HEADERS = {
+    "jenkins": r"x-(jenkins|hudson)\b",
+    "github": r"x-github-|server: github\.com",
+    "gitlab": r"x-gitlab-|gitlab-(lb|sv):|set-cookie: .*_gitlab_session",
+    "buildbot": r"server: (twistedweb|buildbot)",
+    "argocd": r"set-cookie: .*argocd\.|server: argo ?cd|x-argocd-",
+}
+# GitHub Pages has GitHub's headers, and this one too. It serves ordinary sites.
+_OF_GITHUB_PAGES = "x-fastly-request-id"
 
 _END = r"(?=[/#]|\Z)"
 _BUILD = "give the link of the build, with its number in it"
@@ -55,6 +66,19 @@ _PAGES = (
 def pages_like(url: str) -> Iterator[Page]:
     """The pages whose shape fits the URL. Shapes that only a CI has come first."""
     return (page for page in _PAGES if re.search(page.shape, route_of(url)))
+
+
+def doubt_of_page(url: str, headers: Mapping[str, str]) -> str | None:
+    """Why this page's loading is no success, if it is shaped like a CI's and its reply's headers are a CI's."""
+    lines = () if _OF_GITHUB_PAGES in headers else [f"{name}: {value}".lower() for name, value in headers.items()]
+    service = next((name for name, mark in _HEADERS.items() if any(re.match(mark, line) for line in lines)), None)
+    if not service or not any(pages_like(url)):
+        return None
+    instead = next(page.instead for page in (*pages_like(url), *_PAGES) if page.connector == service)
+    return (
+        f"this is a page of {SERVICES[service]}, which loads whether or not the job passed; "
+        f"{instead}, or until: reachable to wait for the page itself"
+    )
 
 
 def route_of(url: str) -> str:

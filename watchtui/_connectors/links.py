@@ -1,13 +1,12 @@
 """From the address of a page in the browser to a watch on the tool whose manifest knows such addresses."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from watchtui._connectors.catalog import LOST_LINK, load_catalog
 from watchtui._connectors.ci_pages import SERVICES, SITES, pages_like, route_of
-from watchtui._connectors.manifest.model import Link, Tool
-from watchtui._connectors.manifest.settings import BASE_URL, defaults_of, instances_of
 from watchtui._connectors.urls import origin_of
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal
@@ -16,6 +15,9 @@ from watchtui._core.text.templates import render
 from watchtui._core.text.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
+
+if TYPE_CHECKING:
+    from watchtui._connectors.manifest.model import Link, Tool
 
 _LONGEST_URL = 2000
 # A server may be mounted under a path. Unless config.yaml says which, it is the shortest that fits.
@@ -29,8 +31,13 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
     """The keys `tool` and `args`, or None if no tool knows the link."""
     if len(url := url.strip()) > _LONGEST_URL or origin_of(url) is None:
         return None
-    catalog = load_catalog(home)
     pages = list(pages_like(url))
+    # Loading every manifest would take longer than all the rest of a `wait`.
+    if not pages and not os.path.isdir(home.connectors):
+        return None
+    from watchtui._connectors.catalog import LOST_LINK, load_catalog
+
+    catalog = load_catalog(home)
     # A link whose shape an ordinary site has too counts only on a server of its connector.
     ambiguous = {page.connector for page in pages} - {page.connector for page in pages if not page.ordinary}
     of_api = "/api/" in urlsplit(url).path  # or "/api/v1" would be taken for the server's mount
@@ -69,6 +76,8 @@ def _is_server_of(connector_id: str, url: str, home: Home, config: Config) -> bo
     parts = urlsplit(url)
     if (parts.hostname or "").removeprefix("www.") == SITES.get(connector_id):
         return True
+    from watchtui._connectors.catalog import load_catalog
+
     catalog = load_catalog(home)
     tools = (*catalog.tools.values(), *catalog.replaced_tools())
     tool = next((each for each in tools if each.connector.id == connector_id), None)
@@ -86,7 +95,7 @@ def _host(url: str) -> tuple[str | None, int | None]:
     return parts.hostname, None if parts.port in (80, 443) else parts.port
 
 
-def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, object] | None:
+def _arguments(tool: "Tool", link: "Link", url: str, config: Config) -> dict[str, object] | None:
     parts = urlsplit(url)
     if link.site and urlsplit(link.site).hostname != (parts.hostname or "").removeprefix("www."):
         return None
@@ -100,7 +109,7 @@ def _arguments(tool: Tool, link: Link, url: str, config: Config) -> dict[str, ob
     return None
 
 
-def _from_groups(tool: Tool, link: Link, groups: Mapping[str, str | None]) -> dict[str, str]:
+def _from_groups(tool: "Tool", link: "Link", groups: Mapping[str, str | None]) -> dict[str, str]:
     decoded = {name: unquote(value) for name, value in groups.items() if value}
     # A path stays encoded, or an encoded slash in it would become a real one.
     args = {
@@ -111,8 +120,10 @@ def _from_groups(tool: Tool, link: Link, groups: Mapping[str, str | None]) -> di
     return {name: render(template, decoded.get) for name, template in link.args.items()} | args
 
 
-def _server_at(site: str, link: Link, servers: list[_Server]) -> dict[str, str]:
+def _server_at(site: str, link: "Link", servers: list[_Server]) -> dict[str, str]:
     """The arguments that pick the server behind this site."""
+    from watchtui._connectors.manifest.settings import BASE_URL
+
     wanted = render(link.base_url, {"site": site}.get)
     for base, picks in servers:
         # Where the API is apart from the pages, the manifest's path is a guess, and config.yaml knows better.
@@ -121,7 +132,9 @@ def _server_at(site: str, link: Link, servers: list[_Server]) -> dict[str, str]:
     return {BASE_URL: wanted}
 
 
-def _servers(tool: Tool, config: Config) -> Iterator[_Server]:
+def _servers(tool: "Tool", config: Config) -> Iterator[_Server]:
+    from watchtui._connectors.manifest.settings import BASE_URL, defaults_of, instances_of
+
     connector = tool.connector
     shared = {**defaults_of(connector.settings), **config.connectors.get(connector.id, {})}
     for instance in instances_of(connector, config) or [{}]:
