@@ -7,12 +7,13 @@ from watchtui._core.poll_state import LinesPassed, Memory
 from watchtui._core.reading import Reading, RunState
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts import log_lines
-from watchtui._core.verdicts.groups import JOB_START_SECONDS
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.watch import Reason, Watch
 
 # The reason (None for success) and the cause in words.
 End = tuple[Reason | None, str]
+
+JOB_START_SECONDS = 60
 
 _WAITS_FOR_END = (
     "the condition has been met, and the job must still exit with code 0; "
@@ -92,12 +93,10 @@ def command_end(
     return Reason.FAIL_CONDITION, cause + (f": {last}" if last else "") + (f"; {_DROPPED}" if dropped else "")
 
 
-def with_wait_for_end(definition: Definition, reading: Reading, found: Judgement) -> Reading:
-    """The reading, with the hint that only the job's end is still awaited, if that is so."""
+def why_still_waiting(definition: Definition, reading: Reading, found: Judgement) -> str | None:
+    """The reason for waiting, if all that a job lacks is its end."""
     is_running = reading.command and reading.command.state is RunState.RUNNING
-    if not (is_running and _waits_for_end(definition, reading, found)):
-        return reading
-    return replace(reading, warnings=(*reading.warnings, _WAITS_FOR_END))
+    return _WAITS_FOR_END if is_running and _waits_for_end(definition, reading, found) else None
 
 
 def _waits_for_end(definition: Definition, reading: Reading, found: Judgement) -> bool:
