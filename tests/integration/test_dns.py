@@ -35,7 +35,8 @@ async def test_the_answers_are_sorted_texts(ask, question, answers):
 
 
 @pytest.mark.parametrize(
-    ("question", "status", "absent"), [("no.test", "NXDOMAIN", True), ("web.test?type=TXT", "NOERROR", False)]
+    ("question", "status", "absent"),
+    [("no.test", "NXDOMAIN", True), ("web.test?type=TXT", "NOERROR", False), ("www.test?type=TXT", "NOERROR", False)],
 )
 async def test_only_a_name_that_does_not_exist_is_absent(ask, question, status, absent):
     reading = await ask(question)
@@ -44,7 +45,28 @@ async def test_only_a_name_that_does_not_exist_is_absent(ask, question, status, 
 
 async def test_a_resolver_that_refuses_is_unreadable(ask):
     reading = await ask("app.invalid")
-    assert (reading.failure, reading.absent) == (Failure(Cause.DOWN, "the resolver answered REFUSED"), False)
+    assert (reading.failure, reading.absent) == (
+        Failure(Cause.DOWN, "the resolver answered REFUSED", answered=True),
+        False,
+    )
+
+
+async def test_an_alias_that_the_resolver_does_not_follow_is_unreadable(ask):
+    assert "an alias of shop.cdn.invalid" in (await ask("shop.test")).failure.text
+    assert (await ask("shop.test?type=CNAME")).summary == "CNAME shop.cdn.invalid"
+
+
+@pytest.mark.parametrize(
+    ("question", "keys", "holds"),
+    [
+        ("web.test", {"match": r"^127\.0\.0\.12$"}, True),
+        ("no.test", {"contains": "answers"}, False),
+        ("shop.test", {"until": '"127.0.0.11" not in answers'}, False),
+        ("app.invalid", {"until": "not reachable"}, False),
+    ],
+)
+def test_a_condition_is_about_the_answers_alone(program, dnsmasq, question, keys, holds):
+    assert (ending(program.wait(dns=dnsmasq.url(question), max_polls=1, **keys)) == DONE) is holds
 
 
 async def test_our_own_shortage_is_not_the_resolvers(targets, dnsmasq, out_of_descriptors):  # noqa: F811

@@ -14,6 +14,9 @@ from grpclib.health.v1.health_pb2 import HealthCheckResponse
 from grpclib.server import Server
 
 from tests.support.outcomes import DONE, ending
+from tests.support.servers.daemon import daemon, scratch
+from tests.support.servers.locating import find
+from tests.support.waiting import free_port
 from tests.targets.conftest import targets  # noqa: F401
 from watchtui._core.kinds import read_target
 from watchtui._core.reading import MAX_READING_BYTES, Cause
@@ -105,6 +108,46 @@ async def test_a_web_server_is_not_a_grpc_server(targets, nginx):  # noqa: F811
     for url in (nginx.url, nginx.h2c_url):
         reading = await targets.read(read_target("grpc", url.replace("http", "grpc")))
         assert reading.failure.cause is Cause.DOWN
+
+
+PROXY = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server {{
+        listen 127.0.0.1:{port} http2;
+        {rule};
+        location / {{ grpc_pass 127.0.0.1:{server}; }}
+    }}
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    "rule", ["keepalive_timeout 0", "keepalive_requests 2", "keepalive_timeout 0; lingering_close off"]
+)
+async def test_a_call_is_answered_through_a_proxy_that_then_goes_away(service, targets, rule):  # noqa: F811
+    await service.start()
+    port = free_port()
+    with scratch("nginx") as folder:
+        (folder / "nginx.conf").write_text(PROXY.format(port=port, rule=rule, server=service.port))
+        argv = [find("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        with daemon(argv, folder, ready=(folder / "nginx.pid").exists):
+            target = targets.open(read_target("grpc", f"127.0.0.1:{port}"))
+            assert [(await target.read()).summary for _ in range(4)] == ["UNKNOWN"] * 4
+
+
+@pytest.mark.parametrize(("status", "answered"), [(Status.INTERNAL, True), (Status.UNAVAILABLE, False)])
+async def test_a_server_that_answers_with_an_error_is_there(service, watch, status, answered):
+    async def refuse(_stream):
+        raise GRPCError(status)
+
+    await service.start([Answering(refuse)])
+    assert (await watch().read()).failure.answered is answered
 
 
 async def test_a_cancelled_poll_does_not_spoil_the_next(service, watch):

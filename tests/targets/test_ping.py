@@ -53,3 +53,8 @@ async def test_our_own_shortage_is_not_a_silent_host(targets, out_of_descriptors
     with out_of_descriptors():
         reading = await target.read()
     assert reading.failure.cause is Cause.LOCAL
+
+
+def test_gone_is_refused_since_silence_does_not_show_it(program):
+    result = program.run("wait", "ping://127.0.0.1", "--until", "gone()", "--timeout", "9")
+    assert (result.code, "not reachable" in result.err) == (2, True)

@@ -21,6 +21,7 @@ from watchtui._targets.target import Context
 # OpenSSL's X509_V_ERR_ codes.
 _UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
 _WRONG_NAME = (62, 64)
+_WRONG_DATES = (9, 10)
 _NOT_TLS = "the server doesn't start with TLS; one that needs STARTTLS, or speaks plain text, can't be read"
 
 # An appliance's odd certificate is no reason to print Python's warnings over the dashboard.
@@ -38,10 +39,10 @@ class CertificateTarget:
     async def read(self) -> Reading:
         try:
             try:
-                return _reading(await self._handshake(self._spec.verify), None)
+                return self._reading(await self._handshake(enforce=True), None)
             except ssl.SSLCertVerificationError as rejection:
                 # `ssl` doesn't give out a certificate that it has rejected.
-                return _reading(await self._handshake(False), rejection)
+                return self._reading(await self._handshake(enforce=False), rejection)
         except Unreadable as error:
             return unreadable(error.failure)
         except ssl.SSLError as error:
@@ -55,30 +56,47 @@ class CertificateTarget:
     async def close(self) -> None:
         """Nothing is held between polls."""
 
-    async def _handshake(self, verify: bool | str) -> ssl.SSLObject:
+    async def _handshake(self, *, enforce: bool) -> ssl.SSLObject:
         # No protocol is offered, because a server that is not a web server may refuse HTTP.
-        build = partial(tls.context_for, verify, (), self._context.folder, self._context.env, protocols=())
+        folder, env = self._context.folder, self._context.env
+        build = partial(tls.context_for, self._spec.verify, (), folder, env, protocols=(), enforce=enforce)
         ssl_context = await self._thread.run(build)
         with await connect(*self._spec.address) as sock:
             name = self._spec.server_name or self._spec.address.host
             return await TlsStream(SocketStream(sock), ssl_context, name).handshake()
 
+    def _reading(self, session: ssl.SSLObject, rejection: ssl.SSLCertVerificationError | None) -> Reading:
+        if (validity := tls.chain_validity(session)) is None:
+            return unreadable(Failure(Cause.DOWN, "the server's certificate can't be read", answered=True))
+        now, days = time.time(), tls.days_until(validity.expiry)
+        if rejection:
+            problem = rejection.verify_message.rstrip(".")
+        else:
+            problem = "it has expired" if now > validity.expiry else "it is not valid yet" * (now < validity.start)
+        summary = f"certificate not valid: {problem}" if problem else f"certificate valid for {int(days)} more days"
+        facts = {"valid": not problem, "cert_days": days, **_identity(session.getpeercert(binary_form=True) or b"")}
+        if validity.expiring_issuer:
+            summary += f" ({validity.expiring_issuer}, in its chain, expires first)"
+        code = rejection.verify_code if rejection else None
+        advice = _advice(problem, code)
+        return Reading(
+            text="",
+            facts=facts,
+            summary=summary,
+            warnings=(advice,) if problem else (),
+            doubt=advice if problem and not self._context.names & _names_that_accept(code) else None,
+        )
 
-def _reading(session: ssl.SSLObject, rejection: ssl.SSLCertVerificationError | None) -> Reading:
-    if (validity := tls.certificate_validity(session)) is None:
-        return Reading.failed(Cause.DOWN, "the server's certificate can't be read")
-    (start, expiry), now = validity, time.time()
-    if rejection:
-        problem = rejection.verify_message.rstrip(".")
+
+def _names_that_accept(verify_code: int | None) -> set[str]:
+    """A condition that names one of these has thought of this flaw. Any other takes a valid certificate for granted."""
+    if verify_code in _UNKNOWN_ISSUER:
+        flawed = {"tls.issuer"}
+    elif verify_code in _WRONG_NAME:
+        flawed = {"tls.names"}
     else:
-        problem = "it has expired" if now > expiry else "it is not valid yet" if now < start else ""
-    days = tls.days_until(expiry)
-    return Reading(
-        text="",
-        facts={"valid": not problem, "cert_days": days, **_identity(session.getpeercert(binary_form=True) or b"")},
-        summary=f"certificate not valid: {problem}" if problem else f"certificate valid for {int(days)} more days",
-        warnings=(_advice(problem, rejection.verify_code if rejection else None),) if problem else (),
-    )
+        flawed = {"tls.cert_days"} if verify_code in (None, *_WRONG_DATES) else set()
+    return {"tls.valid", "reachable", "gone", *flawed}
 
 
 def _identity(der: bytes) -> dict[str, object]:
@@ -103,10 +121,11 @@ def _names(certificate: x509.Certificate) -> list[str]:
 
 def _advice(problem: str, verify_code: int | None) -> str:
     if verify_code in _UNKNOWN_ISSUER:
-        return "the certificate's issuer is not trusted, or its chain is incomplete; give a private CA as `verify`"
+        flaw = "the certificate's issuer is not trusted, or its chain is incomplete"
+        return f"{flaw}; give a private CA as `verify`, or `verify: false` to check only the dates"
     if verify_code in _WRONG_NAME:
-        return "the certificate is for other names; if clients use one of those, give it as `server_name`"
-    return f"the certificate is not valid ({problem}); if any certificate will do, use `until: reachable`"
+        return "the certificate is for other names; give one of them as `server_name`, or `verify: false`"
+    return f"the certificate is not valid ({problem}); if any certificate will do, put `reachable` in the condition"
 
 
 def _handshake_failure(error: ssl.SSLError) -> Failure:

@@ -18,7 +18,6 @@ _NOT_ALLOWED = (
     "this user may not send pings; allow it with `sudo sysctl -w net.ipv4.ping_group_range='0 2147483647'`, "
     "or use `command: ping -c 1 HOST`"
 )
-_NEVER_GONE = "a host that is silent may still be there, so `gone()` is never true; use `until: not reachable`"
 
 
 class PingTarget:
@@ -26,7 +25,6 @@ class PingTarget:
 
     def __init__(self, spec: PingSpec, context: Context) -> None:
         self._host = spec.host
-        self._warnings = (_NEVER_GONE,) if "gone" in context.names else ()
 
     async def read(self) -> Reading:
         try:
@@ -43,9 +41,9 @@ class PingTarget:
                 except Unreadable as error:
                     failures.append(error.failure)
                 else:
-                    return Reading(text="", facts={"ms": ms}, summary="it answers pings", warnings=self._warnings)
+                    return Reading(text="", facts={"ms": ms}, summary="it answers pings")
         failure = next((failure for failure in failures if failure.cause is Cause.DOWN), failures[0])
-        return Reading(failure=failure, warnings=self._warnings)
+        return Reading(failure=failure)
 
     async def close(self) -> None:
         """Nothing is held between polls."""

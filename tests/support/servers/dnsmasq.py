@@ -23,6 +23,7 @@ RECORDS = (
     "--host-record=web.test,127.0.0.12",
     "--host-record=web.test,127.0.0.11,::1",
     "--cname=www.test,web.test",
+    "--cname=shop.test,shop.cdn.invalid",
     "--mx-host=mail.test,web.test,10",
     "--srv-host=_ldap._tcp.test,web.test,389",
     "--txt-record=spf.test,v=spf1 -,all",

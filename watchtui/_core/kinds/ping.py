@@ -1,5 +1,7 @@
 """The `ping` kind of target: a host that answers ICMP echo requests."""
 
+import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
@@ -20,6 +22,11 @@ def _host(node: object) -> PingSpec:
     return PingSpec(host)
 
 
+def _refusals(spec: PingSpec, keys: Mapping[str, object]) -> Iterator[str]:
+    if re.search(r"\bgone\s*\(", str([keys.get(key) for key in ("until", "fail_when", "stages")])):
+        yield "a host that is silent may still be there, so gone() is never true of a ping; write not reachable"
+
+
 KIND = Kind(
     name="ping",
     noun="a host",
@@ -34,5 +41,6 @@ KIND = Kind(
     main_key="host",
     facts=("ms",),
     until="reachable",
+    refusals=_refusals,
     recognises=lambda typed: typed.lower().startswith("ping://"),
 )

@@ -8,13 +8,16 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from watchtui._core.reading import Cause, Failure
 from watchtui._system.paths import locate
 from watchtui._targets.failures import Unreadable, in_words, shortage
 
 _CLIENT_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "ACCESS_DENIED")
+
+# Python's own choice, and then RSA key exchange, which is all that some appliances offer and which curl accepts.
+_CIPHERS = "ECDH+AESGCM:ECDH+CHACHA20:ECDH+AES:DHE+AES:kRSA+AES:!aNULL:!eNULL:!aDSS:!AESCCM:@SECLEVEL=2"
 
 HTTP1 = ("http/1.1",)
 HTTP1_OR_2 = ("http/1.1", "h2")
@@ -27,6 +30,7 @@ class _Trust:
     """What an SSL context is built from, and the key that it is cached under."""
 
     verify: bool
+    enforce: bool
     # CA files and folders. None at all means the system's.
     authorities: tuple[str, ...]
     identity: tuple[str, ...]
@@ -34,17 +38,35 @@ class _Trust:
     protocols: tuple[str, ...]
 
 
+class Validity(NamedTuple):
+    """When a chain of certificates is valid as a whole, as timestamps."""
+
+    start: float
+    expiry: float
+    # The subject of the certificate that expires first, unless that is the server's own.
+    expiring_issuer: str | None
+
+
 def context_for(
-    verify: bool | str, cert: tuple[str, ...], folder: str, env: Mapping[str, str], protocols: tuple[str, ...] = HTTP1
+    verify: bool | str,
+    cert: tuple[str, ...],
+    folder: str,
+    env: Mapping[str, str],
+    protocols: tuple[str, ...] = HTTP1,
+    *,
+    enforce: bool = True,
 ) -> ssl.SSLContext:
-    """Blocks on the disk. A context takes tens of milliseconds to build, so it is kept until its files change."""
+    """Blocks on the disk. A context takes tens of milliseconds to build, so it is kept until its files change.
+
+    Without `enforce` any certificate is accepted, and the trusted ones serve only to complete its chain.
+    """
     named = [verify] if isinstance(verify, str) else [env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")]
     authorities = tuple(locate(path, folder, env) for path in named if path and verify)
     identity = tuple(locate(path, folder, env) for path in cert)
     try:
         stamps = tuple(os.stat(path).st_mtime_ns for path in (*authorities, *identity))
         with _building:
-            return _build(_Trust(bool(verify), authorities, identity, protocols), stamps)
+            return _build(_Trust(bool(verify), bool(verify) and enforce, authorities, identity, protocols), stamps)
     except ssl.SSLError:
         files = " or ".join((*authorities, *identity))
         raise Unreadable(Cause.UNPREPARED, f"can't load {files}: it must be PEM, with no password") from None
@@ -58,11 +80,12 @@ def context_for(
 def _build(trust: _Trust, _stamps: tuple[int, ...]) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_alpn_protocols(trust.protocols)
+    context.set_ciphers(_CIPHERS)
     if trust.verify:
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a CA file may hold just the server's own certificate
         for path in trust.authorities or _system_authorities():
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
-    else:
+    if not trust.enforce:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     if trust.identity:
@@ -105,7 +128,9 @@ def failure_of(error: ssl.SSLError) -> Failure:
         return Failure(Cause.DENIED, "the server wants a client certificate that it trusts; give one as `cert`")
     if is_not_tls(error):
         return Failure(Cause.DENIED, "the server doesn't speak TLS; is it http:// rather than https://?")
-    return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}")
+    # A forwarder with nothing behind it just hangs up.
+    hung_up = isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError | ssl.SSLSyscallError) or "EOF" in reason
+    return Failure(Cause.DOWN, f"TLS: {reason.replace('_', ' ').lower()}", answered=not hung_up)
 
 
 def days_until(expiry: float) -> float:
@@ -114,39 +139,22 @@ def days_until(expiry: float) -> float:
 
 
 def certificate_expiry(session: ssl.SSLObject) -> float | None:
-    validity = certificate_validity(session)
-    return validity[1] if validity else None
+    validity = chain_validity(session)
+    return validity.expiry if validity else None
 
 
-def certificate_validity(session: ssl.SSLObject) -> tuple[float, float] | None:
-    """When the server's certificate starts and expires, as timestamps, read from its DER encoding (RFC 5280).
+def chain_validity(session: ssl.SSLObject) -> Validity | None:
+    """Of the chain that OpenSSL built, which has the trusted root and none of the spare certificates that were sent.
 
-    `ssl` decodes only a certificate that it has verified. `cryptography` would add 10 MB to every process that polls
-    https, and is dropping support for the serial number 0 that some self-signed certificates have.
+    It is built also when nothing is verified. Only the inner object gives its certificates decoded.
     """
-    certificate = session.getpeercert(binary_form=True) or b""
+    inner: Any = session._sslobj  # type: ignore[attr-defined]
     try:
-        signed = _der_elements(_der_elements(certificate)[0][1])[0][1]
-        _algorithm, _issuer, validity, *_ = (content for tag, content in _der_elements(signed) if tag == 0x30)
-        start, expiry = (_timestamp(content.decode()) for _, content in _der_elements(validity))
-    except (IndexError, ValueError):
+        chain = [each.get_info() for each in inner.get_verified_chain() or inner.get_unverified_chain() or ()]
+        first = min(chain, key=lambda each: ssl.cert_time_to_seconds(each["notAfter"]))
+        start = max(ssl.cert_time_to_seconds(each["notBefore"]) for each in chain)
+    except (ValueError, ssl.SSLError):
         return None
-    return start, expiry
-
-
-def _timestamp(moment: str) -> float:
-    if len(moment) == len("YYMMDDhhmmssZ"):
-        moment = ("19" if moment >= "50" else "20") + moment
-    return datetime.strptime(moment, "%Y%m%d%H%M%SZ").replace(tzinfo=UTC).timestamp()
-
-
-def _der_elements(der: bytes) -> list[tuple[int, bytes]]:
-    found, at = [], 0
-    while at < len(der):
-        tag, length, at = der[at], der[at + 1], at + 2
-        if length & 0x80:
-            digits = length & 0x7F
-            length, at = int.from_bytes(der[at : at + digits]), at + digits
-        found.append((tag, der[at : at + length]))
-        at += length
-    return found
+    names = dict(pair for part in first["subject"] for pair in part)
+    issuer = None if first is chain[0] else names.get("commonName") or ", ".join(names.values())
+    return Validity(start, ssl.cert_time_to_seconds(first["notAfter"]), issuer)
