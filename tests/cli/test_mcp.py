@@ -63,7 +63,8 @@ def asker_with_tasks(server):
     def ask(method, **params):
         send(server, id=(number := next(numbers)), method=method, params={**params, "_meta": meta})
         eventually(lambda: server.out.count("\n") == number)
-        return json.loads(server.out.splitlines()[-1])["result"]
+        answer = json.loads(server.out.splitlines()[-1])
+        return answer.get("result", answer.get("error"))
 
     return ask
 
@@ -91,3 +92,18 @@ def test_cancelling_a_task_ends_the_wait_and_not_the_watch(program):
         ask("tasks/cancel", taskId=task)
         assert ask("tasks/get", taskId=task)["status"] == "cancelled"
     assert program.show(watch_id)["state"] == "active"
+
+
+def test_a_task_outlives_its_server_and_one_that_was_never_given_out_is_unknown(program):
+    watch_id = program.add(file="absent", timeout=600)
+    ask = asker_with_tasks(first := program.start("mcp", stdin=subprocess.PIPE))
+    with first.process.stdin:
+        kept, cancelled = (
+            ask("tools/call", name="wait_watch", arguments={"watch_id": watch_id})["taskId"] for _ in "12"
+        )
+        ask("tasks/cancel", taskId=cancelled)
+    ask = asker_with_tasks(second := program.start("mcp", stdin=subprocess.PIPE))
+    with second.process.stdin:
+        assert [ask("tasks/get", taskId=task)["status"] for task in (kept, cancelled)] == ["working", "cancelled"]
+        for unknown in ("nonsense", "watch-99-1-1-00000000", f"{kept[:-8]}00000000"):
+            assert {ask(f"tasks/{method}", taskId=unknown)["code"] for method in ("get", "cancel")} == {-32602}
