@@ -1,16 +1,13 @@
-"""A shell tool's `events` and `standby`, with scripts in place of a service."""
+"""A shell tool's `events`, with scripts in place of a service."""
 
-import asyncio
 import os
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 import pytest
 
 from tests.support.waiting import alive, soon
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.protocols.event_streams import MOST_STREAMS, retry_pause
-from watchtui._connectors.protocols.shell_standby import MOST_STANDBYS
 from watchtui._control.admission import load_definition
 from watchtui._control.probe import Probe
 from watchtui._core.secrets.masking import TypedSecrets
@@ -54,12 +51,11 @@ class Lab:
         path = self.bench.folder / name
         return list(map(int, path.read_text().split())) if path.exists() else []
 
-    async def watch(self, name, **stored_preset):
+    async def watch(self, name):
         bench = self.bench
         batch = bench.admit({"tool": "lab.get", "args": {"name": name}, "timeout": "1d"})
         [admitted] = batch.watches
-        defaults = replace(admitted.add_context, preset={**admitted.add_context.preset, **stored_preset})
-        definition = load_definition(admitted.keys, defaults, TypedSecrets(batch.environment.hidden))
+        definition = load_definition(admitted.keys, admitted.add_context, TypedSecrets(batch.environment.hidden))
         secrets = Secrets(batch.environment, lambda: bench.config)
         watched = Watched(Probe(definition, None, secrets, bench.home, lambda: bench.config))
         self._stack.push_async_callback(watched.probe.close)
@@ -77,7 +73,7 @@ class Lab:
 async def lab(bench):
     async with AsyncExitStack() as stack:
         yield (lab := Lab(bench, stack))
-    await soon(lambda: not any(map(alive, lab.pids() + lab.pids("standbys"))))
+    await soon(lambda: not any(map(alive, lab.pids())))
 
 
 async def test_a_line_wakes_the_watches_of_its_name_and_those_without_one(lab):
@@ -132,7 +128,7 @@ async def test_a_stream_that_fails_sends_no_event_and_spoils_no_reading(lab, com
     lab.install(events=EVENTS | {"command": command})
     watched = await lab.watch("pod/a")
     readings = [await watched.probe.read() for _ in range(5)]
-    assert {(reading.failure, reading.warnings) for reading in readings} == {(None, ())}
+    assert {reading.failure for reading in readings} == {None}
     assert (watched.events, capfd.readouterr().err) == (0, "")
 
 
@@ -155,13 +151,6 @@ async def test_a_stream_runs_only_while_the_service_answers_the_polls(lab):
     await soon(lambda: watched.events == 2)
 
 
-@pytest.mark.parametrize("key", ["until", "fail_when"])
-async def test_a_watch_that_was_stored_with_other_conditions_of_its_preset_gets_no_events(lab, key):
-    earlier = await lab.watch("pod/a", **{key: "unchanged(state) > 0"})
-    await lab.listening("pod/a")
-    assert earlier.events == 0
-
-
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [
@@ -170,59 +159,8 @@ async def test_a_watch_that_was_stored_with_other_conditions_of_its_preset_gets_
         ({"events": EVENTS | {"objects": "{secret.token}"}}, "anybody on the machine"),
         ({"events": EVENTS | {"listening": "("}}, "listening"),
         ({"events": {"objects": "pod"}}, "command"),
-        ({"standby": {"command": ["get", "{secret.token}"], "stdin": {"id": "{poll.id}"}}}, "anybody on the machine"),
-        ({"standby": {"command": ["get"], "stdin": {"id": "a"}}}, "needs a {poll.path}"),
     ],
 )
 async def test_a_mistake_in_the_keys_makes_the_tool_unsupported(lab, keys, problem):
     lab.install(**keys)
     assert problem in load_catalog(lab.bench.home).find("lab.get").unsupported
-
-
-def with_standby(lab, script):
-    command = ["sh", "-c", f"echo $$ >> standbys; {script}"]
-    lab.install(standby={"command": command, "stdin": {"id": "{poll.id}"}})
-
-
-async def test_a_standby_makes_the_next_poll_and_is_replaced(lab):
-    with_standby(lab, "cat")
-    watched = await lab.watch("pod/a")
-    for count in (1, 2):
-        await soon(lambda count=count: len(lab.pids("standbys")) == count)
-        assert (await watched.probe.read()).text == '{"id": "a"}'
-
-
-@pytest.mark.parametrize(
-    "script", ["cat; exit 1", "cat; echo warning >&2", "cat > /dev/null; echo {}", "sed s/a/b/", "cat; exec yes"]
-)
-async def test_a_standby_s_doubtful_reply_is_left_for_the_tool_s_own_command(lab, script):
-    with_standby(lab, script)
-    watched = await lab.watch("pod/a")
-    await soon(lambda: lab.pids("standbys"))
-    assert "command" in (await watched.probe.read()).text
-
-
-async def test_a_standby_that_answered_before_it_was_asked_is_not_believed(lab):
-    with_standby(lab, """echo '{"id": "a"}'""")
-    watched = await lab.watch("pod/a")
-    await soon(lambda: lab.pids("standbys") and not alive(lab.pids("standbys")[0]))
-    assert "command" in (await watched.probe.read()).text
-
-
-async def test_a_standby_that_hangs_is_killed_with_its_poll(lab):
-    with_standby(lab, "cat > asked; exec sleep 600")
-    watched = await lab.watch("pod/a")
-    await soon(lambda: lab.pids("standbys"))
-    poll = asyncio.create_task(watched.probe.read())
-    await soon(lambda: (lab.bench.folder / "asked").exists() and (lab.bench.folder / "asked").read_text())
-    poll.cancel()
-    await soon(lambda: not alive(lab.pids("standbys")[0]))
-    assert "command" in (await watched.probe.read()).text
-
-
-async def test_a_fleet_has_only_a_few_standbys(lab):
-    with_standby(lab, "cat")
-    for number in range(MOST_STANDBYS + 3):
-        await lab.listening(f"pod/{number}")
-    await soon(lambda: len(lab.pids("standbys")) >= MOST_STANDBYS)
-    assert len(lab.pids("standbys")) == MOST_STANDBYS

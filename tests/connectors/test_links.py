@@ -213,7 +213,11 @@ def test_a_manifest_s_link_of_an_ordinary_shape_counts_only_on_its_server(checke
             for tab in ("", "/pipelines", "/diffs?commit_id=1", "/commits", "#note_3")
             for page in (f"/-/merge_requests/12{tab}", f"/merge_requests/12{tab}")
         ],
-        ("https://argo.example.com/applications/argocd/shop?view=tree", "argocd.app", {"name": "shop"}),
+        (
+            "https://argo.example.com/applications/argocd/shop?view=tree",
+            "argocd.app",
+            {"name": "shop", "revision": "any"},
+        ),
         (
             f"{CI}/blue/organizations/jenkins/app/detail/feature%2Flogin/18/pipeline",
             "jenkins.get_build",

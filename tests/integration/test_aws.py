@@ -1,6 +1,7 @@
 """`aws.wait` against moto, and against scripted replies for the errors that moto doesn't give."""
 
 import json
+import time
 
 import pytest
 
@@ -24,9 +25,9 @@ def bench(watchtui_home, tmp_path, monkeypatch):
 
 @pytest.fixture
 def wait(bench):
-    def watch(url, service, waiter, params, polls=1, keys=None, **args):
+    def watch(url, service, waiter, params, polls=1, keys=None, stored=False, **args):
         args |= {"service": service, "waiter": waiter, "params": params, "endpoint_url": url}
-        return bench.run({"tool": "aws.wait", "args": args, "timeout": "1d", **(keys or {})}, polls)
+        return bench.run({"tool": "aws.wait", "args": args, "timeout": "1d", **(keys or {})}, polls, stored=stored)
 
     return watch
 
@@ -35,15 +36,11 @@ def error(code, status=400):
     return Reply({"__type": code, "message": "words"}, status=status)
 
 
-def never_seen(watch):
-    return any("never seen" in warning for warning in watch.explanation.warnings)
-
-
 async def test_a_waiter_s_rules_decide_between_waiting_success_and_failure(wait, moto):
     ec2 = moto.client("ec2")
     volume = ec2.create_volume(Size=1, AvailabilityZone=f"{REGION}a")["VolumeId"]
     done = await wait(moto.url, "ec2", "volume-available", json.dumps({"VolumeIds": [volume]}))
-    assert (outcome(done), never_seen(done)) == ("done", False)
+    assert outcome(done) == "done"
     waiting = await wait(moto.url, "ec2", "VolumeInUse", {"VolumeIds": [volume]})
     assert (outcome(waiting), waiting.progress) == ("active", 'Volumes[].State is ["available"]')
     [instance] = ec2.run_instances(ImageId="ami-12345678", MinCount=1, MaxCount=1)["Instances"]
@@ -55,15 +52,91 @@ async def test_a_waiter_s_rules_decide_between_waiting_success_and_failure(wait,
 
 
 @pytest.mark.parametrize(
-    ("call", "expected"),
+    ("call", "stored", "expected"),
     [
-        (("ec2", "volume_deleted", {"VolumeIds": ["vol-0123abcd"]}), "done"),
-        (("cloudformation", "stack_create_complete", {"StackName": "misspelt"}), "fail-condition"),
+        (("ec2", "volume_deleted", {"VolumeIds": ["vol-0123abcd"]}), False, "done"),
+        (("ec2", "volume_deleted", {"VolumeIds": ["vol-0123abcd"]}), True, "ambiguous"),
+        (("cloudformation", "stack_create_complete", {"StackName": "later"}), False, "active"),
     ],
 )
-async def test_a_verdict_on_a_resource_that_was_never_seen_gets_a_warning(wait, moto, call, expected):
-    watch = await wait(moto.url, *call)
-    assert (outcome(watch), never_seen(watch)) == (expected, True)
+async def test_a_resource_that_was_never_seen_decides_only_a_wait_for_its_removal(wait, moto, call, stored, expected):
+    assert outcome(await wait(moto.url, *call, stored=stored)) == expected
+
+
+async def test_a_function_s_environment_is_not_kept(wait, moto):
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole"}]})
+    role = moto.client("iam").create_role(RoleName="job", AssumeRolePolicyDocument=policy)["Role"]["Arn"]
+    function, variables = {"FunctionName": "job"}, {"Variables": {"DSN": "hunter2-of-the-function"}}
+    image = {"PackageType": "Image", "Code": {"ImageUri": "job:1"}}
+    moto.client("lambda").create_function(Role=role, Environment=variables, **image, **function)
+    watch = await wait(moto.url, "lambda", "function_active", function, keys={"until": "has(reply.Environment)"})
+    assert (outcome(watch), "hunter2" in repr(watch)) == ("done", False)
+
+
+@pytest.mark.parametrize(("keys", "expected"), [({}, "ambiguous"), ({"until": 'waiter == "success"'}, "done")])
+async def test_a_refusal_does_not_show_that_a_bucket_exists(wait, web, keys, expected):
+    web.script("/shop", Reply(status=403))
+    assert outcome(await wait(web.base, "s3", "bucket_exists", {"Bucket": "shop"}, keys=keys)) == expected
+
+
+def service(*deployments, **more):
+    listed = [dict(zip(("id", "status", "rolloutState", "createdAt"), each, strict=False)) for each in deployments]
+    reasons = [each | {"rolloutStateReason": f"it is {each['rolloutState']}"} for each in listed]
+    return {"services": [{"status": "ACTIVE", "desiredCount": 1, "runningCount": 1, "deployments": reasons, **more}]}
+
+
+STABLE = service(("old", "PRIMARY", "COMPLETED"))
+ROLLING = service(("new", "PRIMARY", "IN_PROGRESS"), ("old", "ACTIVE", "COMPLETED"))
+
+
+def rolled_back(seconds_ago):
+    event = {"createdAt": time.time() - seconds_ago, "message": "(service web) rolling back to deployment old."}
+    return service(("old", "PRIMARY", "COMPLETED"), events=[event])
+
+
+def stopped(*codes, why="EssentialContainerExited"):
+    containers = [{"name": f"c{code}", "exitCode": code} for code in codes]
+    return {"tasks": [{"taskArn": "task/1", "lastStatus": "STOPPED", "stopCode": why, "containers": containers}]}
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected", "words"),
+    [
+        ([ROLLING, service(("new", "PRIMARY", "COMPLETED"))], "done", ""),
+        ([service(("old", "PRIMARY", "IN_PROGRESS"), ("new", "ACTIVE", "FAILED"))], "fail-condition", "it is FAILED"),
+        ([ROLLING, STABLE], "fail-condition", "went back"),
+        ([rolled_back(0)], "fail-condition", "rolling back"),
+        ([rolled_back(86400)], "done", ""),
+        ([service(("fix", "PRIMARY", "IN_PROGRESS", 9), ("new", "ACTIVE", "FAILED", 5))], "active", "in progress"),
+        ([service(("new", "PRIMARY", "IN_PROGRESS"))], "active", "in progress"),
+        ([stopped(0, 143)], "done", ""),
+        ([stopped(137, why="UserInitiated")], "done", ""),
+        ([stopped(0, 3)], "fail-condition", "c3 exited 3"),
+        ([stopped(why="TaskFailedToStart")], "fail-condition", "TaskFailedToStart"),
+        ([stopped(0) | {"failures": [{"arn": "task/2", "reason": "MISSING"}]}], "active", "task/2 is MISSING"),
+    ],
+)
+async def test_a_stable_service_or_a_stopped_task_may_have_failed(wait, web, replies, expected, words):
+    web.script("/", *replies)
+    call = ("tasks-stopped", {"tasks": ["1"]}) if "tasks" in replies[0] else ("ServicesStable", {"services": ["web"]})
+    watch = await wait(web.base, "ecs", *call, polls=len(replies))
+    assert outcome(watch) == expected
+    assert words in (watch.message or watch.progress)
+
+
+async def test_an_instance_that_the_reply_leaves_out_is_not_ok(wait, moto):
+    ec2 = moto.client("ec2")
+    ids = [each["InstanceId"] for each in ec2.run_instances(ImageId="ami-1", MinCount=2, MaxCount=2)["Instances"]]
+    ec2.stop_instances(InstanceIds=ids[1:])
+    assert outcome(await wait(moto.url, "ec2", "instance_status_ok", {"InstanceIds": ids[:1]})) == "done"
+    assert outcome(await wait(moto.url, "ec2", "instance_status_ok", {"InstanceIds": ids})) == "active"
+
+
+async def test_a_first_page_does_not_speak_for_the_others(wait, web):
+    web.script(
+        "/", Reply(b"<r><nextToken>2</nextToken><volumeSet><item><status>available</status></item></volumeSet></r>")
+    )
+    assert outcome(await wait(web.base, "ec2", "volume_available", {})) == "ambiguous"
 
 
 async def test_the_region_is_the_argument_s_or_else_the_environment_s_or_the_profile_s(wait, bench, moto, tmp_path):
@@ -78,11 +151,11 @@ async def test_the_region_is_the_argument_s_or_else_the_environment_s_or_the_pro
     assert outcome(await wait(*call, profile="lab")) == "done"
 
 
-async def test_a_removal_that_was_seen_gets_no_warning_and_is_signed_with_the_watch_s_key(wait, bench, web):
+async def test_a_removal_that_was_seen_holds_and_is_signed_with_the_watch_s_key(wait, bench, web):
     bench.env["AWS_ACCESS_KEY_ID"] = "dummy-of-the-watch"
     web.script("/", {"Table": {"TableStatus": "DELETING"}}, error("ResourceNotFoundException"))
-    watch = await wait(web.base, "dynamodb", "table_not_exists", TABLE, polls=2)
-    assert (outcome(watch), watch.polls, never_seen(watch)) == ("done", 2, False)
+    watch = await wait(web.base, "dynamodb", "table_not_exists", TABLE, polls=2, stored=True)
+    assert (outcome(watch), watch.polls) == ("done", 2)
     assert "Credential=dummy-of-the-watch/" in web.requests()[0].headers["Authorization"]
 
 
@@ -91,6 +164,8 @@ async def test_a_removal_that_was_seen_gets_no_warning_and_is_signed_with_the_wa
     [
         (error("UnrecognizedClientException"), "unreadable"),
         (error("ThrottlingException"), "active"),
+        (error("LimitExceededException"), "active"),
+        (error("RequestTimeoutException"), "active"),
         (error("InternalServerError", 500), "active"),
         (error("ResourceNotFoundException"), "active"),
     ],

@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from tests.support.outcomes import DONE, FAILED, UNREADABLE, ending, still_waiting, verdict_of
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -153,6 +154,52 @@ def test_an_object_is_deleted_when_the_api_no_longer_has_it(program, kubernetes,
 
     kubernetes.delete_pod(name)
     assert (verdict_of(program, named), verdict_of(program, selected)) == (DONE, DONE)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_pod_is_deleted_although_its_stateful_set_makes_another(program, kubernetes, name, by_name):
+    kubernetes.create_set("statefulset", name)
+    [pod] = kubernetes.pending_pods(name)
+    args = {"name": f"pod/{pod}"} if by_name else {"name": "", "kind": "pods", "selector": f"app={name}"}
+    watch = program.add(**preset("deleted", **args))
+    still_waiting(program, watch)
+
+    program.run("pause", watch)
+    kubernetes.delete_pod(pod)
+    kubernetes.pending_pods(name)
+    program.run("resume", watch)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_an_object_is_deleted_with_its_resource_definition(program, kubernetes, name):
+    path = kubernetes.create_custom_object(name)
+    watch = program.add(**preset("deleted", f"widgets.{name}.test/{name}"))
+    still_waiting(program, watch)
+
+    program.run("pause", watch)
+    kubernetes.delete_custom_kind(name)
+    eventually(
+        lambda: kubernetes.http.get(f"/apis/{name}.test/v1").status_code == 404 == kubernetes.http.get(path).status_code
+    )
+    program.run("resume", watch)
+    assert verdict_of(program, watch) == DONE
+
+
+def test_a_pod_in_a_crash_loop_fails_at_its_third_restart(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    kubernetes.crash(name, restarts=2)
+    watch = program.add(**preset("pod", name))
+    assert "crash loop" in still_waiting(program, watch)["progress"]
+
+    kubernetes.crash(name, restarts=3)
+    assert verdict_of(program, watch) == FAILED
+
+
+def test_an_ingress_without_an_address_is_not_ready(program, kubernetes, name):
+    spec = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+    ingresses = "/apis/networking.k8s.io/v1/namespaces/default/ingresses"
+    kubernetes.http.post(ingresses, json={"metadata": {"name": name}, "spec": spec}).raise_for_status()
+    assert "no address" in still_waiting(program, program.add(**preset("ready", f"ingress/{name}")))["progress"]
 
 
 @pytest.mark.parametrize(

@@ -153,11 +153,10 @@ def test_a_user_who_may_not_watch_gets_the_timer_s_verdict_and_no_complaint(prog
     assert (ending(result), result.record["error"], result.err) == (DONE, None, "")
 
 
-def test_the_polls_that_events_bring_are_made_by_a_kubectl_that_is_already_running(program, kubernetes, name):
+def test_a_change_is_judged_from_its_event_with_no_further_kubectl(program, kubernetes, name):
     runs = logging_kubectl(program, kubernetes)
     kubernetes.create_pod(name)
     watch = listening(program, preset("pod", name))
-    eventually(lambda: running(program.runner(), "/dev/stdin"))
     started = runs(name)
 
     kubernetes.set_pod_status(name, "Running", ready=True)
@@ -193,5 +192,5 @@ def test_a_killed_runner_leaves_no_process_behind(program, kubernetes, name):
 
 def _settled_children(pid):
     """Once the stream has connected. Before that, its next line of log would end it anyway."""
-    eventually(lambda: any(stream.net_connections() for stream in streams(pid)) and running(pid, "/dev/stdin"), 60)
+    eventually(lambda: any(stream.net_connections() for stream in streams(pid)), 60)
     return family(pid)[1:]

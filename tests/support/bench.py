@@ -82,11 +82,15 @@ class Bench:
     def admit(self, keys, **options):
         return admit([Request(keys)], self.home, self.config, self.environment, origin="test", **options)
 
-    async def run(self, keys, polls=8):
-        """The watch after its verdict, or after this many polls. It is defined anew from what would be stored."""
+    async def run(self, keys, polls=8, **added):
+        """The watch after its verdict, or after this many polls. It is defined anew from what would be stored.
+
+        It is judged as under `wait`, unless `added` says otherwise: those are fields of its AddContext.
+        """
         batch = self.admit(keys)
         [admitted] = batch.watches
-        definition = load_definition(admitted.keys, admitted.add_context, TypedSecrets(batch.environment.hidden))
+        add_context = replace(admitted.add_context, **{"stored": False, **added})
+        definition = load_definition(admitted.keys, add_context, TypedSecrets(batch.environment.hidden))
         probe = Probe(definition, None, Secrets(batch.environment, lambda: self.config), self.home, lambda: self.config)
         now = 1000.0
         watch = replace(begin(definition, now, probe.mask), deadline=None)

@@ -1,5 +1,6 @@
 """Whether a tool may be used in the way that is asked, with the arguments and settings at hand."""
 
+import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -17,6 +18,9 @@ from watchtui._core.text.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._system.libraries import require, require_extra
+
+# The key of `AddContext.fixed` that tells an earlier run's result from this one's.
+ADDED_AT = "tool added at"
 
 
 def admit_polled_tool(
@@ -41,10 +45,7 @@ def admit_polled_tool(
     args = check_arguments(tool, spec.args, config, known_later)
     _check_compared(tool, args, add_context.outside)
     if tool.adapter and not any(known_later(name, value) for name, value in args.items()):
-        adapter = ADAPTERS[tool.adapter]()
-        adapter.check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
-        warnings = dict.fromkeys([*add_context.warnings, *adapter.warnings(args)])
-        add_context = replace(add_context, warnings=tuple(warnings))
+        ADAPTERS[tool.adapter]().check(spec.args, args, settings_for(tool, args, config).get(BASE_URL))
     if tool.protocol == "aws" and not any(known_later(name, args.get(name)) for name in ("service", "waiter")):
         from watchtui._connectors.adapters.aws_waiters import find_waiter
 
@@ -55,7 +56,7 @@ def admit_polled_tool(
         preset.setdefault("poll_timeout", tool.dialogue.timeout_for(lookup_in(values)))
     elif seconds := tool.timeout:
         preset.setdefault("poll_timeout", seconds)
-    fixed = dict(add_context.fixed)
+    fixed = {**add_context.fixed, ADDED_AT: int(time.time())}
     if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
         fixed["args"] = args | fixed["args"]
     add_context = replace(add_context, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed)

@@ -23,6 +23,7 @@ from watchtui._targets.readers import open_supervised, open_target
 from watchtui._targets.target import Context, ExplainsTimeouts, SendsEvents, Target
 
 if TYPE_CHECKING:
+    from watchtui._connectors.tool_target import ToolTarget
     from watchtui._targets.supervised.polling import Supervision
 
 
@@ -68,10 +69,11 @@ class Probe:
             hidden=secrets.environment.hidden,
         )
         self._target: Target
+        self._tool: ToolTarget | None = None
         if isinstance(definition.target, ToolSpec):
-            from watchtui._connectors.tool_target import open_tool
+            from watchtui._connectors import tool_target
 
-            self._target = open_tool(definition.target, definition.add_context, context, home, config)
+            self._target = self._tool = tool_target.ToolTarget(definition, context, home, config)
         elif KINDS[definition.kind].supervised:
             self._target = open_supervised(definition.target, context, supervision)
         elif isinstance(definition.target, LogSpec) and cursor and EARLIER_ENDS in cursor:
@@ -81,11 +83,12 @@ class Probe:
         else:
             self._target = open_target(definition.target, context)
 
-    async def read(self) -> Reading:
+    async def read(self, *, cached: bool = False) -> Reading:
+        """With `cached`, a target that hears of every change may give a reading that it has not asked for again."""
         limit = self.definition.poll_timeout
         try:
             async with time_limit(limit):
-                reading = await self._target.read()
+                reading = await (self._tool.read(cached=cached) if self._tool else self._target.read())
         except TimeoutError:
             self.internal_error = None
             text = f"no answer in {spell_duration(limit)}"

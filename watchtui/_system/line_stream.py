@@ -12,7 +12,7 @@ from watchtui._system.signals import reset_inherited_signals
 from watchtui._system.threads import in_thread
 
 _PIPE_BYTES = 64 * 1024
-_LONGEST_LINE = 4096
+LONGEST_LINE = 4096
 # Between two reads of a pipe, so that a flood of output costs little.
 _PAUSE_SECONDS = 0.01
 # It is told a process group, and kills it when its stdin closes. The kernel closes that however this process ends.
@@ -29,6 +29,7 @@ async def follow_lines(
     umask: int | None,
     on_stdout: OnLines,
     on_stderr: OnLines,
+    longest_line: int = LONGEST_LINE,
 ) -> None:
     """Run `argv` without a terminal or stdin, until its stdout closes, which it does at once if `argv` can't start.
 
@@ -59,7 +60,10 @@ async def follow_lines(
             guard.stdin.write(b"%d\n" % command.pid)
             finished.wait()
 
-    with contextlib.closing(_Lines(on_stdout)) as stdout, contextlib.closing(_Lines(on_stderr)) as stderr:
+    with (
+        contextlib.closing(_Lines(on_stdout, longest_line)) as stdout,
+        contextlib.closing(_Lines(on_stderr, LONGEST_LINE)) as stderr,
+    ):
         in_thread(run)
         try:
             await stdout.ended.wait()
@@ -84,8 +88,9 @@ def _end(command: "subprocess.Popen[bytes]", guard: "subprocess.Popen[bytes]") -
 class _Lines:
     """A pipe whose lines are passed on and not kept. Of a very long line, only the end is passed on."""
 
-    def __init__(self, on_lines: OnLines) -> None:
+    def __init__(self, on_lines: OnLines, longest: int) -> None:
         self._on_lines = on_lines
+        self._longest = longest
         self._unfinished = b""
         self._loop = asyncio.get_running_loop()
         self._pause: asyncio.TimerHandle | None = None
@@ -109,9 +114,9 @@ class _Lines:
             return
         self._pause = self._loop.call_later(_PAUSE_SECONDS, self._listen)
         *lines, unfinished = (self._unfinished + data).split(b"\n")
-        self._unfinished = unfinished[-_LONGEST_LINE:]
+        self._unfinished = unfinished[-self._longest :]
         if lines:
-            self._on_lines([line[-_LONGEST_LINE:].decode(errors="replace") for line in dict.fromkeys(lines)])
+            self._on_lines([line[-self._longest :].decode(errors="replace") for line in dict.fromkeys(lines)])
 
     def close(self) -> None:
         if self._pause:

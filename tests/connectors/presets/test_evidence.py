@@ -12,7 +12,7 @@ HTTP_TOOLS = [
     ("github.run", {"repo": "a/b", "id": 1}, "/repos/a/b/actions/runs/1"),
     ("gitlab.pipeline", {"project": "5", "id": 1}, "/api/v4/projects/5/pipelines/1"),
     ("buildbot.build", {"builder": "b", "number": 1}, "/api/v2/builders/b/builds/1"),
-    ("argocd.app", {"name": "shop"}, "/api/v1/applications/shop"),
+    ("argocd.app", {"name": "shop", "revision": "any"}, "/api/v1/applications/shop"),
     ("prometheus.query", {"query": "up"}, "/api/v1/query"),
     ("redfish.task", {"id": "1"}, "/redfish/v1/TaskService/Tasks/1"),
     ("redfish.firmware", {"id": "BMC", "version": "1"}, "/redfish/v1/UpdateService/FirmwareInventory/BMC"),

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.support.bench import Exit, outcome
@@ -111,10 +113,31 @@ async def test_a_failed_job_s_message_gives_the_controller_s_reason(kubectl):
     assert (await kubectl("job", failed)).message == "kubernetes.job app: the Job failed: backoff limit"
 
 
-async def test_a_crash_loop_is_shown_and_may_recover(kubectl):
-    looping = pod("Running", containerStatuses=[{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}])
-    assert (await kubectl("pod", looping)).progress == "CrashLoopBackOff"
-    assert outcome(await kubectl("pod", *[looping, pod("Pending")] * 3, pod("Running", "True"), polls=9)) == "done"
+def crashing(restarts, among="containerStatuses"):
+    looping = {"name": "app", "restartCount": restarts, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    sidecar = {"name": "proxy", "state": {"running": {}}}
+    return pod("Running", **{among: [sidecar, looping]}) | {"kind": "Pod", "metadata": {"name": "app"}}
+
+
+@pytest.mark.parametrize("among", ["containerStatuses", "initContainerStatuses"])
+@pytest.mark.parametrize(("tool", "name"), [("pod", "app"), ("ready", "pod/app")])
+async def test_a_crash_loop_of_any_container_is_shown_and_fails_at_its_third_restart(kubectl, tool, name, among):
+    assert "app is in a crash loop" in (await kubectl(tool, crashing(2, among), name=name)).progress
+    watch = await kubectl(tool, crashing(2, among), crashing(3, among), name=name)
+    assert (outcome(watch), watch.polls, "until: ready()" in watch.message) == ("fail-condition", 2, True)
+
+
+async def test_a_crash_loop_is_waited_out_under_a_condition_of_the_user_s(bench):
+    bench.fake("kubectl", crashing(5), crashing(6), pod("Running", "True"))
+    watch = await bench.run({"tool": "kubernetes.pod", "args": {"name": "app"}, "until": "ready()", "timeout": 99})
+    assert (outcome(watch), watch.polls) == ("done", 3)
+
+
+@pytest.mark.parametrize(("seconds_up", "expected"), [(-5, "active"), (600, "done")])
+async def test_a_pod_is_not_ready_in_the_moment_between_two_crashes(kubectl, seconds_up, expected):
+    started = (datetime.now(UTC) - timedelta(seconds=seconds_up)).isoformat()
+    restarted = [{"restartCount": 7, "state": {"running": {"startedAt": started}}}]
+    assert outcome(await kubectl("pod", pod("Running", "True", containerStatuses=restarted), polls=1)) == expected
 
 
 @pytest.mark.parametrize(("tool", "reply"), [("rollout", deployment(paused=True)), ("job", job(Suspended="True"))])

@@ -72,6 +72,7 @@ async def test_a_set_is_rolled_out_by_kubectl_s_rules(kubectl, kind, reply, expe
 OVERDUE = item(
     "apps/Deployment", observedGeneration=2, conditions=[{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]
 )
+AVAILABLE = [{"type": "Available", "status": "True"}]
 STALE = item("x.io/Widget", conditions=[{"type": "Ready", "status": "True", "observedGeneration": 1}])
 
 
@@ -99,6 +100,23 @@ STALE = item("x.io/Widget", conditions=[{"type": "Ready", "status": "True", "obs
         (item("PersistentVolumeClaim", phase="Pending"), "active", "not bound"),
         (stateful(ON_DELETE), "active", "0 of 1 pods ready"),
         (stateful(replicas=4, readyReplicas=4, updatedReplicas=4), "active", "still to stop"),
+        (item("networking.k8s.io/Ingress", loadBalancer={}), "active", "no address"),
+        (item("networking.k8s.io/Ingress", loadBalancer={"ingress": [{"ip": "127.0.0.9"}]}), "done", "ready"),
+        (item("storage.k8s.io/VolumeAttachment", attached=False), "active", "not attached"),
+        (item("storage.k8s.io/VolumeAttachment", attached=True), "done", "ready"),
+        (item("resource.k8s.io/ResourceClaim"), "active", "not allocated"),
+        (item("Endpoints") | {"subsets": [{"notReadyAddresses": [{}]}]}, "active", "no endpoint"),
+        (item("discovery.k8s.io/EndpointSlice") | {"endpoints": [{"conditions": {"ready": True}}]}, "done", "ready"),
+        (having("autoscaling/HorizontalPodAutoscaler", AbleToScale=True, ScalingActive=False), "active", "Scaling"),
+        (item("argoproj.io/Rollout", phase="Degraded", conditions=AVAILABLE), "fail-condition", "Degraded"),
+        (item("argoproj.io/Rollout", phase="Paused", conditions=AVAILABLE), "active", "Paused"),
+        (item("argoproj.io/Rollout", phase="Healthy", conditions=AVAILABLE), "done", "ready"),
+        (item("argoproj.io/Workflow", phase="Running"), "active", "Running"),
+        (item("x.io/Widget", phase="Degraded", conditions=AVAILABLE), "active", "Degraded"),
+        (having("x.io/Widget", Available=True, Degraded=True), "active", "degraded"),
+        (item("x.io/Widget", observedGeneration=2, state="Error"), "active", "Error"),
+        (item("x.io/Widget", observedGeneration=2, ready=False), "active", "ready is false"),
+        (item("x.io/Snapshot", readyToUse=True), "done", "ready"),
         (OVERDUE, "fail-condition", "progress deadline"),
     ],
 )
@@ -147,18 +165,34 @@ async def test_only_the_api_s_own_word_is_a_deletion(kubectl, name, replies, exp
 
 
 @pytest.mark.parametrize("args", [{"name": "pod/app"}, SELECTED])
-@pytest.mark.parametrize("before", [[], [item("Pod")]])
-async def test_the_deletion_of_what_was_never_seen_holds_with_a_warning(kubectl, args, before):
-    watch = await kubectl("deleted", *before, "", NO_POD, **args)
-    assert outcome(watch) == "done"
-    assert ("misspelt" in watch.detail) is not bool(before)
+@pytest.mark.parametrize(
+    ("before", "added", "keys", "expected"),
+    [
+        ([], {"stored": True}, {}, "ambiguous"),
+        ([], {"stored": True}, {"until": "ready()"}, "done"),
+        ([], {"stored": True, "after_job": True}, {}, "done"),
+        ([], {}, {}, "done"),
+        ([item("Pod")], {"stored": True}, {}, "done"),
+    ],
+)
+async def test_a_stored_watch_has_to_see_what_is_deleted(bench, args, before, added, keys, expected):
+    bench.fake("kubectl", *before, "", NO_POD)
+    watch = await bench.run({"tool": "kubernetes.deleted", "args": args, "timeout": 99, **keys}, **added)
+    assert outcome(watch) == expected
+
+
+@pytest.mark.parametrize(("rows", "expected"), [("pods po v1 true Pod", "done"), ("ws x.io/v1 true Widget", "active")])
+async def test_an_unknown_kind_is_a_deletion_only_if_the_api_has_dropped_it(kubectl, rows, expected):
+    unknown = Exit("Error from server (NotFound): the server could not find the requested resource")
+    assert outcome(await kubectl("deleted", item("x.io/Widget"), unknown, rows, name="widget/app")) == expected
 
 
 @pytest.mark.parametrize("tool", ["ready", "deleted"])
-async def test_a_secret_s_values_are_not_kept(kubectl, tool):
+async def test_a_secret_s_values_are_not_kept_even_for_a_template(bench, tool):
     secret = item("Secret") | {"data": {"key": "aHVudGVyMg"}}
     secret["metadata"]["annotations"] = {"applied": "aHVudGVyMg"}
-    kept = repr(await kubectl(tool, listing(secret), **SELECTED))
+    bench.fake("kubectl", listing(secret))
+    kept = repr(await bench.run({"tool": f"kubernetes.{tool}", "args": SELECTED, "max_polls": 1, "progress": "{poll}"}))
     assert "Secret" in kept
     assert "aHVudGVyMg" not in kept
 

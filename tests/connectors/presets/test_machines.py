@@ -82,14 +82,18 @@ def container(status, health=None):
         ([container("dead")], "fail-condition"),
         ([container("paused", "unhealthy")], "active"),
         ([container("restarting", "healthy")], "active"),
-        ([container("running")], "unreadable"),
-        ([container("running", "none")], "unreadable"),
-        ([{"Status": "running", "Health": {"Status": ""}}], "unreadable"),
+        ([container("running")], "active"),
+        ([container("running"), container("exited")], "done"),
+        ([container("exited", "none")], "done"),
+        ([container("exited") | {"ExitCode": 3}], "fail-condition"),
+        ([{"Status": "exited"}], "fail-condition"),
+        ([{"Status": "running", "Health": {"Status": ""}}], "active"),
         ([{"Status": "created", "Health": {"Status": ""}}, container("running", "healthy")], "done"),
-        ([{"Status": "running", "Healthcheck": {"Status": ""}}], "unreadable"),
+        ([{"Status": "running", "Healthcheck": {"Status": ""}}], "active"),
         ([{"Status": "running", "Healthcheck": {"Status": each}} for each in ("starting", "healthy")], "done"),
         ([{"Status": "running", "Healthcheck": {"Status": "unhealthy"}}], "fail-condition"),
-        ([container("stopped")], "fail-condition"),
+        ([container("stopped", "unhealthy")], "fail-condition"),
+        ([container("stopped")], "done"),
         ([container("stopped"), container("running", "healthy")], "done"),
         ([Exit("Error: No such container: db"), container("running", "healthy")], "done"),
         ([Exit("permission denied while trying to connect to the Docker daemon")], "unreadable"),
@@ -105,7 +109,7 @@ async def test_a_container_says_when_it_is_paused_or_has_no_check(bench):
     bench.fake("docker", container("paused", "unhealthy"))
     assert "waiting for a person" in (await bench.watch("docker.health", 1, name="db")).progress
     bench.fake("docker", container("running"))
-    assert "db has no health check" in (await bench.watch("docker.health", 1, name="db")).message
+    assert "it has no health check" in (await bench.watch("docker.health", 1, name="db")).progress
 
 
 def rows(*states, codes="0:0|0:0"):

@@ -42,7 +42,7 @@ async def test_a_failure_that_may_pass_has_to_last(bench, tool, args, program, r
 async def test_a_degraded_application_has_to_stay_so(bench, web, pace, polls, expected):
     bench.configure(connectors={"argocd": {"base_url": web.url("")}})
     web.script("/api/v1/applications/app", app(health="Degraded"))
-    assert outcome(await run(bench, "argocd.app", NAMED, pace, polls)) == expected
+    assert outcome(await run(bench, "argocd.app", NAMED | {"revision": "any"}, pace, polls)) == expected
 
 
 async def test_a_pod_that_ends_as_it_is_deleted_may_be_replaced(bench):

@@ -109,11 +109,30 @@ async def test_every_page_counts(commit, checks, web, field, path, is_readable, 
         ([workflow(1, 7), workflow(2, 8)], "fail-condition"),
         ([workflow(1, 7), workflow(2, 7), workflow(3, 8, "queued", None)], "active"),
         ([workflow(1, 7), workflow(2, 7), workflow(3, 8, conclusion="startup_failure")], "fail-condition"),
+        ([workflow(1, 7), workflow(2, 7), workflow(3, 8, conclusion="failure")], "fail-condition"),
+        ([workflow(1, 7), workflow(2, 7), workflow(3, 8, conclusion="skipped")], "done"),
+        ([workflow(1, 7) | {"head_branch": "main"}, workflow(2, 7) | {"head_branch": "v1"}], "fail-condition"),
     ],
 )
 async def test_the_latest_run_of_each_workflow_counts_even_without_check_runs(commit, checks, workflows, expected):
     commit([run("a", "failure"), run("a", "success", suite=2)], workflows=workflows)
     assert outcome(await checks()) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"), [(Reply(status=502), "done"), ("<html>", "done"), (Reply(status=403), "fail-condition")]
+)
+async def test_an_outage_of_the_list_of_workflows_is_an_unreadable_poll(commit, checks, web, reply, expected):
+    commit([run("a", "failure"), run("a", "success", suite=2)])
+    web.script(f"{REPO}/actions/runs", reply, {"workflow_runs": [workflow(1, 7), workflow(2, 7)]})
+    assert outcome(await checks()) == expected
+
+
+async def test_a_pull_request_with_conflicts_waits_unless_its_checks_are_named(commit, checks, web):
+    commit([run("lint", "success")])
+    web.script(PULL, {"head": {"sha": OLD}, "mergeable_state": "dirty"})
+    assert "it has conflicts" in (await checks()).progress
+    assert outcome(await checks(require="lint")) == "done"
 
 
 @pytest.mark.parametrize("names", ["lint, test (linux, 3.12)", '["test (linux, 3.12)"]', ["test (linux, 3.12)"]])

@@ -19,7 +19,7 @@ def configured(bench, web):
 def argocd(bench, web):
     def watch(*replies, polls=4, **args):
         web.script("/api/v1/applications/shop", *replies)
-        return bench.watch("argocd.app", polls, name="shop", **args)
+        return bench.watch("argocd.app", polls, name="shop", **{"revision": "any", **args})
 
     return watch
 
@@ -40,7 +40,7 @@ def app(sync="Synced", health="Healthy", phase="Succeeded", at=NEW, synced=NEW, 
     return {"spec": {}, "status": status}
 
 
-@pytest.mark.parametrize("revision", ["", NEW, NEW[:7]])
+@pytest.mark.parametrize("revision", ["any", NEW, NEW[:7]])
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
@@ -79,11 +79,9 @@ async def test_what_became_of_another_revision_is_no_verdict(argocd, reply):
     assert (await argocd(reply, revision=NEW)).active
 
 
-@pytest.mark.parametrize("revision", ["", NEW])
-async def test_a_verdict_on_no_particular_revision_has_a_warning(argocd, revision):
-    watch = await argocd(app(), revision=revision)
-    assert outcome(watch) == "done"
-    assert ("--arg revision=" in watch.detail) is not bool(revision)
+async def test_a_watch_without_a_revision_is_refused(argocd):
+    with pytest.raises(Refusal, match="revision=any takes the latest sync"):
+        await argocd(app(), revision="")
 
 
 def failed_early(asked, **more):
@@ -92,7 +90,7 @@ def failed_early(asked, **more):
     return reply
 
 
-@pytest.mark.parametrize("revision", ["", NEW, NEW[:7]])
+@pytest.mark.parametrize("revision", ["any", NEW, NEW[:7]])
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
@@ -108,7 +106,7 @@ async def test_the_failed_sync_of_a_reverted_commit_is_ignored(argocd, revision,
     assert outcome(await argocd(reply, revision=revision)) == expected
 
 
-@pytest.mark.parametrize(("asked", "revision"), [(NEW, ""), (NEW, NEW), ("main", "")])
+@pytest.mark.parametrize(("asked", "revision"), [(NEW, "any"), (NEW, NEW), ("main", " Any")])
 async def test_a_sync_that_ended_before_it_had_a_result_still_fails(argocd, asked, revision):
     assert outcome(await argocd(failed_early(asked, sync="OutOfSync"), revision=revision)) == "fail-condition"
 

@@ -55,12 +55,15 @@ async def test_without_a_record_the_watch_is_blocked_and_says_why(bench, answer)
     assert "RemainAfterExit" in watch.message
 
 
-async def test_a_watch_that_only_awaits_the_end_holds_without_a_record_and_is_warned(bench):
+async def test_a_watch_that_only_awaits_the_end_holds_without_a_record_and_shows_no_result(bench):
     bench.fake("systemctl", RUNNING, UNLOADED)
     bench.fake("journalctl", "")
     watch = await bench.run(UNIT_WATCH | {"until": 'captured.active == "inactive"'})
     assert outcome(watch) == "done"
-    assert "RemainAfterExit" in watch.detail
+    assert "Result=" not in watch.last
+    bench.fake("systemctl", RUNNING, UNLOADED)
+    until = 'captured.active == "inactive" and captured.result == "success"'
+    assert outcome(await bench.run(UNIT_WATCH | {"until": until})) == "unreadable"
 
 
 async def test_a_record_that_is_written_late_still_counts(bench):

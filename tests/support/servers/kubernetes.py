@@ -109,6 +109,9 @@ class Kubernetes:
     def delete_pod(self, name):
         self.http.delete(f"{PODS}/{name}").raise_for_status()
 
+    def delete_custom_kind(self, name):
+        self.http.delete(f"{DEFINITIONS}/widgets.{name}.test").raise_for_status()
+
     def set_image(self, deployment, image):
         """Start a new rollout."""
         self._patch(f"{DEPLOYMENTS}/{deployment}", {"spec": {"template": _pod(deployment, image)}})
@@ -126,6 +129,10 @@ class Kubernetes:
     def set_pod_status(self, pod, phase, ready=False):
         conditions = [{"type": "Ready", "status": str(ready)}]
         self._patch(f"{PODS}/{pod}/status", {"status": {"phase": phase, "conditions": conditions}})
+
+    def crash(self, pod, restarts):
+        waiting = {"name": "main", "restartCount": restarts, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+        self._patch(f"{PODS}/{pod}/status", {"status": {"phase": "Running", "containerStatuses": [waiting]}})
 
     def move_pods(self, name, phase, ready=False, count=1):
         """Take the object's pending pods to "Running", "Succeeded" or "Failed"."""

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from watchtui._connectors.adapters.base import FieldAdapter
+from watchtui._core.errors import Refusal
 from watchtui._core.text.templates import follow
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _NO_REVISION = (
-    "no revision is given, so until Argo CD notices a new commit the previous one's state counts; "
-    "to wait for one commit, give --arg revision=SHA"
+    'give the argument "revision", as in --arg revision=SHA, or the previous commit\'s success would count; '
+    "revision=any takes the latest sync"
 )
 
 
@@ -20,8 +21,10 @@ class SupersededOperation(FieldAdapter):
     A revert makes an application Synced with no new operation, so the reverted commit's failure stays in the reply.
     """
 
-    def warnings(self, args: Mapping[str, object]) -> tuple[str, ...]:
-        return () if args.get("revision") else (_NO_REVISION,)
+    def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
+        """Not `required` in the manifest, which would also stop a call that only looks at the application."""
+        if not args.get("revision"):
+            raise Refusal(_NO_REVISION, argument="revision")
 
     def further_fields(self, poll: Mapping[str, Any]) -> Mapping[str, object]:
         wanted = _revisions(poll, "status.sync")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any, NamedTuple
 
-from watchtui._connectors.adapters.base import Adapter
+from watchtui._connectors.adapters.base import Adapter, values_by_line
 from watchtui._core.errors import Refusal
 from watchtui._core.reading import Cause, Failure, Reading
 from watchtui._core.text.durations import parse_duration
@@ -17,7 +17,7 @@ _FAILURES = ("failure", "error", "timed_out", "startup_failure", "cancelled", "s
 _NOT_RUN = ("skipped", "neutral")
 _NEEDS_A_PERSON = ("action_required", "waiting")
 _NAMES_SHOWN = 5
-_CONFLICT = "the pull request has conflicts, so its pull_request workflows don't run; name those you need in require"
+_CONFLICT = "it has conflicts, so its pull_request workflows don't run; mend those, or name the checks in require"
 
 _Item = Mapping[str, Any]
 
@@ -50,12 +50,13 @@ class CommitChecks(Adapter):
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         poll = poll_of(reading.text or "")
         runs, statuses = _items(poll, "runs.check_runs"), _items(poll, "combined.statuses")
-        if runs is None or statuses is None:
-            failure = Failure(Cause.DOWN, "the reply has no list of checks")
+        workflows = _items(poll, "actions.workflow_runs")
+        if runs is None or statuses is None or (workflows is None and _text(poll, "actions")):
+            failure = Failure(Cause.DOWN, "the reply has no list of checks", answered=True)
             return replace(reading, text=None, failure=failure, summary=failure.text)
         sha = _text(poll, "pull.head.sha") or _text(poll, "combined.sha") or spell(self.args.get("sha", ""))
-        # A token need not be allowed to list workflows. If one request for them fails, the last list stands.
-        if (workflows := _items(poll, "actions.workflow_runs")) is not None:
+        # A token need not be allowed to list workflows. If it ceases to be, the last list stands.
+        if workflows is not None:
             self._workflows = {sha: workflows}
         checks = [_Check(_text(each, "context"), _text(each, "state"), _text(each, "id")) for each in statuses]
         checks = sorted([*checks, *_current_runs(runs, self._workflows.get(sha, []))])
@@ -65,9 +66,10 @@ class CommitChecks(Adapter):
         required = self.args.get("require")
         state, summary = _sum_up(checks, required if isinstance(required, list) else [], settled)
         listed = [{"name": check.name, "result": check.result} for check in checks]
-        conflict = (_CONFLICT,) if _text(poll, "pull.mergeable_state") == "dirty" and not required else ()
-        text = dump_json({"state": state, "summary": summary, "sha": sha, "checks": listed})
-        return replace(reading, text=text, warnings=reading.warnings + conflict)
+        if state != "failure" and _text(poll, "pull.mergeable_state") == "dirty" and not required:
+            state, summary = "pending", _CONFLICT
+        fields = {"state": state, "summary": summary, "sha": sha, "checks": listed}
+        return replace(reading, text=dump_json(fields), searched=values_by_line(fields))
 
 
 def _settle_seconds(args: Mapping[str, object]) -> float:
@@ -81,7 +83,10 @@ def _settle_seconds(args: Mapping[str, object]) -> float:
 def _current_runs(runs: list[_Item], workflows: list[_Item]) -> Iterator[_Check]:
     """A commit keeps the checks of a workflow that was started again, as editing a pull request's title can do."""
     by_age = sorted(workflows, key=_number)
-    latest = {(_text(each, "workflow_id"), _text(each, "event")): each for each in by_age}.values()
+    # A branch and a tag of one commit each have a `push` run, and neither takes the other's place.
+    latest = {
+        tuple(_text(each, key) for key in ("workflow_id", "event", "head_branch")): each for each in by_age
+    }.values()
     known_suites = {_text(each, "check_suite_id") for each in workflows} - {""}
     old_suites = known_suites - {_text(each, "check_suite_id") for each in latest}
     newest = {(_text(run, "app.id"), _text(run, "name")): run for run in sorted(runs, key=_number)}
@@ -91,10 +96,12 @@ def _current_runs(runs: list[_Item], workflows: list[_Item]) -> Iterator[_Check]
         has_successor = suite not in known_suites and newest[_text(run, "app.id"), name] is not run
         if suite not in old_suites and not (has_successor and _result(run) == "cancelled"):
             yield _Check(name, _result(run), _text(run, "id"))
+    failed_suites = {_text(run, "check_suite.id") for run in runs if _result(run) in _FAILURES}
     for workflow in latest:
-        # A workflow that is queued, awaits approval or could not start has no check runs for the jobs to come.
-        result = _result(workflow)
-        if _text(workflow, "status") != "completed" or result in ("action_required", "startup_failure"):
+        # One that is queued, awaits approval or has a broken file has no check runs for the jobs that are to come.
+        result, is_over = _result(workflow), _text(workflow, "status") == "completed"
+        is_told_by_jobs = result in _FAILURES and _text(workflow, "check_suite_id") in failed_suites
+        if not is_over or not (result in ("success", *_NOT_RUN) or is_told_by_jobs):
             yield _Check(f"workflow {_text(workflow, 'name')}", result, _text(workflow, "id"))
 
 

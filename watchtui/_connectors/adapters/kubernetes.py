@@ -1,23 +1,24 @@
 """Judging what `kubectl get -o json` printed: one object, a list of them, or nothing."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from watchtui._connectors.adapters.base import Adapter, FieldAdapter
-from watchtui._connectors.adapters.kubernetes_rules import Object, field, readiness_of, rollout_of
+from watchtui._connectors.adapters.base import Adapter, FieldAdapter, Goal, timestamp_of, with_fields
+from watchtui._connectors.adapters.kubernetes_rules import (
+    Object,
+    Readiness,
+    field,
+    pod_trouble,
+    readiness_of,
+    rollout_of,
+)
 from watchtui._core.errors import Refusal
-from watchtui._core.reading import Cause, Failure, Reading
-from watchtui._core.text.values import dump_json, poll_of
+from watchtui._core.reading import Reading
+from watchtui._core.text.values import poll_of
 from watchtui._targets.target import Context
 
 _WORST_FIRST = ("failed", "overdue", "waiting", "ready")
-_NOT_FOUND = re.compile(r'\(NotFound\): (\S+) "[^"]*" not found')
-_NAMESPACE_KIND = re.compile(r"(?i)(ns|namespaces?)([./]|$)")
-_UNUSED_NAME = "watchtui-namespace-check"
-_UNCHECKED = 'the namespace could not be checked, since this account may list these objects but not "get" them'
-_NEVER_SEEN = "no such object was ever seen, so it may be misspelt; to be sure, add the watch before deleting it"
+_WAIT_IT_OUT = "to wait it out, give until: ready()"
 
 
 class Rollout(FieldAdapter):
@@ -33,7 +34,35 @@ class Rollout(FieldAdapter):
         return {"rollout": rollout_of(kind, poll)._asdict()} if kind in ("statefulset", "daemonset") else {}
 
 
-class _Selection(Adapter):
+class EndedJob(FieldAdapter):
+    """Adds `leftOver` to a Job that ended long before the watch. Applying it again starts no new run."""
+
+    def further_fields(self, poll: Mapping[str, Any]) -> Mapping[str, object]:
+        for each in field(poll, "status.conditions") or ():
+            has_ended = field(each, "type") in ("Complete", "Failed") and field(each, "status") == "True"
+            if has_ended and (reason := self.goal.left_over(timestamp_of(field(each, "lastTransitionTime")))):
+                return {"leftOver": reason}
+        return {}
+
+
+class PodTrouble(FieldAdapter):
+    """Adds `trouble`, a state and a text, if any of a Pod's containers is waiting or has only just been restarted."""
+
+    def further_fields(self, poll: Mapping[str, Any]) -> Mapping[str, object]:
+        trouble = pod_trouble(poll)
+        return {"trouble": _settled(trouble, self.goal)._asdict()} if trouble else {}
+
+
+def _settled(readiness: Readiness, goal: Goal) -> Readiness:
+    """A crash loop can recover, so it is a failure only by default."""
+    if readiness.state != "crashing":
+        return readiness
+    if goal.is_typed:
+        return Readiness("waiting", readiness.text)
+    return Readiness("failed", f"{readiness.text}; {_WAIT_IT_OUT}")
+
+
+class Selection(Adapter):
     """Refuses arguments that give neither one object nor a kind and a selector."""
 
     def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
@@ -48,77 +77,30 @@ class _Selection(Adapter):
             raise Refusal(problem, argument="selector" if kind else "kind" if selector else "name")
 
 
-class ReadyObjects(_Selection):
+class ReadyObjects(Selection):
     """Adds `readiness`: the `state` and `text` of the object that is furthest from ready, and `ready` of `total`."""
 
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         poll = poll_of(reading.text or "")
-        if not isinstance(poll, Mapping) or (objects := _objects(poll)) is None:
+        if not isinstance(poll, Mapping) or (objects := objects_in(poll)) is None:
             return reading
-        return _with_fields(reading, poll, readiness=self._readiness(objects))
+        return with_summary(reading, poll, readiness=self._readiness(objects))
 
     def _readiness(self, objects: list[Object]) -> Mapping[str, object]:
         if not objects:
             return {"state": "waiting", "text": "no object matches yet", "ready": 0, "total": 0}
-        judged = [(readiness_of(each, str(self.args.get("condition", ""))), each) for each in objects]
+        condition = str(self.args.get("condition", ""))
+        judged = [(_settled(readiness_of(each, condition), self.goal), each) for each in objects]
         (state, text), worst = min(judged, key=lambda pair: _WORST_FIRST.index(pair[0].state))
         ready = sum(readiness.state == "ready" for readiness, _ in judged)
         if self.args.get("selector"):
-            text = f"{ready} of {len(objects)} ready" + ("" if state == "ready" else f"; {_name(worst)}: {text}")
+            text = f"{ready} of {len(objects)} ready" + ("" if state == "ready" else f"; {name_of(worst)}: {text}")
         readiness = {"state": state, "text": text, "ready": ready, "total": len(objects)}
         more_may_come = self.args.get("selector") and any(map(_is_of_stateful_set, objects))
         return readiness | {"more_may_come": True} if more_may_come else readiness
 
 
-class DeletedObjects(_Selection):
-    """Adds `remaining`, a count and a text. The count is 0 only if the API knows the kind and the namespace."""
-
-    def __init__(self) -> None:
-        self._seen = False
-
-    async def adapt(self, reading: Reading, context: Context) -> Reading:
-        # With --ignore-not-found, kubectl prints nothing if there is no object.
-        poll = poll_of(reading.text or "") if (reading.text or "").strip() else {"kind": "List", "items": []}
-        if not isinstance(poll, Mapping) or (objects := _objects(poll)) is None:
-            return reading
-        if not objects:
-            return await self._confirmed(_with_fields(reading, poll, remaining=_remaining([])), context)
-        if not self._seen:
-            self._seen, reading = True, replace(reading, cursor={"seen": True})
-        return _with_fields(reading, poll, remaining=_remaining(objects))
-
-    async def _confirmed(self, empty: Reading, context: Context) -> Reading:
-        """A misspelt namespace, or a proxy's 404, prints nothing too. Asked for one name, kubectl tells them apart."""
-        from watchtui._targets.command import read_command
-
-        name, kind = (str(self.args.get(key, "")) for key in ("name", "kind"))
-        if not name:  # a name can be asked of only one kind
-            kind = "pods" if (first := kind.partition(",")[0]) == "all" else first
-        argv = ["kubectl", "get", *filter(None, (kind, name or _UNUSED_NAME)), "-o", "name"]
-        argv += [f"--{key}={self.args[key]}" for key in ("namespace", "context") if self.args.get(key)]
-        answer = await read_command(argv, {0}, context)
-        if answer.failure is None:
-            return _unreadable(empty, Failure(Cause.DOWN, "kubectl printed nothing, yet the object exists"))
-        errors = str(answer.facts.get("stderr", ""))
-        missing = _NOT_FOUND.findall(errors)
-        # If objects were seen in it, the namespace was spelt right, and has been deleted with them.
-        seen = self._seen or context.cursor
-        if "namespaces" in missing and not _NAMESPACE_KIND.match(kind or name) and not seen:
-            return _unreadable(empty, Failure(Cause.DENIED, answer.failure.text))
-        if not seen:
-            empty = replace(empty, warnings=(*empty.warnings, _NEVER_SEEN))
-        if missing:
-            return empty
-        if not name and "(Forbidden)" in errors:
-            return replace(empty, warnings=(*empty.warnings, _UNCHECKED))
-        return _unreadable(empty, answer.failure)
-
-
-def _unreadable(reading: Reading, failure: Failure) -> Reading:
-    return replace(reading, text=None, summary=None, failure=failure)
-
-
-def _objects(poll: Object) -> list[Object] | None:
+def objects_in(poll: Object) -> list[Object] | None:
     """None if the reply is not Kubernetes's."""
     items = poll.get("items") if str(poll.get("kind")).endswith("List") and "items" in poll else [poll]
     is_known = isinstance(items, list) and all(field(each, "kind") and field(each, "metadata") for each in items)
@@ -130,31 +112,19 @@ def _is_of_stateful_set(item: Object) -> bool:
     return isinstance(owners, list) and any(field(owner, "kind") == "StatefulSet" for owner in owners)
 
 
-def _name(item: Object) -> str:
+def name_of(item: Object) -> str:
     return f"{str(item['kind']).lower()}/{field(item, 'metadata.name')}"
 
 
-def _remaining(objects: list[Object]) -> Mapping[str, object]:
-    if not objects:
-        return {"count": 0, "text": "none is left"}
-    first = objects[0]
-    finalizers = ", ".join(map(str, field(first, "metadata.finalizers") or []))
-    if not field(first, "metadata.deletionTimestamp"):
-        state = "is not being deleted yet"
-    else:
-        state = f"is waiting for its finalizers: {finalizers}" if finalizers else "is being deleted"
-    return {"count": len(objects), "text": f"{len(objects)} left; {_name(first)} {state}"}
-
-
-def _with_fields(reading: Reading, poll: Object, **fields: object) -> Reading:
+def with_summary(reading: Reading, poll: Object, **fields: object) -> Reading:
     shown = {**_without_secrets(poll), **fields}
     if isinstance(poll.get("items"), list):
         shown["items"] = [_without_secrets(each) for each in poll["items"]]
-    return replace(reading, text=dump_json(shown))
+    return with_fields(reading, shown)
 
 
 def _without_secrets(item: Any) -> Any:
-    """A reading is stored and shown. `kubectl apply` keeps a second copy of a Secret's values in an annotation."""
+    """Not even a template may show them. `kubectl apply` keeps a second copy of a Secret's values in an annotation."""
     if field(item, "kind") != "Secret":
         return item
     metadata = {key: value for key, value in item["metadata"].items() if key != "annotations"}

@@ -4,16 +4,22 @@ kstatus calls an object "Current" when its controller has nothing more to do, wh
 when it knows no rule for it. Here an object is ready only on evidence.
 """
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
+
+from watchtui._connectors.adapters.base import timestamp_of
 
 Object = Mapping[str, Any]
 
 
 class Readiness(NamedTuple):
-    """A state and its reason in words. "overdue" is a failure that may be left over from the previous rollout."""
+    """A state and its reason in words.
 
-    state: Literal["ready", "waiting", "overdue", "failed"]
+    "overdue" is a failure that may be left over from the previous rollout, and "crashing" one that may yet recover.
+    """
+
+    state: Literal["ready", "waiting", "overdue", "crashing", "failed"]
     text: str
 
 
@@ -29,6 +35,10 @@ _BUILT_IN_GROUPS = {"", "apps", "batch", "autoscaling", "policy"} | {
     )
 }
 _GOOD_PHASES = {"active", "available", "bound", "completed", "healthy", "ready", "running", "succeeded"}
+_BAD_PHASES = {"degraded", "error", "failed", "paused", "pending", "progressing", "terminating", "unhealthy"}
+_CRASH_LOOP_RESTARTS = 3
+# With no readiness probe, a container in a crash loop is ready for as long as each start lasts.
+_PROVEN_AFTER = 10
 
 
 def field(node: object, path: str) -> Any:
@@ -58,9 +68,9 @@ def readiness_of(item: Object, condition: str = "") -> Readiness:
     asked = _by_condition(item, name, status or "True")
     if asked.state == "ready":
         return asked
-    if _group_and_kind(item) == ("", "Pod") and field(item, "status.phase") == "Succeeded":
+    if group_and_kind(item) == ("", "Pod") and field(item, "status.phase") == "Succeeded":
         return Readiness("failed", f"the Pod has ended without the condition {condition}")
-    return usual if usual.state in ("failed", "overdue") else asked
+    return usual if usual.state in ("failed", "overdue", "crashing") else asked
 
 
 def _by_kind(item: Object) -> Readiness:
@@ -68,10 +78,10 @@ def _by_kind(item: Object) -> Readiness:
         return Readiness("waiting", _explained("reconciling", _condition(item, "Reconciling")))
     if stalled := _true_condition(item, "Stalled"):
         return Readiness("failed", _explained("stalled", stalled))
-    return _RULES.get(_group_and_kind(item), _any_other_kind)(item)
+    return _RULES.get(group_and_kind(item), _any_other_kind)(item)
 
 
-def _group_and_kind(item: Object) -> tuple[str, str]:
+def group_and_kind(item: Object) -> tuple[str, str]:
     return str(item.get("apiVersion", "")).rpartition("/")[0], str(item.get("kind"))
 
 
@@ -190,17 +200,42 @@ def _deployment(item: Object) -> Readiness:
     return _by_condition(item, "Available")
 
 
+def pod_trouble(item: Object) -> Readiness | None:
+    """The worst that any of its containers reports, init containers too."""
+    lists = (field(item, f"status.{name}") for name in ("initContainerStatuses", "containerStatuses"))
+    containers = [each for listed in lists if isinstance(listed, list) for each in listed]
+    troubles = filter(None, map(_container_trouble, containers))
+    return min(troubles, key=lambda each: (each.state != "crashing", "PodInitializing" in each.text), default=None)
+
+
+def _container_trouble(container: object) -> Readiness | None:
+    name, restarts = field(container, "name") or "a container", _count(container, "restartCount")
+    reason, code = field(container, "state.waiting.reason"), field(container, "state.terminated.exitCode")
+    if reason == "CrashLoopBackOff" or (code and restarts):
+        end = field(container, "state.terminated") or field(container, "lastState.terminated")
+        how = f"; it exited {field(end, 'exitCode')} ({field(end, 'reason') or 'Error'})" if end else ""
+        text = f"{name} is in a crash loop (CrashLoopBackOff), restarts: {restarts}{how}"
+        return Readiness("crashing" if restarts >= _CRASH_LOOP_RESTARTS else "waiting", text)
+    started = timestamp_of(field(container, "state.running.startedAt"))
+    if restarts and started and abs(time.time() - started) < _PROVEN_AFTER:
+        return Readiness("waiting", f"{name} has only just been restarted, and must stay up for {_PROVEN_AFTER}s")
+    return Readiness("waiting", f"{name}: {reason}") if reason else None
+
+
 def _pod(item: Object) -> Readiness:
     phase = field(item, "status.phase")
     if phase == "Failed":
         return Readiness("failed", _explained("the Pod failed", field(item, "status")))
-    if phase == "Succeeded" or (phase == "Running" and _true_condition(item, "Ready")):
+    if phase == "Succeeded":
         return _READY
-    # A crash loop, or a pod that can't be scheduled, is a failure to kstatus. Both can recover.
-    containers = field(item, "status.containerStatuses") or []
-    reasons = [field(each, "state.waiting.reason") for each in containers]
-    reasons.append(_condition(item, "PodScheduled").get("reason"))
-    return Readiness("waiting", str(next(filter(None, reasons), f"{phase or 'Pending'}, not ready")))
+    if trouble := pod_trouble(item):
+        return trouble
+    if phase == "Running" and _true_condition(item, "Ready"):
+        return _READY
+    # A pod that can't be scheduled is a failure to kstatus, but it can recover.
+    return Readiness(
+        "waiting", str(_condition(item, "PodScheduled").get("reason") or f"{phase or 'Pending'}, not ready")
+    )
 
 
 def _job(item: Object) -> Readiness:
@@ -213,10 +248,53 @@ def _job(item: Object) -> Readiness:
     return Readiness("waiting", "the Job is not complete")
 
 
+def _needing(path: str, lack: str) -> Callable[[Object], Readiness]:
+    return lambda item: _READY if field(item, path) else Readiness("waiting", lack)
+
+
+_with_address = _needing("status.loadBalancer.ingress", "the load balancer has no address yet")
+
+
 def _service(item: Object) -> Readiness:
-    if field(item, "spec.type") == "LoadBalancer" and not field(item, "status.loadBalancer.ingress"):
-        return Readiness("waiting", "the load balancer has no address yet")
-    return _READY
+    return _with_address(item) if field(item, "spec.type") == "LoadBalancer" else _READY
+
+
+def _attachment(item: Object) -> Readiness:
+    if field(item, "status.attached"):
+        return _READY
+    return Readiness("waiting", _explained("not attached", field(item, "status.attachError")))
+
+
+def _endpoints(item: Object) -> Readiness:
+    """An Endpoints object, or a slice, in which an endpoint that doesn't say is ready."""
+    ready = [field(each, "addresses") for each in item.get("subsets") or ()]
+    ready += [field(each, "conditions.ready") is not False for each in item.get("endpoints") or ()]
+    return _READY if any(ready) else Readiness("waiting", "no endpoint is ready")
+
+
+def _autoscaler(item: Object) -> Readiness:
+    able = _by_condition(item, "AbleToScale")
+    is_off = _condition(item, "ScalingActive").get("reason") == "ScalingDisabled"  # its target is scaled to 0
+    return able if able.state != "ready" or is_off else _by_condition(item, "ScalingActive")
+
+
+def _argo_rollout(item: Object) -> Readiness:
+    """It stays Available all along, on the pods of the previous version."""
+    phase = field(item, "status.phase")
+    if phase == "Degraded":
+        return Readiness("overdue", _explained("the rollout is Degraded", field(item, "status")))
+    if phase == "Healthy":
+        return _READY
+    return Readiness("waiting", _explained(f"its phase is {phase}", field(item, "status")) if phase else "no phase yet")
+
+
+def _argo_run(item: Object) -> Readiness:
+    phase = field(item, "status.phase")
+    if phase in ("Failed", "Error"):
+        return Readiness("failed", _explained(f"it ended as {phase}", field(item, "status")))
+    return (
+        _READY if phase in ("Succeeded", "Successful") else Readiness("waiting", f"its phase is {phase or 'Pending'}")
+    )
 
 
 def _claim(item: Object) -> Readiness:
@@ -230,13 +308,29 @@ def _resource_definition(item: Object) -> Readiness:
     return _by_condition(item, "Established")
 
 
+def _objection(item: Object) -> Readiness | None:
+    """What any part of a status says against the object, whatever the others say."""
+    status = field(item, "status")
+    if degraded := _true_condition(item, "Degraded"):
+        return Readiness("waiting", _explained("degraded", degraded))
+    for name in ("phase", "state"):
+        if str(value := field(status, name)).lower() in _BAD_PHASES:
+            return Readiness("waiting", _explained(f"its {name} is {value}", status))
+    unready = (name for name in ("ready", "readyToUse") if field(status, name) is False)
+    return next((Readiness("waiting", f"status.{name} is false") for name in unready), None)
+
+
 def _any_other_kind(item: Object) -> Readiness:
+    if objection := _objection(item):
+        return objection
     for name in ("Ready", "Available"):
         if _condition(item, name):
             return _by_condition(item, name)
+    if field(item, "status.ready") is True or field(item, "status.readyToUse") is True:
+        return _READY
     if phase := field(item, "status.phase"):
         return _READY if str(phase).lower() in _GOOD_PHASES else Readiness("waiting", f"its phase is {phase}")
-    if _group_and_kind(item)[0] in _BUILT_IN_GROUPS:
+    if group_and_kind(item)[0] in _BUILT_IN_GROUPS:
         return _READY
     if not item.get("status"):
         return Readiness("waiting", "no status yet")
@@ -247,6 +341,7 @@ def _any_other_kind(item: Object) -> Readiness:
 
 
 _RULES: dict[tuple[str, str], Callable[[Object], Readiness]] = {
+    ("", "Endpoints"): _endpoints,
     ("", "Node"): lambda item: _by_condition(item, "Ready"),
     ("", "PersistentVolumeClaim"): _claim,
     ("", "Pod"): _pod,
@@ -257,6 +352,15 @@ _RULES: dict[tuple[str, str], Callable[[Object], Readiness]] = {
     ("apps", "Deployment"): _deployment,
     ("apps", "ReplicaSet"): _replica_set,
     ("apps", "StatefulSet"): _stateful_set,
+    ("argoproj.io", "AnalysisRun"): _argo_run,
+    ("argoproj.io", "Experiment"): _argo_run,
+    ("argoproj.io", "Rollout"): _argo_rollout,
+    ("argoproj.io", "Workflow"): _argo_run,
+    ("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
     ("batch", "Job"): _job,
+    ("discovery.k8s.io", "EndpointSlice"): _endpoints,
+    ("networking.k8s.io", "Ingress"): _with_address,
     ("policy", "PodDisruptionBudget"): lambda item: _READY if _is_observed(item) else _UNOBSERVED,
+    ("resource.k8s.io", "ResourceClaim"): _needing("status.allocation", "not allocated yet"),
+    ("storage.k8s.io", "VolumeAttachment"): _attachment,
 }

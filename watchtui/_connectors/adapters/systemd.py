@@ -6,6 +6,7 @@ inactive and success, whether its run succeeded, was skipped, or failed and was 
 
 import asyncio
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -42,6 +43,8 @@ class UnloadedUnit(Adapter):
 
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         unit = dict(line.split("=", 1) for line in (reading.text or "").splitlines() if "=" in line)
+        if reason := self.goal.left_over(_end_of_run(unit)):
+            reading = replace(reading, text=_as_text({**unit, "LeftOver": reason}))
         state, invocation = unit.get("ActiveState"), unit.get("InvocationID", "")
         seen = self._seen or context.cursor or {}
         if state is None or (state == "inactive" and "invocation" not in seen):
@@ -55,11 +58,11 @@ class UnloadedUnit(Adapter):
         vanished = unit.get("LoadState") == "not-found"
         ending = await self._recorded_ending(seen["invocation"], context)
         if ending is None:
-            return reading if vanished or not seen["oneshot"] else _without_result(reading, context)
+            return reading if vanished or not seen["oneshot"] else self._without_result(unit, reading)
         unit |= {"LoadState": "loaded", "InvocationID": seen["invocation"], **ending}
         if seen["oneshot"]:
             unit["Type"] = "oneshot"
-        reading = replace(reading, text="".join(f"{key}={value}\n" for key, value in unit.items()))
+        reading = replace(reading, text=_as_text(unit))
         # A transient unit's result is given once. After that it is missing, for a watch that awaits its removal.
         return self._remembering({"reported": True}, reading) if vanished else reading
 
@@ -70,6 +73,13 @@ class UnloadedUnit(Adapter):
             await asyncio.sleep(_JOURNAL_LAG)
             ending = _ending(await _records(invocation, context))
         return ending
+
+    def _without_result(self, unit: Mapping[str, str], reading: Reading) -> Reading:
+        """A watch's own condition may just wait for the end, which has been seen."""
+        if self.goal.uses_preset or re.search(r"(?i)result|status", self.goal.until):
+            return replace(reading, text=None, summary=None, failure=Failure(Cause.UNKNOWABLE, _NO_RESULT))
+        known = {key: value for key, value in unit.items() if key not in ("Result", "ExecMainStatus")}
+        return replace(reading, text=_as_text(known))
 
     def _remembering(self, run: Cursor, reading: Reading) -> Reading:
         moved, self._seen = run != self._seen, run
@@ -104,8 +114,14 @@ def _ending(records: Sequence[Mapping[str, Any]]) -> dict[str, str] | None:
     return {"Result": "success"} if _UNIT_SUCCEEDED in by_id else None
 
 
-def _without_result(reading: Reading, context: Context) -> Reading:
-    # Only the preset's `until` names the invocation. A watch's own may just wait for the end, which has been seen.
-    if "captured.invocation" not in context.names:
-        return replace(reading, warnings=(*reading.warnings, _NO_RESULT))
-    return replace(reading, text=None, summary=None, failure=Failure(Cause.UNKNOWABLE, _NO_RESULT))
+def _end_of_run(unit: Mapping[str, str]) -> float | None:
+    """When a unit that has failed, or a oneshot that remains active, came to that state."""
+    state, microseconds = unit.get("ActiveState"), unit.get("StateChangeTimestampMonotonic", "")
+    has_ended = state == "failed" or (state == "active" and unit.get("Type") == "oneshot")
+    if not (has_ended and microseconds.isdecimal() and int(microseconds)):
+        return None
+    return time.time() - time.monotonic() + int(microseconds) / 1e6
+
+
+def _as_text(unit: Mapping[str, str]) -> str:
+    return "".join(f"{key}={value}\n" for key, value in unit.items())

@@ -40,7 +40,7 @@ class Connector:
 
 
 @dataclass(frozen=True, slots=True)
-class Login:
+class BasicAuth:
     """The templates of Basic authentication."""
 
     username: str
@@ -63,7 +63,7 @@ class Exchange:
     url: str
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    login: Login | None
+    login: BasicAuth | None
     body: object
     form: object
     # A setting that lists further fields of the form.
@@ -76,6 +76,8 @@ class Exchange:
     into: str | None
     # With `into`: if this request fails, so does the poll.
     required: bool
+    # Even so, the server may answer that it is missing or not allowed.
+    may_be_refused: bool
     # The field that holds a list which the server gives a page at a time.
     pages: str | None
     # The fields to add to the reply: {field: (header, regex)}.
@@ -104,15 +106,8 @@ class Events:
     narrow: tuple[str | tuple[str, ...], ...]
     # A regex for the line on stderr which says that the command has begun to listen.
     listening: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class StandbyCommand:
-    """Another way to make a shell tool's poll, as templates: a command that waits to be told what to read."""
-
-    argv: tuple[str | tuple[str, ...], ...]
-    # Sent as JSON. Its `{poll.path}` tokens are of the latest reply.
-    stdin: Mapping[str, object]
+    # The command that lists a Kubernetes kind. With it, each line is a watch event that holds the whole object.
+    list: tuple[str | tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +116,11 @@ class Fault:
 
     when: Condition
     cause: Cause
+    # The server is there, and has answered with an error.
+    answered: bool
     text: str | None
+    # It only shows that the preset's condition can't be judged, so it doesn't apply under a watch's own.
+    preset_only: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,12 +153,13 @@ class Tool:
     exchanges: tuple[Exchange, ...] = ()
     command: Command | None = None
     events: Events | None = None
-    standby: StandbyCommand | None = None
     dialogue: Dialogue | None = None
     # A key of ADAPTERS.
     adapter: str | None = None
     faults: tuple[Fault, ...] = ()
     links: tuple[Link, ...] = ()
+    # The dotted paths that a watch keeps of a reply, besides those that it reads. None keeps all of it.
+    keep: tuple[str, ...] | None = None
     # Every token in the templates that it is run with.
     tokens: frozenset[str] = frozenset()
 

@@ -14,7 +14,6 @@ from watchtui._connectors.manifest.requests import (
     read_command,
     read_events,
     read_exchanges,
-    read_standby,
 )
 from watchtui._connectors.manifest.settings import BASE_URL, is_secret_setting
 from watchtui._connectors.manifest.ssh_dialogue import read_dialogue
@@ -40,7 +39,7 @@ from watchtui._core.reading import Cause
 from watchtui._core.text.templates import tokens
 
 _PROTOCOL_OF_KEY = {"request": "http", "requests": "http", "command": "shell", "ssh": "ssh"}
-_CAUSES = {"down": Cause.DOWN, "missing": Cause.MISSING, "denied": Cause.DENIED}
+_CAUSES = {"down": Cause.DOWN, "missing": Cause.MISSING, "denied": Cause.DENIED, "error": Cause.DOWN}
 _PRESET_KEYS = [key for key in KEYS if key not in (*KINDS, "args", "after")]
 
 
@@ -127,7 +126,7 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         return replace(tool, unsupported=f'it needs the protocol "{tool.protocol}"; watchtui has http, shell and ssh')
     given = fields.given()
     auth = given.get("auth", manifest.given().get("auth")) if tool.protocol == "http" else None
-    further = [given.get("events"), given.get("standby")] if tool.protocol == "shell" else None
+    further = given.get("events") if tool.protocol == "shell" else None
     tool = replace(
         tool,
         tokens=frozenset(
@@ -138,6 +137,7 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
         adapter=fields.get("adapter", _adapter),
         faults=fields.get("unreadable", listed(partial(_fault, tool.protocol)), ()),
         links=fields.get("links", listed(_link), ()),
+        keep=fields.get("keep", listed(word), () if tool.connector.bundled else None),
     )
     tool = replace(tool, parameters=_with_implied_parameters(tool))
     if tool.protocol == "http":
@@ -151,17 +151,16 @@ def _runnable(tool: Tool, fields: Fields, manifest: Fields) -> Tool:
 
 def _with_commands(tool: Tool, fields: Fields) -> Tool:
     command = read_command(fields)
-    events, standby = fields.get("events", read_events), fields.get("standby", read_standby)
+    events = fields.get("events", read_events)
     shown = {
         "command": command.argv,
-        "events": events and (events.command.argv, events.objects, events.narrow),
-        "standby": standby and standby.argv,
+        "events": events and (events.command.argv, events.objects, events.narrow, events.list),
     }
     for key, templates in shown.items():
         if secret := next((token for token in tokens(templates) if _names_a_secret(tool, token)), None):
             remedy = "pass it under env instead, or declare it with secret: false"
             raise fields.refusal(f"anybody on the machine could read {{{secret}}} here; {remedy}", key)
-    return replace(tool, command=command, events=events, standby=standby)
+    return replace(tool, command=command, events=events)
 
 
 def _with_implied_parameters(tool: Tool) -> dict[str, Parameter]:
@@ -199,10 +198,11 @@ def _adapter(node: object) -> str:
 
 
 def _fault(protocol: str, node: object) -> Fault:
-    fields = Fields(node, ("when", "as", "text"))
+    fields = Fields(node, ("when", "as", "text", "preset_only"))
     if (cause := fields.get("as", word, "down").lower()) not in _CAUSES:
         raise fields.refusal(unknown("cause", cause, _CAUSES), "as")
-    return Fault(fields.need("when", condition_for(protocol)), _CAUSES[cause], fields.get("text", word))
+    when, preset_only = fields.need("when", condition_for(protocol)), fields.get("preset_only", switch, False)
+    return Fault(when, _CAUSES[cause], cause == "error", fields.get("text", word), preset_only)
 
 
 def _link(node: object) -> Link:

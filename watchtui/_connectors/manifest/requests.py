@@ -4,15 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from watchtui._connectors.manifest.model import FACTS, Command, Events, Exchange, Login, Pick, StandbyCommand
+from watchtui._connectors.manifest.model import FACTS, BasicAuth, Command, Events, Exchange, Pick
 from watchtui._connectors.manifest.parameters import read_rewrite, regex
 from watchtui._core.conditions import Condition
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.kinds import KINDS, read_target
 from watchtui._core.kinds.command import argv, exit_codes
 from watchtui._core.kinds.http import HttpSpec
-from watchtui._core.parsing.fields import Fields, listed, mapping, named, plain, switch, text, under, word
-from watchtui._core.text.templates import tokens
+from watchtui._core.parsing.fields import Fields, listed, named, plain, switch, text, under, word
 
 _AUTH_TYPES = ("basic", "bearer", "header", "query", "none")
 
@@ -23,7 +22,7 @@ class _Auth:
 
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
-    login: Login | None = None
+    login: BasicAuth | None = None
 
 
 def condition_for(protocol: str) -> Callable[[object], Condition]:
@@ -46,22 +45,15 @@ def read_command(tool: Fields) -> Command:
 
 
 def read_events(node: object) -> Events:
-    fields = Fields(node, ("command", "env", "objects", "rewrite", "narrow", "listening"))
+    fields = Fields(node, ("command", "env", "objects", "rewrite", "narrow", "listening", "list"))
     return Events(
         command=read_command(fields),
         objects=fields.get("objects", text, ""),
         rewrite=fields.get("rewrite", listed(read_rewrite), ()),
         narrow=fields.get("narrow", listed(_argument), ()),
         listening=fields.get("listening", regex),
+        list=fields.get("list", _argv, ()),
     )
-
-
-def read_standby(node: object) -> StandbyCommand:
-    fields = Fields(node, ("command", "stdin"))
-    stdin = fields.need("stdin", lambda node: named(plain)(mapping(node)))
-    if not any(token.startswith("poll.") for token in tokens(stdin)):
-        raise fields.refusal("needs a {poll.path}, which shows that a reply is about the same thing", "stdin")
-    return StandbyCommand(fields.need("command", _argv), stdin)
 
 
 def _auth(node: object) -> _Auth:
@@ -70,7 +62,7 @@ def _auth(node: object) -> _Auth:
     fields = Fields({"type": node} if isinstance(node, str) else node)
     match fields.need("type", word).lower():
         case "basic":
-            return _Auth(login=Login(fields.get("username", text, ""), fields.get("password", text, "")))
+            return _Auth(login=BasicAuth(fields.get("username", text, ""), fields.get("password", text, "")))
         case "bearer":
             return _Auth(headers={"Authorization": f"Bearer {fields.need('token', text)}"})
         case "header":
@@ -90,6 +82,7 @@ def _exchange(auth: _Auth, node: object) -> Exchange:
     spec = read_target("http", {"url": "http://host", **shared})
     assert isinstance(spec, HttpSpec)
     captured = {name: (name.lower(), ".+") for name in fields.get("capture_response_headers", listed(word), ())}
+    may_be_refused = fields.given().get("required") == "if-allowed"
     return Exchange(
         method=fields.get("method", word, "GET"),
         url=fields.need("url", word),
@@ -103,7 +96,8 @@ def _exchange(auth: _Auth, node: object) -> Exchange:
         when=fields.get("when", condition_for("http")),
         pick=fields.get("pick", _pick),
         into=fields.get("into", word),
-        required=fields.get("required", switch, False),
+        required=may_be_refused or fields.get("required", switch, False),
+        may_be_refused=may_be_refused,
         pages=fields.get("pages", word),
         from_headers=captured | fields.get("from_headers", named(_from_header), {}),
     )

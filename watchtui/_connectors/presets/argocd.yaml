@@ -11,7 +11,8 @@ tools:
     parameters:
       name: {required: true, description: The application's name}
       revision:
-        description: A commit (7 characters or more) or a chart's version. Without it, the previous commit's success counts
+        description: Required. A commit (7 characters or more), a chart's version, or "any" for the latest sync
+        rewrite: [{match: '^\s+|\s+$'}, {match: '(?i)^any$', to: any}]
       project: {description: "With it, a missing application is waited for; without it, Argo CD answers 403"}
     adapter: argocd-application
     request:
@@ -19,6 +20,7 @@ tools:
       query: {project: "{args.project}"}
     links:
       - path: '/applications/(?:argocd/)?(?P<name>[a-z0-9][a-z0-9.-]*)'
+        args: {revision: any}
     watch:
       # The times are all in one format, so they are ordered as versions are.
       # A commit that changes no manifest starts no sync, which a minute of standing still shows.
@@ -29,7 +31,7 @@ tools:
           (status.operationState.phase == "Succeeded"
             or (status.operationState.phase in ["Failed", "Error"] and has(operationSuperseded)))
           and version(status.reconciledAt) >= version(status.operationState.finishedAt)))
-        and (args.revision == "" or (
+        and (args.revision == "any" or (
           any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
             for r in default(status.sync.revisions, [status.sync.revision]))
           and (not has(status.operationState) or status.operationState.phase != "Succeeded"
@@ -39,17 +41,17 @@ tools:
       # A sync of another revision that failed says nothing of this one, and Degraded has to last after it.
       fail_when: |-
         not has(operation) and (
-          (status.operationState.phase in ["Failed", "Error"] and (args.revision == ""
+          (status.operationState.phase in ["Failed", "Error"] and (args.revision == "any"
             or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
               for r in default(status.operationState.syncResult.revisions, [status.operationState.syncResult.revision]))
             or status.operationState.operation.sync.revision == args.revision)
-            and not (has(operationSuperseded) and (args.revision == ""
+            and not (has(operationSuperseded) and (args.revision == "any"
               or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
                 for r in default(status.sync.revisions, [status.sync.revision])))))
           or (status.sync.status == "Synced" and status.health.status == "Degraded"
             and (not has(status.operationState)
               or version(status.reconciledAt) >= version(status.operationState.finishedAt))
-            and (args.revision == ""
+            and (args.revision == "any"
               or any(r == args.revision or (len(r) >= 40 and len(args.revision) >= 7 and args.revision in r)
                 for r in default(status.sync.revisions, [status.sync.revision])))
             and unchanged([status.sync, status.health.status, has(operation), default(status.operationState, "")]) >= 8))

@@ -88,7 +88,9 @@ tools:
         headers: *headers
         pages: workflow_runs
         into: actions
+        required: if-allowed
     adapter: github-checks
+    keep: [sha, checks]
     unreadable:
       - {when: http.status == 422, as: missing, text: GitHub has no such commit}
     links:

@@ -21,19 +21,16 @@ tools:
     command: [kubectl, get, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     # Collecting garbage less often saves kubectl an eighth of its time. A list could then take too much memory.
     env: &one_object {GOGC: "400"}
-    events:
+    events: &events
       objects: "{args.name}"
-      command: &watch_kind
+      command:
         [kubectl, get, "{object.kind}", [-n, "{args.namespace}"], [--context, "{args.context}"], --watch-only,
-         -o, name, -v=6]
+         --output-watch-events, -o, json, -v=6]
+      list: [kubectl, get, "{object.kind}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
       # Unlike a name as an argument, this also waits for an object that doesn't exist yet.
       narrow: [&by_name [--field-selector, "metadata.name={object.name}"]]
       # At -v=6, kubectl logs each request's URL and status.
-      listening: &watch_accepted 'watch=true.*200 OK'
-    # Five sixths of a `kubectl get` is its start. With "-f -" it would print a list, and not the object.
-    standby: &same_object
-      command: [kubectl, get, -f, /dev/stdin, [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
-      stdin: {apiVersion: "{poll.apiVersion}", kind: "{poll.kind}", metadata: {name: "{poll.metadata.name}"}}
+      listening: 'watch=true.*200 OK'
     adapter: kubernetes-rollout
     unreadable:
       # A 404 from a proxy, or from a server that is no cluster, is NotFound too, but names no object.
@@ -47,8 +44,10 @@ tools:
           not reachable and matches(command.stderr,
           "\((Forbidden|Unauthorized)\)|must be logged in|context was not found|context .* does not exist|x509: ")
         as: denied
+      - &server_error {when: not reachable and "Error from server" in command.stderr, as: error}
       - when: has(rollout) and spec.updateStrategy.type == "OnDelete"
         as: denied
+        preset_only: true
         text: its update strategy is OnDelete, which has no rollout to wait for; use kubernetes.ready
     watch:
       # Until the controller has observed the generation, the whole status is that of the previous rollout.
@@ -96,15 +95,18 @@ tools:
       context: *context
     command: [kubectl, get, job, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     env: *one_object
-    events: {objects: "job/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
-    standby: *same_object
-    unreadable: [*not_found, *denied]
+    events: {<<: *events, objects: "job/{args.name}"}
+    adapter: kubernetes-job
+    unreadable: [*not_found, *denied, *server_error]
     watch:
-      until: &complete any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
-      fail_when: &failed any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
+      until: &complete >-
+        not has(leftOver) and any(c.type == "Complete" and c.status == "True" for c in default(status.conditions, []))
+      fail_when: &failed >-
+        not has(leftOver) and any(c.type == "Failed" and c.status == "True" for c in default(status.conditions, []))
       every: 5s
       max_cycles: off
       progress:
+        - {when: has(leftOver), text: "{poll.leftOver}"}
         - when: any(c.type == "Suspended" and c.status == "True" for c in status.conditions)
           text: "suspended: waiting for a person or a queue to resume it"
         - {when: status.failed > 0, text: "{poll.status.failed} failed so far"}
@@ -125,25 +127,26 @@ tools:
       context: *context
     command: [kubectl, get, pod, "{args.name}", [-n, "{args.namespace}"], [--context, "{args.context}"], -o, json]
     env: *one_object
-    events: {objects: "pod/{args.name}", command: *watch_kind, narrow: [*by_name], listening: *watch_accepted}
-    standby: *same_object
-    unreadable: [*not_found, *denied]
+    events: {<<: *events, objects: "pod/{args.name}"}
+    adapter: kubernetes-pod
+    unreadable: [*not_found, *denied, *server_error]
     watch:
       until: &ready >-
-        status.phase == "Running" and not has(metadata.deletionTimestamp)
+        status.phase == "Running" and not has(metadata.deletionTimestamp) and not has(trouble)
         and any(c.type == "Ready" and c.status == "True" for c in default(status.conditions, []))
       # A pod that is being deleted ends just before it goes, and a StatefulSet then makes another of the same name.
       fail_when: >-
-        status.phase in ["Failed", "Succeeded"] and (not has(metadata.deletionTimestamp) or unchanged(status.phase) >= 4)
+        (status.phase in ["Failed", "Succeeded"] and (not has(metadata.deletionTimestamp) or unchanged(status.phase) >= 4))
+        or (has(trouble) and trouble.state == "failed" and not has(metadata.deletionTimestamp))
       every: 5s
-      # A crash loop, or a pull that is tried again, can recover.
+      # A restart, or a pull that is tried again, can recover.
       max_cycles: off
       progress:
         - {when: has(metadata.deletionTimestamp), text: terminating}
-        - when: has(status.containerStatuses[0].state.waiting.reason)
-          text: "{poll.status.containerStatuses.0.state.waiting.reason}"
+        - {when: has(trouble), text: "{poll.trouble.text}"}
         - {when: has(status.phase), text: "{poll.status.phase}, not ready"}
       message: [{when: *ready, text: "{label}: the Pod is ready"}]
+      fail_message: [{when: trouble.state == "failed", text: "{label}: failed: {poll.trouble.text}"}]
 
   ready:
     description: Wait until an object of any kind is ready, or all that a selector matches, and at least one.
@@ -161,6 +164,7 @@ tools:
       [kubectl, get, ["{args.kind}"], ["{args.name}"], [-l, "{args.selector}"], [-n, "{args.namespace}"],
        [--context, "{args.context}"], -o, json]
     events: &selection_events
+      <<: *events
       objects: "{args.kind}/{args.name}"
       # One spelling of a kind is one stream. kubectl can't watch "all", of which the pods change most.
       rewrite:
@@ -169,16 +173,15 @@ tools:
         - {match: '(?i)(?<=^|,)(sts|statefulsets?)(\.(v1\.)?apps)?(?=$|[,/])', to: statefulset}
         - {match: '(?i)(?<=^|,)(ds|daemonsets?)(\.(v1\.)?apps)?(?=$|[,/])', to: daemonset}
         - {match: '(?i)(?<=^|,)jobs?(\.(v1\.)?batch)?(?=$|[,/])', to: job}
-      command: *watch_kind
       narrow: [*by_name, [-l, "{args.selector}"]]
-      listening: *watch_accepted
-    standby: *same_object
     adapter: kubernetes-ready
+    keep: [readiness]
     # An unknown kind is waited for: its definition may be part of the same installation.
     unreadable:
       - *not_found
       - *denied
       - &bad_selector {when: 'not reachable and "unable to parse requirement" in command.stderr', as: denied}
+      - *server_error
     watch:
       # A StatefulSet makes its next pod a moment after the last one has become ready, so that must last, unless it
       # was so from the first poll.
@@ -206,6 +209,7 @@ tools:
       - *denied
       - *bad_selector
       - {when: 'not reachable and "have a resource type" in command.stderr', as: denied}
+      - *server_error
     watch:
       until: &none_left remaining.count == 0
       every: 5s

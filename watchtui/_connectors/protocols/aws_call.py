@@ -14,6 +14,7 @@ from typing import Any
 import jmespath  # type: ignore[import-untyped]
 from botocore import exceptions, xform_name
 from botocore.config import Config
+from botocore.retries import standard
 from botocore.session import Session
 from botocore.waiter import AcceptorConfig, SingleWaiterConfig
 
@@ -21,8 +22,10 @@ from watchtui._connectors.adapters.aws_waiters import find_waiter
 from watchtui._core.errors import Refusal
 from watchtui._core.reading import Cause
 
-_THROTTLED = re.compile(r"Throttl|RequestLimitExceeded|TooManyRequests|SlowDown|ThroughputExceeded")
+_NEXT_PAGE = ("NextToken", "nextToken", "Marker", "NextMarker")
 _NOT_FOUND = re.compile(r"NotFound|NoSuch|DoesNotExist|does not exist")
+_ONE_PAGE = "the reply has further pages, which the waiter doesn't read; name the resources in params"
+_REFUSED = "AWS refused the request, which shows nothing of the resource; check params and the credentials"
 _NO_REGION = "no region is set; give the argument region, or set AWS_REGION"
 _NO_CREDENTIALS = "no AWS credentials were found; give the argument profile, or add the watch where `aws` works"
 
@@ -31,7 +34,8 @@ def poll(request: Mapping[str, Any]) -> dict[str, object]:
     """Either `cause` and `problem`, or the waiter's `state` and what it rests on."""
     try:
         service, waiter = find_waiter(request["service"], request["waiter"])
-        return _judge(waiter, _call(service, waiter.operation, request))
+        answer = _judge(waiter, _call(service, waiter.operation, request))
+        return {**answer, "waiter": f"{service}.{re.sub('[-_ ]', '', request['waiter']).lower()}"}
     except exceptions.NoRegionError:
         return _unreadable(Cause.UNPREPARED, _NO_REGION)
     except exceptions.NoCredentialsError:
@@ -73,16 +77,21 @@ def _judge(waiter: SingleWaiterConfig, reply: Mapping[str, Any]) -> dict[str, ob
     if status < 300:
         absent = [] in content.values() and not any(content.values())
         summary = "nothing matches the params" if absent else _values(waiter, rule, reply) or f"HTTP {status}"
-        return {"state": state, "summary": summary, "reply": content, "absent": absent, "seen": not absent}
+        is_partial = rule and rule.matcher == "pathAll" and any(content.get(key) for key in _NEXT_PAGE)
+        answer = {"state": state, "summary": summary, "reply": content, "absent": absent, "seen": not absent}
+        return answer | {"doubt": _ONE_PAGE if is_partial else None}
     cause, error = _cause(reply), reply.get("Error", {})
     # Further lines can quote the request, with its session token.
     words = f"{error.get('Code') or status}: {error.get('Message') or 'no message'}".splitlines()[0]
     # A rule for "any error" is not meant for a rate limit or an outage.
     by_accident = rule and isinstance(rule.expected, bool) and cause in (Cause.THROTTLED, Cause.DOWN)
     if rule is None or by_accident or (state == "waiting" and cause is Cause.MISSING):
-        return _unreadable(cause, words)
+        return _unreadable(cause, words, answered=cause is not Cause.MISSING)
     content = {"Error": {"Code": error.get("Code")}}
-    return {"state": state, "summary": words, "reply": content, "absent": cause is Cause.MISSING, "seen": False}
+    answer = {"state": state, "summary": words, "reply": content, "absent": cause is Cause.MISSING, "seen": False}
+    # As `bucket_exists` takes a 403, and `stack_delete_complete` a malformed name.
+    is_refusal = status in (401, 403) or (error.get("Code") == "ValidationError" and cause is not Cause.MISSING)
+    return answer | {"doubt": _REFUSED if is_refusal else None}
 
 
 def _values(waiter: SingleWaiterConfig, rule: AcceptorConfig | None, reply: Mapping[str, Any]) -> str:
@@ -97,9 +106,10 @@ def _status(reply: Mapping[str, Any]) -> int:
 
 def _cause(reply: Mapping[str, Any]) -> Cause:
     status, error = _status(reply), reply.get("Error", {})
-    if status == 429 or _THROTTLED.search(str(error.get("Code"))):
+    attempt = standard.RetryContext(attempt_number=1, parsed_response=reply)
+    if status == 429 or standard.ThrottledRetryableChecker().is_retryable(attempt):
         return Cause.THROTTLED
-    if status >= 500 or status == 408:
+    if status >= 500 or status == 408 or standard.TransientRetryableChecker().is_retryable(attempt):
         return Cause.DOWN
     # An access key that "does not exist" is answered with 401 or 403.
     if status == 404 or (status == 400 and _NOT_FOUND.search(f"{error.get('Code')} {error.get('Message')}")):
@@ -107,8 +117,8 @@ def _cause(reply: Mapping[str, Any]) -> Cause:
     return Cause.DENIED
 
 
-def _unreadable(cause: Cause, problem: str) -> dict[str, object]:
-    return {"cause": cause.name, "problem": " ".join(problem.split())}
+def _unreadable(cause: Cause, problem: str, *, answered: bool = False) -> dict[str, object]:
+    return {"cause": cause.name, "problem": " ".join(problem.split()), "answered": answered}
 
 
 if __name__ == "__main__":

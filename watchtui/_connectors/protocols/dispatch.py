@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from watchtui._connectors.adapters import ADAPTERS
-from watchtui._connectors.adapters.base import Adapter
+from watchtui._connectors.adapters.base import Adapter, Goal
 from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.protocols.replies import with_faults
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 class ToolRunner:
     """Runs tools for one watch or call. It keeps connections between runs, and imports a protocol on first use."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, goal: Goal | None = None) -> None:
         self._context = context
+        self._goal = goal or Goal()
         self._requester: Requester | None = None
         self._waiter: WaiterPoller | None = None
         self._adapters: dict[str, Adapter] = {}
@@ -30,12 +31,13 @@ class ToolRunner:
         if tool.reads_replies and not self._context.needs_content:
             self._context = replace(self._context, needs_content=True)
         reading = reply or await self._read(tool, inputs)
-        if tool.adapter and reading.failure is None:
+        if tool.adapter:
             if tool.adapter not in self._adapters:
                 self._adapters[tool.adapter] = ADAPTERS[tool.adapter]()
-            self._adapters[tool.adapter].args = inputs.args
-            reading = await self._adapters[tool.adapter].adapt(reading, self._context)
-        return with_faults(tool, reading, inputs)
+            adapter = self._adapters[tool.adapter]
+            adapter.args, adapter.goal = inputs.args, self._goal
+            reading = await (adapter.adapt_failure if reading.failure else adapter.adapt)(reading, self._context)
+        return with_faults(tool, reading, inputs, uses_preset=self._goal.uses_preset)
 
     async def close(self) -> None:
         if self._requester:
@@ -53,7 +55,7 @@ class ToolRunner:
         if tool.protocol == "aws":
             from watchtui._connectors.protocols.aws import WaiterPoller
 
-            self._waiter = self._waiter or WaiterPoller(self._context)
+            self._waiter = self._waiter or WaiterPoller(self._context, self._goal)
             return await self._waiter.read(inputs)
         if self._requester is None:
             from watchtui._connectors.protocols.http import Requester

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from watchtui._connectors.protocols.object_cache import object_cache
 from watchtui._core.text.patterns import TIME_LIMIT, compile_pattern
-from watchtui._system.line_stream import follow_lines
+from watchtui._system.line_stream import LONGEST_LINE, follow_lines
 
 # Each is a process. The watches of any further stream have only their timers until one of these ends.
 MOST_STREAMS = 16
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 300.0
 # A command that has listened for this many seconds did not fail: servers close their streams from time to time.
 _HEALTHY_AFTER = 30.0
+# Kubernetes stores no object over 1.5 MB, which takes more room as JSON.
+_LONGEST_OBJECT = 4 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,8 @@ class Source:
     umask: int | None
     # A regex for the line on stderr which says that it has begun to listen. Without one, it has once it is started.
     listening: str | None
+    # Each line is a Kubernetes watch event, with the whole object.
+    prints_objects: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,7 @@ class _Stream:
         # What the running command was narrowed by.
         self._narrow: tuple[str, ...] = ()
         self._listening_since: float | None = None
+        self._cache = object_cache(source) if source.prints_objects else None
         self._loop = asyncio.get_running_loop()
         self._task = self._loop.create_task(self._keep_running())
 
@@ -67,7 +73,16 @@ class _Stream:
 
     def stop(self) -> None:
         self._task.cancel()
+        self._stopped_listening()
+
+    @property
+    def is_listening(self) -> bool:
+        return self._listening_since is not None
+
+    def _stopped_listening(self) -> None:
         self._narrow, self._listening_since = (), None
+        if self._cache:
+            self._cache.set_listening(False)
 
     async def _keep_running(self) -> None:
         pause = 0.0
@@ -75,7 +90,8 @@ class _Stream:
             async with self._slots:
                 with contextlib.suppress(OSError, RuntimeError):  # no descriptor or thread is left
                     await self._run()
-            since, self._narrow, self._listening_since = self._listening_since, (), None
+            since = self._listening_since
+            self._stopped_listening()
             was_healthy = since is not None and self._loop.time() - since >= _HEALTHY_AFTER
             pause = retry_pause(pause, was_healthy=was_healthy)
             await asyncio.sleep(pause)
@@ -93,10 +109,12 @@ class _Stream:
             umask=source.umask,
             on_stdout=self._on_stdout,
             on_stderr=self._on_stderr,
+            longest_line=_LONGEST_OBJECT if self._cache else LONGEST_LINE,
         )
 
     def _on_stdout(self, lines: list[str]) -> None:
-        self._wake({"", *(line.rpartition("/")[2].strip() for line in lines)})
+        names = [self._cache.take_event(line) if self._cache else line.rpartition("/")[2].strip() for line in lines]
+        self._wake(self.by_name if None in names else {"", *filter(None, names)})
 
     def _on_stderr(self, lines: list[str]) -> None:
         if self._listening_since is None and self._source.listening:
@@ -106,6 +124,8 @@ class _Stream:
 
     def _began_listening(self) -> None:
         self._listening_since = self._loop.time()
+        if self._cache:
+            self._cache.set_listening(True)
         self._wake(self.by_name)
 
     def _wake(self, names: Iterable[str]) -> None:
@@ -129,6 +149,9 @@ class EventStreams:
         if subscription.source not in self._streams:
             self._streams[subscription.source] = _Stream(subscription.source, self._slots)
         self._streams[subscription.source].add(subscription)
+
+    def is_listening(self, subscription: Subscription) -> bool:
+        return self._streams[subscription.source].is_listening
 
     def remove(self, subscription: Subscription) -> None:
         stream = self._streams[subscription.source]

@@ -8,7 +8,7 @@ from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.manifest.model import Exchange, Pick, Tool
 from watchtui._connectors.protocols.http_pages import all_pages
 from watchtui._connectors.protocols.http_request import build_request
-from watchtui._connectors.protocols.replies import is_true, made_unreadable, scope_of
+from watchtui._connectors.protocols.replies import is_true, made_unreadable, scope_of, unexpected
 from watchtui._core.conditions import Scope
 from watchtui._core.errors import Refusal
 from watchtui._core.reading import Cause, Decoding, Failure, Reading
@@ -39,14 +39,14 @@ class Requester:
             if exchange.pick and reply.text is not None:
                 reply = _picked(exchange.pick, reply, inputs)
             reply = _with_fields(reply, _header_fields(exchange, reply))
-            if exchange.required and reply.text is None:
+            if exchange.required and reply.text is None and not (exchange.may_be_refused and _is_refused(reply)):
                 return reply
             if reading is None and exchange.required and exchange.into:
                 reading = _with_reply(replace(reply, text="{}"), exchange.into, reply)
             elif reading is None:
                 reading = reply
             elif not exchange.into:
-                reading = replace(reply, warnings=_warnings(reading, reply))
+                reading = replace(reply, doubt=reply.doubt or reading.doubt)
             elif reply.text is not None:
                 reading = _with_reply(reading, exchange.into, reply)
         if reading is None:
@@ -80,15 +80,15 @@ def _picked(pick: Pick, reply: Reading, inputs: Inputs) -> Reading:
         items = None
     if not isinstance(items, list):
         # A login page or an empty reply doesn't show that the item is gone.
-        return made_unreadable(reply, Failure(Cause.DOWN, f"the reply has no list of {pick.path or 'items'}"))
+        return unexpected(reply, f"the reply has no list of {pick.path or 'items'}")
     for item in map(dump_json, items):
         if is_true(pick.where, Scope(item, reachable=True, kind="http", facts=reply.facts, args=inputs.args)):
             return replace(reply, text=item)
     return made_unreadable(reply, Failure(Cause.MISSING, f"not found among the {pick.path or 'items'}"))
 
 
-def _warnings(first: Reading, second: Reading) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(first.warnings + second.warnings))
+def _is_refused(reply: Reading) -> bool:
+    return reply.failure is not None and reply.failure.cause in (Cause.DENIED, Cause.MISSING)
 
 
 def _with_reply(reading: Reading, field: str, reply: Reading) -> Reading:
@@ -96,7 +96,7 @@ def _with_reply(reading: Reading, field: str, reply: Reading) -> Reading:
     ours, theirs = reading.decoding, reply.decoding
     decoding = Decoding(ours.replaced or theirs.replaced, ours.guessed or theirs.guessed)
     joined = _with_fields(reading, {field: poll_of(reply.text or "")})
-    return replace(joined, warnings=_warnings(reading, reply), decoding=decoding)
+    return replace(joined, doubt=reading.doubt or reply.doubt, decoding=decoding)
 
 
 def _header_fields(exchange: Exchange, reply: Reading) -> dict[str, object]:

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
-from watchtui._connectors.protocols.replies import made_unreadable
-from watchtui._core.reading import MAX_READING_BYTES, Cause, Failure, Reading
+from watchtui._connectors.protocols.replies import unexpected
+from watchtui._core.reading import MAX_READING_BYTES, Cause, Reading
 from watchtui._core.text.values import dump_json, poll_of, spell
 from watchtui._targets.failures import OVER_THE_LIMIT
 
@@ -20,17 +20,17 @@ async def all_pages(field: str, fetch_page: Callable[[int], Awaitable[Reading]])
         if reply.text is None:
             # A later page that is not found doesn't show that the whole is gone.
             lost = first and reply.failure and reply.failure.cause is Cause.MISSING
-            return made_unreadable(reply, Failure(Cause.DOWN, f"page {number} was not found")) if lost else reply
+            return unexpected(reply, f"page {number} was not found") if lost else reply
         if (size := size + len(reply.text)) > MAX_READING_BYTES:
-            return made_unreadable(reply, Failure(Cause.DOWN, f"the pages together are {OVER_THE_LIMIT}"))
+            return unexpected(reply, f"the pages together are {OVER_THE_LIMIT}")
         page = poll_of(reply.text)
         if not isinstance(page, Mapping) or not isinstance(page.get(field), list):
-            return made_unreadable(reply, Failure(Cause.DOWN, f"the reply has no list of {field}"))
+            return unexpected(reply, f"the reply has no list of {field}")
         first = first or page
         items += page[field]
         if not page[field] or not _has_more(reply, spell(page.get("total_count")), len(items)):
             return replace(reply, text=dump_json({**first, field: items}))
-    return made_unreadable(reply, Failure(Cause.DOWN, f"the {field} are over the limit of {_MOST_PAGES} pages"))
+    return unexpected(reply, f"the {field} are over the limit of {_MOST_PAGES} pages")
 
 
 def _has_more(reply: Reading, total: str, read: int) -> bool:

@@ -22,18 +22,24 @@ def is_true(condition: Condition, scope: Scope) -> bool:
     return condition.holds(scope, {}, 0) is True
 
 
-def with_faults(tool: Tool, reading: Reading, inputs: Inputs) -> Reading:
+def with_faults(tool: Tool, reading: Reading, inputs: Inputs, *, uses_preset: bool) -> Reading:
     """The reading, made unreadable if the manifest says that this is what such a reply means."""
     scope = scope_of(tool, reading, inputs)
-    fault = next((fault for fault in tool.faults if is_true(fault.when, scope)), None)
+    faults = (fault for fault in tool.faults if uses_preset or not fault.preset_only)
+    fault = next((fault for fault in faults if is_true(fault.when, scope)), None)
     if fault is None:
         return reading
     words = [reading.failure and reading.failure.text, fault.text and render(fault.text, inputs.text)]
     text = ": ".join(part for part in words if part) or "the reply says that there is nothing to read"
-    return made_unreadable(reading, Failure(fault.cause, text))
+    return made_unreadable(reading, Failure(fault.cause, text, answered=fault.answered))
+
+
+def unexpected(reply: Reading, problem: str) -> Reading:
+    """The server has answered, but not with what was asked for."""
+    return made_unreadable(reply, Failure(Cause.DOWN, problem, answered=True))
 
 
 def made_unreadable(reading: Reading, failure: Failure) -> Reading:
     """Only the new cause says whether the target is gone, and an "HTTP 200" would no longer describe what was seen."""
     summary = reading.summary if reading.failure else failure.text
-    return replace(reading, text=None, failure=failure, absent=False, summary=summary)
+    return replace(reading, text=None, searched=None, failure=failure, absent=False, summary=summary)

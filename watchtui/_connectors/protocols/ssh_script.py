@@ -104,7 +104,7 @@ class Script:
         self._searched = len(replies)
         if dialogue.fail_when and (match := search(dialogue.fail_when, recent)):
             line = recent[recent.rfind("\n", 0, match.start()) + 1 :].strip().partition("\n")[0]
-            raise Unreadable(Cause.DOWN, f"fail_when matched: {cut(line, 2000)}")
+            raise Unreadable(Cause.DOWN, f"fail_when matched: {cut(line, 2000)}", answered=True)
         if dialogue.done_when and self._done_at is None and search(dialogue.done_when, recent):
             self._done_at = now
 

@@ -44,7 +44,7 @@ KIND = Kind(
     parse=lambda fields: ToolSpec(fields.need("name", tool_name)),
     describe=_describe,
     # It also needs the config and the manifests, so the probe opens it in a way of its own.
-    reader="watchtui._connectors.tool_target:open_tool",
+    reader="watchtui._connectors.tool_target:ToolTarget",
     main_key="name",
     every=60,
 )
