@@ -287,3 +287,19 @@ async def test_a_redirect_whose_status_a_condition_names_is_not_followed(targets
 @pytest.mark.parametrize(("status", "answered"), [(400, True), (405, True), (429, True), (404, False), (503, False)])
 async def test_a_server_that_refuses_the_request_is_plainly_there(targets, web, status, answered):
     assert (await targets.read(HttpSpec(web.script("/", Reply(status=status))))).failure.answered is answered
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "flags", "code"),
+    [
+        ("/acme/shop/pull/7", {"X-GitHub-Request-Id": "1"}, [], 3),
+        ("/queue/item/8/", {"X-Jenkins": "2.5"}, [], 3),
+        ("/acme/shop/pull/7", {}, [], 0),
+        ("/about", {"X-GitHub-Request-Id": "1"}, [], 0),
+        ("/acme/shop/pull/7", {"X-GitHub-Request-Id": "1"}, ["--until", "reachable"], 0),
+        ("/acme/shop/pull/7", {"X-GitHub-Request-Id": "1"}, ["--http"], 0),
+    ],
+)
+def test_a_bare_url_shaped_like_a_cis_page_is_ambiguous_if_a_ci_serves_it(program, web, path, headers, flags, code):
+    url = web.script(path, Reply("<html>it failed</html>", headers=headers))
+    assert program.run("wait", "--timeout", "30", *flags, url).code == code

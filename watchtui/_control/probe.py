@@ -1,7 +1,8 @@
 """Reading a definition's target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from watchtui._control.resource_errors import resource_error_behind
@@ -9,6 +10,7 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.kinds import KINDS
+from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Cause, Cursor, Reading
@@ -56,13 +58,14 @@ class Probe:
             secrets=secrets,
             cursor=cursor,
             needs_content=everything or definition.needs_content,
-            patterns=None if everything else _line_patterns(definition),
+            patterns=_line_patterns(definition) if definition.by_line and not everything else None,
             names=definition.names,
             statuses=frozenset().union(*(condition.statuses for condition in definition.conditions)),
             sought=tuple(search.sought for _, search in definition.typed_searches),
             has_default_until=not any(key in definition.keys for key in SUCCESS_KEYS),
             stored=definition.add_context.stored,
             after_job=definition.add_context.after_job,
+            doubt_of_headers=_doubt_of_ci_page(definition),
             encoding=definition.encoding,
             reconnect=any(stage.stable_for for stage in definition.stages),
             umask=secrets.environment.umask,
@@ -122,6 +125,17 @@ def _line_patterns(definition: Definition) -> tuple[str, ...] | None:
     stages = tuple(stage for stage in definition.stages if stage.until.needs_content or stage.count > 1)
     reads_lines = definition.fail_when and definition.fail_when.needs_content
     return replace(definition, stages=stages, fail_when=definition.fail_when if reads_lines else None).patterns
+
+
+def _doubt_of_ci_page(definition: Definition) -> Callable[[Mapping[str, str]], str | None] | None:
+    """Whoever types `--http`, or a condition, has said that the page itself is what they wait for."""
+    if not (isinstance(definition.target, HttpSpec) and definition.add_context.warnings):
+        return None
+    if any(key in definition.keys for key in SUCCESS_KEYS):
+        return None
+    from watchtui._connectors.ci_pages import doubt_of_page
+
+    return partial(doubt_of_page, definition.target.url)
 
 
 def _expected_failure(error: Exception) -> Reading | None:

@@ -89,7 +89,7 @@ class WebSocketTarget:
         own = {name: await secrets.fill(value) for name, value in spec.headers.items()}
         fields = with_own_headers({"User-Agent": f"watchtui/{__version__}"}, own, url, secrets.hide)
         proxy = proxy_for(url, self._context.env)
-        options = await self._through(proxy) if proxy else {"proxy": None}
+        options: dict[str, Any] = await self._through(proxy) if proxy else {"proxy": None}
         if url.scheme == "https":
             options["ssl"] = await self._tls_context(spec.verify)
         try:

@@ -27,7 +27,9 @@ def pace_of(definition: Definition) -> Pace | None:
     kind, defaults = KINDS[definition.kind], definition.add_context
     chosen = "every" in definition.keys or defaults.group_gave_every or definition.max_polls is not None
     if kind.supervised:
-        return Pace(by_age=not chosen, polite=False, host="")
+        # A job's lines and its end come as events, so it needs polls by age only where time itself decides.
+        is_timed = "quiet" in definition.names or any(stage.stable_for for stage in definition.stages)
+        return Pace(by_age=not chosen and (kind.prefix != "exec" or is_timed), polite=False, host="")
     # Two polls that are a moment apart would not show that a file is complete.
     if chosen or definition.needs_two_polls or kind.punishes_polls(definition.target):
         return None

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from dataclasses import replace
 from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Cursor, Failure, Reading
 from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
@@ -25,7 +25,7 @@ _REWRITE_SECONDS = 10.0
 # How often a poll looks again when the match that it chose is removed before it can be read.
 _ATTEMPTS = 3
 
-_SHELL_SYNTAX = re.compile(r"\$[A-Za-z_{(]|(?<!\[)\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_SHELL_SYNTAX = lazy_regex(r"\$[A-Za-z_{(]|(?<!\[)\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _TAKEN_AS_TYPED = (
     "no shell reads the path, so $NAME and {a,b} are taken as typed; "
     "write the path itself, or [$] and [{] if those characters are meant"

@@ -7,17 +7,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from watchtui._core.reading import Cause, Failure
+from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._targets.http.request import Url
 from watchtui._targets.target import Context
 
-_SIGN_IN = re.compile(
+_SIGN_IN = lazy_regex(
     r"/((wp-)?log[-_]?[io]n|sign[-_]?in|sso|sessions?/new|oauth2?/(start|authorize)|openid-connect/auth)(/|\.\w+$|$)",
     re.IGNORECASE,
 )
-_SIGN_IN_WORDS = re.compile(r"(log|sign).?[io]n|password", re.IGNORECASE)
+_SIGN_IN_WORDS = lazy_regex(r"(log|sign).?[io]n|password", re.IGNORECASE)
 # The words of Spring Boot, ASP.NET, Docker, Elasticsearch and the IETF's draft for health checks.
 _BAD_STATUSES = ("down", "out_of_service", "fail", "failed", "error", "unhealthy", "starting", "red")
-_MAY_HAVE_BAD_STATUS = re.compile(rf'"status"\s*:\s*"(?:{"|".join(_BAD_STATUSES)})"', re.IGNORECASE)
+_MAY_HAVE_BAD_STATUS = lazy_regex(rf'"status"\s*:\s*"(?:{"|".join(_BAD_STATUSES)})"', re.IGNORECASE)
 _OLD_COPY_SECONDS = 60
 
 _ACCEPT_IT = "until: reachable accepts any readable reply"
@@ -67,7 +68,7 @@ def _is_sign_in_instead(asked: Url, answered: Url) -> bool:
 
 def _bad_status(text: str) -> str | None:
     """The top-level `status` of a JSON object, if it says that the service is not well."""
-    if not _MAY_HAVE_BAD_STATUS.search(text):
+    if not text.lstrip().startswith("{") or not _MAY_HAVE_BAD_STATUS.search(text):
         return None
     with suppress(ValueError, RecursionError):
         if isinstance(reply := json.loads(text, strict=False), dict):
