@@ -35,7 +35,10 @@ def _run(arguments: list[str]) -> None:
     if os.getpid() == 1:
         from watchtui._cli.init_process import fork_worker
 
-        fork_worker()
+        if command := fork_worker():
+            from watchtui._cli.following import FollowingCommand
+
+            sys.exit(FollowingCommand(command).execute())
     # A tmux status bar runs this every few seconds, so it doesn't wait for the other commands' libraries to load.
     if arguments in (["status"], ["status", "--json"]):
         from watchtui._cli.printing.status_line import report_status

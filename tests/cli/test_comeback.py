@@ -1,13 +1,13 @@
 """A runner that is killed comes back by itself, and one that is stopped does not."""
 
+import os
 import shutil
 import signal
 import time
 
-import psutil
 import pytest
 
-from tests.support.jobs import kill_and_wait
+from tests.support.jobs import keepers_of
 from tests.support.waiting import alive, eventually
 from watchtui._home.deaths import recent_deaths, record_death
 from watchtui._home.lock import runner_pid
@@ -21,15 +21,15 @@ def runner():
 
 
 def keeper_of(pid):
-    [keeper] = [child for child in psutil.Process(pid).children() if "watchtui-keeper" in child.cmdline()]
+    [keeper] = keepers_of(pid)
     return keeper.pid
 
 
 def killed_runner():
     """Returns the pid of its keeper, which the next runner will have."""
     keeper = keeper_of(pid := runner())
-    kill_and_wait(pid)
-    eventually(lambda: runner_pid(Home.find()) != pid)  # its last thread may take a moment longer
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: runner_pid(Home.find()) != pid)
     return keeper
 
 

@@ -31,8 +31,8 @@ async def wait():
     return await following.run_as_child() if sys.argv[1] == "child" else None
 
 fill_closed_descriptors()
-if os.getpid() == 1:
-    init_process.fork_worker()
+if os.getpid() == 1 and (handed_over := init_process.fork_worker()):
+    sys.exit(FollowingCommand(handed_over).execute())
 following = FollowingCommand(sys.argv[2:])
 following.look_up()
 code = loop.run_async(wait())

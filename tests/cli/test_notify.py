@@ -1,10 +1,9 @@
-import os
-import signal
 import threading
 
 import pytest
 
-from tests.support.waiting import alive, eventually, free_port
+from tests.support.jobs import kill_and_wait
+from tests.support.waiting import eventually, free_port
 from tests.support.web import Reply
 
 TOKEN = "tok9f3a77c1"
@@ -79,8 +78,7 @@ def test_a_failed_message_is_shown_and_retried_by_the_next_runner(program, web, 
     program.config(channels={"ops": hook(f"/{TOKEN}", Reply(status=503))})
     watch = program.add(http=web.script("/job", "up"), timeout=99, notify="ops", message="Zebra up")
     eventually(lambda: "HTTP 503" in program.run("show", watch).out)
-    os.kill(runner := program.runner(), signal.SIGKILL)
-    eventually(lambda: not alive(runner))
+    kill_and_wait(program.runner())
     delivered = []
     hook(f"/{TOKEN}", lambda request: delivered.append(request.json()["message"]) or "ok")
     assert program.run("run", "--until-idle").code == 0

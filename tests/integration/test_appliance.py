@@ -1,10 +1,8 @@
 """The whole story of an upgrade, through the real command."""
 
-import os
-import signal
-
 from tests.support.appliance import Appliance
-from tests.support.waiting import alive, eventually
+from tests.support.jobs import kill_and_wait
+from tests.support.waiting import eventually
 
 MANIFEST = r"""
 id: appliance
@@ -60,8 +58,7 @@ def test_an_upgrade_is_followed_through_a_reboot_and_a_killed_runner_to_one_mess
 
         watch_id = called["watch_id"]
         eventually(lambda: program.show(watch_id)["error"] == "connection refused")
-        os.kill(runner := program.runner(), signal.SIGKILL)
-        eventually(lambda: not alive(runner))
+        kill_and_wait(program.runner())
 
         # The second runner knows neither the password nor the user's known_hosts: the watch brings its own.
         second = program.start("run", "--until-idle", env={"HOME": str(tmp_path)})

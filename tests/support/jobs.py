@@ -2,7 +2,11 @@
 
 import os
 import signal
+from contextlib import suppress
 
+import psutil
+
+from tests.support.processes import kill
 from tests.support.waiting import alive, eventually
 
 NOTE_START = "echo $$ >> starts"
@@ -30,7 +34,18 @@ def ending(record):
     return record["state"], record["reason"]
 
 
+def keepers_of(pid):
+    """The shell that would bring this process back, if it is a runner."""
+    keepers = []
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.NoSuchProcess):
+            keepers += [child] * ("watchtui-keeper" in child.cmdline())
+    return keepers
+
+
 def kill_and_wait(pid):
+    """A runner stays dead, as after a reboot, until a command starts the next."""
+    kill(keepers_of(pid))
     os.kill(pid, signal.SIGKILL)
     eventually(lambda: not alive(pid))
 

@@ -16,8 +16,8 @@ _SI_KERNEL = 0x80
 _pipe_to_init: int | None = None
 
 
-def fork_worker() -> None:
-    """Returns in the child. Process 1 exits with the child's code, or becomes the command that it hands over."""
+def fork_worker() -> list[str]:
+    """The child gets an empty list. Process 1 exits with the child's code, or gets the command to become."""
     global _pipe_to_init
     awaited = {*PASSED_ON, signal.SIGCHLD}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
@@ -40,12 +40,11 @@ def fork_worker() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     os.close(reading)
     if worker:
-        from watchtui._cli.following import FollowingCommand
-
-        sys.exit(FollowingCommand(sys.argv[-count:]).execute())
+        return sys.argv[-count:]
     if not has_terminal:
         os.setpgid(0, 0)  # or a signal to the group would come twice: directly, and through process 1
     _pipe_to_init = writing
+    return []
 
 
 def hand_over(arguments: Sequence[str]) -> None:
