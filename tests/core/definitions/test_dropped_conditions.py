@@ -23,7 +23,7 @@ def test_they_are_refused(text, named):
 
 
 def test_jsons_null_is_no_value():
-    assert define(load_document('{"file": "a", "match": null, "timeout": 5}')).stages[0].until.source == "file.exists"
+    assert define(load_document('{"file": "a", "match": null, "timeout": 5}')).stages[0].until.source == "ready()"
 
 
 def test_a_flag_can_turn_notify_off():

@@ -44,6 +44,7 @@ def test_a_log_is_quiet_from_its_last_new_line_and_skipped_lines_count():
     story = Story(log="a.log", until="quiet() >= 3")
     story.poll(*(replace(lines("a"), facts={"lines": n}) for n in range(6)))
     assert polls_until_end(story, replace(lines("a"), facts={"lines": 5})) == ("done", 8)
+    assert story.record["detail"] == "quiet() is 3.0; the log last said: a"
 
 
 def test_quiet_does_not_make_every_line_matter():

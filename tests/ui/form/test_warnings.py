@@ -1,8 +1,5 @@
 """Warnings in the form: under the field that they are about, live, and once."""
 
-import socket
-import threading
-
 import pytest
 
 from tests.support.form import opened
@@ -15,23 +12,7 @@ from watchtui._ui.form.completing import complete_name
 WIDE = (200, 50)
 
 
-async def test_a_doubtful_page_is_warned_of_until_it_has_a_condition(web):
-    async with opened(WIDE) as form:
-        await form.type(web.script("/shop/pull/12", "<h1>shop</h1>"), "\t")
-        screen = await form.shows("HTTP 200", "true already", "a page of GitHub")
-        assert "a page of GitHub" in form.below("Target") and screen.count("a page of GitHub") == 1
-        await form.type("reachable")
-        await soon(lambda: "a page of GitHub" not in form.screen())
-
-
-async def test_the_warning_about_a_page_is_stored_with_the_watch(web):
-    async with opened() as form:
-        await form.type(web.url("/shop/pull/12"), "\n")
-        [warning] = (await form.started()).add_context.warnings
-        assert "a page of GitHub" in warning
-
-
-async def test_that_page_is_refused_on_the_configured_server(web):
+async def test_a_page_that_is_no_build_is_refused_on_the_configured_server(web):
     async with opened(config=Config(connectors={"github": {"base_url": web.url("/api/v3")}})) as form:
         await form.type(web.url("/acme/shop/runs/12"), "\n")
         await form.shows("Not started: see Target", "not the link of one build")
@@ -49,17 +30,12 @@ async def test_a_word_in_brackets_is_pointed_out_under_its_field_before_enter(tm
         assert match < warning < after
 
 
-async def test_the_reading_s_warning_shows_once_and_goes_when_its_advice_is_taken(monkeypatch):
-    # Or a loaded machine would close too late.
-    monkeypatch.setattr("watchtui._targets.tcp._brief_listen_seconds", lambda _: 10)
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
-        async with opened(WIDE) as form:
-            await form.type(f"127.0.0.1:{server.getsockname()[1]}", "\t", "reachable")
-            await form.shows("true already", "tcp.closed")
-            assert form.below("Target").strip().startswith("!")
-            await form.type(" and not tcp.closed")
-            await soon(lambda: form.lines()[3].startswith(" Until "))
+async def test_a_reply_that_is_not_ready_says_why_until_the_advice_is_taken(web):
+    async with opened(WIDE) as form:
+        await form.type(web.script("/health", {"status": "DOWN"}), "\t")
+        await form.shows('false now: the reply\'s status is "DOWN"')
+        await form.type("reachable")
+        await soon(lambda: "true already" in form.screen() and "false now" not in form.screen())
 
 
 async def test_plain_text_is_tried_on_a_log_and_counted(tmp_path):

@@ -92,7 +92,11 @@ def _decided_by_condition(
         summary(watch.explanation.clauses, role, reading_in_words(reading, watch, mask), true=True) or f"{role} is true"
     )
     stage, line = definition.stages[-1], watch.explanation.passing_line
-    if reason is None and line is not None and found.lines_passed.total:
+    true_clauses = (clause for clause in watch.explanation.clauses if clause.role == role and clause.result)
+    by_quiet = any(name == "quiet()" for clause in true_clauses for name, _ in clause.values)
+    if by_quiet and definition.by_line and found.scope.text is not None:
+        cause += f"; the {source} last said: {mask.start(found.scope.text, 300)}"
+    elif reason is None and line is not None and found.lines_passed.total:
         cause = f"the {source} says: {line}" + (f" ({counted(stage.count, 'time')})" if stage.count > 1 else "")
         cause += f", and nothing failed for {spell_duration(stage.stable_for)}" if stage.stable_for else ""
     elif found.line is not None:

@@ -18,7 +18,7 @@ from watchtui._core.verdicts.end_rules import (
 from watchtui._core.verdicts.explanation import spell_warnings, with_reading
 from watchtui._core.verdicts.hints import definition_hints
 from watchtui._core.verdicts.job_rules import End
-from watchtui._core.verdicts.judgement import Judgement
+from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.judging import judge
 from watchtui._core.verdicts.memory import (
     next_memory,
@@ -98,7 +98,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     already = reason is None and watch.polls == 1
     if reading and reading.command:  # a job is started by its watch, so it is never found done
         already = reason is None and reading.command.first_batch
-    hints = _hints_for_verdict(watch.explanation, reason)
+    hints = _hints_for_verdict(watch.explanation, reason, found)
     from_readings = tuple(hint for hint in watch.explanation.from_readings if hint in hints)
     watch = copy_with(
         watch,
@@ -149,9 +149,9 @@ def abandon(watch: Watch, detail: str, now: float) -> Watch:
     return replace(blocked, detail=detail, message=message)
 
 
-def _hints_for_verdict(explanation: Explanation, reason: Reason | None) -> tuple[str, ...]:
+def _hints_for_verdict(explanation: Explanation, reason: Reason | None, found: Judgement | None) -> tuple[str, ...]:
     """A hint says why a condition is not true, so a success has none, and a missing name explains no failure."""
-    if reason is None:
+    if reason is None or (reason is Reason.AMBIGUOUS and found and found.outcome is Outcome.HOLDS):
         return ()
     return explanation.from_readings if reason is Reason.FAIL_CONDITION else explanation.warnings
 

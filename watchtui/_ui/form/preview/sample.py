@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from watchtui._control.admission import Batch, load_definition
-from watchtui._core.conditions import Scope
+from watchtui._core.conditions import READY, Scope
 from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.model import Definition
 from watchtui._core.kinds import KINDS
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Reading
 from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.verdicts.explanation import spell_warnings
 from watchtui._home.paths import Home
 from watchtui._runner.foreground import poll_once
 from watchtui._system.threads import in_thread
@@ -55,7 +56,13 @@ def for_sampling(target_keys: Mapping[str, object]) -> dict[str, object]:
         # A search for text that is never there is the quickest way to reach the last lines.
         own = {"match": _IN_NO_LOG, "poll_timeout": _LOG_SECONDS}
         return {**target_keys, **own, "timeout": 60, "notify": "off"}
-    return {**target_keys, "until": "reachable", "timeout": 60, "notify": "off"}
+    # Naming ready() makes the reader find out what the default condition would.
+    until = (
+        "ready() or reachable"
+        if any(KINDS[key].until == READY for key in target_keys.keys() & KINDS.keys())
+        else "reachable"
+    )
+    return {**target_keys, "until": until, "timeout": 60, "notify": "off"}
 
 
 def side_effect(definition: Definition, *, safe_tool: bool) -> str | None:
@@ -70,7 +77,8 @@ async def read_sample(batch: Batch, home: Home) -> Sample:
     watch, reading, mask = await poll_once(batch.watches[0], batch, home, everything=not by_line)
     if reading.failure and "file" in batch.watches[0].keys:  # its facts may be known though it is too big to show
         watch, reading, mask = await poll_once(batch.watches[0], batch, home)
-    return replace(await in_thread(lambda: _as_sample(batch, reading, mask)), warnings=watch.explanation.from_readings)
+    hints = spell_warnings([*reading.warnings, *watch.explanation.from_readings], mask)
+    return replace(await in_thread(lambda: _as_sample(batch, reading, mask)), warnings=hints)
 
 
 async def search_log(sample: Sample, definition: Definition, home: Home) -> Reading:

@@ -76,6 +76,10 @@ def _findings(
         yield Finding(Tone.WARNING, f"the watch would be blocked: {found.ambiguity}")
     elif found.outcome is Outcome.FAILS:
         yield Finding(Tone.WARNING, "the preset's failure condition is true: the watch would fail at once")
+    elif found.outcome is Outcome.HOLDS and reading.doubt and not failing:
+        yield Finding(Tone.WARNING, f"the watch would be blocked: {reading.doubt}")
+    elif reading.not_ready and "ready" in definition.names and not (found.until and found.until.result):
+        yield Finding(Tone.FALSE, f"false now: {reading.not_ready}")
     elif found.until and found.until.result:
         where = f" on line {found.line}" if found.line else ""
         yield Finding(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")

@@ -26,7 +26,7 @@ async def warnings_by_field(
         batch = await admitted(services, fleet.first_member(draft) if fleet.columns else draft, inputs.original.stored)
         singles = (each for top in batch.watches for each in top.walk() if not each.members)
         found += [("", hint) for each in singles for hint in definition_hints(each.definition)]
-        masks.append(Mask(batch.environment.hidden.values()))
+        masks.append(Mask(batch.environment.secrets))
     except WatchtuiError as error:
         # Most refusals wait for Enter, as the text may be half typed. A valid regex such as [ERROR] is complete.
         key = error.keys[0] if isinstance(error, Refusal) and error.keys else ""
