@@ -93,6 +93,13 @@ def test_a_sound_failure_test_is_not_doubted(keys, readings):
     assert Story(contains="ok", **keys).poll(*readings).ending == "done"
 
 
+@pytest.mark.parametrize(("errors", "ending"), [(0, "done"), (3, "fail-condition")])
+def test_a_success_waits_until_the_failure_test_has_a_files_fields(errors, ending):
+    text = f"state: finished\nerrors: {errors}\n"
+    story = Story(file="report.yaml", parse="yaml", contains="finished", fail_when="errors > 0").poll(text)
+    assert story.ending == "active" and story.poll(text).ending == ending
+
+
 def test_the_absence_of_a_regex_given_as_plain_text_is_no_success():
     assert Story(until='"Pending|Running" not in text').poll("Running").ending == "ambiguous"
     assert Story(until='"Pending|Running" not in text').poll("Done").ending == "done"

@@ -50,7 +50,7 @@ async def test_a_target_that_hangs_holds_nothing_up(web):
 async def test_an_unreadable_target_says_why():
     async with opened() as form:
         await form.type(f"127.0.0.1:{free_port()}", "\t")
-        await form.shows("unreadable", "refused", "false now: reachable is false")
+        await form.shows("unreadable", "refused", "false now: ready() is false")
 
 
 @pytest.mark.parametrize("size", [10, 40 * 1024 * 1024])

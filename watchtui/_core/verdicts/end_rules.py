@@ -36,6 +36,8 @@ def end_after_reading(
     )
     if (end is None or end[0] is None) and (doubt := doubts.never_seen(definition, watch.memory, found)):
         return Reason.AMBIGUOUS, f"{reading_in_words(reading, watch, mask) or 'absent'}, but {doubt}"
+    if end and end[0] is None and found.scope.unsettled and definition.fail_when and definition.fail_when.fields:
+        return None  # the failure test has no fields to read before the next poll
     # This is the only way to a success, so none can have a doubt.
     if end and end[0] is None and (doubt := doubts.doubt_of_success(definition, watch.memory, reading, found)):
         return Reason.AMBIGUOUS, f"{end[1]}, but {doubt}"
