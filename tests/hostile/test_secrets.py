@@ -2,9 +2,7 @@
 
 import base64
 import json
-import os
 import re
-import signal
 import subprocess
 from contextlib import suppress
 from urllib.parse import quote, unquote
@@ -12,7 +10,7 @@ from urllib.parse import quote, unquote
 import psutil
 import pytest
 
-from tests.support.processes import family
+from tests.support.processes import family, kill
 from tests.support.waiting import alive, eventually
 from tests.support.web import Reply
 
@@ -171,7 +169,7 @@ def test_a_new_runner_masks_what_only_the_old_one_filled_in(program, web, config
     eventually(lambda: program.show(1)["state"] == "done" and (program.folder / "started").exists())
     runner = program.runner()
     arguments = " ".join(word for process in family(runner) for word in _arguments(process))
-    os.kill(runner, signal.SIGKILL)
+    kill(family(runner))
     eventually(lambda: not alive(runner))
     (program.folder / "go").touch()
     assert program.record("wait", "--id", 2)["last"] == {"_raw": "***"}

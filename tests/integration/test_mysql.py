@@ -70,7 +70,8 @@ def test_values_are_exact(server):
 
 
 def test_a_parameter_is_only_a_value(server):
-    query = f"SELECT seq, {placeholder(1)} t FROM (SELECT 7 seq UNION SELECT 8) s WHERE seq = {placeholder(0)} AND 'a' LIKE '%'"
+    rows = "(SELECT 7 seq UNION SELECT 8) s"
+    query = f"SELECT seq, {placeholder(1)} t FROM {rows} WHERE seq = {placeholder(0)} AND 'a' LIKE '%'"
     assert fields(ask(server, bound=(query, ("7", "\\'; --"))))["rows"] == [{"seq": 7, "t": "\\'; --"}]
 
 
@@ -113,9 +114,7 @@ def test_a_cancelled_poll_ends_its_query(server, count):
     query = f"SELECT BENCHMARK({count}, SHA2('x', 256))"
 
     def running():
-        return server.sql(
-            "SELECT 1 FROM information_schema.PROCESSLIST WHERE USER = 'app' AND TIME > 0 AND INFO > ''"
-        )
+        return server.sql("SELECT 1 FROM information_schema.PROCESSLIST WHERE USER = 'app' AND TIME > 0 AND INFO > ''")
 
     async def run():
         async with opened("mysql", server.url, bound=(query, ("100000000000",))) as target:

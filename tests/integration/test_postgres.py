@@ -1,12 +1,14 @@
 """A real PostgreSQL: logging in as psql does, exact rows, and queries that can't write or linger."""
 
 import asyncio
+import subprocess
 from decimal import Decimal
 
 import pytest
 
 from tests.support.databases import cancel_when, fields, opened, read_once
 from tests.support.outcomes import DONE, UNREADABLE, ending, still_waiting, verdict_of
+from tests.support.servers.locating import find
 from tests.support.servers.postgres import PASSWORD
 from tests.support.waiting import eventually
 from watchtui._core.kinds.sql import placeholder
@@ -38,7 +40,7 @@ def test_a_server_that_is_starting_is_waited_for(postgres):
     with postgres.standby(hot=False) as starting:
         failure = ask(starting).failure
     assert failure.cause is Cause.DOWN
-    assert "accepting connections" in failure.text
+    assert "accepting connections" in failure.text and not failure.answered
 
 
 def test_recovery_ends_at_the_promotion(program, postgres):
@@ -59,6 +61,9 @@ def test_recovery_ends_at_the_promotion(program, postgres):
         ("postgres://admin@/postgres?host={folder}&port={port}", None),
         ("postgres://admin:{pw}@127.0.0.1:{port}/postgres?sslmode=verify-full&sslrootcert={ca}", None),
         ("postgres://admin:{pw}@127.0.0.1:{port}/postgres?sslmode=verify-full", Cause.DENIED),
+        ("postgres://admin:{pw}@127.0.0.1:{port}/postgres?sslmode=verify-ca&sslrootcert={ca}", None),
+        ("jdbc:postgresql://admin:{pw}@127.0.0.1:{port}/postgres?ssl=true", Cause.DENIED),
+        ("postgres://admin:wrong@127.0.0.1:{port}/postgres?channel_binding=require", Cause.DENIED),
         ("postgres://admin:{pw}@127.0.0.1:{port}/not_yet", Cause.MISSING),
         ("postgres://admin@127.0.0.1:{port}/postgres", Cause.DENIED),
     ],
@@ -106,6 +111,14 @@ def test_the_password_file_and_variables_are_the_watchs_own(postgres, tmp_path, 
         ("ARRAY[1, NULL]", [1, None]),
         ("'16/B374D848'::pg_lsn", "16/B374D848"),
         ("int4range(1, 5)", {"lower": 1, "upper": 5}),
+        ("date '9999-12-31'", "9999-12-31"),
+        ("ARRAY[date '0001-01-01', '-infinity']", ["0001-01-01", "-infinity"]),
+        ("timestamp '9999-12-31 23:59:59.999999'", "9999-12-31T23:59:59.999999"),
+        ("daterange('9999-12-31', 'infinity')", {"lower": "9999-12-31", "upper": "infinity"}),
+        ("'running'::char(10)", "running"),
+        ("ARRAY['a'::char(3)]", ["a"]),
+        ("ARRAY[point(1, 2)]", ["(1,2)"]),
+        ("NULL::point", None),
     ],
 )
 def test_values_are_exact(postgres, expression, value):
@@ -186,3 +199,92 @@ def test_one_connection_is_kept_and_is_replaced_unnoticed_when_the_server_drops_
 
     assert asyncio.run(backends()) == 2
     assert asyncio.run(backends(reconnect=True)) == 3
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *(
+            "(1, 'a b', NULL)",
+            "'{[1,3), [5,9)}'::int4multirange",
+            "(SELECT n FROM pg_description n ORDER BY objoid LIMIT 1)",
+        ),
+        *("point(1.5, 2)", "circle '<(1,2),3>'", "box '(1,2),(3,4)'", "path '[(1,2),(3,4)]'", "'(0,1)'::tid"),
+        *("inet '10.0.0.1'", "inet '::ffff:1.2.3.4'", "cidr '10.0.0.0/8'", "'10:20:14'::pg_snapshot", "1.5::money"),
+        *("'pg_class'::regclass", "'r'::\"char\"", "'FFFFFFFF/1'::pg_lsn", "interval 'infinity'"),
+    ],
+)
+def test_a_value_that_json_has_no_type_for_is_as_psql_shows_it(postgres, expression):
+    query = f"SELECT {expression} AS x, 7 AS x -- the end"
+    assert fields(ask(postgres, query))["rows"] == [{"x": postgres.sql(f"SELECT {expression}"), "x_2": 7}]
+
+
+def test_an_interval_is_as_many_seconds_as_the_server_says(postgres):
+    query = "SELECT i, extract(epoch FROM i) e FROM unnest('{1 year 2 mons 3 days, -13 mons 00:00:01.5}'::interval[]) i"
+    assert [row["i"] - row["e"] for row in fields(ask(postgres, query))["rows"]] == [0, 0]
+
+
+def test_a_cast_keeps_the_order_and_the_parameters(postgres):
+    postgres.sql("CREATE TYPE mood AS ENUM ('low', 'high')")
+    query = f"SELECT m FROM unnest(enum_range(NULL::mood)) m WHERE 1 = {placeholder(0)} ORDER BY m"
+    assert fields(ask(postgres, bound=(query, ("1",))))["rows"] == [{"m": "low"}, {"m": "high"}]
+
+
+@pytest.mark.parametrize("where", ["url", "environment"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *("channel_binding=require", "channel_binding=require sslmode=disable", "channel_binding=prefer"),
+        *("require_auth=scram-sha-256", "require_auth=md5,password", "require_auth=!scram-sha-256"),
+        *("require_auth=!password,!none", "require_auth=none", "require_auth=scram", "require_auth=!md5,none"),
+        *("channel_binding=require require_auth=scram-sha-256", "gssencmode=require", "gssencmode=disable"),
+        *("sslmode=verify-ca", "sslmode=require ssl_min_protocol_version=TLSv1.3", "sslcertmode=require"),
+    ],
+)
+def test_a_login_is_made_only_where_psql_makes_it(postgres, settings, where):
+    url, env = postgres.url, {"HOME": "/nonexistent"}
+    if where == "url":
+        url += "?" + settings.replace(" ", "&")
+    else:
+        pairs = (each.split("=") for each in settings.split())
+        env |= {"PG" + key.replace("_", "").upper(): value for key, value in pairs}
+    by_psql = subprocess.run([find("psql"), "-Xw", url, "-c", ""], env=env, capture_output=True).returncode == 0
+    failure = read_once("postgres", url, "SELECT 1", env=env).failure
+    assert failure is None if by_psql else failure.cause in (Cause.DENIED, Cause.UNPREPARED)
+
+
+def test_a_server_that_asks_for_no_password_has_not_proved_itself(postgres):
+    trusting = f"postgres://admin@/postgres?host={postgres.folder}&port={postgres.port}"
+    assert "asks for no password" in read_once("postgres", trusting + "&require_auth=scram-sha-256").failure.text
+    assert "asks for no password" in read_once("postgres", trusting + "&channel_binding=require").failure.text
+    assert read_once("postgres", trusting + "&require_auth=none").failure is None
+
+
+def test_a_bound_login_takes_a_password_beyond_ascii(postgres):
+    postgres.sql("CREATE USER accents PASSWORD U&'cafe\\0301\\00A0x'")
+    url = f"postgres://accents:cafe\u0301\u00a0x@127.0.0.1:{postgres.port}/postgres?channel_binding=require"
+    assert read_once("postgres", url).failure is None
+
+
+def test_a_watch_for_a_drop_does_not_block_it(program, postgres):
+    postgres.sql("CREATE DATABASE doomed")
+    watch = program.add(postgres=postgres.url.removesuffix("postgres") + "doomed", until="gone()", timeout="2m")
+    eventually(lambda: program.show(watch)["polls"], 60)
+    postgres.sql("DROP DATABASE doomed")
+    assert verdict_of(program, watch) == DONE
+
+
+@pytest.mark.parametrize(("keys", "code"), [({"contains": "done"}, 124), ({"match": '^say "hi"$'}, 0)])
+def test_the_values_are_searched_and_no_columns_name(program, postgres, keys, code):
+    target = {"url": postgres.url, "query": """SELECT false AS done, 'say "hi"'"""}
+    assert program.wait(postgres=target, max_polls=1, **keys).code == code
+
+
+def test_a_json_column_is_searched_as_the_server_wrote_it(postgres):
+    reading = ask(postgres, """SELECT '{"a":"b"}'::jsonb, ARRAY['c', 'd'], 1.50""", names=frozenset({"text"}))
+    assert reading.searched == '{"a": "b"}\nc\nd\n1.50'
+
+
+@pytest.mark.parametrize("query", ["SELECT 1 / 0", "SELECT * FROM misspelt"])
+def test_a_querys_own_error_does_not_make_the_server_unreachable(program, postgres, query):
+    assert program.wait(postgres={"url": postgres.url, "query": query}, until="not reachable", max_polls=1).code != 0

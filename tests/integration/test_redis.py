@@ -6,7 +6,7 @@ from tests.support.databases import fields, read_once
 from tests.support.outcomes import DONE, still_waiting, verdict_of
 from tests.support.servers.redis import PASSWORD
 from tests.support.servers.redis import redis as start_redis
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, free_port
 from watchtui._core.reading import Cause
 
 
@@ -32,10 +32,52 @@ def test_replies_become_fields(redis):
     assert value(redis, "XINFO GROUPS events")[0]["pending"] == 0
 
 
-def test_a_key_that_was_never_seen_gets_a_warning(redis):
-    redis.client.rpush("spelt", "a")
-    assert "misspelt" in read_once("redis", redis.url, "LLEN misspelt").warnings[0]
-    assert not read_once("redis", redis.url, "LLEN spelt").warnings
+def test_a_key_that_was_never_there_is_empty_only_for_a_watch_that_asks_whether_it_is_so(redis):
+    def doubt(**context):
+        return read_once("redis", redis.url, "LLEN unheard-of", **context).doubt
+
+    assert "already empty or misspelt" in doubt(stored=True)
+    assert doubt() is doubt(stored=True, after_job=True) is doubt(stored=True, cursor={"key_seen": True}) is None
+
+
+@pytest.mark.parametrize(
+    ("key", "until", "reason"),
+    [
+        ("mail", "value == 0", None),
+        ("queue:2", "value == 0", None),
+        ("qeuue:1", "value == 0", "ambiguous"),
+        ("Queue:1", "value == 0", "ambiguous"),
+        ("Queue:1", "value == 0 or not redis.key_exists", None),
+    ],
+)
+def test_a_key_that_is_one_slip_from_another_is_not_taken_for_empty(program, redis, key, until, reason):
+    redis.client.rpush("queue:1", "a")
+    result = program.wait(redis={"url": redis.url, "query": f"LLEN {key}"}, until=until, max_polls=1)
+    assert result.record["reason"] == reason
+
+
+def test_commands_that_change_nothing_are_read(redis):
+    assert value(redis, "ROLE")[0] == "master"
+    assert value(redis, "lastsave") > 0
+    with start_redis("--cluster-enabled", "yes", "--cluster-port", free_port()) as node:
+        assert eventually(lambda: value(node, "cluster info"))["cluster_state"] == "fail"
+        assert read_once("redis", node.url, "CLUSTER RESET").failure.cause is Cause.DENIED
+
+
+def test_a_replica_that_has_lost_its_master_is_not_ready_but_tells_why():
+    with start_redis("--replicaof", "127.0.0.1", free_port(), "--replica-serve-stale-data", "no") as stale:
+        assert eventually(lambda: value(stale, "INFO replication"))["master_link_status"] == "down"
+        for query in (None, "GET a"):
+            assert read_once("redis", stale.url, query).failure.cause is Cause.DOWN
+
+
+def test_the_values_are_searched_and_no_fields_name(redis):
+    def searched(query):
+        return read_once("redis", redis.url, query, names=frozenset({"text"})).searched
+
+    redis.client.hset("searched", mapping={"done": 'not "yet"'})
+    assert (searched("HGETALL searched"), searched("GET nothing")) == ('not "yet"', "")
+    assert "\nrole:master\n" in searched("INFO replication")
 
 
 @pytest.mark.parametrize(
@@ -56,6 +98,7 @@ def test_a_write_or_a_bad_command_blocks_and_changes_nothing(redis, query):
         ("rediss://:{pw}@127.0.0.1:{tls}?ssl_ca_certs={folder}/ca.pem", None),
         ("rediss://:{pw}@127.0.0.1:{tls}?ssl_cert_reqs=CERT_NONE", None),
         ("rediss://:{pw}@127.0.0.1:{tls}", Cause.DENIED),
+        ("redis://:{pw}@127.0.0.1:{port}?ssl_cert_reqs=required", Cause.UNPREPARED),
         ("redis://:wrong@127.0.0.1:{port}", Cause.DENIED),
         ("redis://127.0.0.1:{port}", Cause.DENIED),
         ("redis://:{pw}@127.0.0.1:{port}/99", Cause.DENIED),

@@ -1,7 +1,9 @@
 """A database's reader, driven in this process."""
 
 import asyncio
-from contextlib import asynccontextmanager
+import socket
+import threading
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from watchtui._core.kinds import read_target
 from watchtui._core.text.values import parse_json
@@ -12,14 +14,14 @@ from watchtui._targets.target import Context
 
 
 @asynccontextmanager
-async def opened(kind, url, query=None, *, env=None, reconnect=False, bound=None):
-    """`bound` is a query with placeholders, and their values."""
+async def opened(kind, url, query=None, *, env=None, bound=None, **context):
+    """`bound` is a query with placeholders, and their values. The other keywords are the Context's."""
     spec = read_target(kind, {"url": url, **({"query": query} if query else {})})
     if bound:
         spec = spec._replace(query=bound[0], parameters=bound[1])
     env = {"HOME": "/nonexistent", **(env or {})}
     secrets = Secrets(Environment("/", env), config=None)
-    target = open_target(spec, Context("/", env, secrets, reconnect=reconnect))
+    target = open_target(spec, Context("/", env, secrets, **context))
     try:
         yield target
     finally:
@@ -29,7 +31,7 @@ async def opened(kind, url, query=None, *, env=None, reconnect=False, bound=None
 def read_once(*args, **options):
     async def read():
         async with opened(*args, **options) as target:
-            return await target.read()
+            return await asyncio.wait_for(target.read(), 120)
 
     return asyncio.run(read())
 
@@ -46,3 +48,25 @@ async def cancel_when(target, running):
         assert not reading.done(), reading.result()
     reading.cancel()
     await asyncio.wait([reading])
+
+
+@contextmanager
+def scripted(*replies, greeting=b"", listens=True):
+    """A server that answers each message with the next reply. Gives its address, and a list of what it has heard."""
+    heard = []
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection, suppress(ConnectionError):
+                    connection.sendall(greeting)
+                    for reply in (*replies, b"") if listens else ():
+                        heard.append(connection.recv(4096))
+                        connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        yield f"127.0.0.1:{listener.getsockname()[1]}", heard
+        listener.shutdown(socket.SHUT_RDWR)
+        thread.join()

@@ -1,12 +1,11 @@
 """The database kinds without a database: what is typed, its secrets, and servers that hang or are something else."""
 
 import socket
-import threading
-from contextlib import suppress
+import struct
 
 import pytest
 
-from tests.support.databases import read_once
+from tests.support.databases import read_once, scripted
 from tests.support.outcomes import DONE, verdict_of
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import describe, read_target
@@ -64,17 +63,72 @@ def test_a_query_needs_a_condition(program):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("greeting", [b"", b"SSH-2.0-OpenSSH_9.2\r\n", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
 def test_another_kind_of_server_is_not_a_ready_database(kind, greeting):
-    def serve():
-        with suppress(OSError):
-            while True:
-                with listener.accept()[0] as connection:
-                    connection.sendall(greeting)
+    with scripted(greeting=greeting, listens=False) as (address, _):
+        failure = read_once(kind, address).failure
+    assert (failure.cause, failure.answered) == (Cause.DOWN, False)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=serve, daemon=True).start()
-        failure = read_once(kind, f"127.0.0.1:{listener.getsockname()[1]}").failure
-        listener.shutdown(socket.SHUT_RDWR)
-    assert failure.cause is Cause.DOWN
+
+def authentication(code, body=b""):
+    return b"R" + struct.pack("!ii", len(body) + 8, code) + body
+
+
+@pytest.mark.parametrize("setting", ["channel_binding=require", "require_auth=scram-sha-256"])
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [authentication(3)],
+        [authentication(5, b"salt")],
+        [authentication(10, b"SCRAM-SHA-256\0\0"), authentication(3)],
+        [authentication(10, b"SCRAM-SHA-256\0\0"), authentication(0)],
+    ],
+    ids=["in clear", "md5", "in clear after all", "without proof"],
+)
+def test_postgres_gets_no_password_by_a_method_that_is_ruled_out(setting, replies):
+    with scripted(*replies) as (address, heard):
+        failure = read_once("postgres", f"postgres://me:hunter2@{address}?sslmode=disable&{setting}").failure
+    assert failure.cause is Cause.DENIED
+    assert not any(b"hunter2" in message or b"md5" in message for message in heard)
+
+
+def packet(number, payload):
+    return len(payload).to_bytes(3, "little") + bytes([number]) + payload
+
+
+# With the protocol of 4.1, scrambled passwords and plugins, but no TLS.
+GREETING = packet(
+    0, b"\n8.4.0\0" + struct.pack("<I8sxHBHHB10x13s", 1, b"a" * 8, 0x8200, 45, 2, 8, 21, b"a" * 12) + b"\0"
+)
+
+
+@pytest.mark.parametrize("mode", ["REQUIRED", "VERIFY_IDENTITY"])
+def test_mysql_gets_no_login_without_the_tls_that_is_asked_for(mode):
+    with scripted(greeting=GREETING) as (address, heard):
+        failure = read_once("mysql", f"mysql://me:hunter2@{address}?ssl-mode={mode}").failure
+    assert (failure.cause, b"".join(heard)) == (Cause.DENIED, b"")
+
+
+def test_mysql_gets_no_password_in_clear():
+    with scripted(packet(2, b"\xfemysql_clear_password\0"), greeting=GREETING) as (address, heard):
+        failure = read_once("mysql", f"mysql://me:hunter2@{address}").failure
+    assert "in clear" in failure.text and b"hunter2" not in b"".join(heard)
+
+
+def test_a_host_that_mysql_has_blocked_is_not_waited_for():
+    with scripted(greeting=packet(0, b"\xff" + struct.pack("<H", 1129) + b"Host 'a' is blocked")) as (address, _):
+        assert read_once("mysql", address).failure[:2] == (Cause.DENIED, "Host 'a' is blocked")
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"),
+    [
+        ("postgres://127.0.0.1:1?gssencmode=require", "sslmode=verify-full"),
+        ("mysql://127.0.0.1:1?ssl-mode=VERIFY_CA", "ssl-ca=FILE"),
+        ("redis://127.0.0.1:1?ssl_ca_certs=ca.pem", "rediss://"),
+    ],
+)
+def test_a_protection_that_cannot_be_given_is_refused_with_what_to_type(program, url, advice):
+    result = program.run("wait", url, "--timeout", "1m")
+    assert (result.code, advice in result.err) == (2, True)
 
 
 def test_hung_databases_delay_no_other_watch(program, tmp_path):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 # Tests that share one of these are sent to one xdist worker, so that the server starts once.
-SLOW_TO_START = ("kubernetes", "buildbot", "prometheus", "postgres", "mariadb", "moto")
+SLOW_TO_START = ("kubernetes", "buildbot", "prometheus", "postgres", "mariadb", "mysql", "moto")
 
 
 def _server_fixture(name):
@@ -27,6 +27,7 @@ prometheus = _server_fixture("prometheus")
 sshd = _server_fixture("sshd")
 postgres = _server_fixture("postgres")
 mariadb = _server_fixture("mariadb")
+mysql = _server_fixture("mysql")
 redis = _server_fixture("redis")
 dnsmasq = _server_fixture("dnsmasq")
 moto = _server_fixture("moto")

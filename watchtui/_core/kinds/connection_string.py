@@ -1,7 +1,7 @@
 """A database's URL, or its `key=value` string, as people paste it."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,7 +14,7 @@ from watchtui._core.text.templates import TOKEN
 Settings = dict[str, str]
 
 # With JDBC's prefix, or SQLAlchemy's name of a driver.
-_SCHEME = r"(?:jdbc:)?(?P<scheme>postgres(?:ql)?|mysql|mariadb|rediss?|valkeys?)(?:\+\w{1,20})?://"
+_SCHEME = r"(?P<jdbc>jdbc:)?(?P<scheme>postgres(?:ql)?|mysql|mariadb|rediss?|valkeys?)(?:\+\w{1,20})?://"
 _OPTIONS = r"\?[A-Za-z_-]{2,40}="
 # The login ends at the last @ before the options, so a password may hold / # @ : ? and spaces without escapes.
 _LOGIN = rf"(?:(?P<user>[^:/?\[\s]*)(?::(?P<password>(?:(?!{_OPTIONS}).)*))?@)?"
@@ -38,6 +38,8 @@ class Syntax(NamedTuple):
     # Options that only tune another program's client.
     ignored: Collection[str]
     takes_pairs: bool = False
+    # Why a protection that these settings ask for can't be given, if it can't.
+    unenforceable: Callable[[Settings], str | None] = lambda settings: None
 
     def recognises(self, typed: str) -> bool:
         if scheme := re.match(_SCHEME, typed, re.IGNORECASE):
@@ -65,9 +67,9 @@ class Syntax(NamedTuple):
         else:
             given = self._from_url(text)
         settings = {self.aliases.get(key, key): value for key, value in given.items() if value}
-        known = {"scheme", "host", "port", "user", "password", "dbname", *self.options}
+        known = {"scheme", "jdbc", "host", "port", "user", "password", "dbname", *self.options}
         for key in settings.keys() - known - set(self.ignored):
-            raise Refusal(unknown("connection option", key, sorted(known - {"scheme"})))
+            raise Refusal(unknown("connection option", key, sorted(known - {"scheme", "jdbc"})))
         self.check(settings)
         return {key: value for key, value in settings.items() if key in known}
 
@@ -83,6 +85,11 @@ class Syntax(NamedTuple):
                 raise Refusal("the port is not a number from 1 to 65535; in a password, write ? as %3F")
             if key == "connect_timeout" and not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
                 raise Refusal("connect_timeout must be a number of seconds")
+
+    def refusals(self, url: str) -> list[str]:
+        """As `Kind.refusals` gives them. What is filled in later, or comes from the environment, is checked then."""
+        problem = None if is_reference(url) else self.unenforceable(self.parse(url))
+        return [problem] if problem else []
 
     def describe(self, url: str) -> str:
         """The server and the database, without the login."""
@@ -111,6 +118,7 @@ class Syntax(NamedTuple):
             raise Refusal("give one host")
         settings = {
             "scheme": url["scheme"].lower(),
+            "jdbc": url["jdbc"] or "",
             "host": ",".join(host["ipv6"] or host["name"] for host in hosts),
             "port": ",".join(host["port"] or "" for host in hosts),
             **{key: url[key] or "" for key in ("user", "password", "dbname")},

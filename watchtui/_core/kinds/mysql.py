@@ -2,29 +2,58 @@
 
 from typing import NamedTuple
 
-from watchtui._core.kinds.connection_string import Syntax
+from watchtui._core.kinds.connection_string import Settings, Syntax
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.sql import QUERY, needs_until
 from watchtui._core.kinds.sql_parameters import PARAMETERS, bound_query
 from watchtui._core.parsing.fields import Fields
 
 # Each client's word for a mode of TLS, and MySQL's own.
-SSL_MODES = {
+_SSL_MODES = {
     **dict.fromkeys(("disabled", "disable", "false"), "disabled"),
     **dict.fromkeys(("preferred", "prefer"), "preferred"),
-    **dict.fromkeys(("required", "require", "skip-verify"), "required"),
+    **dict.fromkeys(("required", "require", "skip-verify", "trust"), "required"),
     **dict.fromkeys(("verify_ca", "verify-ca"), "verify_ca"),
     **dict.fromkeys(("verify_identity", "verify-full", "true"), "verify_identity"),
 }
+_JDBC_SWITCHES = ("requireSSL", "verifyServerCertificate", "trustServerCertificate", "allowPublicKeyRetrieval")
+
+
+def ssl_mode(settings: Settings) -> str:
+    """In MySQL's words. Its own option decides over another client's."""
+
+    def on(key: str) -> bool:
+        return settings.get(key, "").lower() == "true"
+
+    if word := settings.get("ssl-mode") or settings.get("ssl"):
+        return _SSL_MODES.get(word.lower(), word)
+    if (word := settings.get("useSSL", "true").lower()) != "true":
+        return _SSL_MODES.get(word, word)
+    if on("useSSL") and settings["scheme"] == "mariadb":  # MariaDB's JDBC driver verifies, and MySQL's doesn't
+        return "required" if on("trustServerCertificate") else "verify_identity"
+    if "ssl-ca" in settings or on("verifyServerCertificate"):
+        return "verify_ca"
+    return "required" if "ssl-cert" in settings or on("requireSSL") else "preferred"
+
+
+def _unenforceable(settings: Settings) -> str | None:
+    if ssl_mode(settings) == "verify_ca" and "ssl-ca" not in settings:
+        return (
+            "without ssl-ca=FILE, VERIFY_CA would pass any public certificate; add it, or use ssl-mode=VERIFY_IDENTITY"
+        )
+    return None
+
 
 SYNTAX = Syntax(
     schemes=("mysql", "mariadb"),
     options={
-        "ssl-mode": SSL_MODES,
-        **dict.fromkeys(("ssl-ca", "ssl-cert", "ssl-key", "socket", "connect_timeout"), ()),
+        **dict.fromkeys(("ssl-mode", "ssl", "useSSL"), _SSL_MODES),
+        **dict.fromkeys(("ssl-ca", "ssl-cert", "ssl-key", "socket", "connect_timeout", *_JDBC_SWITCHES), ()),
     },
     aliases={
-        **dict.fromkeys(("sslmode", "ssl_mode", "sslMode", "ssl", "tls", "useSSL"), "ssl-mode"),
+        **dict.fromkeys(("sslmode", "ssl_mode", "sslMode"), "ssl-mode"),
+        "tls": "ssl",
+        "useSsl": "useSSL",
         **{f"ssl_{file}": f"ssl-{file}" for file in ("ca", "cert", "key")},
         "unix_socket": "socket",
         "database": "dbname",
@@ -32,8 +61,9 @@ SYNTAX = Syntax(
     },
     ignored=(
         *("charset", "collation", "parseTime", "loc", "timeout", "reconnect", "autoReconnect", "connection_limit"),
-        *("serverTimezone", "useUnicode", "characterEncoding", "allowPublicKeyRetrieval", "connectTimeout"),
+        *("serverTimezone", "useUnicode", "characterEncoding", "connectTimeout"),
     ),
+    unenforceable=_unenforceable,
 )
 
 
@@ -65,6 +95,7 @@ KIND = Kind(
     options=(QUERY, PARAMETERS),
     until="reachable",
     needs_until=needs_until,
+    refusals=lambda spec, keys: SYNTAX.refusals(spec.url),
     every=2,
     recognises=SYNTAX.recognises,
     normalise=SYNTAX.with_scheme,

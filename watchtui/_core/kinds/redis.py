@@ -5,12 +5,24 @@ import shlex
 from typing import NamedTuple
 
 from watchtui._core.errors import Refusal
-from watchtui._core.kinds.connection_string import Syntax, is_reference
+from watchtui._core.kinds.connection_string import Settings, Syntax, is_reference
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.shared import literal
 from watchtui._core.kinds.sql import QUERY, needs_until, without_references
 from watchtui._core.parsing.fields import Fields, listed, text
 from watchtui._core.text.templates import TOKEN
+
+TLS_SCHEMES = ("rediss", "valkeys")
+
+
+def _unenforceable(settings: Settings) -> str | None:
+    asks = any(
+        key.startswith("ssl_") and not value.lower().endswith(("none", "false")) for key, value in settings.items()
+    )
+    if asks and settings["scheme"] not in TLS_SCHEMES:
+        return f"{settings['scheme']}:// has no TLS; write {settings['scheme']}s://, or leave out the ssl_ options"
+    return None
+
 
 SYNTAX = Syntax(
     schemes=("redis", "rediss", "valkey", "valkeys"),
@@ -21,6 +33,7 @@ SYNTAX = Syntax(
     },
     aliases={"db": "dbname", "username": "user", "socket_connect_timeout": "connect_timeout"},
     ignored=("socket_timeout", "health_check_interval", "decode_responses", "retry_on_timeout", "protocol", "family"),
+    unenforceable=_unenforceable,
 )
 
 
@@ -82,8 +95,10 @@ KIND = Kind(
     host=lambda spec: SYNTAX.host(spec.url),
     main_key="url",
     options=(QUERY,),
+    facts=("key_exists",),
     until="reachable",
     needs_until=needs_until,
+    refusals=lambda spec, keys: SYNTAX.refusals(spec.url),
     every=2,
     recognises=SYNTAX.recognises,
     normalise=SYNTAX.with_scheme,

@@ -1,6 +1,7 @@
 """A connection to MySQL or MariaDB, through PyMySQL. It blocks, so each call runs in a thread."""
 
 import asyncio
+import re
 import secrets
 import socket
 import ssl
@@ -16,12 +17,12 @@ from pymysql.converters import encoders
 from pymysql.cursors import SSCursor
 
 from watchtui._core.kinds.connection_string import Settings
-from watchtui._core.kinds.mysql import SSL_MODES, MysqlSpec
+from watchtui._core.kinds.mysql import MysqlSpec, ssl_mode
 from watchtui._core.kinds.sql import placeholders_in, replace_placeholders
 from watchtui._core.reading import Cause, Reading
 from watchtui._system.paths import locate
 from watchtui._system.threads import in_thread
-from watchtui._targets.databases.rows import ROWS_PER_FETCH, Rows, TooLarge, json_column
+from watchtui._targets.databases.rows import ROWS_PER_FETCH, JsonColumn, Rows, TooLarge
 from watchtui._targets.databases.session import (
     GOODBYE_SECONDS,
     MAX_RECEIVED_BYTES,
@@ -41,6 +42,7 @@ T = TypeVar("T")
 _CAUSES = {
     **dict.fromkeys((1049, 1146), Cause.MISSING),  # no such database or table
     **dict.fromkeys((1040, 1203, 1226), Cause.THROTTLED),  # too many connections
+    1129: Cause.DENIED,  # this host is blocked until somebody flushes the host cache
     **dict.fromkeys((1044, 1045, 1130, 1251, 1698, 1820, 1862, 2026, 2059, 3118, 3159, 4151), Cause.DENIED),  # login
     **dict.fromkeys((1046, 1052, 1054, 1064, 1111, 1142, 1143, 1193, 1210, 1227, 1267, 1305, 1792), Cause.DENIED),
 }
@@ -50,6 +52,12 @@ _DISCONNECTIONS = (0, 1053, 1927, 2003, 2006, 2013, 4031)
 # The last four are what PyMySQL raises when it reads another protocol's bytes.
 _DRIVER_ERRORS = (pymysql.Error, OSError, struct.error, ValueError, IndexError, AttributeError)
 
+# The text before a placeholder where the server takes only an integer.
+_BEFORE_COUNT = re.compile(r"\b(?:limit|offset)\s+(?:\S+\s*,\s*)?\Z", re.IGNORECASE)
+_ASKS_FOR_PUBLIC_KEY = (b"\1", b"\2")
+# A value that was cut or made 0 to fit its place, for which the server only warns.
+_TRUNCATED = 1292
+
 _INTEGERS = (FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG, FIELD_TYPE.YEAR)
 # Any other type keeps the server's spelling.
 _DECODERS: dict[Any, Any] = {
@@ -57,14 +65,32 @@ _DECODERS: dict[Any, Any] = {
     **dict.fromkeys((FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE), Decimal),
     **dict.fromkeys((FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP), lambda text: text.replace(" ", "T")),
     FIELD_TYPE.BIT: int.from_bytes,
-    FIELD_TYPE.JSON: json_column,
+    FIELD_TYPE.JSON: JsonColumn,
 }
 
 
 class _MeteredConnection(pymysql.Connection):
-    """Refuses to receive more than one poll may."""
+    """Refuses to receive more than one poll may, and to give a password away as MySQL's own client would not."""
 
     received = 0
+    may_fetch_public_key = True
+    # It has TLS, or is a Unix socket.
+    _secure: bool
+
+    def _process_auth(self, plugin_name: bytes, *others: object) -> object:
+        if plugin_name == b"mysql_clear_password" and not self._secure:
+            raise _login_refused("the server asks for the password in clear, and the connection has no TLS")
+        try:
+            return super()._process_auth(plugin_name, *others)  # type: ignore[misc]
+        except RuntimeError:
+            if plugin_name != b"client_ed25519":
+                raise
+            raise _login_refused("this account logs in with ed25519; install pynacl beside watchtui") from None
+
+    def write_packet(self, payload: bytes) -> None:
+        if payload in _ASKS_FOR_PUBLIC_KEY and not (self.may_fetch_public_key or self._secure):
+            raise _login_refused("without TLS the login needs the server's key, but allowPublicKeyRetrieval is false")
+        super().write_packet(payload)
 
     def _read_bytes(self, num_bytes: int) -> bytes:
         self.received += num_bytes
@@ -103,8 +129,8 @@ class MysqlSession:
         self._host = locate(path, context.folder, context.env) if path else settings.get("host", "localhost")
         password = settings.get("password") or context.env.get("MYSQL_PWD", "")
         context.secrets.hide(password)
-        default_mode = "verify_ca" if "ssl-ca" in settings else "required" if "ssl-cert" in settings else "preferred"
-        mode = "disabled" if path else SSL_MODES[settings.get("ssl-mode", default_mode).lower()]
+        if (mode := ssl_mode(settings)) == "preferred" and path:
+            mode = "disabled"
         tls = None if mode in ("disabled", "preferred") else await self._tls(mode)
         async with connect_timeout(settings):
             try:
@@ -116,7 +142,7 @@ class MysqlSession:
             def log_in() -> None:
                 with sock:
                     self._connection = _MeteredConnection(
-                        host=self._host,
+                        host="localhost" if path else self._host,
                         user=settings.get("user") or login_name(context),
                         password=password.encode(),
                         database=settings.get("dbname"),
@@ -127,6 +153,9 @@ class MysqlSession:
                         program_name="watchtui",
                         defer_connect=True,
                     )
+                    # PyMySQL can't tell this of a socket that it is given, and the server expects it to know.
+                    self._connection._secure = bool(path)
+                    self._connection.may_fetch_public_key = settings.get("allowPublicKeyRetrieval") != "false"
                     self._connection.connect(sock.dup())
 
             await self._run(log_in)
@@ -173,7 +202,8 @@ class MysqlSession:
             return Disconnected("MySQL")
         self._querying = False  # the server has answered
         lasting = (getattr(error, "sqlstate", None) or "").startswith(_LASTING_STATES)
-        return Unreadable(_CAUSES.get(number, Cause.DENIED if lasting else Cause.DOWN), str(error.args[1])[:1000])
+        cause = _CAUSES.get(number, Cause.DENIED if lasting else Cause.DOWN)
+        return Unreadable(cause, str(error.args[1])[:1000], answered=True)
 
     def _ask(self) -> Reading:
         assert self._connection
@@ -187,17 +217,26 @@ class MysqlSession:
         if used := placeholders_in(query):
             # PyMySQL would paste the values into the text. A prepared statement has the server bind them.
             cursor.execute("PREPARE watchtui FROM %s", [self._tag + replace_placeholders(query, lambda _: "?")])
-            for index in set(used):
-                cursor.execute(f"SET @watchtui_{index} = %s", [self._spec.parameters[index]])
-            query = "EXECUTE watchtui USING " + ", ".join(f"@watchtui_{index}" for index in used)
+            variables = [f"@watchtui_{number}" for number in range(len(used))]
+            cursor.execute("SET " + ", ".join(f"{name} = %s" for name in variables), _values(self._spec))
+            query = "EXECUTE watchtui USING " + ", ".join(variables)
         self._querying = True
         cursor.execute(self._tag + query)
-        rows = Rows(column[0] for column in cursor.description or ())
+        rows = Rows((column[0] for column in cursor.description or ()), searched="text" in self._context.names)
         while batch := cursor.fetchmany(ROWS_PER_FETCH):
             rows.add(list(zip(*batch, strict=True)))
         self._querying = False
+        if used and cursor.warning_count:
+            self._check_no_value_was_cut()
         cursor.execute("ROLLBACK")
         return rows.reading()
+
+    def _check_no_value_was_cut(self) -> None:
+        """In `done = {flag}`, the text "true" would count as 0, and match the rows that are not done."""
+        assert self._connection
+        for _, number, text in self._connection.show_warnings():
+            if number == _TRUNCATED and any(f"'{value}'" in text for value in self._spec.parameters):
+                raise Unreadable(Cause.DENIED, f"a parameter is not of its column's type: {text}", answered=True)
 
     async def _kill_query(self) -> None:
         """A server goes on with a query whose client has left, until it has rows to send."""
@@ -217,3 +256,17 @@ class MysqlSession:
                     await killer._run(kill)
         finally:
             await killer.close()
+
+
+def _values(spec: MysqlSpec) -> list[str | int]:
+    """For each placeholder in turn. Any other stays text, since as a number 007 would also match the text 7."""
+    before = replace_placeholders(spec.query or "", lambda _: "?\0").split("\0")
+    values: list[str | int] = []
+    for number, index in enumerate(placeholders_in(spec.query or "")):
+        value, is_count = spec.parameters[index], _BEFORE_COUNT.search("".join(before[: number + 1])[-200:-1])
+        values.append(int(value) if is_count and re.fullmatch("[0-9]{1,19}", value) else value)
+    return values
+
+
+def _login_refused(why: str) -> Unreadable:
+    return Unreadable(Cause.DENIED, why, answered=True)

@@ -2,8 +2,6 @@
 
 import asyncio
 import ssl
-import struct
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
@@ -14,9 +12,10 @@ from watchtui._core.kinds.postgres import PostgresSpec
 from watchtui._core.kinds.sql import placeholders_in, replace_placeholders
 from watchtui._core.reading import Cause, Reading
 from watchtui._system.threads import in_thread
-from watchtui._targets.databases.postgres_settings import Login, Server, resolve
-from watchtui._targets.databases.postgres_transport import Connector, Meter
-from watchtui._targets.databases.rows import ROWS_PER_FETCH, Rows, TooLarge, json_column
+from watchtui._targets.databases.postgres_settings import ResolvedLogin, Server, resolve
+from watchtui._targets.databases.postgres_transport import Connector, Meter, NoTls
+from watchtui._targets.databases.postgres_values import converted, set_codecs, with_text_casts
+from watchtui._targets.databases.rows import ROWS_PER_FETCH, Rows, TooLarge
 from watchtui._targets.databases.session import (
     GOODBYE_SECONDS,
     Disconnected,
@@ -36,6 +35,7 @@ _CAUSES = {
 }
 # The connection failed, or the server ended it: at a shutdown, or because it was idle.
 _DISCONNECTIONS = ("08", "57P01", "57P02", "57P05")
+_STARTING_OR_STOPPING = "57P03"
 _DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 # Whether each try uses TLS.
 _TRIES = {"disable": (False,), "allow": (False, True), "prefer": (True, False)}
@@ -78,7 +78,9 @@ class PostgresSession:
                 raise Disconnected("PostgreSQL") from None
             raise _of_answer(error) from None
         except (ValueError, OverflowError) as error:  # such as a date before the year 1
-            raise Unreadable(Cause.DENIED, f"a value can't be read: {error}; cast it with ::text") from None
+            raise Unreadable(
+                Cause.DENIED, f"a value can't be read: {error}; cast it with ::text", answered=True
+            ) from None
 
     async def close(self) -> None:
         if self._connection and self._meter:
@@ -87,27 +89,25 @@ class PostgresSession:
                 async with asyncio.timeout(GOODBYE_SECONDS):
                     await self._connection.close()
             self._connection.terminate()
-            self._meter.transport.abort()
+            self._meter.abort()
 
-    async def _log_in(self, login: Login, server: Server, role: str) -> None:
-        mode = "disable" if server.host.startswith("/") else login.settings.get("sslmode", "prefer").lower()
-        if login.settings.get("sslrootcert") == "system":
-            mode = "verify-full"
+    async def _log_in(self, login: ResolvedLogin, server: Server, role: str) -> None:
+        mode = "disable" if server.host.startswith("/") else login.settings["sslmode"]
         errors: list[Unreadable] = []
         for with_tls in _TRIES.get(mode, (True,)):
             try:
-                return await self._connect(login, server, role, with_tls and await self._tls(login.settings, mode))
+                return await self._connect(login, server, role, await self._tls(login.settings) if with_tls else None)
             except asyncpg.PostgresError as error:
                 errors.append(_of_answer(error, login.note if error.sqlstate.startswith("28") else ""))
                 if error.sqlstate != "28000":  # pg_hba.conf may have a line for the other way
                     break
             except asyncpg.TargetServerAttributeNotMatched:
                 raise Unreadable(Cause.DOWN, f"the server is not {role}, as target_session_attrs asks") from None
+            except NoTls:
+                if mode not in _TRIES:
+                    text = f"the server has no TLS, but sslmode is {mode}"
+                    raise Unreadable(Cause.DENIED, text, answered=True) from None
             except OSError as error:
-                if "rejected SSL upgrade" in str(error):
-                    if mode not in _TRIES:
-                        raise Unreadable(Cause.DENIED, f"the server has no TLS, but sslmode is {mode}") from None
-                    continue
                 errors.append(of_network(error, server.host))
                 if not isinstance(error, ssl.SSLError):
                     break
@@ -115,8 +115,8 @@ class PostgresSession:
                 raise Disconnected("PostgreSQL") from None
         raise errors[-1]
 
-    async def _connect(self, login: Login, server: Server, role: str, tls: ssl.SSLContext | bool) -> None:
-        settings, connector = login.settings, Connector(server.address)
+    async def _connect(self, login: ResolvedLogin, server: Server, role: str, tls: ssl.SSLContext | None) -> None:
+        settings, connector = login.settings, Connector(server, login.settings, tls)
         passed_on: Settings = {
             key: settings[key] for key in ("application_name", "options", "search_path") if key in settings
         }
@@ -128,7 +128,7 @@ class PostgresSession:
                 user=settings["user"],
                 password=server.password,
                 database=settings["dbname"],
-                ssl=tls,
+                ssl=False,
                 direct_tls=False,
                 target_session_attrs=cast(Any, role),
                 server_settings={"application_name": "watchtui", **passed_on},
@@ -136,25 +136,33 @@ class PostgresSession:
                 timeout=cast(float, None),
                 loop=cast(asyncio.AbstractEventLoop, connector),
             )
-        except BaseException:
-            if connector.transport:
-                connector.transport.abort()
+        except BaseException as error:
+            if connector.meter:
+                connector.meter.abort()
+                if connector.meter.refusal and isinstance(error, Exception):
+                    raise connector.meter.refusal from None
             raise
-        assert connector.transport
-        self._meter = Meter(connector.transport)
+        self._meter = connector.meter
+        if self._spec.query:
+            await set_codecs(self._connection)
 
-    async def _tls(self, settings: Settings, mode: str) -> ssl.SSLContext:
-        ca = settings.get("sslrootcert")
+    async def _tls(self, settings: Settings) -> ssl.SSLContext:
+        mode, ca = settings["sslmode"], settings.get("sslrootcert")
+        if mode == "verify-ca" and not ca:
+            text = "without sslrootcert=FILE, verify-ca would pass any public certificate; add it, or use verify-full"
+            raise Unreadable(Cause.UNPREPARED, text)
         self._context.secrets.hide(settings.get("sslpassword", ""))
         return await tls_context(
             self._context,
             verify=mode.startswith("verify") or (mode == "require" and bool(ca)),
             check_hostname=mode == "verify-full",
             ca=None if ca == "system" else ca,
-            cert=settings.get("sslcert"),
+            cert=None if settings.get("sslcertmode", "").lower() == "disable" else settings.get("sslcert"),
             key=settings.get("sslkey"),
             key_password=settings.get("sslpassword", ""),
             crl=settings.get("sslcrl"),
+            crl_folder=settings.get("sslcrldir"),
+            versions=(settings.get("ssl_min_protocol_version"), settings.get("ssl_max_protocol_version")),
         )
 
     async def _ask(self, connection: "asyncpg.Connection[asyncpg.Record]") -> Reading:
@@ -177,17 +185,20 @@ class PostgresSession:
         statement = await connection.prepare(replace_placeholders(query, lambda _: f"${next(numbers)}"))
         if values:
             if len(types := statement.get_parameters()) != len(values):
-                raise Unreadable(Cause.DENIED, "a variable in a query is a whole value, so it takes no quotes")
+                raise Unreadable(
+                    Cause.DENIED, "a variable in a query is a whole value, so it takes no quotes", answered=True
+                )
             # asyncpg sends text only as text, so the server converts it to the type that it has just inferred.
             casts = (f"(${number}::text::{_type_name(type_)})" for number, type_ in enumerate(types, 1))
             statement = await connection.prepare(replace_placeholders(query, lambda _: next(casts)))
         attributes = statement.get_attributes()
-        rows = Rows(attribute.name for attribute in attributes)
-        converters = [_CONVERTERS.get(attribute.type.name.removesuffix("[]")) for attribute in attributes]
+        rows = Rows((attribute.name for attribute in attributes), searched="text" in self._context.names)
+        if cast_query := with_text_casts(statement.get_query(), attributes):
+            statement = await connection.prepare(cast_query)
         cursor = await statement.cursor(*values)
         while batch := await cursor.fetch(ROWS_PER_FETCH):
-            columns = zip(zip(*batch, strict=True), converters, strict=True)
-            rows.add([_converted(column, convert) if convert else column for column, convert in columns])
+            columns = zip(zip(*batch, strict=True), statement.get_attributes(), strict=True)
+            rows.add([converted(column, attribute.type) for column, attribute in columns])
             if len(batch) < ROWS_PER_FETCH:
                 break
         return rows
@@ -195,49 +206,16 @@ class PostgresSession:
 
 def _of_answer(error: Exception, note: str = "") -> Unreadable:
     if not isinstance(error, asyncpg.PostgresError):
-        return Unreadable(Cause.DENIED, f"the query can't be run: {str(error).splitlines()[0]}")
+        advice = "; cast it with ::text" if isinstance(error, asyncpg.UnsupportedClientFeatureError) else ""
+        return Unreadable(Cause.DENIED, f"the query can't be run: {str(error).splitlines()[0]}{advice}", answered=True)
     state, text = error.sqlstate, str(error.args[0])[:1000]
     if state.startswith(_DISCONNECTIONS) and state != "08P01":  # PgBouncer gives 08P01 for its own refusals
         return Disconnected("PostgreSQL")
     cause = Cause.DENIED if "authentication failed" in text else _CAUSES.get(state) or _CAUSES.get(state[:2])
-    return Unreadable(cause or Cause.DOWN, text + note)
+    return Unreadable(cause or Cause.DOWN, text + note, answered=state != _STARTING_OR_STOPPING)
 
 
 def _type_name(type_: asyncpg.types.Type) -> str:
     name = type_.name.removesuffix("[]")
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in (type_.schema, name))
     return quoted + type_.name[len(name) :]
-
-
-def _converted(values: Sequence[Any], convert: Callable[[Any], object]) -> list[object]:
-    return [
-        _converted(value, convert) if isinstance(value, list) else None if value is None else convert(value)
-        for value in values
-    ]
-
-
-def _single_precision(value: float) -> float:
-    """The shortest number that is this `real`, as psql shows it: 0.1, not 0.10000000149011612."""
-    for digits in range(1, 9):
-        with suppress(OverflowError):
-            if struct.pack("f", short := float(f"{value:.{digits}g}")) == struct.pack("f", value):
-                return short
-    return float(f"{value:.9g}")
-
-
-def _range(value: "asyncpg.Range[Any]") -> object:
-    return "empty" if value.isempty else {"lower": value.lower, "upper": value.upper}
-
-
-def _lsn(position: int) -> str:
-    return f"{position >> 32:X}/{position & 0xFFFFFFFF:X}"
-
-
-_CONVERTERS: dict[str, Callable[[Any], object]] = {
-    "json": json_column,
-    "jsonb": json_column,
-    "float4": _single_precision,
-    "pg_lsn": _lsn,
-    **dict.fromkeys(("bit", "varbit"), lambda bits: bits.as_string().replace(" ", "")),
-    **dict.fromkeys(("int4range", "int8range", "numrange", "daterange", "tsrange", "tstzrange"), _range),
-}

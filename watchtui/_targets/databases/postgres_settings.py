@@ -10,17 +10,23 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from watchtui._core.errors import Refusal
 from watchtui._core.kinds.connection_string import Settings
-from watchtui._core.kinds.postgres import SYNTAX
+from watchtui._core.kinds.postgres import SYNTAX, allowed_methods
 from watchtui._core.reading import Cause
 from watchtui._system.paths import locate
 from watchtui._targets.databases.session import login_name
 from watchtui._targets.failures import Unreadable, shortage
 from watchtui._targets.target import Context
 
+_PROTECTIONS = (
+    *("channel_binding", "require_auth", "gssencmode", "requirepeer", "sslcertmode", "sslnegotiation"),
+    *("ssl_min_protocol_version", "ssl_max_protocol_version"),
+)
 _VARIABLES = {
     **{key: f"PG{key.upper()}" for key in ("host", "hostaddr", "port", "user", "password", "passfile", "options")},
-    **{key: f"PG{key.upper()}" for key in ("sslmode", "sslrootcert", "sslcert", "sslkey", "sslcrl")},
+    **{key: f"PG{key.upper()}" for key in ("sslmode", "sslrootcert", "sslcert", "sslkey", "sslcrl", "sslcrldir")},
+    **{key: "PG" + key.upper().replace("_", "") for key in _PROTECTIONS},
     "dbname": "PGDATABASE",
     "application_name": "PGAPPNAME",
     "connect_timeout": "PGCONNECT_TIMEOUT",
@@ -44,7 +50,7 @@ class Server(NamedTuple):
     password: str
 
 
-class Login(NamedTuple):
+class ResolvedLogin(NamedTuple):
     """All that is needed to connect."""
 
     settings: Settings
@@ -53,16 +59,17 @@ class Login(NamedTuple):
     note: str
 
 
-def resolve(given: Settings, context: Context) -> Login:
-    """Blocks on the disk."""
+def resolve(given: Settings, context: Context) -> ResolvedLogin:
+    """Blocks on the disk. Raises Refusal or Unreadable."""
     env = context.env
     settings = {key: env[name] for key, name in _VARIABLES.items() if env.get(name)}
+    if env.get("PGREQUIRESSL", "").startswith("1"):
+        settings.setdefault("sslmode", "require")
     if service := given.get("service") or env.get("PGSERVICE"):
-        settings |= _service(service, context)
-    if "ssl" in given:
-        settings["sslmode"] = "require" if given["ssl"].lower() == "true" else "disable"
-    settings |= given
+        settings |= _with_sslmode(_service(service, context))
+    settings |= _with_sslmode(given)
     SYNTAX.check(settings)
+    allowed_methods(settings.get("require_auth", ""))
     settings.setdefault("user", login_name(context))
     settings.setdefault("dbname", settings["user"])
     for key, name in _TLS_FILES.items():
@@ -74,7 +81,27 @@ def resolve(given: Settings, context: Context) -> Login:
         Server(host, address, port, settings.get("password") or _password(entries, host, port, settings))
         for host, address, port in _hosts(settings)
     ]
-    return Login(settings, servers, note)
+    settings["sslmode"] = _sslmode(settings)
+    if problem := SYNTAX.unenforceable(settings):
+        raise Refusal(problem)
+    if "requirepeer" in settings and any(server.host.startswith("/") for server in servers):
+        raise Refusal("watchtui doesn't check who owns a socket; leave out requirepeer and PGREQUIREPEER")
+    return ResolvedLogin(settings, servers, note)
+
+
+def _with_sslmode(settings: Settings) -> Settings:
+    """The older ways to ask for TLS. In JDBC, ssl=true verifies the server."""
+    if settings.get("ssl", "").lower() == "true" or settings.get("requiressl") == "1":
+        return {"sslmode": "verify-full" if "jdbc" in settings else "require", **settings}
+    return {"sslmode": "disable", **settings} if "ssl" in settings else settings
+
+
+def _sslmode(settings: Settings) -> str:
+    mode = settings.get("sslmode", "prefer").lower()
+    if settings.get("sslrootcert") == "system":
+        return "verify-full"
+    direct = settings.get("sslnegotiation", "").lower() == "direct"
+    return "require" if direct and mode in ("disable", "allow", "prefer") else mode
 
 
 def _path(path: str, context: Context) -> str:

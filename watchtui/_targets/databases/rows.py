@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, time
 from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any
@@ -21,13 +21,19 @@ class TooLarge(Unreadable):
     """The result is past a limit."""
 
     def __init__(self, how: str = OVER_THE_LIMIT) -> None:
-        super().__init__(Cause.DENIED, f"the query's result is {how}; ask for a count, or for fewer rows")
+        super().__init__(Cause.DENIED, f"the query's result is {how}; ask for a count, or fewer rows", answered=True)
+
+
+class JsonColumn(str):
+    """JSON as the server wrote it. It becomes fields, and is searched as it is."""
 
 
 class Rows:
     """Takes rows a batch at a time, and keeps only their text."""
 
-    def __init__(self, columns: Iterable[str]) -> None:
+    def __init__(self, columns: Iterable[str], *, searched: bool) -> None:
+        """`searched` says that a condition looks for text in the values."""
+        self._lines: list[str] | None = [] if searched else None
         names = (encode_basestring(name).replace("%", "%%") for name in _distinct(columns))
         self._row_template = "{" + ", ".join(f"{name}: %s" for name in names) + "}"
         self._batches: list[str] = []
@@ -50,12 +56,15 @@ class Rows:
         if self._bytes > MAX_READING_BYTES:
             raise TooLarge
         self._batches.append(batch)
+        if self._lines is not None:
+            self._lines.append(as_lines(list(zip(*columns, strict=True))))
 
     def reading(self, **facts: object) -> Reading:
         """Without a row there is no `value`, so that `value != "running"` is unknown rather than true."""
         value = "" if self._value is None else f'"value": {self._value}, '
         text = f'{{{value}"rows": [{", ".join(self._batches)}]}}'
-        return Reading(text=text, facts=facts, summary=counted(self._count, "row"))
+        searched = None if self._lines is None else "\n".join(self._lines)
+        return Reading(text=text, searched=searched, facts=facts, summary=counted(self._count, "row"))
 
 
 def _distinct(columns: Iterable[str]) -> list[str]:
@@ -86,10 +95,13 @@ def spell_value(value: object) -> str:
         return f'"{Decimal(value)}"'  # as null, it would pass for NULL
     if isinstance(value, Decimal):
         return f"{value:f}" if abs(value.adjusted()) < 1000 else str(value)
-    if isinstance(value, timedelta):
-        return f"{Decimal(value // timedelta(microseconds=1)).scaleb(-6).normalize():f}"
+    if isinstance(value, JsonColumn):
+        try:
+            return spell_value(parse_json(value))
+        except ValueError:  # nested too deeply
+            return encode_basestring(value)
     if isinstance(value, date | time):
-        return f'"{_INFINITIES.get(value) or value.isoformat()}"'
+        return f'"{value.isoformat()}"'
     if isinstance(value, bytes):
         return encode_basestring(_text_or_hex(value))
     if isinstance(value, Mapping):
@@ -99,11 +111,15 @@ def spell_value(value: object) -> str:
     return dump_json(value)
 
 
-# What asyncpg makes of PostgreSQL's endless dates.
-_INFINITIES: dict[object, str] = {
-    **dict.fromkeys((date.max, datetime.max), "infinity"),
-    **dict.fromkeys((date.min, datetime.min), "-infinity"),
-}
+def as_lines(value: object) -> str:
+    """The values one to a line, without names, quotes or escapes. NULL is an empty line."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping | list | tuple):
+        return "\n".join(map(as_lines, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, bytes):
+        return _text_or_hex(value)
+    return "" if value is None else spell_value(value).strip('"')
 
 
 def _text_or_hex(value: bytes) -> str:
@@ -111,10 +127,3 @@ def _text_or_hex(value: bytes) -> str:
         return value.decode()
     except UnicodeDecodeError:
         return f"\\x{value.hex()}"
-
-
-def json_column(text: str) -> object:
-    try:
-        return parse_json(text)
-    except ValueError:  # nested too deeply
-        return text

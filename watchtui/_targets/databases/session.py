@@ -47,9 +47,12 @@ class Disconnected(Unreadable):
 def of_network(error: OSError, host: str) -> Unreadable:
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message.rstrip(".")
-        return Unreadable(Cause.DENIED, f"the certificate doesn't verify: {why}; name its CA file in the URL")
+        return Unreadable(
+            Cause.DENIED, f"the certificate doesn't verify: {why}; name its CA file in the URL", answered=True
+        )
     if isinstance(error, ssl.SSLError):
-        return Unreadable(Cause.DOWN, f"TLS: {(getattr(error, 'reason', None) or 'failed').replace('_', ' ').lower()}")
+        reason = (getattr(error, "reason", None) or "failed").replace("_", " ").lower()
+        return Unreadable(Cause.DOWN, f"TLS: {reason}", answered="alert" in reason)
     failure = of_connection(error, host)
     return Unreadable(failure.cause, failure.text or "the server closed the connection", failure.refused)
 
@@ -88,14 +91,20 @@ async def tls_context(
     key: str | None,
     key_password: str = "",
     crl: str | None = None,
+    crl_folder: str | None = None,
+    versions: tuple[str | None, str | None] = (None, None),
 ) -> ssl.SSLContext:
-    """Without `ca`, it trusts the watch's SSL_CERT_FILE, or the system's authorities."""
-    named = (ca or context.env.get("SSL_CERT_FILE") if verify else None, crl if verify else None, cert, key)
+    """Without `ca`, it trusts the watch's SSL_CERT_FILE, or the system's authorities.
+
+    `versions` are the lowest and the highest, spelled as TLSv1.2 is.
+    """
+    trust = (ca or context.env.get("SSL_CERT_FILE"), crl, crl_folder) if verify else (None, None, None)
+    named = (*trust, cert, key)
     files = tuple(path and locate(path, context.folder, context.env) for path in named)
 
     def build() -> ssl.SSLContext:
         stamps = tuple(os.stat(path).st_mtime_ns for path in files if path)
-        return _build(verify, verify and check_hostname, files, key_password, stamps)
+        return _build(verify, verify and check_hostname, files, key_password, versions, stamps)
 
     try:
         return await in_thread(build)
@@ -108,18 +117,26 @@ async def tls_context(
 
 @functools.lru_cache(maxsize=32)
 def _build(
-    verify: bool, check_hostname: bool, files: tuple[str | None, ...], key_password: str, _stamps: tuple[int, ...]
+    verify: bool,
+    check_hostname: bool,
+    files: tuple[str | None, ...],
+    key_password: str,
+    versions: tuple[str | None, str | None],
+    _stamps: tuple[int, ...],
 ) -> ssl.SSLContext:
     """Not HTTP's contexts: they announce HTTP by ALPN, which PostgreSQL refuses."""
-    ca, crl, cert, key = files
+    ca, crl, crl_folder, cert, key = files
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.check_hostname = check_hostname
     if verify:
         tls.load_verify_locations(ca or _system_authorities())
     else:
         tls.verify_mode = ssl.CERT_NONE
-    if crl:
-        tls.load_verify_locations(crl)
+    for bound, version in zip(("minimum_version", "maximum_version"), versions, strict=True):
+        if version:
+            setattr(tls, bound, max(ssl.TLSVersion[f"TLSv{version[4:].replace('.', '_')}"], ssl.TLSVersion.TLSv1_2))
+    if crl or crl_folder:
+        tls.load_verify_locations(crl, crl_folder)
         tls.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
     if cert:
         tls.load_cert_chain(cert, key, password=key_password)

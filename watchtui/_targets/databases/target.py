@@ -1,6 +1,7 @@
 """A database, which is readable when it lets us log in and answers."""
 
 import asyncio
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ from watchtui._core.errors import Refusal
 from watchtui._core.kinds import mysql, postgres, redis
 from watchtui._core.kinds.connection_string import Settings, Syntax, is_reference
 from watchtui._core.kinds.sql import why_not_read_only
-from watchtui._core.reading import Cause, Reading
+from watchtui._core.reading import Cause, Failure, Reading
 from watchtui._system.threads import in_thread
 from watchtui._targets.databases.session import Disconnected, Session
 from watchtui._targets.failures import Unreadable
@@ -29,6 +30,8 @@ class _DatabaseTarget:
         self._closing: set[asyncio.Task[None]] = set()
         self._importing = False
         self._querying = False
+        # An open session blocks DROP DATABASE and a smart shutdown, or outlives the database and goes on answering.
+        self._keeps_session = not context.reconnect and context.names.isdisjoint(("gone", "reachable"))
 
     async def read(self) -> Reading:
         self._querying = False
@@ -42,15 +45,19 @@ class _DatabaseTarget:
         except BaseException:
             self._discard_session()
             raise
-        if self._context.reconnect:
+        if reading.cursor:  # the next session goes on from it
+            self._context = replace(self._context, cursor=reading.cursor)
+        if not self._keeps_session:
             self._discard_session()
         return reading
 
     def timed_out(self, text: str) -> Reading:
         if self._importing:
             return Reading.failed(Cause.LOCAL, f"{text}: the database's driver was still being loaded")
-        advice = "; the query was cancelled, so raise `poll_timeout` if it needs longer"
-        return Reading.failed(Cause.DOWN, text + advice if self._querying else text)
+        if not self._querying:
+            return Reading.failed(Cause.DOWN, text)
+        advice = "the query was cancelled, so raise `poll_timeout` if it needs longer"
+        return Reading(failure=Failure(Cause.DOWN, f"{text}; {advice}", answered=not self._keeps_session))
 
     async def close(self) -> None:
         self._discard_session()
@@ -73,7 +80,10 @@ class _DatabaseTarget:
         self._importing = False
         session: Session = session_class(self._spec, self._context)
         self._session = session
-        await session.open(settings)
+        try:
+            await session.open(settings)
+        except Refusal as refusal:
+            raise Unreadable(Cause.UNPREPARED, str(refusal)) from None
         self._querying = bool(self._spec.query)
         return await session.ask()
 
@@ -88,6 +98,8 @@ class _DatabaseTarget:
                 self.syntax.check(settings)
         except Refusal as refusal:
             raise Unreadable(Cause.UNPREPARED, f"the URL can't be used: {refusal}") from None
+        if problem := self.syntax.unenforceable(settings):
+            raise Unreadable(Cause.UNPREPARED, problem)
         for key in ("password", "sslpassword"):
             secrets.hide(settings.get(key, ""))
         return {key: value for key, value in settings.items() if value}
