@@ -1,7 +1,9 @@
 """Logs on another host, through the system's ssh and a real sshd."""
 
+import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -67,3 +69,13 @@ def test_a_refused_key_ends_a_remote_log_at_once(program, sshd):
     program.env |= sshd.env
     result = program.wait(log={"path": "a.log", "ssh": sshd.host_that_refuses_our_key}, contains="x", timeout="2m")
     assert (ending(result), result.record["polls"]) == (UNREADABLE, 1)
+
+
+@pytest.mark.parametrize(("age", "state"), [(0, "done"), (36000, "errored")])
+def test_a_remote_line_counts_only_in_a_log_that_was_just_begun(program, sshd, tmp_path, age, state):
+    program.env |= sshd.env
+    log = tmp_path / "app.log"
+    log.write_text("Started\n")
+    os.utime(log, (time.time() - age,) * 2)
+    record = program.wait(log={"path": str(log), "ssh": sshd.host}, contains="Started", timeout="2m").record
+    assert record["state"] == state and "Started" in record["detail"]

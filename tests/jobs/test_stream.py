@@ -133,7 +133,7 @@ def test_what_an_ended_stream_printed_after_its_success_is_read(program, end, en
 @pytest.mark.parametrize("script", ["echo no such pod; exit 1", "exit 1", "true", "echo status"])
 def test_a_stream_that_keeps_ending_says_so_at_once(program, script):
     watch = program.add(stream=script, contains="ready", timeout=50)
-    eventually(lambda: "keeps ending" in program.show(watch)["detail"])
+    eventually(lambda: "keeps ending" in program.run("show", watch).out)
 
 
 @pytest.mark.parametrize("script", ["true", "echo connecting; sleep 3.5; exit 1"])

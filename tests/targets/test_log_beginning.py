@@ -159,7 +159,7 @@ async def test_a_line_that_the_filter_skips_is_still_a_sign_of_life(targets, she
 
 def test_an_old_file_on_stdin_is_as_old_as_one_that_is_named(program, last_night, tmp_path):
     last_night("Started\n")
-    for flags, code in [((), 3), (("--from", "start"), 0)]:
+    for flags, code in [((), 3), (("--from", "end"), 3), (("--from", "start"), 0)]:
         with (tmp_path / "app.log").open() as file:
             waiting = program.start("wait", "--log", "-", "--contains", "Started", "--timeout", 30, *flags, stdin=file)
         assert waiting.finish().code == code
@@ -171,3 +171,11 @@ def test_spellings_of_one_log_have_one_identity(tmp_path):
     assert len({identity(LogSpec(path), str(tmp_path), {"HOME": str(tmp_path)}) for path in spellings}) == 1
     places = [LogSpec("/a.log"), LogSpec("/a.log", ssh="web1"), LogSpec("/a.log", ssh="web2")]
     assert len({identity(spec, "/", {}) for spec in places}) == 3
+
+
+def test_a_later_step_loses_no_line_of_a_log_that_was_rewritten_during_the_earlier_one(program, last_night, tmp_path):
+    last_night("the last run\n")
+    watch = program.add(steps=[{"log": "app.log", "contains": text} for text in ("migrated", "Started")], timeout=50)
+    eventually(lambda: program.show(watch)["members"][0]["output"])
+    (tmp_path / "app.log").write_text("migrated\nStarted\n")
+    assert program.run("wait", "--id", watch).code == 0

@@ -60,19 +60,22 @@ def birth_time(path: str) -> float | None:
     return seconds + nanoseconds / 1e9 if known & _STATX_BTIME else None
 
 
-def open_descriptors(path: str) -> Iterator[OpenDescriptor]:
-    """Those of the processes that this user may look at."""
-    if sys.platform != "linux":
-        return
-    real, booted_at = os.path.realpath(path), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-    for pid in filter(str.isdigit, _names_in("/proc")):
-        for number in _names_in(f"/proc/{pid}/fd"):
-            # The link is only read, as following it could hang on some other, dead, mount.
-            with suppress(OSError, ValueError, IndexError):
-                if os.readlink(f"/proc/{pid}/fd/{number}") == real:
-                    yield OpenDescriptor.parse(
-                        _text(f"/proc/{pid}/fdinfo/{number}"), _text(f"/proc/{pid}/stat"), booted_at
-                    )
+class OpenFiles:
+    """What the processes that this user may look at had open when it was made."""
+
+    def __init__(self) -> None:
+        self._holders: dict[str, list[tuple[str, str]]] = {}
+        for pid in filter(str.isdigit, _names_in("/proc")):
+            for number in _names_in(f"/proc/{pid}/fd"):
+                # The link is only read, as following it could hang on some other, dead, mount.
+                with suppress(OSError):
+                    self._holders.setdefault(os.readlink(f"/proc/{pid}/fd/{number}"), []).append((pid, number))
+
+    def descriptors(self, path: str) -> Iterator[OpenDescriptor]:
+        for pid, number in self._holders.get(os.path.realpath(path), ()):
+            with suppress(OSError, ValueError, IndexError):  # it has been closed since
+                fdinfo, stat = _text(f"/proc/{pid}/fdinfo/{number}"), _text(f"/proc/{pid}/stat")
+                yield OpenDescriptor.parse(fdinfo, stat, time.time() - float(_text("/proc/uptime").split()[0]))
 
 
 def _names_in(folder: str) -> list[str]:

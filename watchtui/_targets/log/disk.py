@@ -49,8 +49,11 @@ class LocalDisk:
 
     def __init__(self, typed: str, folder: str, env: Mapping[str, str]) -> None:
         self._typed, self._folder, self._env = typed, folder, env
+        # Listed once for all the matches of a glob.
+        self._open_files: age.OpenFiles | None = None
 
     def refresh(self) -> str:
+        self._open_files = None
         return locate(self._typed, self._folder, self._env)
 
     def matches(self) -> Mapping[str, Status] | None:
@@ -92,7 +95,8 @@ class LocalDisk:
         return age.birth_time(path)
 
     def open_descriptors(self, path: str) -> list[age.OpenDescriptor]:
-        return list(age.open_descriptors(path))
+        self._open_files = self._open_files or age.OpenFiles()
+        return list(self._open_files.descriptors(path))
 
 
 def raise_shortage(error: OSError) -> None:

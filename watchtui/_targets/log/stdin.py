@@ -93,9 +93,9 @@ class StdinTarget(LogTarget):
     """Gives the lines of stdin, and then says that it has ended."""
 
     def __init__(self, spec: LogSpec, context: Context) -> None:
-        super().__init__(spec._replace(begin="start"), context)
+        super().__init__(spec, context)
         self._stream: Stream | None = None
-        self._checks_age, self._is_old = spec.begin != "start", False
+        self._is_old = False
         self._on_news: Callable[[], object] | None = None
 
     def subscribe(self, on_event: Callable[[], None]) -> None:
@@ -106,17 +106,18 @@ class StdinTarget(LogTarget):
         reading = await super().read()
         return replace(reading, old_lines=sys.maxsize) if self._is_old else reading
 
-    def _is_old_file(self) -> bool:
-        """A file that is given with `<` may be as old as one that is named. A pipe's lines are all new."""
+    def _open(self) -> Stream:
+        """A file that is given with `<` has old lines, as one that is named does. A pipe's lines are all new."""
         with suppress(OSError):
-            status = os.fstat(0)
-            return stat.S_ISREG(status.st_mode) and is_stale(self._disk, "/dev/stdin", status)
-        return False
+            if stat.S_ISREG((status := os.fstat(0)).st_mode):
+                self._is_old = self._begin is None and is_stale(self._disk, "/dev/stdin", status)
+                if self._begin == "end":
+                    os.lseek(0, 0, os.SEEK_END)
+        return Stream(0)
 
     def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
         if self._stream is None:
-            self._is_old = self._checks_age and self._is_old_file()
-            self._stream = Stream(0)
+            self._stream = self._open()
             self._stream.ended.wait(_FIRST_SECONDS)
         stream, progress = self._stream, progress or Progress()
         stream.on_news = self._on_news

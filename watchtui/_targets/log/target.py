@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from watchtui._core.kinds.log import LogSpec
@@ -68,8 +68,12 @@ class Progress:
             old=cursor.get("old", False),
         )
 
+    @property
+    def positions(self) -> Sequence[Position]:
+        return self.stored or [followed.position for followed in self.files]
+
     def cursor(self) -> Cursor:
-        cursor = cursor_of(self.stored or [followed.position for followed in self.files], self.count)
+        cursor = cursor_of(self.positions, self.count)
         rare = {"doubts": sorted(self.doubts), "long_line": self.long_line, "old": self.old}
         return {**cursor, **{key: value for key, value in rare.items() if value}}
 
@@ -117,14 +121,15 @@ class LogTarget:
         if not (progress and progress.goals):
             self._events.renew(*split_root(self._typed, self._context.folder, self._context.env))
         try:
-            is_first = progress is None
+            context, has_moved = self._context, False
             if progress is None:
-                start = settle(self._disk, self._context.cursor, self._begin, after_job=self._context.after_job)
-                progress = Progress(stored=tuple(start))
+                start = tuple(settle(self._disk, context.cursor, self._begin, after_job=context.after_job))
+                progress, has_moved = Progress(stored=start), bool(context.cursor) or any(each.end for each in start)
             files, absence = self._locate(progress, self._disk.refresh())
+            has_moved |= sum(each.position.end for each in files) < sum(each.end for each in progress.positions)
             progress = replace(progress, files=files, stored=())
-            if is_first and any(each.position.offset for each in files):
-                # Where it begins is recorded by itself, since a later step on this log counts its lines from there.
+            if has_moved:
+                # A new beginning is recorded by itself, since a later step on this log counts its lines from there.
                 progress = _with_sizes_noted(replace(progress, looked=time.time()))
                 progress = replace(progress, goals=progress.sizes)
                 return self._reading(progress, [], absence), progress
