@@ -5,7 +5,7 @@ import pytest
 from tests.support.story import DOWN, Story
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal
-from watchtui._core.reading import Cause, Failure, Reading
+from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunState
 
 STARTING = Reading("", summary="HTTP 202", not_ready="202 says accepted, not finished; until: reachable accepts it")
 UP = Reading("", summary="HTTP 200")
@@ -59,3 +59,10 @@ def test_only_a_jobs_or_a_processs_exit_code_is_the_watchs():
     assert Story(command="probe").poll(Reading("", {"exit_code": 0})).watch.exit_code is None
     ended = Reading("", {"running": False, "exit_code": 23}, absent=True)
     assert Story(process="4242", until="gone()").poll(ended).watch.exit_code == 23
+
+
+def test_a_job_that_has_printed_its_text_says_that_only_its_end_is_lacking():
+    printed = Reading(facts={"running": True}, lines=[(1, "complete")], command=CommandState(RunState.RUNNING, 1))
+    story = Story(exec="backup", contains="complete").poll(printed)
+    assert "serve" in story.watch.sees and "serve" in story.watch.explanation.warnings[0]
+    assert story.to_deadline().poll(printed).record["detail"].startswith("not finished")

@@ -10,6 +10,7 @@ from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS, Scope
 from watchtui._core.conditions.spelling import path_source, steps_source
 from watchtui._core.errors import Refusal, nearest
 from watchtui._core.text.formats import FORMATS, likely_format
+from watchtui._core.text.slips import is_one_edit
 from watchtui._core.text.values import UNKNOWN
 
 # How many items of a list, and keys of a mapping, are looked at.
@@ -50,7 +51,7 @@ def misspelt_fields(tree: Node, scope: Scope) -> Iterator[tuple[str, str]]:
             yield path.text, ""
         elif isinstance(step := path.steps[taken], str) and step not in optional:
             keys = (key for parent in parents if isinstance(parent, Mapping) for key in islice(parent, 20 * _SAMPLE))
-            if close := next((key for key in keys if _is_one_edit(step, key) and key not in named), None):
+            if close := next((key for key in keys if is_one_edit(step, key) and key not in named), None):
                 remedy = f"correct it, or if it is right write default({path.text}, null)"
                 yield path.text, f'"{step}" is not in the reading, but "{close}" is; {remedy}'
             elif maybe_text and path.text == step and _has_as_value(scope, step):
@@ -59,18 +60,6 @@ def misspelt_fields(tree: Node, scope: Scope) -> Iterator[tuple[str, str]]:
 
 def _steps(node: Node) -> tuple[Step, ...]:
     return node.steps if isinstance(node, Path) else ()
-
-
-def _is_one_edit(one: str, other: str) -> bool:
-    """Whether, case aside, they differ at most by a character that is added, changed or swapped with the next."""
-    if abs(len(one) - len(other)) > 1:
-        return False
-    one, other = one.lower(), other.lower()
-    same = next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
-    if same is None:
-        return True
-    one, other = one[same:], other[same:]
-    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
 
 def _has_as_value(scope: Scope, word: str) -> bool:

@@ -155,7 +155,10 @@ def bound_reached(definition: Definition, watch: Watch, poll: Poll, now: float) 
     tally = f"{passed} of {wanted} lines have passed" if passed < wanted > 1 else None
     notes = [stages and f'in stage "{stages[watch.memory.stage]}"', tally, sees, watch.progress]
     unread = watch.memory.unread_bytes
-    outcome = "not finished" if watch.is_job and not definition.decides_on_content else "not true"
+    lacks_only_end = not definition.decides_on_content or (
+        watch.memory.holding_since and not watch.explanation.stable_for
+    )
+    outcome = "not finished" if definition.kind == "exec" and lacks_only_end else "not true"
     if unread:
         outcome = f"{spell_size(unread)} of the {'log' if definition.kind == 'log' else 'output'} still unread"
     return reason, f"{outcome} after {bound}: " + "; ".join(note for note in notes if note)

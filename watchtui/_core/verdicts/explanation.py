@@ -11,6 +11,7 @@ from watchtui._core.secrets.masking import MASKED, Mask, unless_credentials
 from watchtui._core.text.formats import JSON
 from watchtui._core.text.printable import cut
 from watchtui._core.text.values import digest, dump_json, spell
+from watchtui._core.verdicts import job_rules
 from watchtui._core.verdicts.hints import definition_hints, reading_hints
 from watchtui._core.verdicts.judgement import Judgement, Outcome
 from watchtui._core.verdicts.settling import UNSETTLED
@@ -143,6 +144,8 @@ def reading_in_words(reading: Reading, watch: Watch, mask: Mask) -> str | None:
 def _reason_for_waiting(definition: Definition, reading: Reading, found: Judgement, mask: Mask) -> str | None:
     """The reader's own words, while ready() holds the watch back. Those about lines apply to any condition."""
     asked = "ready" in definition.stages[found.stage].until.names and found.holding_since is None
+    if unfinished := job_rules.why_still_waiting(definition, reading, found):
+        return unfinished
     reason = (reading.not_ready or found.waiting) if asked or reading.lines is not None else None
     return mask.start(reason, 400) if reason and not found.outcome else None
 

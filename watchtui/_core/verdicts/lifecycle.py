@@ -78,11 +78,8 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
             judged = copy_with(judged, memory=copy_with(judged.memory, reply_digest=digest))
         if poll.extra and is_left_to_regular_poll(end, reading):
             return copy_with(watch, memory=copy_with(watch.memory, cursor=judged.memory.cursor))
-        if reading.cached and (end or judged.memory.stage != watch.memory.stage):  # it waits for a real reading
-            memory = copy_with(watch.memory, polled_at=judged.memory.polled_at, due_at=judged.memory.due_at)
-            judged, end = copy_with(watch, memory=memory), None
         watch = judged
-        if not end and poll.counts_in_a_row and not reading.cached:
+        if not end and poll.counts_in_a_row:
             end = end_by_repetition(definition, watch, reading, now)
     unfinished = reading is not None and reading.more and end is None
     if not unfinished:
@@ -94,7 +91,6 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
     if end is None:
         return watch
     reason, detail = end
-    detail += job_rules.left_running(watch, reading)
     already = reason is None and watch.polls == 1
     if reading and reading.command:  # a job is started by its watch, so it is never found done
         already = reason is None and reading.command.first_batch
