@@ -53,6 +53,7 @@ def test_a_verdict_has_the_last_state_the_poll_count_and_the_cause():
         "phase": None,
         "parent": None,
         "members": None,
+        "exit_code": None,
         "skipped": False,
         "notes": [],
         "created_at": "2027-01-15T08:00:00.000Z",
