@@ -29,7 +29,7 @@ def test_the_end_of_a_job_that_came_while_there_was_no_runner(program):
     assert ending(verdict(program, watch_id)) == ("done", None)
 
 
-@pytest.mark.parametrize("kind", ["exec", "stream"])
+@pytest.mark.parametrize("kind", ["serve", "stream"])
 def test_a_line_of_output(program, kind):
     watch_id = program.add(**{kind: f"echo starting; {AWAIT_GO}; echo ready; sleep 600"}, contains="ready", **RARELY)
     eventually(lambda: program.show(watch_id)["polls"] > 1)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import stat
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,8 @@ import pytest
 import watchtui
 from tests.support.jobs import AWAIT_GO, JOB, NOTE_START, ending, kept_output, kill_and_wait, let_go, starts, verdict
 from tests.support.waiting import alive, eventually
+from watchtui._system.process_groups import ProcessGroup
+from watchtui._targets.supervised.work import work_done
 
 DONE, FAILED, UNREADABLE = ("done", None), ("failed", "fail-condition"), ("errored", "unreadable")
 FLOOD = "yes 'a line of a job that prints a great deal, over and over again' | head -c 130000000; echo"
@@ -29,8 +32,13 @@ def run(program, **keys):
         ({"exec": "kill -9 $$"}, FAILED, "exited 137"),
         ({"exec": "echo FATAL; echo fine", "fail_match": "FATAL"}, FAILED, "the output says: FATAL"),
         ({"exec": "echo fine", "fail_match": "FATAL"}, DONE, "exited 0"),
-        ({"exec": "echo booting", "match": "listening"}, FAILED, "exited 0 before"),
-        ({"exec": "echo listening; exit 1", "match": "listening"}, DONE, "the output says: listening"),
+        ({"exec": "echo booting", "contains": "listening"}, FAILED, "exited 0 before it printed listening: booting"),
+        ({"exec": "echo complete; sleep 0.3; echo oops; exit 1", "match": "complete"}, FAILED, "exited 1: oops"),
+        ({"exec": "echo complete; sleep 0.3; echo bye", "match": "complete"}, DONE, "the output says: complete"),
+        ({"exec": "echo ok; exit 1", "until": 'exec.exit_code == 1 and "ok" in text'}, DONE, "ok"),
+        ({"exec": "no-such-program | gzip > out.gz"}, FAILED, "exited 127"),
+        ({"exec": "cd /no/such/folder\necho went on"}, FAILED, "/no/such/folder"),
+        ({"serve": "echo port is taken; exit 1", "contains": "listening"}, FAILED, "port is taken"),
         ({"exec": "echo up", "match": "up", "stable_for": 30}, FAILED, "before 30s had passed"),
         ({"exec": "exit 3", "until": "exec.exit_code in [0, 3]"}, DONE, "exited 3"),
         ({"exec": "echo a; echo ok", "until": 'exec.exit_code == 0 and "ok" in text'}, DONE, "ok"),
@@ -44,6 +52,42 @@ def test_a_job_gets_the_verdict_of_its_lines_and_then_its_exit_code(program, key
     assert (ending(record), record["already"]) == (expected, False)
     assert detail in record["detail"]
     assert "left running" not in record["detail"] or "says" in detail
+
+
+def test_a_job_that_has_printed_its_line_says_that_it_waits_for_the_end(program):
+    watch = program.add(exec=JOB, contains="working", timeout=50)
+    eventually(lambda: "use serve" in program.run("show", watch).out)
+    assert program.show(watch)["state"] == "active"
+    let_go(program)
+    assert ending(verdict(program, watch)) == DONE
+
+
+def test_a_server_holds_on_its_line_and_stays_up(program):
+    assert ending(run(program, serve=f"{NOTE_START}; echo listening; cat", contains="listening")) == DONE
+    assert alive(starts(program)[0])
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"serve": "./server"}, "contains: Listening"),
+        ({"exec": "if true | cat"}, "set +e;"),
+        ({"command": "! kubectl get pod x"}, "until: command.exit_code == 0"),
+    ],
+)
+def test_a_definition_that_could_hide_a_failure_is_refused(program, keys, advice):
+    refused = program.run("add", "-f", program.definition({"timeout": 5, **keys}))
+    assert refused.code == 2 and advice in refused.err
+
+
+def test_the_work_of_a_silent_job_is_seen():
+    with subprocess.Popen(["sh", "-c", "timeout 30 yes > /dev/null; :"], start_new_session=True) as supervisor:
+        group = ProcessGroup(eventually(psutil.Process(supervisor.pid).children)[0].pid, supervisor.pid)
+        try:
+            before = eventually(lambda: work_done(group))
+            eventually(lambda: work_done(group) > before)
+        finally:
+            os.kill(group.pid, signal.SIGTERM)
 
 
 def test_the_exec_command_gives_the_job_its_own_flags_and_our_surroundings(program):
@@ -148,7 +192,7 @@ def test_lines_that_were_dropped_unjudged_forbid_success_only_if_a_condition_rea
 def test_conditions_see_a_secret_that_is_neither_shown_nor_kept(program, ends_first):
     say = "echo https://ann:hunter2-secret@db/ | cut -d: -f3 | cut -d@ -f1"
     script = say if ends_first == "job" else f"{say}; {AWAIT_GO}; {say}"
-    record = run(program, exec=script, match="^hunter2.s")
+    record = run(program, **{"exec" if ends_first == "job" else "serve": script}, match="^hunter2.s")
     assert (ending(record), record["output"]) == (DONE, "***")
     assert program.run("output", record["id"]).out == "***\n"
     let_go(program)

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.jobs import JOB
-from tests.support.waiting import alive, free_port, soon
+from tests.support.jobs import JOB, kill_and_wait, let_go, starts, verdict
+from tests.support.waiting import alive, eventually, free_port, soon
 from watchtui._core.kinds.exec import ExecSpec
 from watchtui._home.environment import Environment
 from watchtui._system.supervisor.folder import OFFLINE, REMOTE, JobFolder
@@ -168,3 +168,20 @@ async def test_a_host_needs_only_a_shell_and_coreutils(job):
     await job.disconnect()
     job.reconnect()
     assert await end_job(job.folder) and not alive(pid)
+
+
+def test_a_stored_job_is_followed_again_after_this_machine_has_lost_its_supervisor(program, sshd):
+    program.env |= sshd.env
+    watch = program.add(exec={"run": f"cd {program.folder}; {JOB}", "ssh": sshd.host}, timeout=50)
+    eventually(lambda: list(program.home.glob("jobs/*/remote-offset")))
+    [folder] = program.home.glob("jobs/*")
+    kill_and_wait(JobFolder(str(folder)).status().group.session)
+    let_go(program, 255)
+    assert verdict(program, watch)["detail"] == "exited 255: last words"
+    assert len(starts(program)) == 1
+
+
+def test_a_stored_job_whose_login_fails_is_unreadable(program, sshd):
+    program.env |= sshd.env
+    record = verdict(program, program.add(exec={"run": "true", "ssh": sshd.host_with_unknown_key}, timeout=50))
+    assert record["reason"] == "unreadable" and "Host key verification failed" in record["detail"]

@@ -93,5 +93,6 @@ class JobTarget:
     def _shell_error(self, look: Look) -> str | None:
         """Shell text that printed nothing but the shell's own complaint is a program that can't be started."""
         assert self._output and look.status.exit
-        suspect = isinstance(self._spec.run, str) and look.status.exit.code in (126, 127) and look.place.count == 1
+        is_alone = isinstance(self._spec.run, str) and "|" not in self._spec.run  # the rest of a pipeline has run
+        suspect = is_alone and look.status.exit.code in (126, 127) and look.place.count == 1
         return next((line for _, line in self._output.latest if suspect and _SHELL_COULD_NOT_RUN.fullmatch(line)), None)

@@ -1,0 +1,21 @@
+"""The manual's own example of a job, against a real PostgreSQL."""
+
+import gzip
+
+from tests.support.servers.locating import find
+
+
+def dump(program, postgres, database):
+    text = f"{find('pg_dump')} -h {postgres.folder} -p {postgres.port} -U admin {database} | gzip > shop.gz"
+    return program.run("exec", "--wait", "--json", text).record
+
+
+def test_a_dump_that_works_is_done(program, postgres):
+    assert dump(program, postgres, "postgres")["state"] == "done"
+    assert b"database dump complete" in gzip.decompress((program.folder / "shop.gz").read_bytes())
+
+
+def test_a_dump_that_fails_is_not_hidden_by_gzip(program, postgres):
+    record = dump(program, postgres, "shopp")
+    assert (record["state"], record["exit_code"]) == ("failed", 1)
+    assert 'database "shopp" does not exist' in record["detail"]
