@@ -2,16 +2,15 @@
 
 import gzip
 
-from tests.support.servers.locating import find
-
 
 def dump(program, postgres, database):
-    text = f"{find('pg_dump')} -h {postgres.folder} -p {postgres.port} -U admin {database} | gzip > shop.gz"
+    text = f"{postgres.programs}/pg_dump -h {postgres.folder} -p {postgres.port} -U admin {database} | gzip > shop.gz"
     return program.run("exec", "--wait", "--json", text).record
 
 
 def test_a_dump_that_works_is_done(program, postgres):
-    assert dump(program, postgres, "postgres")["state"] == "done"
+    record = dump(program, postgres, "postgres")
+    assert record["state"] == "done", record["output"]
     assert b"database dump complete" in gzip.decompress((program.folder / "shop.gz").read_bytes())
 
 

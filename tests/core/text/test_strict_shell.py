@@ -84,7 +84,8 @@ HEALTHY = [
     "{ (sleep 60; :) >/dev/null 2>&1 & echo $! > pid; } | head -1; pkill -P $(cat pid) || true",
     "true & (true & wait); echo a | cat & wait",
     "sleep 60 & kill $!; wait",
-    "echo a > f; timeout 20 tail -f f | head -1",
+    f"{shutil.which('timeout')} 1 sh -c 'echo a; exec sleep 9' | head -1",
+    f"echo a > f; {shutil.which('tail')} -f f | head -1",
 ]
 
 
@@ -131,7 +132,7 @@ GOOD_POLLS = [
     "(echo warning >&2; echo a) | wc -l",
     "ls /no/such 2>/dev/null | wc -l",
     "{ ls /no/such | wc -l; } 2>/dev/null",
-    "ls /no/such 2>&1 | wc -l",
+    "cat /no/such 2>&1 | wc -l",
     "(ls /no/such || true) | wc -l",
     "ls /no/such | grep x || echo none",
     "x=$(ls /no/such) || echo none",

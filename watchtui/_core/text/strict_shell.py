@@ -47,7 +47,7 @@ _wt_watch() {
             pipe:*|*[Bb]roken" "[Pp]ipe*|*BrokenPipe*|*EPIPE*|*"signal 13"*) _wt_said=pipe;; *:?*) _wt_said=words;;
         esac;
         if [ "$_wt_text" = "$_wt_line" ]; then printf '%s\\n' "$_wt_line" >&2; continue; fi;
-        printf %s "$_wt_text" >&2; [ "${_wt_line##*:}" != "$2" ] || _wt_said=pipe;
+        printf %s "$_wt_text" >&2; [ "${_wt_line##*:}" != "$2" ] || _wt_said=$_wt_said-pipe;
         echo "$1 ${_wt_line##*:} $_wt_said" >&{reports}; break;
     done;
 };
@@ -57,7 +57,7 @@ _wt_judge() {
         IFS=" " read -r _wt_n _wt_code _wt_said || return 141; _wt_left=$((_wt_left - 1));
         [ "$_wt_n" != "$1" ] || _wt_last=$_wt_code;
         case $_wt_ended in *" $((_wt_n + 1)) "*)
-            case $_wt_code:$_wt_said in 141:*|269:*|120:*|*:pipe) _wt_code=0;; esac;;
+            case $_wt_code:$_wt_said in 141:*|269:*|120:*|*pipe) _wt_code=0;; esac;;
         esac;
         _wt_ended="$_wt_ended$_wt_n ";
         if [ "$_wt_code" != 0 ] && [ -z "${_wt_lax-}" ]; then {on_failure}; fi;
@@ -66,7 +66,7 @@ _wt_judge() {
 };
 """
 _JOB_FAILURE = '[ "$_wt_n" -lt "$_wt_part" ] || _wt_part=$_wt_n _wt_failure=$_wt_code'
-_POLL_FAILURE = f'case $_wt_said in words|pipe) echo "{FAILURE_MARK[:-1]}"":$_wt_code" >&{{spare}};; esac'
+_POLL_FAILURE = f'case $_wt_said in words*|pipe*) echo "{FAILURE_MARK[:-1]}"":$_wt_code" >&{{spare}};; esac'
 # A subshell is not the parent of its parent's jobs, and gets 127 for them. So no job is let exit with that.
 _JOB_HELPERS = """
 _wt_found_nothing() { [ "$1" = 1 ] && [ -z "${_wt_lax-}" ] || return "$1"; };
@@ -261,6 +261,9 @@ class _Rewriter:
     def _silent_code(self, part: ShellCommand) -> int | None:
         """How this part exits on a broken pipe, where its stderr would not tell of one."""
         program, typed = _program(part), self._text[part.start : part.end]
+        # In `timeout 60 docker logs -f app | grep -q ready`, the first part may never print again.
+        if any(word.rpartition("/")[2] == "timeout" for word in part.words[:2]):
+            return 124
         is_unheard = "2>&1" in typed or ("2>" in typed and _IGNORES_SIGPIPE.fullmatch(program))
         return _BROKEN_PIPE_CODES.get(program, 1 if is_unheard else None)
 
