@@ -85,11 +85,6 @@ def test_check_polls_each_member_once_and_runs_no_job(program, web):
     assert len(web.requests()) == 2 and not (program.folder / "ran").exists()
 
 
-def test_add_gives_a_fleets_warning_once(program):
-    result = program.run("add", "--no-start", "--each", "n=1,2,3", "--tcp", "127.0.0.{n}:5432", "--timeout", 9)
-    assert result.err.count("opens before the database") == 1
-
-
 def test_a_value_is_never_expanded_again(program, web):
     program.config(secrets={"s": {"env": "HIDDEN"}})
     value = "{secret.s} {poll.x} {w} {label}"

@@ -190,7 +190,7 @@ def test_with_no_descriptors_no_watch_ends_wrongly_and_no_action_or_message_is_l
     web.script("/ops", "")
     program.config(channels={"ops": f"json://{web.address}/ops"})
     keys = [
-        {"file": "flag", "notify": "ops", "on_done": COUNTED_ACTION},
+        {"file": "flag", "until": "file.exists", "notify": "ops", "on_done": COUNTED_ACTION},
         {"command": "cat later || true", "until": 'text == "up"', "max_errors": 1},
         {"tcp": web.address, "until": "not reachable"},
     ]

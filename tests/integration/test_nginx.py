@@ -53,7 +53,7 @@ def test_a_log_is_followed_into_the_new_file(program, nginx):
 
 
 def test_the_rest_of_the_renamed_log_is_read_before_the_new_one(program, nginx):
-    watch = watch_log(program, nginx, match="GET /first", fail_match="GET /second")
+    watch = watch_log(program, nginx, stages=[{"match": "GET /first"}, {"match": "GET /second"}])
 
     old = nginx.move_log()
     nginx.visit("/first", log=old)
@@ -94,18 +94,17 @@ def test_a_stopped_server_is_unreachable_and_its_port_and_process_are_gone_but_n
 
     assert "connection refused" in detail_when_done(program, unreachable)
     assert "connection refused" in detail_when_done(program, port_gone)
-    assert "ended; its exit status is not known" in detail_when_done(program, process_gone)
+    assert "exited 0" in detail_when_done(program, process_gone)
     still_waiting_through(program, page_gone, "connection refused")
 
 
-def test_a_password_is_no_removal(program, site):
+def test_a_password_is_no_removal_and_no_outage(program, site):
     gone = begun(program, http=site.url("/version"), until="gone()")
     unreachable = begun(program, http=site.url("/version"), until="not reachable", stable_for=0.5)
 
     site.ask_for_password()
 
-    detail = detail_when_done(program, unreachable)
-    assert "401" in detail and "gone()" in detail
+    still_waiting_through(program, unreachable, "401")
     still_waiting_through(program, gone, "401")
     (site.root / "version").unlink()
     site.reload()

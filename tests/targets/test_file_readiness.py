@@ -163,3 +163,10 @@ async def test_such_a_path_can_go_once_it_was_seen(targets, tmp_path):
     cursor = (await targets.read(FileSpec(path.name), needs_content=False)).cursor
     path.unlink()
     assert (await targets.read(FileSpec(path.name), needs_content=False, cursor=cursor)).doubt is None
+
+
+def test_a_lack_of_descriptors_does_not_hide_a_writer(tmp_path, out_of_descriptors):
+    with (path := tmp_path / "dump").open("w"):
+        assert has_writer(str(path), path.stat())
+        with out_of_descriptors(), pytest.raises(OSError, match="open files"):
+            has_writer(str(path), path.stat())

@@ -4,6 +4,7 @@ Linux refuses a read lease on such a file. That costs the same however many proc
 /proc it also finds other users' processes, other containers' and those that write through a mapping.
 """
 
+import errno
 import fcntl
 import os
 import signal
@@ -34,7 +35,9 @@ def has_writer(path: str, status: os.stat_result) -> bool | None:
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)  # closing won't do if another thread has just forked
     except BlockingIOError:
         return True
-    except OSError:
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):  # these pass, and then it can be seen
+            raise
         return None
     return False
 

@@ -19,7 +19,7 @@ def test_flags_give_the_mapping_that_a_file_would():
 @pytest.mark.parametrize(
     ("flat", "message"),
     [
-        ({"tcp": "a:1", "headers": ["A: b"]}, "headers: goes only with http"),
+        ({"tcp": "a:1", "headers": ["A: b"]}, "headers: goes only with http or ws"),
         ({"until": ["a", "b"]}, "until: is given more than once"),
         ({"args": ["a=1", "a=2"]}, 'args: "a" is given more than once'),
         ({"http": "http://a", "headers": ["Bearer s3cr3t"]}, 'headers: write a name, ":" and a value'),

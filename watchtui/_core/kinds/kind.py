@@ -38,8 +38,6 @@ class Kind(NamedTuple):
     until: str | None = None
     # Why this target can't do with the default `until`, if it can't.
     needs_until: Callable[[Any], str | None] = lambda spec: None
-    # What is doubtful about the target as it is given. Each warning says what to type instead.
-    warnings: Callable[[Any], Iterable[str]] = lambda spec: ()
     # Why a new watch on this target, with these keys in its definition, is refused. Each reason says what to type
     # instead. Stored definitions are parsed again, so what a release accepted is refused here and not in `parse`.
     refusals: Callable[[Any, Mapping[str, Any]], Iterable[str]] = lambda spec, keys: ()
