@@ -96,7 +96,8 @@ def test_later_steps_compare_with_the_moment_before_the_nearest_job(program):
 
 
 def test_a_pidfile_is_read_when_its_step_begins(program, verdict_of):
-    start = "sh -c 'while [ ! -e seen ]; do sleep 0.1; done; sleep 1' >/dev/null 2>&1 & echo $! > app.pid"
+    daemon = "setsid sh -c 'echo $$ > app.pid; while [ ! -e seen ]; do sleep 0.1; done; sleep 1' >/dev/null 2>&1"
+    start = f"{daemon} & while [ ! -s app.pid ]; do sleep 0.1; done"
     beside = [{"process": {"pidfile": "app.pid"}}, {"command": "touch seen"}]
     assert verdict_of(steps=[{"command": start}, {"all": beside}])["state"] == "done"
 
