@@ -17,6 +17,7 @@ ROWS: dict[str, Callable[[Trial], Iterable[Figure | Series]]] = {
     "lag": lag.url_and_file,
     "events": lag.log_and_job,
     "pod": pods.pod_ready,
+    "pods": pods.many_pods,
     "polls": polling.each_second,
     "hanging": polling.some_hanging,
     "log": logs.scan,

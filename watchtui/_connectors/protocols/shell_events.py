@@ -64,6 +64,8 @@ class FollowedCommand:
 
     def follow(self, on_event: Callable[[], None] | None) -> None:
         """A watch that is not to be woken joins a stream only if that saves many commands."""
+        if self._is_following and on_event and not self._on_event:  # it has missed the stream's start
+            self._loop.call_soon(on_event)
         self._on_event = on_event
         if not self._is_following and (on_event or (self._cache and self._cache.is_shared)):
             self._is_following = True
