@@ -57,7 +57,7 @@ def many_pods(trial: Trial) -> Iterator[Figure]:
 
 
 def _records(trial: Trial) -> list[dict[str, object]]:
-    return [json.loads(line) for line in trial.run([WATCHTUI, "list", "--all", "--json"]).splitlines()]
+    return [json.loads(line) for line in trial.run([WATCHTUI, "list", "--json"]).splitlines()]
 
 
 def _cpu_with_children(process: psutil.Process) -> float:

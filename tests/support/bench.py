@@ -91,7 +91,10 @@ class Bench:
         [admitted] = batch.watches
         add_context = replace(admitted.add_context, **{"stored": False, **added})
         definition = load_definition(admitted.keys, add_context, TypedSecrets(batch.environment.hidden))
-        probe = Probe(definition, None, Secrets(batch.environment, lambda: self.config), self.home, lambda: self.config)
+        return await self.follow(definition, batch.environment, polls)
+
+    async def follow(self, definition, environment, polls=8):
+        probe = Probe(definition, None, Secrets(environment, lambda: self.config), self.home, lambda: self.config)
         now = 1000.0
         watch = replace(begin(definition, now, probe.mask), deadline=None)
         try:

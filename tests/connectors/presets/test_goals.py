@@ -8,7 +8,10 @@ import pytest
 from tests.connectors.presets.test_kubernetes import job
 from tests.connectors.presets.test_kubernetes_objects import ON_DELETE, stateful
 from tests.connectors.presets.test_machines import container, oneshot, unit
+from tests.connectors.presets.test_services import app
 from tests.support.bench import Exit, outcome
+from watchtui._core.definitions.add_context import AddContext
+from watchtui._core.definitions.parse import define
 
 PROGRAMS = {"kubernetes": "kubectl", "docker": "docker", "systemd": "systemctl"}
 
@@ -79,3 +82,13 @@ async def test_an_earlier_run_s_end_decides_only_a_wait_or_a_watch_that_asks_for
 )
 async def test_a_cluster_that_answers_with_an_error_is_not_unreachable(bench, stderr, expected):
     assert outcome(await run(bench, "kubernetes.job", [Exit(stderr)], until="not reachable")) == expected
+
+
+async def test_a_watch_that_was_stored_without_a_revision_goes_on_by_its_own_conditions(bench, web):
+    bench.configure(connectors={"argocd": {"base_url": web.base}})
+    web.script("/api/v1/applications/shop", app(health="Progressing"), app())
+    preset = {"until": 'status.health.status == "Healthy" and args.revision == ""'}
+    added = AddContext(preset=preset, facts="http", args={"name": "shop", "revision": ""}, stored=True)
+    definition = define({"tool": "argocd.app", "args": {"name": "shop"}, "timeout": "1d"}, added)
+    watch = await bench.follow(definition, bench.environment)
+    assert (outcome(watch), watch.polls) == ("done", 2)
