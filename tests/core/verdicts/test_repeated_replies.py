@@ -52,3 +52,23 @@ def test_a_repeated_reply_keeps_its_explanation_until_the_condition_is_edited():
     assert story.poll(REPLIES[0]).watch.explanation is explanation
     story.definition = Story(until="n > 0").definition
     assert story.poll(REPLIES[0]).ending == "done"
+
+
+@pytest.mark.parametrize(
+    "until", ["n == 2 and unchanged(m) >= 3", "unchanged(n) >= 4 and m == 2", "changed(n) and m == 2"]
+)
+def test_a_cached_reply_ends_a_watch_that_remembers_just_as_a_fresh_one_does(until):
+    chance, unjudged = random.Random(2), 0
+    for _ in range(40):
+        cached, fresh, text = Story(until=until, max_cycles="off"), Story(until=until, max_cycles="off"), ""
+        while fresh.watch.active and fresh.watch.polls < 40:
+            if not text or chance.random() < 0.25:
+                text = f'{{"n": {chance.choice([1, 2])}, "m": {chance.choice([1, 2])}}}'
+            gap, before = chance.choice([0, 0, 0, 0, 9]), cached.watch.explanation
+            cached.skip(gap).poll(Reading(text, cached=True))
+            assert (cached.ending, cached.watch.memory.trail) == (
+                fresh.skip(gap).poll(Reading(text)).ending,
+                fresh.watch.memory.trail,
+            )
+            unjudged += cached.watch.explanation is before
+    assert bool(unjudged) is not until.startswith("unchanged")

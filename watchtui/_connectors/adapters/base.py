@@ -65,17 +65,22 @@ class FieldAdapter(Adapter):
 
     async def adapt(self, reading: Reading, context: Context) -> Reading:
         poll = poll_of(reading.text or "")
-        if isinstance(poll, Mapping) and (fields := self.further_fields(poll)):
-            return with_fields(reading, {**poll, **fields})
-        return reading
+        return with_fields(reading, poll, self.further_fields(poll)) if isinstance(poll, Mapping) else reading
 
     def further_fields(self, poll: Mapping[str, Any]) -> Mapping[str, object]:
         raise NotImplementedError
 
 
-def with_fields(reading: Reading, fields: Mapping[str, object]) -> Reading:
-    """Conditions get these fields, while a search still gets what the service sent."""
-    return replace(reading, text=dump_json(fields), searched=reading.text)
+def with_fields(reading: Reading, poll: Mapping[str, object], fields: Mapping[str, object]) -> Reading:
+    """`poll` is the parsed reply. Conditions get these fields too, while a search still gets what the service sent."""
+    if not fields:
+        return reading
+    reply = (reading.text or "").rstrip()
+    if poll and "_raw" not in poll and reply.endswith("}") and poll.keys().isdisjoint(fields):
+        text = f"{reply[:-1]}, {dump_json(fields)[1:]}"  # spelling the whole reply again is most of a poll's cost
+    else:
+        text = dump_json({**poll, **fields})
+    return replace(reading, text=text, searched=reading.text)
 
 
 def values_by_line(value: object) -> str:

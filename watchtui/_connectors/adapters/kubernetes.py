@@ -1,6 +1,7 @@
 """Judging what `kubectl get -o json` printed: one object, a list of them, or nothing."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from watchtui._connectors.adapters.base import Adapter, FieldAdapter, Goal, timestamp_of, with_fields
@@ -117,10 +118,13 @@ def name_of(item: Object) -> str:
 
 
 def with_summary(reading: Reading, poll: Object, **fields: object) -> Reading:
-    shown = {**_without_secrets(poll), **fields}
-    if isinstance(poll.get("items"), list):
-        shown["items"] = [_without_secrets(each) for each in poll["items"]]
-    return with_fields(reading, shown)
+    hidden = {}
+    if field(poll, "kind") == "Secret":
+        hidden = _without_secrets(poll)
+    elif isinstance(items := poll.get("items"), list) and any(field(each, "kind") == "Secret" for each in items):
+        hidden = {"items": [_without_secrets(each) for each in items]}
+    adapted = with_fields(reading, poll, {**hidden, **fields})
+    return replace(adapted, searched=None) if hidden else adapted
 
 
 def _without_secrets(item: Any) -> Any:

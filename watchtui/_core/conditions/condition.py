@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -188,6 +189,13 @@ class Condition:
     def holds(self, scope: Scope, tracked: TrackedValues, now: float) -> bool | None:
         """The result alone; None is unknown. Raises Ambiguous."""
         return self._tree.test(Run(scope, tracked, now))
+
+    def reads_clock(self, scope: Scope, tracked: TrackedValues, now: float) -> bool:
+        """Whether the result for this reading depends on an unchanged(), which `and` or `or` may well skip."""
+        run = Run(scope, tracked, now)
+        with suppress(Ambiguous):
+            self._tree.test(run)
+        return run.read_clock
 
     def evaluate(self, scope: Scope, tracked: TrackedValues, now: float) -> Evaluation:
         """The result with its explanation. Raises Ambiguous."""

@@ -159,6 +159,7 @@ class Unchanged(Tracker):
 
     def value(self, run: Run) -> object:
         _, seen = self.observe(run)
+        run.read_clock = True
         return self.record(run, UNKNOWN if seen is None or seen.latest is None else round(run.now - seen.since, 6))
 
 

@@ -22,6 +22,7 @@ class Run:
         "_explanation_run",
         "item_state",
         "now",
+        "read_clock",
         "scope",
         "seconds",
         "shown",
@@ -35,6 +36,8 @@ class Run:
         self.scope = scope
         self.tracked = tracked
         self.now = now
+        # It came to an unchanged(), so its result may be another one later.
+        self.read_clock = False
         self.variables: dict[str, object] = {}
         self.steps = STEPS + len(scope.text or "")
         self.seconds = TIME_LIMIT

@@ -189,11 +189,15 @@ class Definition:
         )
 
     @cached_property
+    def remembers(self) -> bool:
+        return any(each.remembers for each in self.conditions)
+
+    @cached_property
     def timeless_rules(self) -> str | None:
-        """A digest of what a reading is judged and shown by, or None if time or earlier polls have a part in that."""
+        """A digest of what a reading is judged and shown by, or None if time always has a part in that."""
         progress = [case.text for case in self.progress or ()]
         counts_time = self.tracks_quiet or not {"elapsed", "poll_count", "max_polls"}.isdisjoint(tokens(progress))
-        if counts_time or self.by_line or self.needs_two_polls or any(each.remembers for each in self.conditions):
+        if counts_time or self.by_line or self.needs_two_polls:
             return None
         sources = [condition.source for condition in self.conditions]
         stages = [[stage.name, str(stage.stable_for)] for stage in self.stages]

@@ -30,7 +30,7 @@ from watchtui._core.verdicts.memory import (
 from watchtui._core.verdicts.messages import progress_line, with_final_message
 from watchtui._core.verdicts.poll import GRACE, Poll
 from watchtui._core.verdicts.quiet import with_quiet
-from watchtui._core.verdicts.repeats import memory_after_repeat, reply_digest
+from watchtui._core.verdicts.repeats import memory_after_repeat, reads_clock, reply_digest
 from watchtui._core.verdicts.settling import text_digest
 from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 
@@ -64,7 +64,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         return watch
     reading, found, end = poll.reading, None, None
     if reading is not None:
-        digest = reply_digest(definition, reading)
+        digest = reply_digest(definition, watch.memory, poll, reading)
         if (
             digest
             and digest == watch.memory.reply_digest
@@ -74,6 +74,7 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         judged, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
         # A condition that holds is counting `stable_for`, and an extra poll leaves no state for oscillation to repeat.
         digest = digest if found.holding_since is None and poll.counts_in_a_row and not end else None
+        digest = None if digest and reads_clock(definition, found, now) else digest
         if digest != judged.memory.reply_digest:
             judged = copy_with(judged, memory=copy_with(judged.memory, reply_digest=digest))
         if poll.extra and is_left_to_regular_poll(end, reading):

@@ -6,14 +6,19 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.poll_state import Memory
 from watchtui._core.reading import VOLATILE_FACTS, Reading
 from watchtui._core.verdicts import oscillation
+from watchtui._core.verdicts.judgement import Judgement
+from watchtui._core.verdicts.memory import restart_clocks_after_gap
 from watchtui._core.verdicts.poll import Poll
 from watchtui._core.watch import copy_with
 
 
-def reply_digest(definition: Definition, reading: Reading) -> str | None:
+def reply_digest(definition: Definition, memory: Memory, poll: Poll, reading: Reading) -> str | None:
     """A digest of all that judging this reading depends on. None if the same reading may be judged otherwise later."""
     rules = definition.timeless_rules
     if rules is None or reading.failure or reading.fingerprint or reading.cursor or reading.retry_after:
+        return None
+    # Only cached readings are many enough to be worth leaving a skipped clause's clock out of date in the explanation.
+    if definition.remembers and not (reading.cached and restart_clocks_after_gap(memory, poll) is memory):
         return None
     facts = [
         (name, value)
@@ -25,6 +30,11 @@ def reply_digest(definition: Definition, reading: Reading) -> str | None:
     hashed = blake2b(ascii((rules, facts, said, state)).encode(), digest_size=16)
     hashed.update((reading.text or "").encode(errors="surrogatepass"))
     return hashed.hexdigest()
+
+
+def reads_clock(definition: Definition, found: Judgement, now: float) -> bool:
+    """Whether the same reading may be judged otherwise later, because a condition came to an unchanged()."""
+    return any(each.remembers and each.reads_clock(found.scope, found.tracked, now) for each in definition.conditions)
 
 
 def memory_after_repeat(definition: Definition, memory: Memory, poll: Poll) -> Memory:
