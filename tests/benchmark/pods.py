@@ -45,7 +45,9 @@ def many_pods(trial: Trial) -> Iterator[Figure]:
 
     before = list(map(_cpu_with_children, waiters))
     time.sleep(_SECONDS)
-    ours, theirs = ((_cpu_with_children(each) - start) * 100 / _SECONDS for each, start in zip(waiters, before, strict=True))
+    ours, theirs = (
+        (_cpu_with_children(each) - start) * 100 / _SECONDS for each, start in zip(waiters, before, strict=True)
+    )
     yield Figure(f"{_MANY} pods of one namespace: CPU", ours, "%", Peer("`kubectl wait`", theirs), 10, absolute=True)
 
     for pod in pods:

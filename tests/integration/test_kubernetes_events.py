@@ -8,6 +8,7 @@ from importlib.resources import files
 import psutil
 import pytest
 
+from tests.support.jobs import keepers_of
 from tests.support.outcomes import DONE, FAILED, ending, verdict_of
 from tests.support.processes import family, kill
 from tests.support.waiting import alive, eventually
@@ -182,7 +183,8 @@ def test_wait_leaves_no_process_behind(program, kubernetes, name, number):
 def test_a_killed_runner_leaves_no_process_behind(program, kubernetes, name):
     kubernetes.create_pod(name)
     listening(program, preset("pod", name))
-    children = _settled_children(runner := program.runner())
+    kill(keepers_of(runner := program.runner()))
+    children = _settled_children(runner)
     try:
         psutil.Process(runner).kill()
         eventually(lambda: not any(alive(child.pid) for child in children))
