@@ -51,7 +51,12 @@ def test_a_job_gets_the_verdict_of_its_lines_and_then_its_exit_code(program, key
     record = run(program, **keys)
     assert (ending(record), record["already"]) == (expected, False)
     assert detail in record["detail"]
-    assert "left running" not in record["detail"] or "says" in detail
+
+
+def test_a_failed_jobs_message_has_its_quotes_once(program):
+    record = run(program, exec=["sh", "-c", "echo 'no space'; exit 3"], contains="complete")
+    name = "sh -c \"echo 'no space'; exit 3\""
+    assert record["message"] == f"{name}: failed: exited 3 before it printed complete: no space"
 
 
 def test_a_job_that_has_printed_its_line_says_that_it_waits_for_the_end(program):
@@ -147,7 +152,7 @@ def test_a_daemon_that_holds_the_pipe_is_not_waited_for_and_may_print_on(program
 def test_a_time_out_leaves_the_job_running_until_it_is_killed(program):
     watch = program.add(exec=f"sleep 60 & echo $! >> starts; {JOB}", timeout=4)
     pids, record = starts(program, 2), verdict(program, watch)
-    assert ending(record) == ("timed_out", "deadline") and f"left running (pid {pids[1]})" in record["detail"]
+    assert ending(record) == ("timed_out", "deadline")
     assert all(map(alive, pids))
     assert program.run("cancel", "--kill", watch).code == 0
     assert not any(map(alive, pids))

@@ -72,6 +72,7 @@ HEALTHY = [
     "{ if grep -q x /dev/null; then echo wrong; fi; } | cat",
     "printf 'a\\nb\\n' | while read x; do [ $x = a ] && echo $x; done; echo on",
     "false | true || true",
+    "f() { yes | head -1; }; f 2>/dev/null > out; { f | f; } 2>&1; cat out",
     "set +e; false | true; echo $?",
     "true; set +e; false | true; echo $?",
     "(exit 4) || echo $? | cat",

@@ -1,5 +1,6 @@
 """The `command` kind of target: a command that is run at each poll."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -44,6 +45,15 @@ def as_shell_text(run: str | tuple[str, ...]) -> str:
     return run if isinstance(run, str) else shlex.join(run)
 
 
+def in_one_line(run: str | tuple[str, ...]) -> str:
+    """For people to read. An argument with a single quote gets double ones, where `shlex` would write '"'"'."""
+    return " ".join((run if isinstance(run, str) else " ".join(map(_quoted, run))).split())
+
+
+def _quoted(argument: str) -> str:
+    return '"' + re.sub(r'[\\`$"]', r"\\\g<0>", argument) + '"' if "'" in argument else shlex.quote(argument)
+
+
 def _refusals(spec: CommandSpec, keys: Mapping[str, Any]) -> Iterator[str]:
     if not isinstance(spec.run, str) or "!" not in spec.run or keys.keys() & {"until", "match", "contains", "stages"}:
         return
@@ -64,7 +74,7 @@ KIND = Kind(
     example="$ kubectl get job etl -o json",
     spec=CommandSpec,
     parse=_parse,
-    describe=lambda spec: (f"{spec.ssh}: " if spec.ssh else "") + " ".join(as_shell_text(spec.run).split()),
+    describe=lambda spec: (f"{spec.ssh}: " if spec.ssh else "") + in_one_line(spec.run),
     reader="watchtui._targets.readers:open_command",
     host=lambda spec: spec.ssh or "",
     main_key="run",

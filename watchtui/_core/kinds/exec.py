@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from watchtui._core.kinds.command import argv, as_shell_text
+from watchtui._core.kinds.command import argv, in_one_line
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.kinds.shared import SSH, literal, ssh_host
 
@@ -18,10 +18,6 @@ class ExecSpec(NamedTuple):
 
 def text_or_argv(node: object) -> str | tuple[str, ...]:
     return argv(node) if isinstance(node, list | tuple) else literal(node)
-
-
-def in_one_line(run: str | tuple[str, ...]) -> str:
-    return " ".join(as_shell_text(run).split())
 
 
 def _refusals(spec: Any, _keys: Mapping[str, Any]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from watchtui._core.kinds import exec
+from watchtui._core.kinds.command import in_one_line
 
 
 class ServeSpec(NamedTuple):
@@ -19,7 +20,7 @@ KIND = exec.KIND._replace(
     example="npm run dev",
     spec=ServeSpec,
     parse=lambda fields: ServeSpec(fields.need("run", exec.text_or_argv)),
-    describe=lambda spec: exec.in_one_line(spec.run),
+    describe=lambda spec: in_one_line(spec.run),
     options=(),
     facts_prefix="exec",
     needs_until=lambda spec: (

@@ -269,6 +269,8 @@ class _Rewriter:
 
     def _watched(self, number: int, silent_code: int | None) -> tuple[str, str]:
         """Its stderr passes through `_wt_watch`, and so does its exit code."""
-        spare, code = self._spare, silent_code or "none"
-        before = f"( exec {spare}>&1; ( exec 2>&1; exec >&{spare}; trap 'echo _wt\"_exit:$?\" >&2' EXIT; {_BEGIN}"
+        spare, reports, code = self._spare, self._reports, silent_code or "none"
+        # Before an EXIT trap, BusyBox undoes the redirections of the groups around it, so the trap can't use stderr.
+        trap = f"trap 'echo _wt\"_exit:$?\" >&{reports}' EXIT"
+        before = f"( exec {spare}>&1; ( exec 2>&1 {reports}>&1; exec >&{spare}; {trap}; {_BEGIN}"
         return before, f" ) ) | _wt_watch {number} {code} )"

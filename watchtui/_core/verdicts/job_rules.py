@@ -116,12 +116,3 @@ def _awaited(stage: Stage) -> str:
     if stage.is_search and (search := next(iter(stage.until.searches), None)):
         return f"it printed {search.sought}" + f" {stage.count} times" * (stage.count > 1)
     return f"{stage.until.source} was true"
-
-
-def left_running(watch: Watch, reading: Reading | None) -> str:
-    """What to add to the detail of a job's watch that ends. The deadline may have cut the last poll short."""
-    command = reading and reading.command
-    if not watch.is_job or (reading and not (command and command.state is RunState.RUNNING)):
-        return ""
-    pid = f" (pid {command.pid})" if command and command.pid else "" if command else " if it has not ended"
-    return f"; the job is left running{pid}, and `watchtui cancel --kill {watch.id}` ends it"
