@@ -1,6 +1,5 @@
 """The `command` kind of target: a command that is run at each poll."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -46,12 +45,9 @@ def as_shell_text(run: str | tuple[str, ...]) -> str:
 
 
 def in_one_line(run: str | tuple[str, ...]) -> str:
-    """For people to read. An argument with a single quote gets double ones, where `shlex` would write '"'"'."""
-    return " ".join((run if isinstance(run, str) else " ".join(map(_quoted, run))).split())
-
-
-def _quoted(argument: str) -> str:
-    return '"' + re.sub(r'[\\`$"]', r"\\\g<0>", argument) + '"' if "'" in argument else shlex.quote(argument)
+    """For people to read. Nothing is escaped, which would double the quotes, and hide a secret from its mask."""
+    words = [run] if isinstance(run, str) else [f'"{each}"' if "'" in each else shlex.quote(each) for each in run]
+    return " ".join(" ".join(words).split())
 
 
 def _refusals(spec: CommandSpec, keys: Mapping[str, Any]) -> Iterator[str]:

@@ -12,7 +12,8 @@ from watchtui._core.kinds.serve import ServeSpec
 from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunState
 from watchtui._home.environment import Environment
 from watchtui._system.process_exits import ProcessExits
-from watchtui._system.supervisor.folder import OFFLINE, REMOTE, SKIPPING, Status
+from watchtui._system.process_groups import ProcessGroup
+from watchtui._system.supervisor.folder import OFFLINE, REMOTE, SKIPPING
 from watchtui._system.threads import in_shared_thread
 from watchtui._targets.supervised.polling import Look, SupervisedOutput, Supervision
 from watchtui._targets.supervised.work import work_done
@@ -26,31 +27,37 @@ class JobTarget:
     """Gives a job's new lines at each poll, and its exit status after the last of them."""
 
     def __init__(self, spec: ExecSpec | ServeSpec, context: Context, supervision: Supervision | None = None) -> None:
-        """Without `supervision` the watch is not stored, and so has no job."""
+        """Without `supervision` the watch is only being tried out, and so has no job."""
         self._spec = spec
         self._supervision = supervision
         self._output = supervision and SupervisedOutput(supervision, context)
         self._environment = Environment(context.folder, context.env, context.hidden, context.umask)
         self._supervisor_exit = ProcessExits()
+        # As of the latest look.
+        self._running_group: ProcessGroup | None = None
 
     async def read(self) -> Reading:
         if not (self._supervision and self._output):
             return Reading(lines=[], summary=_NEVER_RUN_HERE)
+        # Nothing may be awaited between a look and its reading, or a cancel would lose its lines.
+        group = self._running_group
+        work = await in_shared_thread(lambda: work_done(group)) if group else None
         place, look = self._output.place, await self._output.look()
-        if (look.lines or not look.status.running) and self._supervision.folder.is_locked(SKIPPING):
-            self._output.rewind(place)
-            return Reading(lines=[], summary="being killed")
         status, reading = look.status, look.reading(self._output.latest)
+        self._running_group = status.group if status.running and status.pid and not look.more else None
         if self._supervisor_exit.on_exit:
             self._supervisor_exit.follow([status.group.session] if status.group and status.supervised else [])
+        if (look.lines or not status.running) and self._supervision.folder.is_locked(SKIPPING):
+            self._output.rewind(place)
+            return Reading(lines=[], summary="being killed")
         if status.is_lost and self._supervision.folder.has(REMOTE):
-            status = await self._follow_again(self._supervision, status)
+            self._output.rewind(place)
+            await self._follow_again(self._supervision)
+            return Reading(lines=[], summary="connecting again", command=CommandState(RunState.RUNNING))
         pid = status.pid
         dropped = look.place.dropped or bool(status.exit and status.exit.lost_output)
         facts: dict[str, object] = {"pid": pid} if pid else {}
         if status.running or status.supervised:
-            group = status.group
-            work = await in_shared_thread(lambda: work_done(group)) if group and pid and not look.more else None
             offline = status.is_remote and self._supervision.folder.read(OFFLINE)
             summary = f"running, as far as is known; connecting again after {offline}" if offline else "running"
             state = CommandState(RunState.RUNNING, pid, dropped=dropped, work_done=work)
@@ -82,13 +89,12 @@ class JobTarget:
             self._output.events.close()
         self._supervisor_exit.follow([])
 
-    async def _follow_again(self, supervision: Supervision, status: Status) -> Status:
+    async def _follow_again(self, supervision: Supervision) -> None:
         """A job on another host outlives its supervisor here. A new one finds it started, and only follows it."""
         with closing(
             await supervision.supervisors.prepare_job(supervision.folder, self._spec, self._environment)
         ) as new:
             await new.go(math.inf)
-        return status._replace(supervised=True, running=True)
 
     def _shell_error(self, look: Look) -> str | None:
         """Shell text that printed nothing but the shell's own complaint is a program that can't be started."""
