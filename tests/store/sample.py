@@ -15,6 +15,7 @@ from pathlib import Path
 
 from watchtui._control import editing, watches
 from watchtui._control.admission import Request, admit
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.reports.record import record
 from watchtui._core.secrets.masking import Mask
@@ -26,7 +27,6 @@ from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._store import adding, outbox, queries, runner_writes, user_writes
 from watchtui._store.database import open_database
-from watchtui._store.rows import StoredDefinition
 from watchtui._store.schema import MIGRATIONS
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -11,6 +11,7 @@ from tests.support.story import START, Story
 from watchtui._control import watches
 from watchtui._control.admission import Request, admit
 from watchtui._core.definitions.parse import define
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.reading import Reading
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.verdicts.lifecycle import Poll, step
@@ -19,7 +20,6 @@ from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._store import adding, queries, runner_writes
 from watchtui._store.jobs import folder_of
-from watchtui._store.rows import StoredDefinition
 from watchtui._system.supervisor.folder import Segment, segment_name
 
 

@@ -1,7 +1,6 @@
 """Deciding whether definitions may be watched. Everything that can be refused before the first poll is refused here."""
 
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +10,13 @@ from watchtui._control.admitter import Admitter
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.errors import Refusal
-from watchtui._core.parsing.fields import Fields
-from watchtui._core.secrets.masking import Mask, TypedSecrets
-from watchtui._core.verdicts.lifecycle import begin
-from watchtui._core.watch import Watch
+from watchtui._core.parsing.fields import Fields, plain
+from watchtui._core.secrets.masking import TypedSecrets
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._targets.readers import take_baseline
 
-__all__ = ["Admitted", "Batch", "Request", "admit", "admit_edit", "begin_now", "load_definition", "own_mask"]
+__all__ = ["Admitted", "Batch", "Request", "admit", "admit_edit", "load_definition"]
 
 
 def admit(
@@ -30,22 +26,23 @@ def admit(
     environment: Environment,
     *,
     origin: str,
-    outbox: bool = True,
+    stored: bool = True,
+    can_ask: Callable[[], bool] = bool,
     assistant: bool = False,
     stdin_used: bool = False,
 ) -> Batch:
-    """Raises Refusal. Without an `outbox` nothing is stored, so messages, actions, jobs and `after` are refused."""
+    """Raises Refusal. Watches that are not `stored` can't come `after` one, and ask only where `can_ask` says so."""
     requests = list(requests)
     if not requests:
         raise Refusal("there is no watch here; a definition needs at least a target and a timeout")
-    if outbox and len(requests) > config.max_active:
+    if stored and len(requests) > config.max_active:
         raise Refusal(
             f"{len(requests)} watches would pass the limit of {config.max_active}; raise max_active in config.yaml"
         )
     hidden = TypedSecrets(environment.hidden, environment.env)
     # First, since one watch may repeat another's secret, and a refusal may quote any of them.
     hidden.notice([(request.keys, request.variables) for request in requests])
-    admitter = Admitter(home, config, environment, hidden, origin, outbox, assistant, stdin_used)
+    admitter = Admitter(home, config, environment, hidden, origin, stored, can_ask, assistant, stdin_used)
     with admitter.masking_refusals():
         for request in requests if assistant else ():
             check_assistant(Fields(request.keys))
@@ -73,16 +70,11 @@ def admit_edit(
         filled = admitter.expander().filled(changes, revealed[1])
         changed = overridden(revealed[0], filled.keys)
         unchanged = {key: value for key, value in keys.items() if key in changed and key not in changes}
+        if add_context.template:
+            template = overridden(
+                {key: value for key, value in add_context.template.items() if key in changed}, changes
+            )
+            add_context = replace(add_context, template={key: plain(value) for key, value in template.items()})
         admitted = admitter.checked(changed, {**unchanged, **filled.concealed}, add_context, [])
         definition = load_definition(admitted.keys, admitted.add_context, hidden)
     return replace(admitted, definition=definition), replace(environment, hidden=hidden.values)
-
-
-def begin_now(admitted: Admitted, environment: Environment) -> Watch:
-    """The new watch, with whatever must be noted of its target at this moment: a log's end, a process's identity."""
-    cursor = take_baseline(admitted.definition.target, environment.folder, environment.env, admitted.definition.names)
-    return begin(admitted.definition, time.time(), own_mask(admitted, environment), cursor)
-
-
-def own_mask(admitted: Admitted, environment: Environment) -> Mask:
-    return admitted.mask(environment.hidden)

@@ -11,7 +11,7 @@ from watchtui._connectors.permissions import check_arguments, usable_tool
 from watchtui._connectors.protocols.dispatch import ToolRunner
 from watchtui._connectors.translate.async_block import Call, from_block
 from watchtui._connectors.translate.secret_references import fill_arguments
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal, WatchtuiError
@@ -28,6 +28,7 @@ from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 from watchtui._store import adding
 from watchtui._store.database import Database, open_database
+from watchtui._store.format import StoreError
 from watchtui._system.concurrency_limits import time_limit
 from watchtui._targets.target import Context
 
@@ -61,24 +62,34 @@ async def call_tool(
         database = await stack.enter_async_context(open_database(home)) if call.tool.starts_watch else None
         called = await caller.make(call, database)
         if database and called.watch_id is not None:
-            await watches.wake_runner(database)
+            await client.wake_runner(database)
         return called
 
 
 async def act_with_tool(
-    action: Mapping[str, Any], payload: Mapping[str, Any], secrets: Secrets, database: Database, config: Config
+    action: Mapping[str, Any],
+    payload: Mapping[str, Any],
+    secrets: Secrets,
+    home: Home,
+    config: Config,
+    database: Database | None,
 ) -> tuple[Status, str]:
-    caller = _Caller(database.home, config, secrets, payload["origin"] or "action", link=payload["link"] + 1)
+    """Without a database, as under `wait`, the tool's own watch is not registered."""
+    caller = _Caller(home, config, secrets, payload["origin"] or "action", link=payload["link"] + 1)
     call = caller.prepare(action["tool"], *fill_arguments(action["args"], lookup_in({}), payload["values"].get))
     has_room = payload["link"] < _LONGEST_CHAIN
-    called = await caller.make(call, database if call.tool.starts_watch and has_room else None)
+    try:
+        called = await caller.make(call, database if call.tool.starts_watch and has_room else None)
+    except StoreError as error:  # met while checking that there is room for the tool's own watch
+        return Status.PENDING, f"not started: {error}"
     if not called.ok:
         return Status.UNKNOWN if called.cut_off else Status.FAILED, f"{call.tool.name}: {called.error}"
     if called.watch_error:
         return Status.FAILED, f"{call.tool.name} ran, but its watch could not be started: {called.watch_error}"
     if called.watch_id is not None:
         return Status.DONE, f"{call.tool.name} ran, and started watch {called.watch_id}"
-    unwatched = f"; it is not watched, as a chain ends at {_LONGEST_CHAIN} watches" if call.tool.starts_watch else ""
+    why = f"a chain ends at {_LONGEST_CHAIN} watches" if database else "`wait` stores nothing"
+    unwatched = f"; it is not watched, as {why}" if call.tool.starts_watch else ""
     return Status.DONE, f"{call.tool.name} ran{unwatched}"
 
 
@@ -119,7 +130,7 @@ class _Caller:
         if not database:
             return Called(True, result)
         try:
-            [watch] = await watches.add(database, self._admit(call), start=False)
+            [watch] = await client.add(database, self._admit(call), start=False)
         except (WatchtuiError, OSError) as error:
             return Called(True, result, watch_error=mask.text(str(error)))
         return Called(True, result, watch_id=watch.id)
@@ -139,7 +150,7 @@ class _Caller:
     def _admit(self, call: Call) -> Batch:
         with under(f"{call.tool.name}: async"):
             keys, add_context, secrets = from_block(call, self.secrets.mask)
-            hidden = TypedSecrets(self.secrets.environment.hidden)
+            hidden = TypedSecrets(self.secrets.environment.hidden, self.secrets.environment.env)
             concealed: Any = hidden.conceal([keys, asdict(replace(add_context, link=self.link))], secrets)
             environment = replace(self.secrets.environment, hidden=hidden.values)
             request = Request(concealed[0], AddContext(**concealed[1]))

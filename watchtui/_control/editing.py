@@ -1,24 +1,31 @@
 """Editing an active watch, and adding a note to any."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from watchtui._control.admission import admit_edit, own_mask
-from watchtui._control.watches import wake_runner
-from watchtui._core.definitions.group import GroupSpec
-from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._control.admission import admit_edit
+from watchtui._control.waiting import wake_runner
+from watchtui._core.definitions.options import (
+    CONDITION_KEYS,
+    EDITABLE_KEYS,
+    FAILURE_KEYS,
+    GROUP_KEYS,
+    POLICY_KEYS,
+    SUCCESS_KEYS,
+)
+from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
 from watchtui._core.errors import Refusal
+from watchtui._core.membership import Role
 from watchtui._core.parsing.fields import plain
-from watchtui._core.reports.history import with_secrets_masked
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut, printable
 from watchtui._core.text.values import spell
 from watchtui._core.verdicts.edits import has_lost_its_start
+from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.watch import Note, Watch
 from watchtui._home.config import Config, load_config
 from watchtui._home.environment import Environment, load_environment
@@ -26,16 +33,10 @@ from watchtui._home.paths import Home
 from watchtui._store import edits, queries
 from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.edits import Edit
-from watchtui._store.rows import DAMAGED, StoredDefinition
 from watchtui._system.threads import in_thread
 
-CONDITION_KEYS = (*SUCCESS_KEYS, *FAILURE_KEYS, "stable_for", "count", "capture", "parse", "encoding")
-# Like the conditions, these are each member's in a group.
-_POLLING_KEYS = ("every", "poll_timeout", "max_errors", "max_cycles", "progress")
-_OWN_KEYS = ("name", "message", "fail_message", "notify", "on_done", "on_fail")
-_RULE_KEYS = ("need", "fail_fast")
-EDITABLE_KEYS = (*CONDITION_KEYS, *_POLLING_KEYS, *_OWN_KEYS, *_RULE_KEYS)
-
+# Any other key is each member's in a group.
+_GROUPS_OWN = tuple(key for key in EDITABLE_KEYS if key in GROUP_KEYS)
 _LONGEST_NOTE = 4000
 _LONGEST_VALUE = 200
 
@@ -61,11 +62,11 @@ async def edit(database: Database, watch_id: int, changes: Changes, *, start: bo
             edits.require_active(watch := await queries.watch(database, watch_id))
             stored = {each.id or 0: await queries.definition(database, each.id or 0) for each in watch.walk()}
             planned = await in_thread(partial(_planned, watch, stored, changes, database.home))
-            if changed := await edits.save_edit(database, watch_id, planned, time.time()):
+            if changed := await edits.save_edit(database, watch_id, planned, database.now()):
                 break
     if start:
         await wake_runner(database)
-    return Edited(changed.watches[0], list(dict.fromkeys(_warnings(watch, changed.watches[0], planned))))
+    return Edited(changed, list(dict.fromkeys(_warnings(watch, changed, planned))))
 
 
 async def add_note(database: Database, watch_id: int, text: str) -> Watch:
@@ -76,8 +77,8 @@ async def add_note(database: Database, watch_id: int, text: str) -> Watch:
     await queries.watch(database, watch_id, members=False)
     stored, mask = await queries.definition(database, watch_id), Mask()
     with suppress(OSError, ValueError):  # the file goes when the watch ends
-        mask = Mask(load_environment(database.home, stored.environment).hidden.values())
-    return await edits.save_note(database, watch_id, Note(time.time(), mask.text(text)))
+        mask = Mask(load_environment(database.home, stored.environment).secrets)
+    return await edits.save_note(database, watch_id, Note(database.now(), mask.text(text)))
 
 
 def _check_editable(changes: Changes, watch_id: int) -> None:
@@ -97,20 +98,18 @@ def _check_editable(changes: Changes, watch_id: int) -> None:
 def _planned(top: Watch, stored: Mapping[int, StoredDefinition], changes: Changes, home: Home) -> dict[int, Edit]:
     admitted = partial(_admitted, home=home, config=load_config(home), environment_named=cache(partial(_load, home)))
     top_id = top.id or 0
-    if not top.tally and (rule := next((key for key in _RULE_KEYS if key in changes), None)):
+    if not top.is_group and (rule := next((key for key in POLICY_KEYS if key in changes), None)):
         raise Refusal(f"goes only with a group, and watch {top_id} is none", key=rule)
-    for_members = {key: value for key, value in changes.items() if top.tally and key not in (*_OWN_KEYS, *_RULE_KEYS)}
+    for_members = {key: value for key, value in changes.items() if top.is_group and key not in _GROUPS_OWN}
     planned = {
         member.id or 0: admitted(stored[member.id or 0], for_members)
         for member in _members_to_edit(top, stored, for_members)
     }
     own = admitted(stored[top_id], {key: value for key, value in changes.items() if key not in for_members})
-    if isinstance(spec := own.definition.target, GroupSpec) and (spec.need or 0) > len(top.members):
-        raise Refusal(f"is more than the group's {counted(len(top.members), 'member')}", key="need")
     planned[top_id] = own
     # The source and the note have the changes as they were typed, with their variables open.
     environment = own.environment or _load(home, own.before.environment)
-    concealed: Any = TypedSecrets(environment.hidden).conceal(
+    concealed: Any = TypedSecrets(environment.hidden, environment.env).conceal(
         plain({k: v for k, v in changes.items() if v is not None})
     )
     typed = {key: concealed.get(key) for key in changes}
@@ -129,14 +128,14 @@ def _load(home: Home, name: str) -> Environment:
 
 def _members_to_edit(group: Watch, stored: Mapping[int, StoredDefinition], changes: Changes) -> list[Watch]:
     if condition := next((key for key in changes if key in CONDITION_KEYS), None):
-        conditions = [[stored[member.id or 0].keys.get(key) for key in CONDITION_KEYS] for member in group.members]
+        conditions = [[stored[member.id or 0].keys.get(key) for key in CONDITION_KEYS] for member in group.steps]
         # A member's own conditions must not be overwritten by a change that was meant for another.
         alike = group.kind == "each" or (group.kind == "all" and all(each == conditions[0] for each in conditions))
-        if not alike or any(member.tally for member in group.members):
+        if not alike or any(member.is_group or member.role is not Role.STEP for member in group.members):
             advice = f"`watchtui show {group.id}` gives their ids"
             problem = f"the members of watch {group.id} have conditions of their own, so edit one of them"
             raise Refusal(problem, key=condition, flag_advice=advice)
-    return [each for each in group.walk() if changes and each.active and not each.tally]
+    return [each for each in group.walk() if changes and each.active and not each.is_group]
 
 
 def _admitted(
@@ -157,7 +156,7 @@ def _admitted(
         before=stored,
         after=replace(stored, keys=admitted.keys, add_context=admitted.add_context),
         definition=admitted.definition,
-        mask=own_mask(admitted, environment),
+        mask=admitted.mask(environment.hidden),
         new_conditions=any(admitted.keys.get(key) != stored.keys.get(key) for key in CONDITION_KEYS),
         environment=None if environment.hidden == before.hidden else environment,
         renamed="name" in changes,
@@ -169,7 +168,7 @@ def _edited_source(source: Mapping[str, Any], changes: Changes) -> dict[str, Any
     if "all" in source and (conditions := {key: changes[key] for key in CONDITION_KEYS if key in changes}):
         source = {**source, "all": [_edited_source(member, conditions) for member in source["all"]]}
     if "all" in source or "steps" in source:
-        allowed = (*_OWN_KEYS, *_RULE_KEYS, "every", "poll_timeout")
+        allowed = (*_GROUPS_OWN, "every", "poll_timeout")
         changes = {key: value for key, value in changes.items() if key in allowed}
     replaced = _replaced_by(changes)
     kept = {key: value for key, value in source.items() if key not in replaced}
@@ -200,11 +199,11 @@ def _warnings(before: Watch, after: Watch, planned: Mapping[int, Edit]) -> Itera
         yield from new.explanation.warnings
         if has_lost_its_start(old.memory, edit.definition):
             yield "where the log ended when this watch began is not on record, so it is judged only from here on"
-        lacks_files = "file.fresh" in edit.definition.names and old.memory.cursor is None
+        lacks_files = "file.fresh" in edit.definition.names and "file.fresh" not in str(edit.before.keys)
         # A step that has not begun still gets its baseline, if one was planned for it.
-        too_late = old.polls or (old.queued and not old.baseline_by)
+        too_late = old.polls or not (old.begun or old.baseline_due)
         if too_late and (lacks_files or (edit.definition.needs_baseline and not old.memory.trail)):
             yield "there is no earlier value to compare with, so only what changes after the next poll counts"
-    ended = sum(not (member.active or member.skipped) for member in after.members)
+    ended = sum(not (member.active or member.skipped) for member in after.steps)
     if ended and after.active and any(edit.new_conditions for edit in planned.values()):
         yield f"{counted(ended, 'member')} had already ended, and a verdict stays as it is"

@@ -1,24 +1,20 @@
-"""Jobs and streams as a user meets them: whether one still runs, killing it, its output, and clearing up after it."""
+"""Jobs and streams as a user meets them: whether one still runs, its output, and clearing up after it."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack, asynccontextmanager, suppress
-from functools import partial
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
-from watchtui._core.errors import WatchtuiError
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.watch import Watch
 from watchtui._home.paths import Home
 from watchtui._store.database import Database
 from watchtui._store.jobs import folder_of, folders_without_active_watch
-from watchtui._system.process_groups import ProcessGroup
-from watchtui._system.supervisor.folder import IS_STREAM, SECRETS, SKIPPING, UNWATCHED, JobFolder, segment_name
+from watchtui._system.supervisor.folder import IS_STREAM, SECRETS, UNWATCHED, JobFolder, segment_name
 from watchtui._system.supervisor.masking import mask_if_due, mask_of
 from watchtui._system.threads import in_thread
 
 # Between SIGTERM and SIGKILL.
-_JOB_GRACE_SECONDS, _STREAM_GRACE_SECONDS = 5, 0.5
+_STREAM_GRACE_SECONDS = 0.5
 _TAIL_BYTES = 256 * 1024
 
 
@@ -26,41 +22,21 @@ class RunningJob(NamedTuple):
     """A job of which some process still runs."""
 
     watch: Watch
-    group: ProcessGroup
+    # None on another host.
+    pid: int | None
 
-    @property
-    def pid(self) -> int:
-        return self.group.pid
+    def __str__(self) -> str:
+        return f"the job of watch {self.watch.id}" + (f" (pid {self.pid})" if self.pid else "")
 
 
 def running_jobs(home: Home, watches: Iterable[Watch], *, leftovers: bool = False) -> list[RunningJob]:
     """Among these watches and their members, ended or not. `leftovers` adds jobs that have exited but left children."""
     found = []
-    for watch in (each for top in watches for each in top.walk() if each.is_job and each.job_started_at):
+    for watch in (each for top in watches for each in top.walk() if each.is_job and each.ran):
         status = folder_of(home, watch).status()
-        if status.group and (status.running or (leftovers and status.group.is_alive())):
-            found.append(RunningJob(watch, status.group))
+        if status.running or (leftovers and status.group and status.group.is_alive()):
+            found.append(RunningJob(watch, status.pid))
     return found
-
-
-async def kill_jobs(home: Home, watches: Iterable[Watch]) -> list[RunningJob]:
-    """End the process groups of these watches and their members. Returns the jobs that were ended."""
-    running = running_jobs(home, watches, leftovers=True)
-    gone = await asyncio.gather(*(in_thread(partial(job.group.end, _JOB_GRACE_SECONDS)) for job in running))
-    for job in (job for job, has_gone in zip(running, gone, strict=True) if not has_gone):
-        problem = f"the job of watch {job.watch.id} (pid {job.pid}) could not be killed"
-        raise WatchtuiError(f"{problem}; it may belong to another user, or be waiting for a disk")
-    return running
-
-
-@asynccontextmanager
-async def killed_unjudged(home: Home, watches: list[Watch]) -> AsyncIterator[None]:
-    """Kill the jobs, and keep the runner from failing their watches for it until the block is over."""
-    with ExitStack() as locks:
-        for path in sorted({folder_of(home, job.watch).path for job in running_jobs(home, watches, leftovers=True)}):
-            locks.enter_context(JobFolder(path).locked(SKIPPING))
-        await kill_jobs(home, watches)
-        yield
 
 
 def live_tail(home: Home, watch: Watch, lines: int = TAIL_LINES) -> list[str]:
@@ -77,7 +53,7 @@ def live_tail(home: Home, watch: Watch, lines: int = TAIL_LINES) -> list[str]:
             end = block + b"\n" * bool(block and not block.endswith(b"\n")) + end
             if start or end.count(b"\n") >= lines:
                 break
-    return [mask.text(line) for _, line in numbered(without_escapes(end), 1)[-lines:]]
+    return [mask.text(line) for line in list(dict(numbered(without_escapes(end), 1)).values())[-lines:]]
 
 
 async def clear_up(database: Database) -> None:

@@ -15,7 +15,7 @@ from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.tool import ToolSpec
 from watchtui._core.reading import Cause, Cursor, Reading
 from watchtui._core.text.durations import spell_duration
-from watchtui._core.verdicts.groups import EARLIER_ENDS
+from watchtui._core.verdicts.groups.members import EARLIER_ENDS
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
@@ -129,7 +129,7 @@ def _line_patterns(definition: Definition) -> tuple[str, ...] | None:
 
 def _doubt_of_ci_page(definition: Definition) -> Callable[[Mapping[str, str]], str | None] | None:
     """Whoever types `--http`, or a condition, has said that the page itself is what they wait for."""
-    if not (isinstance(definition.target, HttpSpec) and definition.add_context.warnings):
+    if not (isinstance(definition.target, HttpSpec) and definition.add_context.bare_url):
         return None
     if any(key in definition.keys for key in SUCCESS_KEYS):
         return None

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from watchtui._core.reports.handover import Handover, belongs_in_report, report_text
-from watchtui._core.reports.history import History, with_secrets_masked
+from watchtui._core.reports.history import History
 from watchtui._core.reports.receipt import receipt
-from watchtui._core.reports.standing import went_badly
 from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.verdicts.outbox import failure_of
 from watchtui._home.lock import runner_pid
 from watchtui._store import queries
@@ -32,7 +32,7 @@ async def history_of(database: Database, watch_id: int, known: History | None = 
         changes = [
             each for each in await queries.changes(database, watch_id) if each.number <= watch.explanation.changes
         ]
-    deliveries = () if watch.active else await queries.deliveries(database, watch_id)
+    deliveries = await queries.deliveries(database, watch_id)
     return replace(known, watch=watch, changes=changes, deliveries=deliveries)
 
 
@@ -48,7 +48,7 @@ async def handover_since(database: Database, since: float, now: float) -> Handov
         if belongs_in_report(watch, since):
             watches.append(watch)
         else:
-            older += watch.unseen and went_badly(watch)
+            older += watch.unseen and watch.went_badly
     counts = await queries.counts(database)
     if counts.work and runner_pid(database.home) is None:
         warnings.append("NO RUNNER: nothing is being polled, and no message is sent.")

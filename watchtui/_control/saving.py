@@ -3,12 +3,12 @@
 from typing import Any
 
 from watchtui._core.definitions.sources import to_save
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.text.templates import references
 from watchtui._core.watch import Watch
 from watchtui._store import queries
 from watchtui._store.database import Database
-from watchtui._store.rows import StoredDefinition
 
 
 async def definition_to_save(database: Database, watch_id: int) -> dict[str, Any]:
@@ -25,7 +25,7 @@ async def definition_to_save(database: Database, watch_id: int) -> dict[str, Any
 async def definition_to_copy(database: Database, watch_id: int) -> dict[str, Any]:
     """With the values that its variables had, so that it can be run as it is. Raises Refusal."""
     watch, stored = await queries.watch(database, watch_id, members=False), await queries.definition(database, watch_id)
-    if not (stored.source and watch.tally):
+    if not (stored.source and watch.is_group):
         return _standing_alone(watch, stored, "copy")
     variables = {**stored.source.get("vars", {}), **stored.add_context.variables}
     return {**stored.source, **({"vars": variables} if variables else {})}

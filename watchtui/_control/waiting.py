@@ -7,20 +7,30 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, closing, suppress
 from dataclasses import replace
 
-from watchtui._control.watches import wake_runner
+from watchtui._core.errors import UnknownWatch
 from watchtui._core.watch import State, Watch
+from watchtui._home.detach import ensure_runner
 from watchtui._home.handover import must_give_way, suspension
 from watchtui._home.lock import Holder, lock_holder
 from watchtui._store import queries
-from watchtui._store.database import Database
+from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError, UnusableStore
 from watchtui._store.sync_reads import ChangeCounters, Counters
+from watchtui._system.threads import in_thread
 
 _CHANGE_CHECK_SECONDS = 0.02
 _SECONDS_PER_MEMBER = 0.002
 _RUNNER_CHECK_SECONDS = 1
 # A runner that has been missing for this many checks is not just being replaced.
 _CHECKS_FOR_MISSING = 8
+
+
+async def wake_runner(database: Database) -> None:
+    """Make sure that a runner is running. Errors are ignored, or the user would repeat a change that is stored."""
+    with suppress(OSError, StoreError):
+        async with outdated_runner_replaced(database.home) as replaced:
+            if not replaced:
+                await in_thread(lambda: ensure_runner(database.home))
 
 
 async def changes(
@@ -109,7 +119,7 @@ async def verdicts(
 
 
 async def _latest(database: Database, known: Watch, watch_id: int) -> Watch:
-    with suppress(queries.UnknownWatch):
+    with suppress(UnknownWatch):
         return await queries.watch(database, watch_id) if known.active else known
     message = f"{known.name}: deleted"
     return replace(known, state=State.CANCELLED, message=message, detail="deleted", progress=None, ended_at=time.time())

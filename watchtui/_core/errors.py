@@ -37,6 +37,13 @@ class Refusal(WatchtuiError):
         )
 
 
+class UnknownWatch(Refusal):
+    """No stored watch has this id."""
+
+    def __init__(self, watch_id: int) -> None:
+        super().__init__(f"there is no watch {watch_id}; `watchtui list` shows them all")
+
+
 class Ambiguous(WatchtuiError):
     """A condition has no safe answer for this reading, so the watch is blocked rather than guessed at."""
 

@@ -58,8 +58,7 @@ class Memory:
     # Where a log was begun, so that an edit can judge it again, and where the part with the passing line began.
     first_cursor: Cursor | None = None
     passed_cursor: Cursor | None = None
-    # This step goes on after the line that passed an earlier step on the same log. Lines up to this number are used.
-    follows_log: bool = False
+    # In a step that goes on after the line that passed an earlier step, lines up to this number are used.
     skip_lines: int = 0
     # How many of the watch's polls were made between regular ones.
     extra_polls: int = 0

@@ -1,11 +1,13 @@
 """A watch's state. It holds no secret, so all of it may be stored and shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from watchtui._core.immutable import immutable
+from watchtui._core.membership import GroupCounts, GroupPolicy, Links, NoUndo, Role, Rollback, Schedule, Unwinding
+from watchtui._core.phases import FOLLOWED, NOT_BEGUN, Phase, ShownPhase, shown_phase
 from watchtui._core.poll_state import Explanation, Memory
 
 if TYPE_CHECKING:
@@ -34,14 +36,6 @@ class State(StrEnum):
 
 
 STORED_STATES = [state.value for state in State if state is not State.REFUSED]
-
-
-class Phase(StrEnum):
-    """What an active watch is doing."""
-
-    POLLING = "polling"
-    QUEUED = "queued"
-    PAUSED = "paused"
 
 
 class Reason(StrEnum):
@@ -85,20 +79,8 @@ class Note(NamedTuple):
     text: str
 
 
-class Tally(NamedTuple):
-    """A group's rule, and how its direct members stand."""
-
-    total: int
-    # How many must hold: a number, or a percentage as text such as "66.6". With neither, all of them.
-    need: int | None = None
-    percent: str | None = None
-    fail_fast: bool = False
-    # Skipped members are in neither of the first two.
-    held: int = 0
-    not_held: int = 0
-    skipped: int = 0
-    # In `steps`, the index of the current one.
-    step: int = 0
+JOB_KINDS = ("exec", "serve")
+_NO_LINKS, _NO_COUNTS, _NO_SCHEDULE = Links(), GroupCounts(), Schedule()
 
 
 @immutable()
@@ -139,52 +121,60 @@ class Watch:
     ended_at: float | None = None
     seq: int | None = None
     unseen: bool = False
-    # Its kind of target, or "steps", "all" or "each". Empty if it was stored in format 1.
+    # Its kind of target, or "steps", "all" or "each".
     kind: str = ""
-    # The ids of its group, and of the outermost group.
-    parent: int | None = None
-    root: int | None = None
-    # Set for a group only.
-    tally: Tally | None = None
-    skipped: bool = False
-    # It has not begun. This stays set if it ends without ever beginning.
-    queued: bool = False
-    # The watch that must hold first. It is cleared once that has held.
-    after: int | None = None
+    phase: Phase = Phase.RUNNING
     # Its own time limit, from which `deadline` is worked out when it begins.
     timeout: float | None = None
     began_at: float | None = None
-    # The step just before whose start its baseline is to be taken. It is cleared once that is done.
-    baseline_by: int | None = None
-    # When its job was marked as started. From then on, it is never started again.
-    job_started_at: float | None = None
+    # What it waits for in its phase: its `at`, the end of its sleep, or the end of its wait for a job that was given
+    # up. For a job that is starting, when it was due.
+    due_at: float | None = None
+    # How long a `sleep` lasts.
+    sleep: float | None = None
+    # The watch that must hold first. It is cleared once that has held.
+    after: int | None = None
     paused_at: float | None = None
     resume_at: float | None = None
     # Grows when it begins, or is edited, paused or resumed. A poll made under an older one is thrown away.
     version: int = 0
+    # Its job is ended at a bad verdict, and its server with the outermost group. If this was not given, only a server
+    # that doesn't hold is.
+    kill: bool | None = None
     notes: tuple[Note, ...] = ()
+
+    # The ids of its group, and of the outermost group.
+    parent: int | None = None
+    root: int | None = None
+    # Its place among its group's members, and its wave there.
+    position: int = 0
+    wave: int = 0
+    role: Role = Role.STEP
+    links: Links = _NO_LINKS
+    # The values of earlier steps that it uses, by their tokens. They are fixed when it begins.
+    values: Mapping[str, str] = field(default_factory=dict)
+    # The id of the step that must not start before this watch's baseline is taken. It is cleared once that is done.
+    baseline_due: int | None = None
+    skipped: bool = False
+    # It is a guard's copy, which nobody is shown unless it begins.
+    spare: bool = False
+    # Its verdict is that of an earlier run, which this retry or rollback goes on from.
+    kept: bool = False
+    # It runs again in this retry, and what it did in an earlier run has not been undone.
+    ran_before: bool = False
+    no_undo: NoUndo | None = None
+    # For the outermost watch, the run that it goes on from.
+    retry_of: int | None = None
+    rollback_of: int | None = None
+
+    # The rest are a group's.
+    policy: GroupPolicy | None = None
+    counts: GroupCounts = _NO_COUNTS
+    schedule: Schedule = _NO_SCHEDULE
+    unwinding: Unwinding | None = None
+    rollback: Rollback | None = None
     # Not a column: they are filled in by whoever loads a whole group.
     members: tuple["Watch", ...] = ()
-
-    @property
-    def started_at(self) -> float:
-        return self.created_at if self.began_at is None else self.began_at
-
-    @property
-    def phase(self) -> Phase | None:
-        if not self.active:
-            return None
-        return Phase.PAUSED if self.paused_at is not None else Phase.QUEUED if self.queued else Phase.POLLING
-
-    @property
-    def is_job(self) -> bool:
-        return self.kind in ("exec", "serve")
-
-    def walk(self) -> Iterator["Watch"]:
-        """This watch and all below it, each group before its members."""
-        yield self
-        for member in self.members:
-            yield from member.walk()
 
     @property
     def active(self) -> bool:
@@ -193,3 +183,68 @@ class Watch:
     @property
     def verdict(self) -> str | None:
         return None if self.active else ENDINGS[self.state].verdict
+
+    @property
+    def begun(self) -> bool:
+        return self.phase not in NOT_BEGUN
+
+    @property
+    def ran(self) -> bool:
+        """It began; and if it is a job, that was started or may have been."""
+        return self.begun and self.phase not in (Phase.STARTING, Phase.NOT_STARTED)
+
+    @property
+    def went_badly(self) -> bool:
+        return went_badly(self.state, self.phase, skipped=self.skipped, is_member=self.parent is not None)
+
+    @property
+    def started_at(self) -> float:
+        return self.created_at if self.began_at is None else self.began_at
+
+    @property
+    def shown_phase(self) -> ShownPhase | None:
+        paused = self.paused_at is not None
+        return shown_phase(self.phase, paused=paused, questions=self.counts.questions) if self.active else None
+
+    @property
+    def is_shown(self) -> bool:
+        return self.begun or not self.spare
+
+    @property
+    def is_group(self) -> bool:
+        return self.policy is not None
+
+    @property
+    def is_job(self) -> bool:
+        return self.kind in JOB_KINDS
+
+    @property
+    def job_runs(self) -> bool:
+        """It is a job that was started, and whose end is not on record."""
+        return self.is_job and (self.phase is Phase.RUNNING or self.phase in FOLLOWED)
+
+    @property
+    def steps(self) -> tuple["Watch", ...]:
+        """Its members, less its `undo` and `cleanup` steps."""
+        return self.members[: self.policy.size] if self.policy else ()
+
+    def walk(self) -> Iterator["Watch"]:
+        """This watch and all below it, each group before its members."""
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+
+def went_badly(state: State, phase: Phase, *, skipped: bool, is_member: bool) -> bool:
+    """A member that was merely not reached did not."""
+    unreached = is_member and phase is Phase.UNREACHED
+    return state in (State.FAILED, State.ERRORED, State.TIMED_OUT) and not (skipped or unreached)
+
+
+def with_members(watches: Sequence[Watch]) -> list[Watch]:
+    """Put each watch under its group, given in the order of their ids. Returns those whose group is not among them."""
+    below: dict[int | None, list[Watch]] = {}
+    for watch in reversed(watches):
+        members = below.pop(watch.id, None)
+        below.setdefault(watch.parent, []).append(copy_with(watch, members=tuple(members[::-1])) if members else watch)
+    return sorted((watch for rest in below.values() for watch in rest), key=lambda watch: watch.id or 0)

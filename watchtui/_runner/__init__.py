@@ -1,1 +1,1 @@
-"""Polling on time, and delivering messages and actions."""
+"""What only an engine for stored watches has: the database, the lock, hand-over and pruning."""

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
+from watchtui._engine.outbox_worker import OutboxWorker
+from watchtui._engine.watch_task import WatchTask
 from watchtui._home import detach
 from watchtui._home.lock import RunnerLock
 from watchtui._home.paths import Home
-from watchtui._runner.job_starter import JobStarter
-from watchtui._runner.outbox_worker import OutboxWorker
 from watchtui._runner.problem_log import ProblemLog
-from watchtui._runner.watch_task import WatchTask
+from watchtui._runner.runner_host import RunnerHost
 from watchtui._store import database
-from watchtui._targets.supervised.launch import Supervisors
 
 
 class RunnerParts(NamedTuple):
@@ -22,8 +21,7 @@ class RunnerParts(NamedTuple):
     problem_log: type[ProblemLog] = ProblemLog
     watch_task: type[WatchTask] = WatchTask
     outbox_worker: type[OutboxWorker] = OutboxWorker
-    job_starter: type[JobStarter] = JobStarter
-    supervisors: Supervisors = Supervisors()
+    host: Callable[[database.Database, ProblemLog], RunnerHost] = RunnerHost
     open_database: Callable[..., AbstractAsyncContextManager[database.Database]] = database.open_database
     start_runner: Callable[[Home], None] = detach.start_runner
     # How often the runner looks for watches that other processes have added or changed.

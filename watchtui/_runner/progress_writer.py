@@ -1,9 +1,8 @@
 """Routine progress, written in batches: a commit per poll would cost twenty times as much."""
 
 import asyncio
-import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import fields
 from operator import attrgetter
 
@@ -12,7 +11,7 @@ from watchtui._core.secrets.masking import Mask
 from watchtui._core.watch import Watch
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.retry import Retrier
-from watchtui._store import runner_writes
+from watchtui._store import progress
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError
 from watchtui._store.rows import Change
@@ -22,7 +21,7 @@ _BATCH_SECONDS = 0.1
 # is written must also be read and drawn.
 _QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 4
 _CROWD = 20
-_shown = attrgetter("error", "sees", "progress", "last", "explanation")
+_shown = attrgetter("error", "sees", "progress", "last", "explanation", "exit_code")
 _MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls")
 _remembered = attrgetter(*(field.name for field in fields(Memory) if field.name not in _MOVED_BY_ANY_POLL))
 
@@ -48,21 +47,17 @@ class ProgressWriter:
         assert watch.id is not None
         self._watches[watch.id] = watch
         if watch.explanation.changes != before.explanation.changes:
-            changes = self._changes.setdefault(watch.id, deque(maxlen=runner_writes.MAX_CHANGES))
-            changes.append(runner_writes.change_in(watch, time.time()))
+            changes = self._changes.setdefault(watch.id, deque(maxlen=progress.MAX_CHANGES))
+            changes.append(progress.change_in(watch, self._database.now()))
         if asked_for or _has_news(before, watch):
             self._with_news.add(watch.id)
             self._waiting.set()
         elif self._quiet_timer is None:
             self._quiet_timer = asyncio.get_running_loop().call_later(self._quiet_seconds, self._end_quiet_wait)
 
-    def changes_with(self, before: Watch, watch: Watch) -> list[tuple[int, Change]]:
-        """The unwritten history of a watch. It is stored with the verdict, as an ended watch accepts none."""
-        assert watch.id is not None
-        changes = list(self._changes.get(watch.id, ()))
-        if watch.explanation.changes != before.explanation.changes:
-            changes.append(runner_writes.change_in(watch, watch.ended_at or time.time()))
-        return [(watch.id, change) for change in changes]
+    def unwritten_changes(self, watch_id: int) -> Sequence[Change]:
+        """They are stored with the verdict, as an ended watch accepts none."""
+        return list(self._changes.get(watch_id, ()))
 
     async def run(self) -> None:
         while True:
@@ -106,7 +101,7 @@ class ProgressWriter:
         with_news = [watch for watch in watches if watch.id in self._with_news]
         quiet = [watch for watch in watches if watch.id not in self._with_news]
         try:
-            await runner_writes.save_progress(self._database, with_news, changes, quiet=quiet)
+            await progress.save_progress(self._database, with_news, changes, quiet=quiet)
         except StoreError:
             raise
         except Exception as error:

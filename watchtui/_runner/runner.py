@@ -5,19 +5,20 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from watchtui._control.jobs import clear_up
-from watchtui._core.errors import Refusal
+from watchtui._engine.clock import Clock
+from watchtui._engine.engine import Engine
+from watchtui._engine.outbox_worker import OutboxWorker
 from watchtui._home.handover import must_give_way, take_over
 from watchtui._home.install import OUTDATED, THIS_INSTALL
 from watchtui._home.lock import has_active_runner, lock_holder
 from watchtui._home.paths import Home
+from watchtui._runner import upkeep
 from watchtui._runner.broken_install import await_replacement
-from watchtui._runner.context import RunnerContext
-from watchtui._runner.outbox_worker import OutboxWorker
+from watchtui._runner.database_store import DatabaseStore
 from watchtui._runner.parts import RunnerParts
+from watchtui._runner.progress_writer import ProgressWriter
 from watchtui._runner.retry import RETRY_SECONDS, transient_problem
-from watchtui._runner.scheduler import Scheduler
-from watchtui._store import queries, user_writes
+from watchtui._store import outbox, queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError, UnusableStore, store_error
 from watchtui._store.sync_reads import read_counts
@@ -25,7 +26,6 @@ from watchtui._system.limits import allow_many_connections
 from watchtui._system.threads import in_thread
 
 _LOCK_WAIT_SECONDS = 5
-_PRUNE_SECONDS = 3600
 _INSTALL_SECONDS = 1
 _DEFAULT_PARTS = RunnerParts()
 
@@ -137,63 +137,47 @@ class Runner:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _work(self, database: Database, until_idle: bool) -> None:
-        context = RunnerContext(database, self.problem_log, self._parts.job_starter, self._parts.supervisors)
-        outbox_worker = self._outbox_worker = self._parts.outbox_worker(context, self.lock)
-
-        def on_verdict() -> None:
-            outbox_worker.wake()
-            context.job_clearer.wake()
-            self._on_verdict()
-
-        scheduler = Scheduler(context, on_verdict, self._parts.watch_task)
-        background_tasks = [
-            asyncio.create_task(task)
-            for task in (
-                context.progress_writer.run(),
-                outbox_worker.run(),
-                context.job_clearer.run(),
-                _prune_hourly(context),
-            )
-        ]
-        background_tasks.append(asyncio.create_task(self._monitor_install()))
-        self.running = True
-        with closing(context):
+        host = self._parts.host(database, self.problem_log)
+        progress_writer = ProgressWriter(database, self.problem_log, host.retrier)
+        with closing(DatabaseStore(database, progress_writer)) as store, closing(Clock(database.now)) as clock:
+            inherited = await outbox.running(database)
+            engine = Engine(store, clock, host, self._parts.watch_task)
+            outbox_worker = self._outbox_worker = engine.deliver(self._parts.outbox_worker(store, clock, host))
+            engine.run_in_background(progress_writer.run())
+            engine.run_in_background(upkeep.close_inherited_actions(host, self.lock, inherited, outbox_worker.wake))
+            engine.run_in_background(upkeep.clear_up_after_changes(host))
+            engine.run_in_background(upkeep.prune_hourly(host))
+            engine.run_in_background(self._monitor_install())
+            host.on_schedule_change = self._on_verdict
+            self.running = True
             try:
-                await self._main_loop(context, scheduler, background_tasks, until_idle)
+                await self._main_loop(engine, store, database, until_idle)
             finally:
                 if self._stopping:
                     self.lock.mark_leaving()
                 await outbox_worker.finish_messages()
                 await outbox_worker.finish_claims()
-                await scheduler.stop()
-                for task in background_tasks:
-                    task.cancel()
-                await asyncio.gather(*background_tasks, return_exceptions=True)
+                await engine.stop()
                 with suppress(StoreError):
-                    await context.progress_writer.flush()
+                    await progress_writer.flush()
                 self.running = False
                 if outbox_worker.running_actions:  # the watches need not wait for them
                     self._release_and_hand_over()
                     await outbox_worker.finish_actions()
-                await _prune(context)
+                await upkeep.prune(host)
 
-    async def _main_loop(
-        self, context: RunnerContext, scheduler: Scheduler, background_tasks: list[asyncio.Task[None]], until_idle: bool
-    ) -> None:
+    async def _main_loop(self, engine: Engine, store: DatabaseStore, database: Database, until_idle: bool) -> None:
+        had_work_at = None
         while not self._stopping and self.lock.held:
-            context.database.check_in_place()
-            for task in background_tasks:
-                if task.done():
-                    task.result()
-            if scheduler.fatal:
-                raise scheduler.fatal
-            scheduler.sync_with_database()
-            busy = scheduler or (self._outbox_worker and self._outbox_worker.inherited)
-            with suppress(StoreError):  # if it lasts, the background tasks report it
-                if scheduler.next_resume <= time.time():
-                    await user_writes.resume_due(context.database, time.time())
-                if until_idle and not busy and not (await queries.counts(context.database)).work:
-                    return
+            database.check_in_place()
+            if engine.failure.done():
+                raise engine.failure.result()
+            engine.sync()
+            if until_idle and not engine.is_busy and (counters := store.change_counters.read()) != had_work_at:
+                with suppress(StoreError):  # if it lasts, the background tasks report it
+                    if not (await queries.counts(database)).work:
+                        return
+                    had_work_at = counters
             await asyncio.sleep(self._parts.sync_seconds)
 
     def has_work(self) -> bool:
@@ -209,19 +193,3 @@ class Runner:
                 self._parts.start_runner(self._home)
         except OSError as error:
             self.problem_log.begin(f"no runner could be started to go on with the watches: {error.strerror}")
-
-
-async def _prune(context: RunnerContext) -> None:
-    keep = None
-    with suppress(Refusal):  # a broken config may have meant "forever"
-        keep = context.config().keep
-    with suppress(StoreError):
-        await user_writes.prune(context.database, keep and time.time() - keep)
-    with suppress(StoreError):
-        await clear_up(context.database)
-
-
-async def _prune_hourly(context: RunnerContext) -> None:
-    while True:
-        await _prune(context)
-        await asyncio.sleep(_PRUNE_SECONDS)

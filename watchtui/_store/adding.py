@@ -2,102 +2,77 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
-from watchtui._core.verdicts import groups
-from watchtui._core.verdicts.messages import headline
-from watchtui._core.verdicts.outbox import Delivery
-from watchtui._core.watch import State, Watch
+from watchtui._core.verdicts.groups.starting import renumbered, set_off
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
+from watchtui._core.watch import Watch, copy_with
 from watchtui._home.environment import Environment, save_environment
-from watchtui._store import runner_writes
+from watchtui._store import queries
 from watchtui._store.database import Database, Transaction
-from watchtui._store.rows import WATCH_COLUMNS, StoredDefinition, dump_fields, watch_values
-from watchtui._store.stored_watches import StoredWatches
-from watchtui._store.user_writes import signal_runner
+from watchtui._store.rows import WATCH_COLUMNS, dump_fields, watch_values
+from watchtui._store.stored_watches import unit_of_work
 
 MAX_ASSISTANT_WATCHES = 50
 _INSERT = f"""INSERT INTO watches (revision, {", ".join(WATCH_COLUMNS)})
               VALUES ((SELECT revision FROM counters){", ?" * len(WATCH_COLUMNS)})"""
 
-
-class NewWatch(NamedTuple):
-    """A watch to be stored. A plain one may have had its first poll, and even have ended on it."""
-
-    # A group's ids count from 1, in the order of `walk`. It is queued, and begins as it is stored.
-    watch: Watch
-    definition: StoredDefinition
-    deliveries: Sequence[Delivery] = ()
-    # Those of the watches below it, in the same order.
-    member_definitions: Sequence[StoredDefinition] = ()
+# A queued watch, the definitions of it and all below it in the order of `walk`, and its first poll if it has had one.
+New = tuple[Watch, Sequence[StoredDefinition], Watch | None]
 
 
-async def add(
-    database: Database, new: Sequence[NewWatch], environment: Environment, max_active: int, now: float
-) -> list[Watch]:
-    polled = sum(not watch.tally for each in new for watch in each.watch.walk())
-    async with database.transaction() as transaction:
-        await _check_room(transaction, polled, sum(each.definition.assistant for each in new), max_active)
-        await signal_runner(transaction)
+async def add(database: Database, new: Sequence[New], environment: Environment | None, max_active: int) -> list[int]:
+    """Returns their ids. Without an `environment`, each definition keeps the file that it names."""
+    async with unit_of_work(database) as (work, watches):
+        transaction = watches.transaction
+        assisted = sum(definitions[0].assistant for _, definitions, _ in new)
+        await _check_room(transaction, sum(room_for(watch) for watch, _, _ in new), assisted, max_active)
+        await transaction.run("UPDATE counters SET revision = revision + 1")
         [(last_id,)] = await transaction.run("SELECT total(seq) FROM sqlite_sequence WHERE name = 'watches'")
-        last_id, added = int(last_id), []
-        for each in new:
-            added.append(await _started(transaction, _renumbered(each.watch, last_id), now))
-            last_id += 1 + len(each.member_definitions)
-        watches = [watch for top in added for watch in top.walk()]
-        stored = [one for each in new for one in (each.definition, *each.member_definitions)]
-        name = save_environment(database.home, environment)
-        rows = (watch_values(replace(watch, state=State.ACTIVE), WATCH_COLUMNS) for watch in watches)
-        await transaction.run_many(_INSERT, list(rows))
+        next_id, trees = int(last_id) + 1, []
+        for watch, definitions, _ in new:
+            trees.append(await _after_newest_run(transaction, renumbered(watch, next_id - id_of(watch))))
+            next_id += len(definitions)
+        name = environment and save_environment(database.home, environment)
+        rows = [each for tree in trees for each in tree.walk()]
+        await transaction.run_many(_INSERT, [watch_values(each, WATCH_COLUMNS) for each in rows])
+        stored = (each for _, definitions, _ in new for each in definitions)
         await transaction.run_many(
             "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [(watch.id, name, *_definition_values(one)) for watch, one in zip(watches, stored, strict=True)],
+            [
+                (row.id, name or one.environment, *_definition_values(one))
+                for row, one in zip(rows, stored, strict=True)
+            ],
         )
-        return [await _with_first_poll(transaction, *pair) for pair in zip(added, new, strict=True)]
+        for tree, (_, _, first_poll) in zip(trees, new, strict=True):
+            await _set_off(work, tree, first_poll)
+    return list(map(id_of, trees))
 
 
-def _renumbered(watch: Watch, offset: int) -> Watch:
-    def moved(number: int | None) -> int | None:
-        return number and number + offset
-
-    return replace(
-        watch,
-        id=moved(watch.id or 1),
-        parent=moved(watch.parent),
-        root=moved(watch.root),
-        baseline_by=moved(watch.baseline_by),
-        members=tuple(_renumbered(member, offset) for member in watch.members),
-    )
+def room_for(watch: Watch) -> int:
+    """How much of `max_active` a tree takes."""
+    return sum(each.active and not (each.is_group or each.role.unwinds) for each in watch.walk())
 
 
-async def _started(transaction: Transaction, watch: Watch, now: float) -> Watch:
-    if watch.after is not None:
-        try:
-            earlier = await StoredWatches(transaction).get(watch.after)
-        except Refusal as refusal:
-            raise Refusal(refusal.problem, key="after") from None
-        if earlier.active:
-            return replace(watch, sees=f"waiting for watch {earlier.id}: {earlier.name}")
-        if earlier.state is not State.DONE:
-            raise Refusal(f"watch {earlier.id} has already ended without holding ({headline(earlier)})", key="after")
-    return groups.start(watch, now)
+async def _set_off(work: UnitOfWork, tree: Watch, first_poll: Watch | None) -> None:
+    for each in tree.walk():
+        work.known(copy_with(each, members=()))
+    await set_off(work, tree, first_poll)
+
+
+async def _after_newest_run(transaction: Transaction, watch: Watch) -> Watch:
+    """`after` follows retries. So that two can't go on from one run, that is checked here, under the write lock."""
+    if (earlier := watch.retry_of or watch.rollback_of) and (
+        newest := await queries.newest_run(transaction, earlier)
+    ) != earlier:
+        raise Refusal(f"watch {newest} has just gone on from watch {earlier}")
+    return copy_with(watch, after=watch.after and await queries.newest_run(transaction, watch.after))
 
 
 def _definition_values(stored: StoredDefinition) -> tuple[object, ...]:
     keys, source = json.dumps(stored.keys), stored.source and json.dumps(stored.source)
     return json.dumps(stored.folder), stored.assistant, keys, dump_fields(stored.add_context), source
-
-
-async def _with_first_poll(transaction: Transaction, watch: Watch, new: NewWatch) -> Watch:
-    assert watch.id is not None
-    at = watch.memory.polled_at or watch.created_at
-    changes = [(watch.id, runner_writes.change_in(watch, at))] if watch.explanation.changes else []
-    if watch.active:
-        await runner_writes.save_changes(transaction, changes)
-        return watch
-    await runner_writes.write_verdict(transaction, watch, new.deliveries, changes)
-    return await StoredWatches(transaction).get(watch.id)
 
 
 async def check_room(database: Database, max_active: int, count: int = 1) -> None:
@@ -109,9 +84,9 @@ async def check_room(database: Database, max_active: int, count: int = 1) -> Non
 async def _check_room(transaction: Transaction, count: int, of_assistants: int, max_active: int) -> None:
     [(active, assisted)] = await transaction.run(
         """SELECT count(*), total(assistant) FROM watches JOIN definitions ON watch_id = id
-           WHERE state = 'active' AND tally IS NULL"""
+           WHERE state = 'active' AND policy IS NULL AND role NOT IN ('undo', 'cleanup')"""
     )
-    if active + count > max_active:
+    if count and active + count > max_active:
         raise Refusal(
             f"{active} watches are active, and {count} more would pass the limit of {max_active}; "
             "cancel some, or raise max_active in config.yaml"

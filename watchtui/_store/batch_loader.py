@@ -9,10 +9,11 @@ the last would then never be polled.
 import asyncio
 from typing import Any
 
+from watchtui._core.definitions.stored import StoredDefinition
+from watchtui._core.errors import UnknownWatch
 from watchtui._core.watch import Watch
 from watchtui._store.database import Database
-from watchtui._store.queries import UnknownWatch
-from watchtui._store.rows import DEFINITION_COLUMNS, WATCH_COLUMNS, StoredDefinition, definition_from, watch_from
+from watchtui._store.rows import DEFINITION_COLUMNS, WATCH_COLUMNS, definition_from, watch_from
 
 # The first batch is small, so that its watches start soon. Each one that must wait behind another is twice as large.
 _SMALLEST_BATCH, _LARGEST_BATCH = 50, 5000

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 import aiosqlite
@@ -16,7 +18,7 @@ from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
 from watchtui._store.format import VERSION_QUERY, StoreError, UnusableStore, store_error, usable_version
 from watchtui._store.hosts import ThisHost
-from watchtui._store.schema import APPLICATION_ID, MIGRATIONS
+from watchtui._store.schema import APPLICATION_ID, MIGRATIONS, REWRITES
 from watchtui._store.sync_reads import check_format, check_integrity
 from watchtui._system.threads import in_thread
 
@@ -50,8 +52,9 @@ class Transaction:
 class Database:
     """One connection, shared by tasks that take turns. SQLite errors become StoreError."""
 
-    def __init__(self, home: Home, connection: aiosqlite.Connection) -> None:
-        self.home = home
+    def __init__(self, home: Home, connection: aiosqlite.Connection, now: Callable[[], float] = time.time) -> None:
+        """`now` is the clock of the orders that are given through it."""
+        self.home, self.now = home, now
         self._connection = connection
         self._statements = Transaction(connection)
         # Tasks share the connection, and none may see or join another's transaction.
@@ -203,8 +206,10 @@ async def _let_actions_finish(database: Database) -> None:
 async def _migrate(database: Database) -> None:
     async with database.transaction() as transaction:
         version = usable_version(database.home.database, *(await transaction.run(VERSION_QUERY))[0])
-        for statements in MIGRATIONS[version:]:
+        for number, statements in enumerate(MIGRATIONS[version:], version + 1):
             for statement in statements:
                 await transaction.run(statement)
+            if version and number in REWRITES:
+                await resolve_name(REWRITES[number])(transaction)
         await transaction.run(f"PRAGMA application_id = {APPLICATION_ID}")
         await transaction.run(f"PRAGMA user_version = {len(MIGRATIONS)}")

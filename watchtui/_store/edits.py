@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from watchtui._core.definitions.model import Definition
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.secrets.masking import Mask
-from watchtui._core.verdicts import cascade, groups
 from watchtui._core.verdicts.edits import edited
+from watchtui._core.verdicts.groups.advancing import commit
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork
 from watchtui._core.watch import Note, Watch
 from watchtui._home.environment import Environment, save_environment
 from watchtui._store.database import Database, Transaction
-from watchtui._store.rows import DEFINITION_COLUMNS, StoredDefinition, definition_from, dump_fields, watch_values
-from watchtui._store.stored_watches import StoredWatches, assignments
-from watchtui._store.user_writes import Changed, signal_runner
+from watchtui._store.rows import DEFINITION_COLUMNS, definition_from, dump_fields
+from watchtui._store.stored_watches import StoredWatches
 
 _SELECT_DEFINITION = f"SELECT {', '.join(DEFINITION_COLUMNS)} FROM definitions WHERE watch_id = ?"
 
@@ -35,21 +36,21 @@ class Edit(NamedTuple):
     renamed: bool = False
 
 
-async def save_edit(database: Database, watch_id: int, edits: Mapping[int, Edit], now: float) -> Changed | None:
+async def save_edit(database: Database, watch_id: int, edits: Mapping[int, Edit], now: float) -> Watch | None:
     """`edits` are for this watch and its members. None, with nothing written, if another edit has come in between."""
     async with database.transaction() as transaction:
-        store = StoredWatches(transaction)
-        require_active(watch := await store.tree(watch_id))
-        edits = {each.id: edits[each.id] for each in watch.walk() if each.active and each.id and each.id in edits}
+        work = UnitOfWork(StoredWatches(transaction), now)
+        require_active(watch := await work.get(watch_id))
+        edits = {key: edit for key, edit in edits.items() if (await work.get(key)).active}
         for each_id, edit in edits.items():
             if definition_from(*(await transaction.run(_SELECT_DEFINITION, each_id))[0]) != edit.before:
                 return None
-        await signal_runner(transaction)
         await _save_definitions(database, transaction, edits)
-        await cascade.apply(store, watch, changed := _with_edits(watch, edits, now), now)
-        if changed.tally != watch.tally:  # a lower `need` may be met already
-            await cascade.apply(store, changed, groups.advance(changed, now), now)
-        return Changed([await store.tree(watch_id)], store.made_work)
+        for each_id, edit in edits.items():
+            await work.put(_with_edit(await work.get(each_id), edit, now))
+        work.unsettled[watch_id] = None  # a lower `need` may be met already
+        await commit(work)
+        return await work.shown_tree(watch)
 
 
 def require_active(watch: Watch) -> None:
@@ -57,11 +58,7 @@ def require_active(watch: Watch) -> None:
         raise Refusal(f"watch {watch.id} has ended ({watch.state}), so it can't be edited; a verdict stays as it is")
 
 
-def _with_edits(watch: Watch, edits: Mapping[int, Edit], now: float) -> Watch:
-    if watch.members:
-        watch = replace(watch, members=tuple(_with_edits(member, edits, now) for member in watch.members))
-    if not (edit := edits.get(watch.id or 0)):
-        return watch
+def _with_edit(watch: Watch, edit: Edit, now: float) -> Watch:
     return replace(
         edited(watch, edit.definition, now, edit.mask, new_conditions=edit.new_conditions),
         name=edit.mask.start(edit.definition.name, 200) if edit.renamed else watch.name,
@@ -81,16 +78,15 @@ async def _save_definitions(database: Database, transaction: Transaction, edits:
             file = files[alike]
         source = stored.source and json.dumps(stored.source)
         rows.append((json.dumps(stored.keys), dump_fields(stored.add_context), source, file, watch_id))
-    update = "UPDATE definitions SET keys = ?, supplement = ?, source = ?, surroundings = ? WHERE watch_id = ?"
+    update = "UPDATE definitions SET keys = ?, defaults = ?, source = ?, environment = ? WHERE watch_id = ?"
     await transaction.run_many(update, rows)
 
 
 async def save_note(database: Database, watch_id: int, note: Note) -> Watch:
     """A watch that has ended takes notes too."""
     async with database.transaction() as transaction:
-        watch = await StoredWatches(transaction).tree(watch_id)
-        watch = replace(watch, notes=(*watch.notes, note))
-        await transaction.run("UPDATE counters SET revision = revision + 1")
-        update = f"UPDATE watches SET {assignments(['notes'])} WHERE id = ?"
-        await transaction.run(update, *watch_values(watch, ["notes"]), watch_id)
-    return watch
+        work = UnitOfWork(StoredWatches(transaction), note.at)
+        watch = await work.get(watch_id)
+        await work.update(watch, notes=(*watch.notes, note))
+        await work.save()
+        return await work.shown_tree(watch)

@@ -1,17 +1,14 @@
-"""What the database knows of jobs and streams: the mark that a job has started, and whose folders are still needed."""
+"""The folders of jobs and streams, and which of them are still needed."""
 
 import os
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 
 from watchtui._core.watch import Watch
 from watchtui._home.paths import Home
 from watchtui._store.database import Database
 from watchtui._system.supervisor.folder import JobFolder
 
-# A cancel, skip, pause or edit changes the state or the version.
-_UNCHANGED = "id = ? AND version = ? AND state = 'active'"
-_SET_MARK = "UPDATE watches SET job_started_at = ?, revision = (SELECT revision FROM counters)"
 _IDS_AT_ONCE = 500
 
 
@@ -26,28 +23,6 @@ def _jobs_folder(home: Home) -> str:
 def _folder_name(watch_id: int, created_at: float) -> str:
     """With the time, since a database that is made anew uses the ids again."""
     return f"{watch_id}-{int(created_at * 1000)}"
-
-
-async def mark_started(database: Database, watch: Watch, now: float) -> bool:
-    """Durably. False if it is marked already, or the watch has changed since it was loaded."""
-    async with database.transaction() as transaction:
-        await transaction.run("UPDATE counters SET revision = revision + 1")
-        update = f"{_SET_MARK} WHERE {_UNCHANGED} AND job_started_at IS NULL"
-        return await transaction.change(update, now, watch.id, watch.version)
-
-
-@asynccontextmanager
-async def changes_held_off(database: Database, watch: Watch) -> AsyncIterator[bool]:
-    """Holds the write lock, so that no cancel, skip or pause can return meanwhile. Yields whether none came before."""
-    async with database.transaction(durable=False) as transaction:
-        yield bool(await transaction.run(f"SELECT 1 FROM watches WHERE {_UNCHANGED}", watch.id, watch.version))
-
-
-async def take_mark_back(database: Database, watch: Watch) -> None:
-    """Only for whoever has set the mark, and has not told the supervisor to go."""
-    async with database.transaction() as transaction:
-        await transaction.run("UPDATE counters SET revision = revision + 1")
-        await transaction.run(f"{_SET_MARK} WHERE id = ?", None, watch.id)
 
 
 async def folders_without_active_watch(database: Database) -> tuple[list[JobFolder], list[JobFolder]]:

@@ -1,47 +1,54 @@
 """Reading watches."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 
-from watchtui._core.errors import Refusal
+from watchtui._core.definitions.stored import StoredDefinition
+from watchtui._core.errors import UnknownWatch
 from watchtui._core.verdicts.outbox import Delivery
-from watchtui._core.watch import State, Watch
-from watchtui._store.database import Database
+from watchtui._core.watch import State, Watch, with_members
+from watchtui._store.database import Database, Transaction
 from watchtui._store.rows import (
     DEFINITION_COLUMNS,
     DELIVERY_COLUMNS,
+    SHOWN,
     WATCH_COLUMNS,
     Change,
-    StoredDefinition,
     definition_from,
     delivery_from,
     watch_from,
-    with_members,
 )
-from watchtui._store.sync_reads import BOUNDS, FAILED_ACTION, PENDING_COUNTS, Bound, Counts
+from watchtui._store.sync_reads import FAILED_ACTION, FOLLOWED_JOBS, PENDING_COUNTS, Counts
 
 SELECT_WATCH = f"SELECT {', '.join(WATCH_COLUMNS)} FROM watches"
 SELECT_ONE = f"{SELECT_WATCH} WHERE id = ?"
 # A watch and all below it, in one statement so that they agree with one another.
 SELECT_TREE = f"""WITH RECURSIVE tree (member) AS (SELECT ? UNION SELECT id FROM watches JOIN tree ON parent = member)
                   {SELECT_WATCH} WHERE id IN tree ORDER BY id"""
+_SELECT_SHOWN = SELECT_TREE.replace("ORDER BY", f"AND {SHOWN} ORDER BY")
 SELECT_DELIVERY = f"SELECT {', '.join(DELIVERY_COLUMNS)} FROM outbox"
 _PAGE = 200
 
 
-class UnknownWatch(Refusal):
-    """No stored watch has this id."""
-
-    def __init__(self, watch_id: int) -> None:
-        super().__init__(f"there is no watch {watch_id}; `watchtui list` shows them all")
-
-
 async def watch(database: Database, watch_id: int, *, members: bool = True) -> Watch:
     """Raises UnknownWatch."""
-    rows = await database.read(SELECT_TREE if members else SELECT_ONE, watch_id) if 0 < watch_id < 2**63 else []
+    rows = await database.read(_SELECT_SHOWN if members else SELECT_ONE, watch_id) if 0 < watch_id < 2**63 else []
     if not rows:
         raise UnknownWatch(watch_id)
     return with_members([watch_from(row) for row in rows])[0]
+
+
+async def several(database: Database, watch_ids: Sequence[int]) -> list[Watch]:
+    """Each with its members, and once. Raises UnknownWatch."""
+    ids = list(dict.fromkeys(watch_ids))
+    found: dict[int | None, Watch] = {}
+    for start in range(0, len(ids), _PAGE):
+        some = [watch_id for watch_id in ids[start : start + _PAGE] if 0 < watch_id < 2**63]
+        rows = await database.read(
+            f"{SELECT_WATCH} WHERE policy IS NULL AND id IN ({', '.join('?' * len(some))})", *some
+        )
+        found |= {each.id: each for each in map(watch_from, rows)}
+    return [found.get(watch_id) or await watch(database, watch_id) for watch_id in ids]
 
 
 async def definition(database: Database, watch_id: int) -> StoredDefinition:
@@ -72,7 +79,7 @@ async def _paged(
             found = watch_from(row)
             after = getattr(found, order)
             with suppress(UnknownWatch):  # it was deleted meanwhile
-                yield await watch(database, found.id or 0) if found.tally else found
+                yield await watch(database, found.id or 0) if found.is_group else found
 
 
 async def ids(database: Database) -> set[int]:
@@ -83,22 +90,34 @@ async def active_ids(database: Database) -> set[int]:
     return {watch_id for (watch_id,) in await database.read("SELECT id FROM watches WHERE state = 'active'")}
 
 
-async def baselines_due(database: Database, member: Watch) -> list[int]:
-    """The watches whose baseline must be taken before this member starts: its own, and later steps'."""
-    # A step that was skipped never starts, so the next one that does stands in for it.
-    select = """WITH RECURSIVE above (step) AS (SELECT ?1 UNION SELECT parent FROM watches JOIN above ON id = step)
-                SELECT id FROM watches WHERE baseline_by IN above AND baseline_by IS NOT NULL AND +state = 'active'
-                UNION SELECT later.id FROM watches AS later CROSS JOIN watches AS step ON step.id = later.baseline_by
-                WHERE later.baseline_by BETWEEN ?2 AND ?1 AND later.baseline_by IS NOT NULL
-                AND +later.state = 'active' AND +step.state = 'cancelled' AND step.parent IN above"""
-    due = [watch_id for (watch_id,) in await database.read(select, member.id, member.root)]
-    # Whatever its own baseline waited for, now is the last moment.
-    return [*due, member.id] if member.id and member.baseline_by and member.id not in due else due
+async def newest_run(reader: Database | Transaction, watch_id: int) -> int:
+    """The last of the retries and rollbacks that go on from this watch, or else the watch itself."""
+    select = "SELECT id FROM watches WHERE retry_of = ?1 UNION SELECT id FROM watches WHERE rollback_of = ?1"
+    read = reader.read if isinstance(reader, Database) else reader.run
+    while 0 < watch_id < 2**63 and (later := await read(select, watch_id)):
+        watch_id = max(later)[0]
+    return watch_id
 
 
-async def bounds(database: Database) -> dict[int, Bound]:
-    """The watches that are to be polled now."""
-    return {row[0]: Bound(*row[1:]) for row in await database.read(BOUNDS)}
+async def ids_of_jobs(database: Database, targets: Collection[str]) -> list[int]:
+    """The jobs, ended or not, whose command is shown as one of these targets."""
+    rows = await database.read("SELECT id, target FROM watches WHERE kind IN ('exec', 'serve') ORDER BY id")
+    return [watch_id for watch_id, target in rows if target in targets]
+
+
+async def followed_jobs(database: Database) -> list[Watch]:
+    """The jobs that have their verdict, and whose end is not on record."""
+    return [watch_from(row) for row in await database.read(f"{SELECT_WATCH} WHERE {FOLLOWED_JOBS} ORDER BY id")]
+
+
+async def definitions(database: Database, watch_id: int) -> dict[int | None, StoredDefinition]:
+    """Of the watch and all below it, by their ids."""
+    rows = await database.read(
+        f"""WITH RECURSIVE tree (member) AS (SELECT ? UNION SELECT id FROM watches JOIN tree ON parent = member)
+            SELECT member, {", ".join(DEFINITION_COLUMNS)} FROM tree LEFT JOIN definitions ON watch_id = member""",
+        watch_id,
+    )
+    return {row[0]: definition_from(*row[1:]) for row in rows}
 
 
 async def changes(database: Database, watch_id: int) -> list[Change]:
@@ -118,6 +137,17 @@ async def failed_actions(database: Database) -> dict[int | None, Delivery]:
     rows = await database.read(f"SELECT {root}, {', '.join(DELIVERY_COLUMNS)} FROM outbox WHERE {FAILED_ACTION}")
     actions = [(row[0], delivery_from(row[1:])) for row in rows]
     return {key: action for root_id, action in actions for key in (root_id, action.watch_id) if key}
+
+
+async def actions_of_runs(database: Database, watch_id: int) -> list[Delivery]:
+    """Those of the watch and its members. For a rollback, also those of the runs back to the one that it rolls back."""
+    rows = await database.read(
+        f"""WITH RECURSIVE runs (run) AS (SELECT ? UNION SELECT rollback_of FROM watches JOIN runs ON id = run)
+            {SELECT_DELIVERY} WHERE channel IS NULL
+            AND watch_id IN (SELECT id FROM watches WHERE id IN runs OR root IN runs)""",
+        watch_id,
+    )
+    return [delivery_from(row) for row in rows]
 
 
 async def counts(database: Database) -> Counts:

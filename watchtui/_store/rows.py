@@ -6,42 +6,45 @@ A row that can't be understood comes back marked as damaged, so that it takes no
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from watchtui._core.definitions.add_context import AddContext
+from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
+from watchtui._core.membership import (
+    GroupCounts,
+    GroupPolicy,
+    Links,
+    NoUndo,
+    Role,
+    Rollback,
+    Schedule,
+    Unwinding,
+    ValueUse,
+)
+from watchtui._core.phases import Phase
 from watchtui._core.poll_state import ClauseResult, Explanation, Memory, Trend
 from watchtui._core.verdicts.outbox import Delivery, Status
-from watchtui._core.watch import Note, Reason, State, Tally, Watch
+from watchtui._core.watch import Note, Reason, State, Watch
 
-T = TypeVar("T", Memory, Explanation, AddContext, ClauseResult, Trend, Tally, Note)
+T = TypeVar("T")
 
-DAMAGED = "its record in the database is damaged"
 _DECODE_ERRORS = (ValueError, TypeError, KeyError, AttributeError)
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-# The columns whose names differ from their fields'.
-_COLUMN_FOR = {"explanation": "insight", "environment": "surroundings", "after": "after_id"}
+# The columns whose names differ from their fields', which SQL has taken.
+_COLUMN_FOR = {"after": "after_id", "values": "step_values"}
 _FIELD_FOR = {column: field for field, column in _COLUMN_FOR.items()}
-
 _WATCH_FIELDS = tuple(field.name for field in fields(Watch) if field.name != "members")
+_FLAGS = ("chip", "late", "already", "unseen", "skipped", "spare", "kept", "ran_before")
+# A column with one of these values is null, and so costs a plain watch nothing.
+_USUAL: dict[str, object] = {"links": Links(), "values": {}, "counts": GroupCounts(), "schedule": Schedule()}
+
 WATCH_COLUMNS = tuple(_COLUMN_FOR.get(name, name) for name in _WATCH_FIELDS)
-DEFINITION_COLUMNS = ("keys", "supplement", "folder", "surroundings", "assistant", "source")
-DELIVERY_COLUMNS = tuple(_COLUMN_FOR.get(field.name, field.name) for field in fields(Delivery))
-
-
-@dataclass(frozen=True, slots=True)
-class StoredDefinition:
-    """A definition with its typed secrets hidden."""
-
-    keys: Mapping[str, Any]
-    add_context: AddContext
-    folder: str
-    # The name of the private file. It is given when the watch is added.
-    environment: str = ""
-    assistant: bool = False
-    # The whole definition as it was given, with its variables open, if that differs from `keys`.
-    source: Mapping[str, Any] | None = None
+DEFINITION_COLUMNS = ("keys", "defaults", "folder", "environment", "assistant", "source")
+DELIVERY_COLUMNS = tuple(field.name for field in fields(Delivery))
+# Readers for people leave out a guard's copy that has not begun.
+SHOWN = "NOT (spare AND began_at IS NULL)"
 
 
 class Change(NamedTuple):
@@ -57,24 +60,19 @@ class Change(NamedTuple):
 
 
 def watch_values(watch: Watch, columns: Sequence[str]) -> list[object]:
-    values = (getattr(watch, _FIELD_FOR.get(column, column)) for column in columns)
-    return [_as_json(value) if isinstance(value, Memory | Explanation | tuple) else value for value in values]
+    return [_encoded(name, getattr(watch, name)) for name in (_FIELD_FOR.get(column, column) for column in columns)]
 
 
-def _as_json(value: Memory | Explanation | tuple[Any, ...]) -> str:
-    if isinstance(value, tuple):
-        return json.dumps(value._asdict() if isinstance(value, Tally) else [note._asdict() for note in value])
-    return dump_fields(value)
-
-
-def with_members(watches: Sequence[Watch]) -> list[Watch]:
-    """Put each watch under its group, given in the order of their ids. Returns those whose group is not among them."""
-    below: dict[int | None, list[Watch]] = {}
-    for watch in reversed(watches):
-        members = below.pop(watch.id, None)
-        whole = replace(watch, members=tuple(reversed(members))) if members else watch
-        below.setdefault(watch.parent, []).append(whole)
-    return sorted((watch for rest in below.values() for watch in rest), key=lambda watch: watch.id or 0)
+def _encoded(name: str, value: Any) -> object:
+    if name not in _READERS or value is None or isinstance(value, str):
+        return value
+    if name in _USUAL and value == _USUAL[name]:
+        return None
+    if isinstance(value, Memory | Explanation):
+        return dump_fields(value)
+    if name == "notes":
+        return json.dumps([note._asdict() for note in value])
+    return _compact_json(value if name == "values" else value._asdict())
 
 
 def dump_fields(value: Memory | Explanation | AddContext) -> str:
@@ -87,12 +85,13 @@ def dump_fields(value: Memory | Explanation | AddContext) -> str:
 def watch_from(row: Sequence[Any]) -> Watch:
     """If it is damaged, its `error` is DAMAGED."""
     values = dict(zip(_WATCH_FIELDS, row, strict=True))
-    values |= {flag: bool(values[flag]) for flag in ("chip", "late", "already", "unseen", "skipped", "queued")}
-    for column, (read, blank) in _READERS.items():
+    values |= {flag: bool(values[flag]) for flag in _FLAGS}
+    values["kill"] = None if values["kill"] is None else bool(values["kill"])
+    for name, (read, blank) in _READERS.items():
         try:
-            values[column] = None if values[column] is None else read(values[column])
+            values[name] = _USUAL.get(name) if values[name] is None else read(values[name])
         except _DECODE_ERRORS:
-            values |= {column: blank, "error": DAMAGED}
+            values |= {name: blank, "error": DAMAGED}
     return Watch(**values)
 
 
@@ -135,8 +134,22 @@ def _explanation_from(text: str) -> Explanation:
 
 
 def _load(kind: type[T], named: Mapping[str, Any]) -> T:
-    values: dict[str, Any] = {name: _tuples(value) for name, value in named.items() if name in kind.__match_args__}
-    return kind(**values)
+    known: tuple[str, ...] = kind.__match_args__  # type: ignore[attr-defined]
+    return kind(**{name: _tuples(value) for name, value in named.items() if name in known})
+
+
+def load_json(kind: type[T], text: str) -> T:
+    return _load(kind, json.loads(text))
+
+
+def _links_from(text: str) -> Links:
+    links = load_json(Links, text)
+    return links._replace(values=tuple(ValueUse(*use) for use in links.values))
+
+
+def _unwinding_from(text: str) -> Unwinding:
+    unwinding = load_json(Unwinding, text)
+    return unwinding._replace(rollback=unwinding.rollback and Rollback(unwinding.rollback))
 
 
 def _tuples(value: object) -> object:
@@ -147,7 +160,16 @@ def _tuples(value: object) -> object:
 _READERS: dict[str, tuple[Callable[[str], object], object]] = {
     "state": (State, State.ERRORED),
     "reason": (Reason, None),
-    "tally": (lambda text: _load(Tally, json.loads(text)), Tally(0)),
+    "phase": (Phase, Phase.ENDED),
+    "role": (Role, Role.STEP),
+    "no_undo": (NoUndo, None),
+    "rollback": (Rollback, None),
+    "policy": (partial(load_json, GroupPolicy), GroupPolicy(0, 0)),
+    "counts": (partial(load_json, GroupCounts), GroupCounts()),
+    "schedule": (partial(load_json, Schedule), Schedule(closed=True)),
+    "unwinding": (_unwinding_from, None),
+    "links": (_links_from, Links()),
+    "values": (lambda text: {**json.loads(text)}, {}),
     "notes": (lambda text: tuple(_load(Note, note) for note in json.loads(text)), ()),
     "memory": (lambda text: _load(Memory, json.loads(text)), Memory()),
     "explanation": (_explanation_from, Explanation()),

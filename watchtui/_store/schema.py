@@ -108,5 +108,57 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX watches_by_baseline ON watches (baseline_by) WHERE baseline_by IS NOT NULL",
         "CREATE INDEX watches_by_resume ON watches (resume_at) WHERE resume_at IS NOT NULL",
     ],
-    ["ALTER TABLE watches ADD COLUMN exit_code INTEGER"],
+    # One phase and one policy, runbooks, and jobs that are followed past their verdict.
+    [
+        "ALTER TABLE counters RENAME COLUMN orders TO schedule_revision",
+        "ALTER TABLE definitions RENAME COLUMN surroundings TO environment",
+        "ALTER TABLE definitions RENAME COLUMN supplement TO defaults",
+        "ALTER TABLE outbox RENAME COLUMN surroundings TO environment",
+        "ALTER TABLE watches RENAME COLUMN insight TO explanation",
+        "ALTER TABLE watches RENAME COLUMN nudges TO poll_requests",
+        "ALTER TABLE watches RENAME COLUMN baseline_by TO baseline_due",
+        # SQLite 3.26 can't drop a column, so these three get new uses. `to_format_3` reads and replaces what they hold.
+        "ALTER TABLE watches RENAME COLUMN tally TO policy",  # JSON
+        "ALTER TABLE watches RENAME COLUMN queued TO spare",
+        "ALTER TABLE watches RENAME COLUMN job_started_at TO due_at",
+        *(
+            f"ALTER TABLE watches ADD COLUMN {column}"
+            for column in (
+                "exit_code INTEGER",
+                "phase TEXT NOT NULL DEFAULT 'ended'",
+                "sleep REAL",
+                "kill INTEGER",
+                "position INTEGER NOT NULL DEFAULT 0",
+                "wave INTEGER NOT NULL DEFAULT 0",
+                "role TEXT NOT NULL DEFAULT 'step'",
+                "links TEXT",  # JSON
+                "step_values TEXT",  # JSON
+                "kept INTEGER NOT NULL DEFAULT 0",
+                "ran_before INTEGER NOT NULL DEFAULT 0",
+                "no_undo TEXT",
+                "retry_of INTEGER",
+                "rollback_of INTEGER",
+                "counts TEXT",  # JSON
+                "schedule TEXT",  # JSON
+                "unwinding TEXT",  # JSON
+                "rollback TEXT",
+                # These follow from the others, as `timers.py` says, and let the runner find its work by an index.
+                "work TEXT",
+                "wake_at REAL",
+                # The `schedule_revision` at which its work, or what that must heed, last changed.
+                "schedule_revision INTEGER NOT NULL DEFAULT 0",
+            )
+        ),
+        "DROP INDEX watches_by_parent",
+        "CREATE INDEX watches_by_parent ON watches (parent, position) WHERE parent IS NOT NULL",
+        "CREATE INDEX watches_by_schedule ON watches (schedule_revision)",
+        "CREATE INDEX watches_by_work ON watches (work) WHERE work IS NOT NULL",
+        "CREATE INDEX watches_by_wake ON watches (wake_at) WHERE wake_at IS NOT NULL",
+        "CREATE INDEX watches_by_retry ON watches (retry_of) WHERE retry_of IS NOT NULL",
+        "CREATE INDEX watches_by_rollback ON watches (rollback_of) WHERE rollback_of IS NOT NULL",
+        "CREATE INDEX watches_asking ON watches (id) WHERE phase = 'asking'",
+        "CREATE INDEX watches_outermost ON watches (state) WHERE parent IS NULL",
+    ],
 ]
+# By the format that a step makes, the "module:function" that then rewrites rows. It is given the transaction.
+REWRITES = {3: "watchtui._store.upgrades.format_3:to_format_3"}

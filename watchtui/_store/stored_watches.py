@@ -1,110 +1,111 @@
 """The watches as one transaction sees them, for the rules that reach from one watch to others."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
 
-from watchtui._core.definitions.group import define_ending
-from watchtui._core.errors import Refusal
-from watchtui._core.reports.history import with_secrets_masked
-from watchtui._core.secrets.masking import Mask
-from watchtui._core.verdicts.cascade import Change
-from watchtui._core.verdicts.messages import headline, with_final_message
-from watchtui._core.verdicts.outbox import Delivery, deliveries
+from watchtui._core.definitions.add_context import AddContext
+from watchtui._core.errors import UnknownWatch
+from watchtui._core.verdicts.groups.advancing import commit
+from watchtui._core.verdicts.groups.timers import control_of, wake_at
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, WatchChange, id_of
+from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import Watch
-from watchtui._store.database import Transaction
-from watchtui._store.queries import SELECT_ONE, SELECT_TREE, UnknownWatch
-from watchtui._store.rows import (
-    DEFINITION_COLUMNS,
-    WATCH_COLUMNS,
-    definition_from,
-    watch_from,
-    watch_values,
-    with_members,
-)
+from watchtui._store import outbox
+from watchtui._store.database import Database, Transaction
+from watchtui._store.progress import assignments, change_in, save_changes
+from watchtui._store.queries import SELECT_ONE, SELECT_TREE, SELECT_WATCH
+from watchtui._store.rows import DEFINITION_COLUMNS, WATCH_COLUMNS, Change, definition_from, watch_from, watch_values
 
-_COLUMNS = tuple(column for column in WATCH_COLUMNS if column not in ("id", "root"))
+_COLUMNS = tuple(column for column in WATCH_COLUMNS if column not in ("id", "root", "seq"))
+_UPDATE = f"""UPDATE watches SET {assignments([*_COLUMNS, "work", "wake_at"])},
+              schedule_revision = CASE WHEN ? THEN (SELECT schedule_revision FROM counters) ELSE schedule_revision END
+              WHERE id = ?"""
+_IDS_AT_ONCE = 500
 
 
 class StoredWatches:
-    """The store's `cascade.Watches`."""
+    """The database's `Watches`."""
 
-    def __init__(self, transaction: Transaction) -> None:
-        self._transaction = transaction
-        # A watch has begun, or there is something to deliver.
+    stored = True
+
+    def __init__(self, transaction: Transaction, unwritten: Callable[[int], Sequence[Change]] = lambda _: ()) -> None:
+        """`unwritten` gives the part of a watch's history that its runner has yet to store."""
+        self.transaction = transaction
+        self._unwritten = unwritten
+        # A runner is needed for something that was saved.
         self.made_work = False
 
     async def get(self, watch_id: int) -> Watch:
-        return await self._load(SELECT_ONE, watch_id)
+        if not (found := await self._select(SELECT_ONE, watch_id) if 0 < watch_id < 2**63 else []):
+            raise UnknownWatch(watch_id)
+        return found[0]
 
-    async def tree(self, watch_id: int) -> Watch:
-        return await self._load(SELECT_TREE, watch_id)
+    async def member(self, group_id: int, position: int) -> Watch:
+        return (await self._select(f"{SELECT_WATCH} WHERE parent = ? AND position = ?", group_id, position))[0]
+
+    async def subtree(self, watch_id: int) -> Sequence[Watch]:
+        return await self._select(SELECT_TREE, watch_id)
 
     async def waiting_for(self, watch_id: int) -> Sequence[Watch]:
-        select = "SELECT id FROM watches WHERE after_id = ? AND +state = 'active'"
-        return [await self.tree(found) for (found,) in await self._transaction.run(select, watch_id)]
+        return await self._select(f"{SELECT_WATCH} WHERE after_id = ? AND +state = 'active'", watch_id)
 
-    async def group_deadline(self, member: Watch) -> float | None:
-        """That of the nearest group above it that has one."""
-        while member.parent is not None:
-            if (member := await self.get(member.parent)).deadline is not None:
-                return member.deadline
-        return None
+    async def waiting_for_baseline(self, step_ids: Collection[int]) -> Sequence[Watch]:
+        ids, found = list(step_ids), []
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE]
+            chosen = (
+                f"baseline_due IN ({', '.join('?' * len(some))}) AND baseline_due IS NOT NULL AND +state = 'active'"
+            )
+            found += await self._select(f"{SELECT_WATCH} WHERE {chosen}", *some)
+        return found
 
-    async def put(self, changes: Sequence[Change]) -> None:
-        rows = []
-        for before, watch in changes:
-            if before.active and not watch.active:
-                watch = await self._concluded(watch)
-            self.made_work |= watch.active and before.queued and not watch.queued
-            rows.append((*watch_values(watch, _COLUMNS), watch.id))
-        # Only a group's counts are of no concern to the runner.
-        signal = any(not watch.tally or not watch.active for _, watch in changes)
-        await self._transaction.run("UPDATE counters SET revision = revision + 1, orders = orders + ?", signal)
-        await self._transaction.run_many(f"UPDATE watches SET {assignments(_COLUMNS)} WHERE id = ?", rows)
-
-    async def _load(self, select: str, watch_id: int) -> Watch:
-        if not (rows := await self._transaction.run(select, watch_id) if 0 < watch_id < 2**63 else []):
-            raise UnknownWatch(watch_id)
-        return with_members([watch_from(row) for row in rows])[0]
-
-    async def _concluded(self, watch: Watch) -> Watch:
-        """With its message, and its number among the endings. Its deliveries are queued."""
-        if watch.message is None:
-            watch, due = await self._worded(watch)
-            await queue_deliveries(self._transaction, watch, due)
-            self.made_work |= bool(due)
-            watch = replace(watch, unseen=watch.parent is None)
-        if watch.parent is None:
-            await self._transaction.run("UPDATE counters SET seq = seq + 1")
-            watch = replace(watch, seq=(await self._transaction.run("SELECT seq FROM counters"))[0][0])
-        return watch
-
-    async def _worded(self, watch: Watch) -> tuple[Watch, list[Delivery]]:
+    async def keys(self, watch_id: int) -> tuple[Mapping[str, Any], AddContext]:
         select = (
             f"SELECT {', '.join(DEFINITION_COLUMNS)} FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"
         )
-        stored = definition_from(*(await self._transaction.run(select, watch.id))[0])
-        defaults = replace(stored.add_context, fixed=with_secrets_masked(stored.add_context.fixed))
-        try:
-            definition = define_ending(with_secrets_masked(stored.keys), defaults)
-        except Refusal:  # a damaged definition must not keep the verdict back
-            return replace(watch, message=f"{watch.name}: {headline(watch)}: {watch.detail}"), []
-        watch = with_final_message(definition, watch, None, watch.ended_at or 0, Mask())
-        return watch, deliveries(definition, {**defaults.preset, **stored.keys}, watch)
+        stored = definition_from(*(await self.transaction.run(select, watch_id))[0])
+        return stored.keys, stored.add_context
 
-
-def assignments(columns: Sequence[str]) -> str:
-    """The SET clause for these columns, which also marks the row as changed."""
-    return "".join(f"{column} = ?, " for column in columns) + "revision = (SELECT revision FROM counters)"
-
-
-async def queue_deliveries(transaction: Transaction, watch: Watch, deliveries: Sequence[Delivery]) -> None:
-    for each in deliveries:
-        await transaction.run(
-            """INSERT INTO outbox
-               (watch_id, surroundings, channel, status, attempts, created_at, due_at, outcome, payload)
-               SELECT watch_id, surroundings, ?, ?, 0, ?, ?, ?, ? FROM definitions WHERE watch_id = ?""",
-            *(each.channel, each.status, each.created_at, each.due_at, each.outcome),
-            *(json.dumps(each.payload), watch.id),
+    async def save(self, changes: Sequence[WatchChange], deliveries: Sequence[Delivery]) -> None:
+        rows, history, endings, concerns_runner = [], [], [], bool(deliveries)
+        for before, watch in changes:
+            control, moment = control_of(watch), wake_at(watch)
+            has_changed, has_ended = control != control_of(before), before.active and not watch.active
+            self.made_work |= (has_changed and control is not None) or moment not in (None, wake_at(before))
+            concerns_runner |= has_changed or has_ended or moment != wake_at(before)
+            rows.append((*watch_values(watch, _COLUMNS), control and control.work, moment, has_changed, watch.id))
+            history += [(id_of(watch), change) for change in self._new_history(before, watch)]
+            # Endings are numbered by whole groups.
+            endings += [watch.id] if has_ended and watch.parent is None else []
+        self.made_work |= bool(deliveries)
+        run = self.transaction.run
+        await run(
+            "UPDATE counters SET revision = revision + 1, schedule_revision = schedule_revision + ?", concerns_runner
         )
+        await save_changes(self.transaction, history)
+        await self.transaction.run_many(_UPDATE, rows)
+        for watch_id in endings:
+            await run("UPDATE counters SET seq = seq + 1")
+            await run("UPDATE watches SET seq = (SELECT seq FROM counters) WHERE id = ?", watch_id)
+        await outbox.queue(self.transaction, deliveries)
+
+    def _new_history(self, before: Watch, watch: Watch) -> list[Change]:
+        if watch.explanation.changes <= before.explanation.changes:
+            return []
+        history = list(self._unwritten(id_of(watch)))
+        if not history or history[-1].number < watch.explanation.changes:
+            history.append(change_in(watch, watch.ended_at or watch.memory.polled_at or watch.created_at))
+        return history
+
+    async def _select(self, select: str, *values: object) -> list[Watch]:
+        return [watch_from(row) for row in await self.transaction.run(select, *values)]
+
+
+@asynccontextmanager
+async def unit_of_work(database: Database) -> AsyncIterator[tuple[UnitOfWork, StoredWatches]]:
+    """One transaction for a user's order. All that follows from it is worked out and saved as the block ends."""
+    async with database.transaction() as transaction:
+        watches = StoredWatches(transaction)
+        yield (work := UnitOfWork(watches, database.now())), watches
+        await commit(work)

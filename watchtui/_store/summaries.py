@@ -3,11 +3,17 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from watchtui._core.watch import Reason, State, Tally
+from watchtui._core.membership import GroupCounts, GroupPolicy, Role, Rollback, Schedule
+from watchtui._core.phases import NOT_BEGUN, Phase, ShownPhase, shown_phase
+from watchtui._core.reports.standing import state_word
+from watchtui._core.watch import Reason, State, went_badly
 from watchtui._store.database import Database
+from watchtui._store.rows import SHOWN, load_json
 from watchtui._store.sync_reads import HAS_FAILED_ACTION
+
+T = TypeVar("T")
 
 
 class Stage(NamedTuple):
@@ -43,7 +49,10 @@ class Summary(NamedTuple):
     parent: int | None
     root: int | None
     skipped: bool
-    queued: bool
+    position: int
+    wave: int
+    kept: bool
+    due_at: float | None
     paused_at: float | None
     resume_at: float | None
     # One of its messages or actions has failed, or is being retried.
@@ -53,7 +62,12 @@ class Summary(NamedTuple):
     has_trend: bool
     state: State
     reason: Reason | None
-    tally: Tally | None
+    phase: Phase
+    role: Role
+    rollback: Rollback | None
+    policy: GroupPolicy | None
+    counts: GroupCounts
+    schedule: Schedule
     stage: Stage | None
     # Its condition is true, and this is how long it must stay so.
     settling_for: float | None
@@ -63,29 +77,47 @@ class Summary(NamedTuple):
         return self.state is State.ACTIVE
 
     @property
+    def begun(self) -> bool:
+        return self.phase not in NOT_BEGUN
+
+    @property
+    def is_group(self) -> bool:
+        return self.policy is not None
+
+    @property
+    def total(self) -> int:
+        """How many of a group's members count."""
+        return self.policy.total if self.policy else 0
+
+    @property
+    def shown_phase(self) -> ShownPhase | None:
+        paused = self.paused_at is not None
+        return shown_phase(self.phase, paused=paused, questions=self.counts.questions) if self.active else None
+
+    @property
     def status(self) -> str:
-        """Its state, or a word that says more: `paused`, `queued`, `skipped` or `not run`."""
-        if self.active:
-            return "paused" if self.paused_at is not None else "queued" if self.queued else self.state.value
-        return "skipped" if self.skipped else "not run" if self.reason is Reason.NOT_RUN else self.state.value
+        return state_word(self)
 
     @property
     def went_badly(self) -> bool:
-        """A step that was merely not reached did not."""
-        unreached = self.queued and self.parent is not None
-        return self.state in (State.FAILED, State.ERRORED, State.TIMED_OUT) and not (self.skipped or unreached)
+        return went_badly(self.state, self.phase, skipped=self.skipped, is_member=self.parent is not None)
 
 
 _PLAIN_COLUMNS = Summary._fields[: Summary._fields.index("troubled")]
 _TROUBLED = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
-_HAS_TREND = """state = 'active' AND NOT instr(insight, '"trend":null')"""
+_HAS_TREND = """state = 'active' AND NOT instr(explanation, '"trend":null')"""
 # Decoding is slow, so the JSON is fetched only where it has something to add.
-_HAS_MORE = """state = 'active' AND NOT (instr(insight, '"stages":[]') AND instr(memory, '"holding_since":null'))"""
-_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, {_HAS_TREND}, state, reason, tally,
-                     CASE WHEN {_HAS_MORE} THEN insight END, CASE WHEN {_HAS_MORE} THEN memory END
-              FROM watches WHERE revision > ?"""
+_HAS_MORE = """state = 'active' AND NOT (instr(explanation, '"stages":[]') AND instr(memory, '"holding_since":null'))"""
+_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, {_HAS_TREND}, state, reason,
+                     phase, role, rollback, policy, counts, schedule,
+                     CASE WHEN {_HAS_MORE} THEN explanation END, CASE WHEN {_HAS_MORE} THEN memory END
+              FROM watches WHERE revision > ? AND {SHOWN}"""
 _STATES = {state.value: state for state in State}
 _REASONS = {reason.value: reason for reason in Reason}
+_PHASES = {phase.value: phase for phase in Phase}
+_ROLES = {role.value: role for role in Role}
+_ROLLBACKS = {rollback.value: rollback for rollback in Rollback}
+_NO_COUNTS, _NO_SCHEDULE = GroupCounts(), Schedule()
 _DECODE_ERRORS = (ValueError, TypeError, LookupError, AttributeError)
 
 
@@ -95,15 +127,21 @@ async def summaries(database: Database, since_revision: int = -1) -> list[Summar
 
 
 def _summary_from(row: Sequence[Any]) -> Summary:
-    *plain, state, reason, tally, explanation, memory = row
-    known = _STATES.get(state, State.ERRORED), _REASONS.get(reason), tally and _tally_from(tally)
-    return Summary._make((*plain, *known, *_stage_and_settling(explanation, memory)))
+    *plain, state, reason, phase, role, rollback, policy, counts, schedule, explanation, memory = row
+    known = _STATES.get(state, State.ERRORED), _REASONS.get(reason), _PHASES.get(phase, Phase.ENDED)
+    group = (
+        policy and _decoded(GroupPolicy, policy, GroupPolicy(0, 0)),
+        _decoded(GroupCounts, counts, _NO_COUNTS),
+        _decoded(Schedule, schedule, _NO_SCHEDULE),
+    )
+    more = _ROLES.get(role, Role.STEP), _ROLLBACKS.get(rollback), *group, *_stage_and_settling(explanation, memory)
+    return Summary._make((*plain, *known, *more))
 
 
-def _tally_from(text: str) -> Tally:
+def _decoded(kind: type[T], text: str | None, blank: T) -> T:
     with suppress(*_DECODE_ERRORS):
-        return Tally(**{name: value for name, value in json.loads(text).items() if name in Tally._fields})
-    return Tally(0)
+        return load_json(kind, text) if text else blank
+    return blank
 
 
 def _stage_and_settling(explanation_text: str | None, memory_text: str | None) -> tuple[Stage | None, float | None]:

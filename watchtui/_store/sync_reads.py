@@ -11,9 +11,7 @@ from watchtui._home.paths import Home
 from watchtui._store.format import VERSION_QUERY, UnusableStore, check_writable, damaged, store_error, usable_version
 from watchtui._store.hosts import ThisHost
 
-# The watches that are to be polled now.
-BOUNDS = """SELECT id, deadline, max_polls, nudges, version FROM watches
-            WHERE state = 'active' AND tally IS NULL AND NOT queued AND paused_at IS NULL"""
+FOLLOWED_JOBS = "work IN ('follow', 'kill')"
 # Conditions on a row of the outbox, and on a row of the watches. A member's failed action is its group's.
 FAILED_ACTION = "channel IS NULL AND status IN ('failed', 'outcome unknown')"
 _OWN_FAILED_ACTION = f"EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND {FAILED_ACTION})"
@@ -23,11 +21,18 @@ _COUNTS = """SELECT (SELECT count(*) FROM watches WHERE state = 'active' AND {to
                     (SELECT count(*) FROM watches WHERE unseen),
                     (SELECT count(*) FROM outbox WHERE status IN ('pending', 'running')),
                     (SELECT count(*) FROM watches WHERE unseen AND {failed_action}),
-                    (SELECT count(*) FROM watches WHERE unseen AND state NOT IN ('done', 'cancelled')), {paused}"""
+                    (SELECT count(*) FROM watches WHERE unseen AND state NOT IN ('done', 'cancelled')), {later}"""
 _PAUSED = "(SELECT count(DISTINCT coalesce(root, id)) FROM watches WHERE resume_at IS NOT NULL)"
-PENDING_COUNTS = _COUNTS.format(top="parent IS NULL", failed_action=HAS_FAILED_ACTION, paused=_PAUSED)
-# `status` upgrades nothing, so it must be able to count in format 1 too.
-_FOR_FORMAT_1 = {PENDING_COUNTS: _COUNTS.format(top="1", failed_action=_OWN_FAILED_ACTION, paused="0")}
+_SINCE_FORMAT_3 = f"""(SELECT count(*) FROM watches WHERE phase = 'asking'),
+                      (SELECT count(*) FROM watches WHERE {FOLLOWED_JOBS})"""
+PENDING_COUNTS = _COUNTS.format(
+    top="parent IS NULL", failed_action=HAS_FAILED_ACTION, later=f"{_PAUSED}, {_SINCE_FORMAT_3}"
+)
+# `status` upgrades nothing, so it must be able to count in the earlier formats too.
+_COUNTS_IN_FORMAT = {
+    1: _COUNTS.format(top="1", failed_action=_OWN_FAILED_ACTION, later="0"),
+    2: _COUNTS.format(top="parent IS NULL", failed_action=HAS_FAILED_ACTION, later=_PAUSED),
+}
 
 
 class Counts(NamedTuple):
@@ -43,28 +48,23 @@ class Counts(NamedTuple):
     failed: int = 0
     # Active watches that are paused, or have a member that is.
     paused: int = 0
+    # Questions that wait for a person.
+    approvals: int = 0
+    # Jobs and servers that still run after their verdict.
+    jobs_left: int = 0
 
     @property
     def work(self) -> bool:
-        return bool(self.active or self.undelivered)
+        return bool(self.active or self.undelivered or self.jobs_left)
 
 
 class Counters(NamedTuple):
     """The row of the `counters` table. Each number grows with one kind of change, as schema.py says."""
 
     revision: int
-    orders: int
+    schedule_revision: int
     removals: int
     seq: int
-
-
-class Bound(NamedTuple):
-    """What other processes may change of an active watch."""
-
-    deadline: float | None
-    max_polls: int | None
-    nudges: int
-    version: int
 
 
 def read_counts(home: Home) -> Counts:
@@ -99,7 +99,7 @@ def _query(home: Home, query: str, busy_timeout: float = 2) -> list[Any]:
             connection = connect(home, busy_timeout)
             try:
                 version = usable_version(home.database, *connection.execute(VERSION_QUERY).fetchone())
-                query = _FOR_FORMAT_1.get(query, query) if version == 1 else query
+                query = _COUNTS_IN_FORMAT.get(version, query) if query is PENDING_COUNTS else query
                 return connection.execute(query).fetchall() if version else []
             finally:
                 connection.close()
@@ -128,19 +128,20 @@ class ChangeCounters:
 
     def read(self) -> Counters | None:
         """None if the database can't be read just now."""
-        rows = self._rows("SELECT revision, orders, removals, seq FROM counters")
+        rows = self._rows("SELECT revision, schedule_revision, removals, seq FROM counters")
         if rows == [] and self._strict:
             raise damaged(self._path, "its counters are gone")
         return Counters(*rows[0]) if rows else None
 
-    def bounds(self) -> dict[int, Bound] | None:
-        """Those of the active watches, or None as above."""
-        rows = self._rows(BOUNDS)
-        return None if rows is None else {row[0]: Bound(*row[1:]) for row in rows}
+    def controls(self, since: int | None) -> list[Any] | None:
+        """Each watch's id, and the fields of its `PollControl`: of all that have work, or else of those for which that
+        has changed `since` a `schedule_revision`. None as above."""
+        chosen = "work IS NOT NULL" if since is None else f"schedule_revision > {since:d}"
+        return self._rows(f"SELECT id, work, version, deadline, max_polls, poll_requests FROM watches WHERE {chosen}")
 
-    def next_resume(self) -> float | None:
-        """When the first pause runs out: infinity if there is none, or None as above."""
-        rows = self._rows("SELECT min(resume_at) FROM watches WHERE resume_at IS NOT NULL")
+    def next_wake(self) -> float | None:
+        """The earliest `wake_at`: infinity if there is none, or None as above."""
+        rows = self._rows("SELECT min(wake_at) FROM watches WHERE wake_at IS NOT NULL")
         return None if rows is None else rows[0][0] or float("inf")
 
     def close(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from watchtui._core.watch import Watch
+from watchtui._core.errors import UnknownWatch
+from watchtui._core.watch import Watch, with_members
 from watchtui._store.database import Database
-from watchtui._store.queries import UnknownWatch
-from watchtui._store.rows import WATCH_COLUMNS, watch_from, with_members
+from watchtui._store.rows import SHOWN, WATCH_COLUMNS, watch_from
 
 _SELECT = f"""WITH RECURSIVE tree (member) AS (SELECT ? UNION SELECT id FROM watches JOIN tree ON parent = member)
               SELECT {", ".join("NULL" if column == "last" else column for column in WATCH_COLUMNS)}, revision
-              FROM watches WHERE id IN tree AND +revision > ? ORDER BY id"""
+              FROM watches WHERE id IN tree AND {SHOWN} AND +revision > ? ORDER BY id"""
 _ID = WATCH_COLUMNS.index("id")
 _POLLS = WATCH_COLUMNS.index("polls")
 _CHANGED_BY_ANY_POLL = ("polls", "memory", "explanation")

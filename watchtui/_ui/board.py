@@ -116,7 +116,7 @@ class Board:
         return filter(self.is_found, self)
 
     def is_open(self, group: Summary) -> bool:
-        return bool(group.tally) and (group.id in self._unfolded or not self.is_found(group))
+        return group.is_group and (group.id in self._unfolded or not self.is_found(group))
 
     def set_unfolded(self, group: Summary, unfolded: bool) -> None:
         (self._unfolded.add if unfolded else self._unfolded.discard)(group.id)
@@ -184,7 +184,7 @@ class Board:
     def _rows_for(self, watch: Summary, words: Sequence[str]) -> list[int]:
         """Its id and those listed below it, or nothing if the filter finds neither it nor any of its members."""
         matches = _matches(watch, words)
-        if not watch.tally or (matches and watch.id not in self._unfolded):
+        if not watch.is_group or (matches and watch.id not in self._unfolded):
             return [watch.id] if matches else []
         words = _words_for_members(watch, words)
         below = [row for member in self.members(watch.id) for row in self._rows_for(member, words)]
@@ -208,7 +208,7 @@ class Board:
 
 
 def _trouble_first(member: Summary) -> tuple[int, bool, int]:
-    in_trouble = member.active and bool(member.error or (member.tally and member.tally.not_held))
+    in_trouble = member.active and bool(member.error or (member.is_group and member.counts.not_held))
     return _RANKS.get(member.state if member.went_badly else member.status, len(_RANKS)), not in_trouble, member.id
 
 

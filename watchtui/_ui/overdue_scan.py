@@ -48,5 +48,5 @@ class OverdueScan:
         for watch in watches:
             if watch.status == "active" and watch.kind == "steps":
                 yield from self._polled(self._board.members(watch.id))
-            elif watch.status == "active" and watch.has_trend and not watch.tally:
+            elif watch.status == "active" and watch.has_trend and not watch.is_group:
                 yield watch.id

@@ -21,6 +21,9 @@ F = TypeVar("F", bound=Callable[..., object])
 # What was collected for the flags of a definition.
 Given = Mapping[str, Any]
 
+DRY_RUN_HELP = "Only print what would happen."
+AGAIN_HELP = "Run a job though the same one still runs."
+
 _BOOLEANS = [key for key, flag in KEY_FLAGS.items() if flag.is_boolean_key]
 
 
@@ -39,7 +42,8 @@ def admit_given(
     given: Given,
     home: Home,
     *,
-    outbox: bool,
+    stored: bool,
+    can_ask: Callable[[], bool] = bool,
     any_holds: bool = False,
     target: Mapping[str, object] | None = None,
     default_timeout: float | None = None,
@@ -62,7 +66,16 @@ def admit_given(
         requests = _with_variables(
             [_needing_one(*requests)] if any_holds and len(requests) == 1 else requests, variables
         )
-        return admit(requests, home, config, Environment.here(), origin="cli", outbox=outbox, stdin_used=stdin_used)
+        return admit(
+            requests,
+            home,
+            config,
+            Environment.here(),
+            origin="cli",
+            stored=stored,
+            can_ask=can_ask,
+            stdin_used=stdin_used,
+        )
 
     if not (files := given.get("files", ())) and not names:
         return admitted([from_flags(words, flags, target or {}, home, config)])

@@ -6,8 +6,7 @@ from typing import Any
 from watchtui._cli.arguments.declaration import UsageRefusal
 from watchtui._control.admission import Request
 from watchtui._core.definitions.add_context import AddContext
-from watchtui._core.definitions.group import GROUP_KEYS
-from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, nest
+from watchtui._core.definitions.options import GROUP_KEYS, GROUP_OPTIONS, OPTIONS, nest
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.definitions.target_guess import bare_kind, short_form
 from watchtui._core.errors import Refusal
@@ -28,6 +27,13 @@ _COMMANDS = {"command", "exec", "stream"}
 
 def from_flags(words: Sequence[str], flags: Flags, own: Mapping[str, object], home: Home, config: Config) -> Request:
     """`own` is a target that the command gives by itself."""
+    if len(servers := flags.get("serve", ())) == 1 and (words or own or flags.keys() & {*KINDS, "all"} - {"serve"}):
+        # One server serves them all, so it is none of them.
+        beside = {key: flags[key] for key in ("serve", "kill") if key in flags}
+        served = from_flags(words, {key: flags[key] for key in flags if key not in beside}, own, home, config)
+        return served._replace(keys={**Fields(served.keys).given(), **nest(beside)})
+    if len(servers) > 1 and words:
+        raise UsageRefusal("give --serve once; for several servers, write steps that each start one")
     targets = [_bare(word, flags, home, config) for word in words]
     targets += [Request({kind: value}) for kind, values in flags.items() if kind in KINDS for value in values]
     targets += [Request(own)] if own else []
@@ -46,8 +52,7 @@ def from_flags(words: Sequence[str], flags: Flags, own: Mapping[str, object], ho
         for kind, target in zip(kinds, targets, strict=True)
     ]
     group = nest({key: values for key, values in others.items() if key in _OF_THE_GROUP})
-    warnings = tuple(warning for target in targets for warning in target.add_context.warnings)
-    return Request({**group, "all": members}, AddContext(warnings=warnings))
+    return Request({**group, "all": members}, AddContext(bare_url=any(each.add_context.bare_url for each in targets)))
 
 
 def over_file(node: object, flags: Flags) -> object:
@@ -80,4 +85,4 @@ def _bare(word: str, flags: Flags, home: Home, config: Config) -> Request:
 
     if linked := watch_from_link(word, home, config):
         return Request(linked)
-    return Request({"http": word}, AddContext(warnings=check_page(word, flags, home, config)))
+    return Request({"http": word}, AddContext(bare_url=bool(check_page(word, flags, home, config))))

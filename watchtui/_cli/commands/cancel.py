@@ -4,42 +4,41 @@ import click
 
 from watchtui._cli.arguments.common import ids_argument, json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.printing.changes import load_watches, print_changed, tell_of_jobs
+from watchtui._cli.printing.changes import print_changed, tell_of_jobs
 from watchtui._cli.printing.output import note
-from watchtui._control import jobs, watches
+from watchtui._control import client
 from watchtui._core.watch import State, Watch
-from watchtui._store.database import Database
 
 
 @click.command("cancel")
 @ids_argument
-@click.option("--kill", is_flag=True, help="Also end the job that `exec` started, even after the verdict.")
+@click.option("--kill", is_flag=True, help="End its job too, even after the verdict.")
+@click.option("--keep", is_flag=True, help="Leave its job running, and follow that to its end.")
+@click.option("--now", is_flag=True, help="Run no cleanup step.")
 @json_option
-def command(watch_ids: tuple[int, ...], kill: bool, as_json: bool) -> None:
+def command(watch_ids: tuple[int, ...], kill: bool, keep: bool, now: bool, as_json: bool) -> None:
     """Stop watching. No message is sent and no action runs.
 
-    The job itself is not touched without --kill, and a watch that has ended stays as it is.
+    A running job needs --kill or --keep. Cleanup steps run, and no undo does. A watch that has ended stays as it is.
 
     \b
     Examples:
       watchtui cancel 7 8
       watchtui cancel --kill 9
     """
+    if kill and keep:
+        raise click.UsageError("give --kill or --keep, not both")
+    given_up = with_database(lambda database: client.cancel(database, watch_ids, kill=kill, keep=keep, now=now))
+    print_changed(given_up.watches, _outcome, as_json)
+    tell_of_jobs(given_up)
+    if kill and not given_up.killed:
+        note("there was no running job to kill")
 
-    def outcome(watch: Watch) -> str:
-        return "is cancelled" if watch.state is State.CANCELLED else f"had already ended: {watch.state}"
 
-    async def work(database: Database) -> None:
-        killed = (
-            jobs.running_jobs(database.home, await load_watches(database, watch_ids), leftovers=True) if kill else []
-        )
-        cancelled = await watches.cancel(database, watch_ids, kill=kill)
-        print_changed(cancelled, outcome, as_json)
-        tell_of_jobs(killed, "is killed")
-        tell_of_jobs(
-            jobs.running_jobs(database.home, cancelled), "is left running; `watchtui cancel --kill {id}` ends it"
-        )
-        if kill and not killed:
-            note("there was no running job to kill")
-
-    with_database(work)
+def _outcome(watch: Watch) -> str:
+    if watch.active:
+        return f"ends once it has cleaned up; `watchtui wait --id {watch.id}` waits for that"
+    if watch.state is not State.CANCELLED:
+        return f"had already ended: {watch.state}"
+    left = (watch.detail or "").partition("; ")[2] if watch.policy and watch.policy.unwinds else ""
+    return "is cancelled" + (f"; {left}" if left else "")

@@ -11,17 +11,17 @@ from watchtui._cli.arguments.common import json_option
 from watchtui._cli.arguments.definitions import admit_given, definition_options
 from watchtui._cli.loop import run_async
 from watchtui._cli.printing.output import emit, say
-from watchtui._cli.printing.progress import warn
-from watchtui._control.admission import Admitted, Batch, own_mask
+from watchtui._cli.printing.progress import hint
+from watchtui._control.admission import Admitted, Batch
+from watchtui._control.new_watches import planned
+from watchtui._control.trying import try_once
 from watchtui._core.reports.record import record
 from watchtui._core.text.printable import cut, one_line
-from watchtui._core.verdicts.lifecycle import begin
-from watchtui._core.verdicts.planning import new_group
-from watchtui._core.watch import Watch
+from watchtui._core.watch import Watch, copy_with
 from watchtui._home.paths import Home
-from watchtui._runner.foreground import poll_once
 
 _RESULTS = {True: "true", False: "false", None: "unknown"}
+_NOT_TRIED = ("exec", "serve", "approve", "sleep")
 _UNREADABLE = 3
 _MAX_AT_ONCE = 32
 
@@ -42,16 +42,17 @@ def command(any_holds: bool, as_json: bool, **given: Any) -> int:
       watchtui check --file report.json --until 'state == "done"' --timeout 1h
     """
     home = Home.find()
-    return run_async(_check(admit_given(given, home, outbox=True, any_holds=any_holds), home, as_json))
+    return run_async(_check(admit_given(given, home, stored=True, any_holds=any_holds), home, as_json))
 
 
 async def _check(batch: Batch, home: Home, as_json: bool) -> int:
     code = 0
     for admitted in batch.watches:
-        watch = await _tried(admitted, batch, home, asyncio.Semaphore(_MAX_AT_ONCE))
+        planned_watch = planned(admitted, batch, time.time()).watch
+        watch = await _tried(planned_watch, admitted, batch, home, asyncio.Semaphore(_MAX_AT_ONCE))
         code = code if _is_readable(watch) else _UNREADABLE
         for warning in _warnings(watch):
-            warn(watch.name, warning)
+            hint(watch.name, warning)
         if as_json:
             emit(_checked_record(watch))
         else:
@@ -59,15 +60,17 @@ async def _check(batch: Batch, home: Home, as_json: bool) -> int:
     return code
 
 
-async def _tried(admitted: Admitted, batch: Batch, home: Home, room: asyncio.Semaphore) -> Watch:
-    """After one poll of each member, whatever its place among the steps. A job is left as it is."""
+async def _tried(watch: Watch, admitted: Admitted, batch: Batch, home: Home, room: asyncio.Semaphore) -> Watch:
+    """After one poll of each member, whatever its place among the steps. One that can't be tried stays queued."""
     if admitted.members:
-        members = await asyncio.gather(*(_tried(member, batch, home, room) for member in admitted.members))
-        return new_group(admitted.definition, members, time.time(), own_mask(admitted, batch.environment))
-    if admitted.definition.kind in ("exec", "serve"):
-        return begin(admitted.definition, time.time(), own_mask(admitted, batch.environment))
+        shown = (pair for pair in zip(watch.members, admitted.members, strict=True) if pair[0].is_shown)
+        return copy_with(
+            watch, members=tuple(await asyncio.gather(*(_tried(*pair, batch, home, room) for pair in shown)))
+        )
+    if watch.kind in _NOT_TRIED or watch.role.unwinds or admitted.add_context.template:
+        return watch
     async with room:
-        return (await poll_once(admitted, batch, home))[0]
+        return copy_with((await try_once(admitted, batch, home))[0], name=watch.name, role=watch.role)
 
 
 def _is_readable(watch: Watch) -> bool:
@@ -84,7 +87,7 @@ def _checked_record(watch: Watch) -> dict[str, object]:
         for why in watch.explanation.clauses
     ]
     checked = {"readable": _is_readable(watch), "clauses": clauses, "warnings": _warnings(watch)}
-    return {**record(watch), **checked, "members": list(map(_checked_record, watch.members)) or None}
+    return {**record(watch, ids=False), **checked, "members": list(map(_checked_record, watch.members)) or None}
 
 
 def _lines(watch: Watch) -> Iterator[str]:
@@ -94,6 +97,8 @@ def _lines(watch: Watch) -> Iterator[str]:
     elif watch.is_job:
         yield one_line(f"{watch.name}: a job, which check doesn't run")
         yield one_line(f"  would run: {watch.target}")
+    elif not watch.begun:
+        yield one_line(f"{watch.name}: not tried, as only the run itself can")
     else:
         yield from map(one_line, _explanation(watch))
 

@@ -7,10 +7,9 @@ import click
 
 from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.printing.output import emit, say
-from watchtui._cli.printing.progress import warn
+from watchtui._cli.printing.output import complain, emit, say
 from watchtui._control import editing
-from watchtui._core.definitions.options import OPTIONS, nest
+from watchtui._core.definitions.options import EDITABLE_KEYS, OPTION_FOR, nest
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.reports.record import record
 from watchtui._core.text.printable import one_line
@@ -20,11 +19,19 @@ F = TypeVar("F", bound=Callable[..., object])
 
 def _key_options(command: F) -> F:
     # The flags that can't be edited are accepted too, so that the refusal can say what to do instead.
-    for option in reversed(OPTIONS):
-        hidden = option.key not in editing.EDITABLE_KEYS
-        flag = click.option(
-            option.flag, option.key, metavar=option.metavar, help=option.help, multiple=True, hidden=hidden
-        )
+    for option in reversed(OPTION_FOR.values()):
+        if option.metavar == "[true|false]":
+            names = f"{option.flag}/--no-{option.flag.removeprefix('--')}"
+            flag = click.option(names, option.key, default=None, help=option.help, hidden=not option.editable)
+        else:
+            flag = click.option(
+                option.flag,
+                option.key,
+                metavar=option.metavar,
+                help=option.help,
+                multiple=True,
+                hidden=not option.editable,
+            )
         command = flag(command)
     return command
 
@@ -32,13 +39,9 @@ def _key_options(command: F) -> F:
 @click.command("edit")
 @click.argument("watch_id", metavar="ID", type=int)
 @_key_options
-@click.option("--need", metavar="N|N%|all", help="How many of a group's members must hold.")
-@click.option("--fail-fast/--no-fail-fast", default=None, help="Whether a group ends as soon as it can't hold.")
 @click.option("--unset", metavar="KEY", multiple=True, help="Remove this key, as in --unset fail_when.")
 @json_option
-def command(
-    watch_id: int, need: str | None, fail_fast: bool | None, unset: tuple[str, ...], as_json: bool, **given: Any
-) -> None:
+def command(watch_id: int, unset: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Change an active watch, but not its target.
 
     Its id, deadline and history stay. New conditions start from their first stage, and judge a log again from where
@@ -49,21 +52,21 @@ def command(
       watchtui edit 7 --until 'version == "4.2.0"'
       watchtui edit 7 --every 10s --notify phone --unset fail_when
     """
-    flags = {key: values for key, values in given.items() if values}
-    changes: dict[str, object] = {key: values for key, values in flags.items() if key not in editing.EDITABLE_KEYS}
+    flags = {
+        key: [str(values).lower()] if isinstance(values, bool) else values
+        for key, values in given.items()
+        if values not in (None, ())
+    }
+    changes: dict[str, object] = {key: values for key, values in flags.items() if key not in EDITABLE_KEYS}
     changes = changes or nest(flags)
-    if need is not None:
-        changes["need"] = need
-    if fail_fast is not None:
-        changes["fail_fast"] = "true" if fail_fast else "false"
     for key in (typed.lstrip("-").replace("-", "_") for typed in unset):
-        if key not in editing.EDITABLE_KEYS:
-            raise Refusal(unknown("key to unset", key, editing.EDITABLE_KEYS))
+        if key not in EDITABLE_KEYS:
+            raise Refusal(unknown("key to unset", key, EDITABLE_KEYS))
         if changes.setdefault(key, None) is not None:
             raise Refusal("is both given and unset", key=key)
     watch, warnings = with_database(lambda database: editing.edit(database, watch_id, changes))
     for warning in warnings:
-        warn(watch.name, warning)
+        complain(one_line(f"{watch.name}: warning: {warning}"))
     if as_json:
         emit(record(watch))
     else:

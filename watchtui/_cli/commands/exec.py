@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from watchtui._cli.arguments.common import json_option
 from watchtui._cli.arguments.definitions import admit_given, definition_options
-from watchtui._cli.commands.add import store
+from watchtui._cli.commands.add import store, storing_flags, storing_options
 from watchtui._home.paths import Home
 
 _DEFAULT_TIMEOUT = 24 * 3600
@@ -38,10 +37,8 @@ class _CommandWithJob(click.Command):
 
 @click.command("exec", cls=_CommandWithJob)
 @definition_options
-@click.option("--wait", is_flag=True, help="Then wait for the verdict, and exit with its code.")
-@click.option("--no-start", is_flag=True, help="Start no runner.")
-@json_option
-def command(job: list[str], wait: bool, no_start: bool, as_json: bool, **given: Any) -> int:
+@storing_options
+def command(job: list[str], **given: Any) -> int:
     """Run a job once, in the background, and watch it. The timeout is 24h unless one is given.
 
     The job outlives this terminal. `watchtui output ID` shows what it prints.
@@ -50,14 +47,13 @@ def command(job: list[str], wait: bool, no_start: bool, as_json: bool, **given: 
     Examples:
       watchtui exec --notify phone -- ./backup.sh --full
       watchtui exec --wait -- make release
-      watchtui exec --contains 'Listening on' --timeout 2m -- ./server
+      watchtui exec --ssh db1 'pg_dump shop | gzip > shop.gz'
     """
-    if wait and no_start:
-        raise click.UsageError("--wait needs a runner, so it can't go with --no-start")
+    flags = storing_flags(given)
     if not job:
         raise click.UsageError("say what to run, as in: watchtui exec -- ./backup.sh --full")
     # One quoted word such as 'make && make install' is shell text, unless a file has that very name.
     is_shell_text = len(job) == 1 and bool(_SHELL_SYNTAX.search(job[0])) and not os.path.exists(job[0])
     target = {"exec": job[0] if is_shell_text else job}
-    batch = admit_given(given, Home.find(), outbox=True, target=target, default_timeout=_DEFAULT_TIMEOUT)
-    return store(batch, wait=wait, no_start=no_start, as_json=as_json)
+    batch = admit_given(given, Home.find(), stored=True, target=target, default_timeout=_DEFAULT_TIMEOUT)
+    return store(batch, **flags)

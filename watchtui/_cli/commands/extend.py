@@ -5,7 +5,7 @@ import click
 from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
 from watchtui._cli.printing.changes import print_changed, what_is_left
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.text.durations import parse_duration
 
 
@@ -23,5 +23,5 @@ def command(watch_id: int, duration: str, as_json: bool) -> None:
       watchtui extend 7 30m
     """
     seconds = parse_duration(duration)
-    watch = with_database(lambda database: watches.extend(database, watch_id, seconds))
+    watch = with_database(lambda database: client.extend(database, watch_id, seconds))
     print_changed([watch], lambda watch: f"has {what_is_left(watch) or 'more time for each of its members'}", as_json)

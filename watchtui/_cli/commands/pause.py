@@ -4,8 +4,9 @@ import click
 
 from watchtui._cli.arguments.common import ids_argument, json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.printing.changes import print_changed, tell_of_jobs
-from watchtui._control import jobs, watches
+from watchtui._cli.printing.changes import print_changed
+from watchtui._cli.printing.output import note
+from watchtui._control import client, jobs
 from watchtui._core.reports.history import local_time
 from watchtui._core.text.durations import parse_duration
 from watchtui._core.watch import Watch
@@ -32,8 +33,9 @@ def command(watch_ids: tuple[int, ...], duration: str | None, as_json: bool) -> 
         return f"is paused until {until}, or until `watchtui resume {watch.id}`"
 
     async def work(database: Database) -> None:
-        paused = await watches.pause(database, watch_ids, seconds)
+        paused = await client.pause(database, watch_ids, seconds)
         print_changed(paused, outcome, as_json)
-        tell_of_jobs(jobs.running_jobs(database.home, paused), "goes on running")
+        for job in jobs.running_jobs(database.home, paused):
+            note(f"{job} goes on running")
 
     with_database(work)

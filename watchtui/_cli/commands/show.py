@@ -8,7 +8,7 @@ from watchtui._cli.arguments.common import json_option
 from watchtui._cli.loop import with_database
 from watchtui._cli.printing.listing import stored_record
 from watchtui._cli.printing.output import emit, say
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._store import queries
 from watchtui._store.database import Database
 
@@ -37,6 +37,6 @@ def command(watch_ids: tuple[int, ...], as_json: bool) -> None:
 
                 say("\n" * bool(position) + await receipt_for(database, watch_id, time.time()))
             if watch.unseen:
-                await watches.mark_seen(database, [watch_id], failures_too=watch_id in failed)
+                await client.mark_seen(database, [watch_id], failures_too=watch_id in failed)
 
     with_database(work)

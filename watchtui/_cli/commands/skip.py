@@ -4,10 +4,9 @@ import click
 
 from watchtui._cli.arguments.common import ids_argument, json_option
 from watchtui._cli.loop import with_database
-from watchtui._cli.printing.changes import load_watches, print_changed, tell_of_jobs
-from watchtui._control import jobs, watches
+from watchtui._cli.printing.changes import print_changed, tell_of_jobs
+from watchtui._control import client
 from watchtui._core.watch import State, Watch
-from watchtui._store.database import Database
 
 
 @click.command("skip")
@@ -25,11 +24,10 @@ def command(watch_ids: tuple[int, ...], kill: bool, as_json: bool) -> None:
     """
 
     def outcome(watch: Watch) -> str:
-        return "is skipped" + ("" if watch.state is State.CANCELLED else f", and keeps its verdict: {watch.state}")
+        return "is skipped" + (
+            "" if watch.state in (State.CANCELLED, State.ACTIVE) else f", and keeps its verdict: {watch.state}"
+        )
 
-    async def work(database: Database) -> None:
-        running = jobs.running_jobs(database.home, await load_watches(database, watch_ids), leftovers=kill)
-        print_changed(await watches.skip(database, watch_ids, kill=kill), outcome, as_json)
-        tell_of_jobs(running, "is killed")
-
-    with_database(work)
+    given_up = with_database(lambda database: client.skip(database, watch_ids, kill=kill))
+    print_changed(given_up.watches, outcome, as_json)
+    tell_of_jobs(given_up)

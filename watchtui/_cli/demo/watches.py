@@ -1,17 +1,20 @@
 """The demo's watches. They are ordinary definitions, and take the ordinary way into the store."""
 
+import asyncio
 import os
 
 from watchtui._cli.demo.jobs import LOG, Addresses
 from watchtui._cli.demo.scripts import BACKUP, MIGRATE, write_scripts
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._control.admission import Request, admit
-from watchtui._control.jobs import kill_jobs
+from watchtui._control.jobs import running_jobs
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
 from watchtui._store import queries
 from watchtui._store.database import open_database
+from watchtui._store.jobs import folder_of
+from watchtui._targets.supervised.job_control import end_job
 
 
 async def add_watches(home: Home, addresses: Addresses) -> None:
@@ -19,12 +22,13 @@ async def add_watches(home: Home, addresses: Addresses) -> None:
     environment = Environment(home.state, dict(os.environ))
     batch = admit(map(Request, _definitions(addresses)), home, Config(), environment, origin="demo")
     async with open_database(home) as database:
-        await watches.add(database, batch, start=False)
+        await client.add(database, batch, start=False)
 
 
 async def end_jobs(home: Home) -> None:
     async with open_database(home) as database:
-        await kill_jobs(home, [watch async for watch in queries.watches(database)])
+        running = running_jobs(home, [watch async for watch in queries.watches(database)], leftovers=True)
+    await asyncio.gather(*(end_job(folder_of(home, job.watch)) for job in running))
 
 
 def _definitions(addresses: Addresses) -> list[dict[str, object]]:

@@ -13,7 +13,7 @@ from watchtui._cli.printing.output import masked_error
 from watchtui._connectors.catalog import load_catalog
 from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.translate.start_watch import NO_DONE_CONDITION
-from watchtui._control import waiting, watches
+from watchtui._control import client, waiting
 from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal, WatchtuiError, unknown
@@ -56,7 +56,7 @@ class ToolHandlers:
 
     async def start_watch(self, fields: Fields) -> Answer:
         polling = fields.need("poll", tool_name)
-        [watch] = await watches.add(self._database, await in_thread(lambda: self._admit(polling, fields.given())))
+        [watch] = await client.add(self._database, await in_thread(lambda: self._admit(polling, fields.given())))
         note = (
             f"Watching in the background, every {spell_duration(watch.every)}; the user will be told the verdict. "
             "Stop polling: say that the watch is running, and end your turn. "
@@ -107,7 +107,7 @@ class ToolHandlers:
         return await self.get_watch(fields)
 
     async def cancel_watch(self, fields: Fields) -> Answer:
-        [watch] = await watches.cancel(self._database, [fields.need("watch_id", whole)])
+        [watch] = (await client.cancel(self._database, [fields.need("watch_id", whole)])).watches
         return assistant_record(watch)
 
 

@@ -35,7 +35,7 @@ def _without_output(watch: Watch) -> Watch:
         members=tuple(map(_without_output, watch.members)),
         last=None,
         error=watch.error and "the command can't be read",
-        progress=watch.progress if watch.tally else None,
+        progress=watch.progress if watch.is_group else None,
         explanation=Explanation(),
         detail=detail,
         message=detail and f"{watch.name}: {detail}",

@@ -19,7 +19,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from watchtui._cli.mcp.handlers import Answer
 from watchtui._cli.mcp.records import assistant_record
-from watchtui._core.errors import WatchtuiError
+from watchtui._core.errors import UnknownWatch, WatchtuiError
 from watchtui._core.reports.record import timestamp
 from watchtui._core.watch import Watch
 from watchtui._store import queries
@@ -73,7 +73,7 @@ class Tasks:
         if (note := (self._folder / task_id).stat()).st_size:
             return _task(task_id, "cancelled", note.st_mtime)
         if watch and watch.active:
-            return _task(task_id, "working", None) | {"statusMessage": f"watch {watch.id} is {watch.phase}"}
+            return _task(task_id, "working", None) | {"statusMessage": f"watch {watch.id} is {watch.shown_phase}"}
         # `failed` is for errors of the protocol, so a watch that has failed is a task that has completed.
         result = self._as_result(assistant_record(watch) if watch else {"ok": False, "error": "the watch was deleted"})
         wire = result.model_dump(by_alias=True, mode="json", exclude_none=True)
@@ -111,7 +111,7 @@ class Tasks:
         try:
             self._database.check_in_place()
             watch = await queries.watch(self._database, int(parts[1]))
-        except queries.UnknownWatch:
+        except UnknownWatch:
             return None
         except WatchtuiError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 
 from watchtui._core.reports.history import time_left
-from watchtui._core.reports.standing import below, latest, state_word, went_badly
+from watchtui._core.reports.standing import current_step, latest, state_word
 from watchtui._core.text.printable import cut
+from watchtui._core.verdicts.groups.wording import below
 from watchtui._core.verdicts.messages import headline, message_with_caveats
 from watchtui._core.watch import Watch
 
@@ -16,12 +17,12 @@ def group_lines(group: Watch, room: int) -> list[str]:
     """A line for the group, and up to `room` more for the members that have failed or are still out."""
     clock = "paused" if group.paused_at else time_left(group, time.time())
     lines = [" | ".join(filter(None, [group.name, *_counts(group), clock]))]
-    begun = [member for member in group.walk() if not (member.tally or member.queued)]
-    shown = [*filter(went_badly, begun), *(member for member in begun if member.active)]
+    begun = [member for member in group.walk() if member.begun and not member.is_group]
+    shown = [*(member for member in begun if member.went_badly), *(member for member in begun if member.active)]
     each_on_a_line = shown if len(shown) <= room else shown[: max(room - 1, 0)]
     width = min(max((len(member.name) for member in each_on_a_line), default=0), 30)
     for member in each_on_a_line:
-        state = "waiting" if member.active and not member.paused_at else state_word(member)
+        state = ("running" if member.is_job else "waiting") if state_word(member) == "active" else state_word(member)
         lines.append(f"  {cut(member.name, width):<{width}}  {state:<9}  {cut(latest(member), 300)}".rstrip())
     if room and (rest := shown[len(each_on_a_line) :]):
         lines.append(f"  and {len(rest):,} more: {', '.join(member.name for member in rest[:_MOST_NAMES])}")
@@ -30,18 +31,25 @@ def group_lines(group: Watch, room: int) -> list[str]:
 
 def _counts(group: Watch) -> Iterator[str]:
     """Its own, and those of the step that it is on."""
-    yield group.sees
-    if group.kind == "steps" and group.tally and (step := group.members[group.tally.step]).tally:
+    if not (group.policy and group.policy.wraps) or group.unwinding:
+        yield group.sees
+    if (step := current_step(group)) and step.is_group:
         yield from _counts(step)
 
 
-def member_endings(group: Watch, said: set[int]) -> list[str]:
-    """A line for each member that has ended and is not in `said`, which is kept up to date. Places stand for ids."""
-    new = [(place, *named) for place, named in enumerate(below(group)) if not named[1].active and place not in said]
-    said.update(place for place, _, _ in new)
+def member_endings(group: Watch, said: set[int | None]) -> list[str]:
+    """A line for each member that began, has ended and is not in `said`, which is kept up to date."""
+    new = [each for each in below(group) if each.path and not (each.watch.active or each.watch.id in said)]
+    said.update(each.watch.id for each in new)
+    # A group's cause is in a member's line already, and a member that a group only wraps has that group's line.
+    shown = (each for each in new if each.watch.begun and not (each.watch.kept or _is_said_by_members(each.watch)))
     # An inner group ends at the same moment as the member that decides it.
-    new.sort(key=lambda each: (each[2].ended_at or 0, each[2].queued, bool(each[2].tally)))
-    return [f"{name}: {_ending(member)}" for _, name, member in new]
+    in_order = sorted(shown, key=lambda each: (each.watch.ended_at or 0, each.watch.is_group))
+    return [f"{each.name}: {_ending(each.watch)}" for each in in_order]
+
+
+def _is_said_by_members(watch: Watch) -> bool:
+    return watch.policy is not None and (watch.policy.wraps or watch.went_badly)
 
 
 def _ending(member: Watch) -> str:

@@ -17,7 +17,7 @@ def stored_record(watch: Watch, failed_action: Delivery | None) -> dict[str, obj
 
 
 def table_row(watch: Watch, failed_action: Delivery | None) -> tuple[str, ...]:
-    now, polls = latest_with_names(watch), sum(each.polls for each in watch.walk() if not each.tally)
+    now, polls = latest_with_names(watch), sum(each.polls for each in watch.walk() if not each.is_group)
     if failed_action:
         now = f"{failure_of(failed_action)}; {now}"
     return (
@@ -25,7 +25,9 @@ def table_row(watch: Watch, failed_action: Delivery | None) -> tuple[str, ...]:
         state_word(watch) if watch.active else watch.state,
         cut(one_line(watch.name), 40),
         f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(polls),
-        spell_duration(watch.deadline - (watch.paused_at or time.time())) if watch.active and watch.deadline else "-",
+        spell_duration(watch.deadline - (watch.paused_at or time.time()))
+        if watch.active and watch.deadline and not watch.unwinding
+        else "-",
         message_with_caveats(cut(one_line(now), 80), already=watch.already, late=watch.late),
     )
 

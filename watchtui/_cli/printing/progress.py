@@ -4,9 +4,11 @@ import asyncio
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from watchtui._cli.printing.output import complain, note, say
+from watchtui._core.phases import Phase
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import one_line
 from watchtui._core.watch import Watch
@@ -15,41 +17,70 @@ _REDRAW_SECONDS = 0.25
 _MOST_MEMBER_LINES = 8
 
 
-def warn(name: str, warning: str) -> None:
-    complain(one_line(f"{name}: warning: {warning}"))
+def hint(name: str, text: str) -> None:
+    complain(one_line(f"{name}: not yet: {text}"))
 
 
 class Progress:
     """Progress that is redrawn in place on a terminal. In a pipe, a line is printed as each member of a group ends.
 
-    Each warning is printed once, terminal or not.
+    Each reason for waiting is printed once, terminal or not. If it is `quiet`, nothing is.
     """
 
-    def __init__(self, *, as_json: bool = False) -> None:
+    def __init__(self, *, as_json: bool = False, quiet: bool = False, stored: bool = False) -> None:
+        self.as_json, self.quiet, self.stored = as_json, quiet, stored
         self._watches: dict[object, Watch] = {}
         self._said: set[tuple[object, str]] = set()
-        self._ended_members: dict[object, set[int]] = {}
+        self._ended_members: dict[object, set[int | None]] = {}
         self._drawn: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
+        self._suspended = False
         in_place = bool(sys.stderr) and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         piped = not (as_json or sys.stdout.isatty())
         self._print_ending = say if piped else None if in_place else note
-        if in_place:
+        if in_place and not quiet:
             self._redraw()
 
     def update(self, key: object, watch: Watch) -> None:
         self._watches[key] = watch
-        for each in watch.walk():
-            if each.active and each.memory.errors and not each.memory.ever_read and not (watch.tally and self._timer):
+        if self.quiet or self._suspended:
+            return
+        for each in (each for each in watch.walk() if each.active and watch.active):
+            if each.memory.errors and not each.memory.ever_read and not (watch.is_group and self._timer):
                 self._say_once(key, "unread", f"{each.name}: can't be read yet ({each.error}); waiting for it")
-            for warning in each.explanation.warnings:
-                self._say_once(key, warning, f"{each.name}: warning: {warning}")
-        if watch.tally and self._print_ending:
+            for text in each.explanation.warnings:
+                self._say_once(key, text, f"{each.name}: not yet: {text}")
+            if each.memory.stalled_at:
+                self._say_once(key, f"{each.id} {each.memory.stalled_at}", f"{each.name}: stalled; the watch goes on")
+            if each.phase is Phase.SCHEDULED and each.sees:
+                self._say_once(key, f"{each.id} scheduled", f"{each.name}: {each.sees}")
+            if each.phase is Phase.ASKING and self.stored:
+                self._say_once(
+                    key, f"{each.id} asking", f"{each.sees} Answer with `watchtui approve {each.id}`, or reject"
+                )
+        if watch.is_group and self._print_ending:
             from watchtui._cli.printing.group_progress import member_endings
 
             for line in member_endings(watch, self._ended_members.setdefault(key, set())):
                 self._draw([])
                 self._print_ending(one_line(line))
+
+    def print_output(self, path: str, block: bytes) -> None:
+        """Lines that a job has printed. `path` names it in its group."""
+        self._draw([])
+        lines = block.decode(errors="replace").removesuffix("\n").split("\n")
+        shown = (line.rstrip("\r").rpartition("\r")[2] for line in lines)  # of redraws, the last
+        note("\n".join(f"{one_line(path)} | {line}" if path else line for line in shown))
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Leave the terminal to somebody else for a while."""
+        self._draw([])
+        self._suspended = True
+        try:
+            yield
+        finally:
+            self._suspended = False
 
     def finish(self, key: object, watch: Watch) -> None:
         self.update(key, watch)
@@ -68,9 +99,9 @@ class Progress:
             complain(one_line(text))
 
     def _redraw(self) -> None:
-        if self._watches:
+        if self._watches and not self._suspended:
             watch, others = next(iter(self._watches.values())), len(self._watches) - 1
-            first, *rest = _group_lines(watch) if watch.tally else [_line(watch)]
+            first, *rest = _group_lines(watch) if watch.is_group else [_line(watch)]
             self._draw([first + (f" (and {others} more)" if others else ""), *rest])
         self._timer = asyncio.get_running_loop().call_later(_REDRAW_SECONDS, self._redraw)
 
@@ -101,8 +132,8 @@ def _room_for_members() -> int:
 
 
 def _line(watch: Watch) -> str:
-    if watch.paused_at or watch.queued:
-        return " | ".join(filter(None, [watch.name, watch.phase, watch.sees]))
+    if watch.paused_at or not watch.begun:
+        return " | ".join(filter(None, [watch.name, watch.shown_phase, watch.sees]))
     polls = f"poll {watch.polls}" + (f"/{watch.max_polls}" if watch.max_polls else "")
     left = watch.deadline and f"{spell_duration(round(watch.deadline - time.time()))} left"
     return " | ".join(part for part in (watch.name, polls, left, watch.error or watch.progress or watch.sees) if part)

@@ -17,39 +17,37 @@ if TYPE_CHECKING:
 Source = Callable[[Callable[[int, Watch], None]], AsyncGenerator[tuple[int, Watch], None]]
 
 
-def print_verdict(watch: Watch, as_json: bool) -> None:
-    if as_json:
-        emit(record(watch))
-    else:
-        say(message_with_caveats(watch.message, already=watch.already, late=watch.late))
-
-
-async def report_verdicts(source: Source, *, as_json: bool, any_holds: bool) -> tuple[int, list[Watch]]:
-    """The exit code, and the watches that were printed."""
+async def report_verdicts(source: Source, progress: Progress, *, any_holds: bool) -> tuple[int, list[Watch]]:
+    """The exit code, and the watches that were reported."""
     ended: dict[int, Watch] = {}
-    with closing(Progress(as_json=as_json)) as progress:
-        async with aclosing(source(progress.update)) as endings:
-            async for place, watch in endings:
-                ended[place] = watch
-                progress.finish(place, watch)
-                print_verdict(watch, as_json)
-                if any_holds and watch.state is State.DONE:
-                    return 0, list(ended.values())
+    async with aclosing(source(progress.update)) as endings:
+        async for place, watch in endings:
+            ended[place] = watch
+            progress.finish(place, watch)
+            if progress.as_json:
+                emit(record(watch, ids=progress.stored))
+            elif not (progress.quiet and watch.state is State.DONE):
+                say(message_with_caveats(watch.message, already=watch.already, late=watch.late))
+            if any_holds and watch.state is State.DONE:
+                return 0, list(ended.values())
     codes = (ENDINGS[ended[place].state].exit_code for place in sorted(ended))
     return next((code for code in codes if code), 0), list(ended.values())
 
 
-async def report_stored(database: "Database", watch_ids: Sequence[int], *, as_json: bool, any_holds: bool) -> int:
-    from watchtui._control import waiting, watches
+async def report_stored(
+    database: "Database", watch_ids: Sequence[int], *, as_json: bool, any_holds: bool, quiet: bool = False
+) -> int:
+    from watchtui._control import client
 
     places = {watch_id: place for place, watch_id in enumerate(dict.fromkeys(watch_ids))}
 
     async def source(on_progress: Callable[[int, Watch], None]) -> AsyncGenerator[tuple[int, Watch], None]:
-        endings = waiting.verdicts(database, list(places), lambda watch: on_progress(places[watch.id or 0], watch))
+        endings = client.wait(database, list(places), lambda watch: on_progress(places[watch.id or 0], watch))
         async with aclosing(endings):
             async for watch in endings:
                 yield places[watch.id or 0], watch
 
-    code, printed = await report_verdicts(source, as_json=as_json, any_holds=any_holds)
-    await watches.mark_seen(database, [watch.id for watch in printed if watch.id and watch.unseen])
+    with closing(Progress(as_json=as_json, quiet=quiet, stored=True)) as progress:
+        code, printed = await report_verdicts(source, progress, any_holds=any_holds)
+    await client.mark_seen(database, [watch.id for watch in printed if watch.id and watch.unseen])
     return code

@@ -27,8 +27,8 @@ class AddContext:
     outside: tuple[str, ...] = ()
     # Keys that this watch doesn't take from its tool's preset.
     withheld: tuple[str, ...] = ()
-    # Warnings that were found when the watch was added, and that the definition alone doesn't show.
-    warnings: tuple[str, ...] = ()
+    # Its URL was typed as a bare argument, so it may be the page of a CI.
+    bare_url: bool = False
     # It was stored from a login whose ssh agent is forwarded, and so will go with that login.
     forwarded_agent: bool = False
     # The preset's `every` was given by the user, beside the `steps` or `all` that this watch is a member of.
@@ -41,5 +41,9 @@ class AddContext:
     after_watch: bool = False
     # Dotted paths of the reading's fields that later steps use, which must be read and kept.
     kept_fields: tuple[str, ...] = ()
+    # For a step that uses earlier steps' values, its keys before any variable was filled in. Each such value is a
+    # variable there too, and `value_tokens` has the token that each of those stands for.
+    template: Mapping[str, Any] | None = None
+    value_tokens: Mapping[str, str] = field(default_factory=dict)
     # The variables that were filled in when the watch was added, for `edit` and `save`.
     variables: Mapping[str, str] = field(default_factory=dict)

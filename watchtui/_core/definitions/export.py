@@ -60,9 +60,9 @@ def as_command_line(keys: Mapping[str, object]) -> str:
 
 
 def _must_be_stored(keys: Mapping[str, object]) -> bool:
-    """It, or a member, has something that `wait` refuses."""
+    """It has something that `wait` refuses, or that would end with a `wait`."""
     notifies = keys.get("notify") and not is_off(keys["notify"])
-    if notifies or any(keys.get(key) for key in ("exec", "after", "on_done", "on_fail")):
+    if notifies or any(keys.get(key) for key in ("exec", "serve", "after", "on_done", "on_fail", "undo", "cleanup")):
         return True
     members = keys.get("steps") or keys.get("all")
     return isinstance(members, list | tuple) and any(map(_must_be_stored, members))

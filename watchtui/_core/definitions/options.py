@@ -5,12 +5,14 @@ Flags and the form give flat text, which `nest` turns into the mapping that a fi
 
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
+from watchtui._core.definitions.policy_keys import read_budget, read_need, read_rollback, read_size, read_waves
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
-from watchtui._core.parsing.fields import Fields, listed, named, text, under
-from watchtui._core.parsing.option import Option, Section, Shape
+from watchtui._core.parsing.fields import Fields, duration, interval, listed, mapping, named, switch, text, under
+from watchtui._core.parsing.option import Belongs, Option, Section, Shape
 
 Flat = Mapping[str, str | Sequence[str]]
 
@@ -23,80 +25,156 @@ def _inside_targets() -> Iterable[Option]:
         yield option._replace(inside=inside, section=Section.INSIDE_TARGET)
 
 
+def _condition(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT) -> Option:
+    return Option(key, metavar, help, shape, section=Section.CONDITION, editable=True)
+
+
+def _reading(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, placeholder: str | None = None) -> Option:
+    return Option(key, metavar, help, shape, placeholder=placeholder, section=Section.READING, editable=True)
+
+
+def _limit(key: str, metavar: str, help: str, **more: Any) -> Option:
+    return Option(key, metavar, help, section=Section.LIMIT, **more)
+
+
+def _ending(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, *, editable: bool = True) -> Option:
+    return Option(key, metavar, help, shape, section=Section.MESSAGE, belongs=Belongs.ENDING, editable=editable)
+
+
+def _structure(key: str, metavar: str, help: str, shape: Shape = Shape.YAML, singular: str | None = None) -> Option:
+    return Option(key, metavar, help, shape, singular, section=Section.GROUP, belongs=Belongs.STRUCTURE)
+
+
+def _policy(key: str, metavar: str, help: str, read: Callable[[object], object], **more: Any) -> Option:
+    return Option(key, metavar, help, section=Section.GROUP, belongs=Belongs.POLICY, read=read, **more)
+
+
+_OF_MEMBERS = Belongs.MEMBER_DEFAULT
+
 OPTIONS = (
     *(kind.option for kind in KINDS.values()),
     Option("args", "NAME=VALUE", "An argument of the tool.", Shape.PAIRS, singular="arg"),
     *_inside_targets(),
-    Option("until", "CONDITION", "Succeed when this is true.", section=Section.CONDITION),
-    Option("fail_when", "CONDITION", "Fail when this is true.", section=Section.CONDITION),
-    Option("contains", "TEXT", "Succeed when this plain text is found.", section=Section.CONDITION),
-    Option("fail_contains", "TEXT", "Fail when this plain text is found.", section=Section.CONDITION),
-    Option("match", "REGEX", "Succeed when this is found in the text.", section=Section.CONDITION),
-    Option("fail_match", "REGEX", "Fail when this is found in the text.", section=Section.CONDITION),
-    Option("timeout", "DURATION", "Give up after this long.", section=Section.LIMIT),
-    Option("max_polls", "N", "Give up after this many polls.", section=Section.LIMIT),
-    Option("every", "DURATION", "From the start of one poll to the start of the next.", section=Section.LIMIT),
-    Option("stall_after", "DURATION|off", "Send a message after so long a quiet (a job: 30m).", section=Section.LIMIT),
-    Option("kill", "[true|false]", "End the job at a bad verdict, and a server with its group.", section=Section.LIMIT),
-    Option("name", "TEXT", "What to call the watch.", section=Section.MESSAGE),
-    Option("poll_timeout", "DURATION", "The time allowed for one poll (default 30s).", section=Section.LIMIT),
-    Option("stable_for", "DURATION", "The condition must hold for this long.", section=Section.CONDITION),
-    Option("count", "N", "In a log, succeed at the Nth line that passes.", section=Section.CONDITION),
-    Option(
-        "stages",
-        "YAML",
-        "Conditions to pass in order: [{name, until, stable_for}, ...].",
-        Shape.YAML,
-        section=Section.CONDITION,
+    _condition("until", "CONDITION", "Succeed when this is true."),
+    _condition("fail_when", "CONDITION", "Fail when this is true."),
+    _condition("contains", "TEXT", "Succeed when this plain text is found."),
+    _condition("fail_contains", "TEXT", "Fail when this plain text is found."),
+    _condition("match", "REGEX", "Succeed when this is found in the text."),
+    _condition("fail_match", "REGEX", "Fail when this is found in the text."),
+    _limit("timeout", "DURATION", "Give up after this long.", belongs=Belongs.GROUP),
+    _limit("max_polls", "N", "Give up after this many polls."),
+    _limit(
+        "every",
+        "DURATION",
+        "From the start of one poll to the start of the next.",
+        belongs=_OF_MEMBERS,
+        editable=True,
+        read=interval,
     ),
-    Option(
-        "capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS, section=Section.READING
+    _limit("stall_after", "DURATION|off", "Send a message after so long a quiet (a job: 30m).", editable=True),
+    _limit(
+        "kill",
+        "[true|false]",
+        "End the job at a bad verdict, and a server with its group.",
+        belongs=_OF_MEMBERS,
+        read=switch,
     ),
-    Option(
-        "parse",
-        "FORMAT",
-        "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.",
-        placeholder="json",
-        section=Section.READING,
+    _ending("name", "TEXT", "What to call the watch."),
+    _limit(
+        "poll_timeout",
+        "DURATION",
+        "The time allowed for one poll (default 30s).",
+        belongs=_OF_MEMBERS,
+        editable=True,
+        read=duration,
     ),
-    Option("encoding", "NAME", "How the target's bytes become text, such as cp1252.", section=Section.READING),
-    Option("max_errors", "N|off", "Give up after this many unreadable polls in a row.", section=Section.LIMIT),
-    Option(
-        "max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3).", section=Section.LIMIT
+    _condition("stable_for", "DURATION", "The condition must hold for this long."),
+    _condition("count", "N", "In a log, succeed at the Nth line that passes."),
+    _condition("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
+    _reading("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
+    _reading(
+        "parse", "FORMAT", "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.", placeholder="json"
     ),
-    Option("message", "TEMPLATE", "What to say on success.", section=Section.MESSAGE),
-    Option("fail_message", "TEMPLATE", "What to say on any other verdict.", section=Section.MESSAGE),
-    Option("progress", "TEMPLATE|off", "What to show while waiting.", section=Section.MESSAGE),
-    Option("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY, section=Section.MESSAGE),
-    Option(
-        "on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML, section=Section.MESSAGE
-    ),
-    Option("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML, section=Section.MESSAGE),
-    Option("after", "ID", "Begin once this stored watch has held.", section=Section.GROUP),
-    Option("origin", "TEXT", "Who asked for the watch.", section=Section.MESSAGE),
+    _reading("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
+    _limit("max_errors", "N|off", "Give up after this many unreadable polls in a row.", editable=True),
+    _limit("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3).", editable=True),
+    _ending("message", "TEMPLATE", "What to say on success."),
+    _ending("fail_message", "TEMPLATE", "What to say on any other verdict."),
+    Option("progress", "TEMPLATE|off", "What to show while waiting.", section=Section.MESSAGE, editable=True),
+    _ending("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
+    _ending("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
+    _ending("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
+    Option("after", "ID", "Begin once this stored watch has held.", section=Section.GROUP, belongs=Belongs.GROUP),
+    _ending("origin", "TEXT", "Who asked for the watch.", editable=False),
 )
 KEYS = tuple(option.key for option in OPTIONS if not option.inside)
 # The keys that `expansion` reads. They are gone by the time that a single definition is read.
 GROUP_OPTIONS = (
-    Option("steps", "YAML", "Watches that run one after the other: [{...}, {...}].", Shape.YAML, section=Section.GROUP),
-    Option("all", "YAML", "Watches that run side by side: [{...}, {...}].", Shape.YAML, section=Section.GROUP),
-    Option(
-        "each",
-        "NAME=VALUES",
-        "One member for each value of {NAME}: a,b or web{01..12} or @FILE.",
-        Shape.PAIRS,
-        section=Section.GROUP,
+    _structure("steps", "YAML", "Watches that run one after the other: [{...}, {...}]."),
+    _structure("all", "YAML", "Watches that run side by side: [{...}, {...}]."),
+    _structure("each", "NAME=VALUES", "One member for each value of {NAME}: a,b or web{01..12} or @FILE.", Shape.PAIRS),
+    _policy("need", "N|N%", "How many members must hold (default all).", read_need, editable=True, placeholder="all"),
+    _policy(
+        "fail_fast", "[true|false]", "End a group as soon as it can't hold.", switch, editable=True, placeholder="false"
     ),
-    Option("need", "N|N%", "How many members must hold (default all).", section=Section.GROUP),
-    Option("fail_fast", "[true|false]", "End a group as soon as it can't hold.", section=Section.GROUP),
-    Option(
-        "vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var", section=Section.GROUP
+    _policy(
+        "parallel", "N|N%", "How many members may be under way at once.", read_size, editable=True, placeholder="all"
     ),
+    _policy(
+        "waves", "YAML", "Sizes of waves, and steps between: [1, {approve: TEXT}, 25%].", read_waves, shape=Shape.YAML
+    ),
+    _policy(
+        "max_failures", "N|N%", "How many members may fail (default 0).", read_budget, editable=True, placeholder="0"
+    ),
+    _structure("at", "TIME", "Begin at this time: 02:00, or a date and a time.", Shape.TEXT),
+    _structure("undo", "YAML", "A watch or a list of steps that undoes this, if the whole doesn't hold."),
+    _structure("cleanup", "YAML", "A watch or a list of steps that runs at the end, however that comes."),
+    _policy("rollback", "auto|manual", "With manual, no undo runs by itself.", read_rollback, placeholder="auto"),
+    _structure("vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var"),
 )
 EXPANDED_KEYS = tuple(option.key for option in GROUP_OPTIONS)
+OPTION_FOR = {option.key: option for option in (*OPTIONS, *GROUP_OPTIONS)}
+
+
+def keys_that_belong(*whose: Belongs) -> tuple[str, ...]:
+    return tuple(key for key, option in OPTION_FOR.items() if option.belongs in whose)
+
+
+ENDING_KEYS = keys_that_belong(Belongs.ENDING)
+POLICY_KEYS = keys_that_belong(Belongs.POLICY)
+# All that are a group's own, and not its members'.
+GROUP_KEYS = keys_that_belong(Belongs.ENDING, Belongs.GROUP, Belongs.POLICY)
+EDITABLE_KEYS = tuple(key for key, option in OPTION_FOR.items() if option.editable)
+# An edit of one of these starts the stages again.
+CONDITION_KEYS = tuple(key for key in EDITABLE_KEYS if OPTION_FOR[key].section in (Section.CONDITION, Section.READING))
 # Each group holds the ways of saying one thing.
 SUCCESS_KEYS = ("until", "match", "contains", "stages")
 FAILURE_KEYS = ("fail_when", "fail_match", "fail_contains")
+
+
+# What other tools call a key of ours, or one that we don't have.
+_ALWAYS_RUNS = "a step's cleanup runs however the watch ends, also on a cancel"
+_HINTS = {
+    **dict.fromkeys(("finally", "always", "ensure", "on_cancel", "on_exit", "onexit", "post"), _ALWAYS_RUNS),
+    **dict.fromkeys(("rescue", "revert", "compensate"), "a step's undo runs if the whole doesn't hold"),
+    **dict.fromkeys(("serial", "batch", "batch_size", "canary"), "give waves, as in waves: [1, 25%], or parallel"),
+    **dict.fromkeys(("throttle", "forks", "concurrency", "parallelism", "max-parallel"), "give parallel"),
+    **dict.fromkeys(("max_fail_percentage", "max_errors_percent", "ignore_errors"), "a fleet has max_failures"),
+    **dict.fromkeys(
+        ("retries", "retry", "attempts"),
+        "there is none: a job runs at most once, a poll is repeated until its timeout, and `watchtui retry` goes on "
+        "from a failure",
+    ),
+    "register": "give the step a name and a capture, and write {steps.NAME.captured.X} in a later one",
+}
+
+
+def definition_fields(node: object) -> Fields:
+    """The keys of any definition, a group's too. Refuses an unknown one."""
+    for key in mapping(node):
+        if hint := _HINTS.get(key.strip().lower()):
+            raise Refusal(f'unknown key "{key}"; {hint}', line=getattr(key, "line", None))
+    return Fields(node, (*KEYS, *EXPANDED_KEYS))
 
 
 def nest(flat: Flat, target: Mapping[str, object] | None = None) -> dict[str, object]:

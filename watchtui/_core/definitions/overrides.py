@@ -13,8 +13,9 @@ _BY_NAME = ("args", "each")
 def overridden(node: object, changes: Mapping[str, object]) -> dict[str, object]:
     """A key also replaces the other ways of saying the same: `until` replaces `match`, and a target any target."""
     kept = Fields(node).given()
-    replaced = {key for keys in (SUCCESS_KEYS, FAILURE_KEYS, KINDS) if changes.keys() & set(keys) for key in keys}
-    if changes.keys() & KINDS.keys() and "tool" not in changes:
+    targets = KINDS.keys() - {"serve"}  # a server can stand beside a target
+    replaced = {key for keys in (SUCCESS_KEYS, FAILURE_KEYS, targets) if changes.keys() & set(keys) for key in keys}
+    if changes.keys() & targets and "tool" not in changes:
         replaced.add("args")
     merged = dict(changes)
     for key in changes.keys() & _BY_NAME:

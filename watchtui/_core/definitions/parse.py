@@ -17,6 +17,7 @@ from watchtui._core.kinds.tool import ToolSpec, tool_args, tool_name
 from watchtui._core.parsing.fields import (
     Fields,
     duration,
+    interval,
     is_off,
     is_on,
     listed,
@@ -65,7 +66,7 @@ def define(node: object, add_context: AddContext = _NO_DEFAULTS, default_timeout
         stages=stages,
         fail_when=read.either(own if _gives(own, SUCCESS_KEYS) else fields, FAILURE_KEYS),
         preset_fail_when=read.either(preset, FAILURE_KEYS) if keeps_preset_failure else None,
-        every=fields.get("every", read_every, KINDS[kind].every),
+        every=fields.get("every", interval, KINDS[kind].every),
         timeout=timeout,
         max_polls=fields.get("max_polls", whole),
         poll_timeout=fields.get("poll_timeout", duration, 30),
@@ -113,7 +114,7 @@ def parse_common_keys(fields: Fields, add_context: AddContext, kind: str, target
         stages=(),
         fail_when=None,
         preset_fail_when=None,
-        every=fields.get("every", read_every, 1),
+        every=fields.get("every", interval, 1),
         timeout=fields.get("timeout", duration),
         max_polls=None,
         poll_timeout=0,
@@ -251,12 +252,6 @@ def _stages(fields: Fields, kind: str, read: _ConditionReader) -> tuple[Stage, .
     if until is None and KINDS[kind].until is None:
         raise fields.refusal(f"this {kind} has no default condition; give until, contains or match", "until")
     return (read.stage_of(until or read.condition(KINDS[kind].until), fields),)
-
-
-def read_every(node: object) -> float:
-    if (seconds := duration(node)) < 0.1:
-        raise Refusal("must be at least 0.1s")
-    return seconds
 
 
 def _encoding(node: object) -> str:

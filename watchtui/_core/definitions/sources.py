@@ -10,7 +10,8 @@ from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.templates import map_text
 
 _HIDDEN = lazy_regex(r"\{hidden\.[0-9]+\}")
-_LISTS = ("steps", "all")
+# The keys whose values are definitions. Those in `waves` stand among sizes.
+_LISTS = ("steps", "all", "undo", "cleanup", "waves")
 
 
 def source_of(node: object, hide: Callable[[str], str]) -> dict[str, Any]:
@@ -19,7 +20,9 @@ def source_of(node: object, hide: Callable[[str], str]) -> dict[str, Any]:
     for key, value in Fields(node).given().items():
         source[str(key)] = plain(value)
         if key in _LISTS and isinstance(value, list | tuple):
-            source[str(key)] = [source_of(member, hide) for member in value]
+            source[str(key)] = [_map_member(member, lambda each: source_of(each, hide)) for member in value]
+        elif key in _LISTS and isinstance(value, Mapping):
+            source[str(key)] = source_of(value, hide)
         elif key == "http" and isinstance(value, Mapping):
             if isinstance(body := Fields(value).given().get("body"), Mapping | list):
                 source[key] = plain(Fields(value).given() | {"body": data(body)})
@@ -57,8 +60,12 @@ def declared_variables(node: object) -> Iterator[tuple[str, object]]:
     if isinstance(variables := given.get("vars"), Mapping):
         yield from ((str(name), plain({name: value})[name]) for name, value in variables.items())  # type: ignore[index]
     for members in (given.get(key) for key in _LISTS):
-        for member in members if isinstance(members, list) else ():
-            yield from declared_variables(member)
+        for member in members if isinstance(members, list) else [members]:
+            yield from declared_variables(member) if isinstance(member, Mapping) else ()
+
+
+def _map_member(member: object, change: Callable[[Any], object]) -> object:
+    return change(member) if isinstance(member, Mapping) else plain(member)
 
 
 def _names_file(given: object) -> bool:
@@ -73,7 +80,10 @@ def _password_names() -> Iterator[str]:
 def _without_secret_values(source: Mapping[str, Any]) -> dict[str, Any]:
     kept = dict(source)
     for key in kept.keys() & _LISTS:
-        kept[key] = [_without_secret_values(member) for member in kept[key]]
+        if isinstance(members := kept[key], list):
+            kept[key] = [_map_member(member, _without_secret_values) for member in members]
+        else:
+            kept[key] = _map_member(members, _without_secret_values)
     for key in kept.keys() & {"vars", "each"}:
         kept[key] = {name: None if _HIDDEN.search(str(value)) else value for name, value in kept[key].items()}
     return kept

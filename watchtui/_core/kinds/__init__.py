@@ -12,6 +12,7 @@ from watchtui._core.kinds import (
     http,
     log,
     mysql,
+    pauses,
     ping,
     postgres,
     process,
@@ -50,6 +51,8 @@ KINDS = {
         grpc.KIND,
         ping.KIND,
         tool.KIND,
+        pauses.APPROVE,
+        pauses.SLEEP,
     )
 }
 

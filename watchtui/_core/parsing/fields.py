@@ -156,6 +156,12 @@ def duration(node: object) -> float:
     return parse_duration(text(node))
 
 
+def interval(node: object) -> float:
+    if (seconds := duration(node)) < 0.1:
+        raise Refusal("must be at least 0.1s")
+    return seconds
+
+
 def is_off(node: object) -> bool:
     return node is False or (isinstance(node, str) and node.strip().lower() in _NO)
 

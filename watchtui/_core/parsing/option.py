@@ -1,5 +1,6 @@
 """A key of a definition, with all that its flag and its field in the form need."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -25,6 +26,17 @@ class Section(Enum):
     INSIDE_TARGET = "Options of some targets"
 
 
+class Belongs(Enum):
+    """Whose a key is when it stands beside `steps`, `all` or `each`."""
+
+    MEMBER = auto()  # each member's beside `each`; refused beside the other two
+    MEMBER_DEFAULT = auto()  # that of the members which give none
+    GROUP = auto()
+    ENDING = auto()  # the group's, and a part of how a verdict is worded and delivered
+    POLICY = auto()  # the group's, and refused without one
+    STRUCTURE = auto()  # it says what the members are, and is gone once they are made
+
+
 class Option(NamedTuple):
     """One key. Its flag is named after it."""
 
@@ -39,6 +51,11 @@ class Option(NamedTuple):
     # The kinds whose long form holds this key. Empty for a key at the top. `options` fills it in.
     inside: tuple[str, ...] = ()
     section: Section = Section.TARGET
+    belongs: Belongs = Belongs.MEMBER
+    # `watchtui edit` can change it.
+    editable: bool = False
+    # Reads its value, if that needs no other key. A group's policy and its members' defaults are read by this.
+    read: Callable[[object], object] | None = None
 
     @property
     def flag(self) -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.reports.history import local_time, time_left
-from watchtui._core.reports.standing import below, latest, state_word, went_badly
+from watchtui._core.reports.standing import latest, state_word
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.markdown import as_text
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut, one_line
+from watchtui._core.verdicts.groups.wording import below
 from watchtui._core.verdicts.messages import headline, message_with_caveats
 from watchtui._core.watch import State, Watch
 
@@ -69,20 +71,25 @@ def _count(title: str, number: int) -> str:
 
 
 def _section_of(watch: Watch, handover: Handover) -> str:
-    in_trouble = watch.state is not State.DONE and any(map(went_badly, watch.walk()))
-    if in_trouble or watch.id in handover.failed_actions:
+    in_trouble = watch.state is not State.DONE and any(each.went_badly for each in watch.walk())
+    if (
+        in_trouble
+        or watch.counts.questions
+        or watch.phase in (Phase.ASKING, *GIVEN_UP)
+        or watch.id in handover.failed_actions
+    ):
         return _BAD
     return _GOING if watch.active else _DONE if watch.state is State.DONE else _CANCELLED
 
 
 def _standing(watch: Watch, handover: Handover) -> str:
     if watch.ended_at is not None:
-        took = "" if watch.queued else f", after {spell_duration(watch.ended_at - watch.started_at)}"
+        took = "" if not watch.begun else f", after {spell_duration(watch.ended_at - watch.started_at)}"
         ending = f"{headline(watch)} at {_clock(watch.ended_at, handover)}{took}"
         return message_with_caveats(ending, already=watch.already, late=watch.late)
     if watch.resume_at is not None:
         return f"paused until {_clock(watch.resume_at, handover)}"
-    since = "queued" if watch.queued else f"going since {_clock(watch.started_at, handover)}"
+    since = (watch.sees or "queued") if not watch.begun else f"going since {_clock(watch.started_at, handover)}"
     return ", ".join(filter(None, [since, time_left(watch, handover.now)]))
 
 
@@ -90,13 +97,13 @@ def _facts(watch: Watch, handover: Handover) -> Iterator[str]:
     """Each begins with a word of ours, so that outside text never starts a line."""
     if (detail := latest(watch)) and detail != State.CANCELLED:
         yield f"{'now' if watch.active else 'detail'}: {cut(detail, _LONGEST_DETAIL)}"
-    if watch.message and not watch.message.endswith(watch.detail or "") and not watch.tally:
+    if watch.message and not watch.message.endswith(watch.detail or "") and not watch.is_group:
         yield f"message: {cut(watch.message, _LONGEST_DETAIL)}"
     if failure := handover.failed_actions.get(watch.id):
         yield f"action: {failure}"
-    members = list(below(watch))
-    odd = [(name, each) for name, each in members if not each.tally and _is_news(each)]
-    for name, member in sorted(odd, key=lambda pair: not went_badly(pair[1]))[:_MOST_MEMBERS]:
+    members = [(each.name, each.watch) for each in below(watch)]
+    odd = [(name, each) for name, each in members if not each.is_group and _is_news(each)]
+    for name, member in sorted(odd, key=lambda pair: not pair[1].went_badly)[:_MOST_MEMBERS]:
         state = state_word(member) if member.active else headline(member)
         yield f"watch {member.id}, {name}: {state}: {cut(latest(member) or 'not polled yet', 300)}"
     if len(odd) > _MOST_MEMBERS:
@@ -107,8 +114,8 @@ def _facts(watch: Watch, handover: Handover) -> Iterator[str]:
 
 
 def _is_news(member: Watch) -> bool:
-    """It has gone wrong or is still awaited. The group's detail names the steps that never began."""
-    return not member.queued and (member.active or went_badly(member))
+    """It has gone wrong or is still awaited. The group's detail counts the steps that never began."""
+    return member.begun and (member.active or member.went_badly)
 
 
 def _clock(moment: float, handover: Handover) -> str:

@@ -1,21 +1,19 @@
 """All that is kept of one watch, and the words for it that the receipt and the dashboard share."""
 
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
+from watchtui._core.definitions.parse import read_action
 from watchtui._core.reports.diff import changed_fields
-from watchtui._core.secrets.masking import MASKED
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted
-from watchtui._core.text.templates import map_text, render_argv
+from watchtui._core.text.templates import render_argv
+from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.verdicts.outbox import Delivery, Status
 from watchtui._core.watch import Watch
-
-_HIDDEN = re.compile(r"\{hidden\.[0-9]+\}")
 
 
 class RecordedChange(Protocol):
@@ -51,11 +49,6 @@ class History:
     deliveries: Sequence[Delivery]
 
 
-def with_secrets_masked(data: object) -> Any:
-    """Stored data, with stars where a typed secret stood."""
-    return map_text(data, lambda text: _HIDDEN.sub(MASKED, text))
-
-
 def local_time(moment: float, form: str = "%Y-%m-%d %H:%M:%S %z") -> str:
     return datetime.fromtimestamp(moment).astimezone().strftime(form)
 
@@ -65,7 +58,7 @@ def polls_made(watch: Watch) -> str:
 
 
 def time_left(watch: Watch, now: float) -> str | None:
-    if watch.deadline is None or not watch.active:
+    if watch.deadline is None or not watch.active or watch.unwinding:
         return None
     now = watch.paused_at or now  # its clock stands still
     return f"{spell_duration(watch.deadline - now)} left" if now < watch.deadline else "overdue"
@@ -94,11 +87,14 @@ def describe_delivery(delivery: Delivery) -> str:
     """What was to be done."""
     if delivery.channel:
         return f"message to {delivery.channel}"
-    action = with_secrets_masked(delivery.payload["action"])
+    return f"{delivery.payload['key']}: {describe_action(delivery.payload['action'], delivery.payload['values'])}"
+
+
+def describe_action(stored: Mapping[str, Any], values: Mapping[str, str] | None = None) -> str:
+    action = with_secrets_masked(read_action(stored) if stored.get("run", True) else stored)
     if "run" not in action:
-        return f"{delivery.payload['key']}: call {action['tool']}"
-    argv = render_argv(action["run"], delivery.payload["values"].get)
-    return f"{delivery.payload['key']}: run {shlex.join(argv)}"
+        return f"call {action['tool']}"
+    return f"run {shlex.join(render_argv(action['run'], (values or {}).get))}"
 
 
 def delivery_outcome(delivery: Delivery, now: float) -> str:

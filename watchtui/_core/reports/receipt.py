@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
+from watchtui._core.definitions.options import FAILURE_KEYS, POLICY_KEYS, SUCCESS_KEYS
 from watchtui._core.kinds import KINDS
+from watchtui._core.membership import Rollback
+from watchtui._core.phases import FOLLOWED, GIVEN_UP, Phase
 from watchtui._core.reports.history import (
     History,
     clock_form,
@@ -40,12 +42,12 @@ def receipt(history: History, now: float) -> str:
             one_line(f"watch {watch.id}: {watch.name}"),
             *_fields([*_state_fields(watch), *_definition_fields(history), *_time_fields(watch, now)]),
         ],
-        _section("steps" if watch.kind == "steps" else "members", _members(watch)),
+        _section("steps" if watch.kind == "steps" else "members", _members(watch, now)),
         _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
         _section("notes", (f"{local_time(note.at, '%Y-%m-%d %H:%M')}  {note.text}" for note in watch.notes)),
         _section(f"timeline ({counted(watch.explanation.changes, 'change')})", _timeline(history)),
         _section(
-            f"end of the {'output' if watch.kind in ('exec', 'stream') else 'log'}",
+            f"end of the {'log' if watch.kind == 'log' else 'output'}",
             (f"{number:>6}  {line}" for number, line in watch.explanation.tail[-_LOG_LINES:]),
         ),
         _section(
@@ -74,28 +76,33 @@ def _section(title: str, rows: Iterable[str]) -> list[str]:
 def _state_fields(watch: Watch) -> Iterator[_Field]:
     verdict = ", ".join(part for part in (watch.verdict, watch.reason) if part)
     yield "state", f"{watch.state} ({verdict})" if verdict else state_word(watch)
+    yield "rollback", watch.rollback
+    yield "retry of", f"watch {watch.retry_of}" if watch.retry_of else None
+    yield "rolls back", f"watch {watch.rollback_of}" if watch.rollback_of else None
+    yield "job", "still running" if watch.phase in FOLLOWED else None
     yield "resumes", local_time(watch.resume_at) if watch.resume_at else None
     if watch.parent is not None:
         yield "group", f"watch {watch.parent}" + ", where it is skipped" * watch.skipped
     yield "message", message_with_caveats(watch.message, already=watch.already, late=watch.late)
-    yield "cause", watch.detail if watch.verdict else None
-    yield "progress", None if watch.tally else watch.progress
-    yield "now", (watch.sees or ("not begun" if watch.queued else "not polled yet")) if watch.active else None
+    is_said = watch.is_group and (watch.detail or "") in (watch.message or "")
+    yield "cause", watch.detail if watch.verdict and not is_said else None
+    yield "progress", None if watch.is_group else watch.progress
+    yield "now", (watch.sees or ("not begun" if not watch.begun else "not polled yet")) if watch.active else None
     yield "last error", watch.error if watch.error and watch.error not in (watch.detail or watch.sees) else None
 
 
 def _definition_fields(history: History) -> Iterator[_Field]:
     if not history.keys:  # its record is damaged
         return
-    if history.watch.tally:
+    if history.watch.is_group:
         yield history.watch.kind, history.watch.target
-        yield from ((key, spell(history.keys[key])) for key in ("need", "fail_fast") if key in history.keys)
+        yield from ((key, spell(history.keys[key])) for key in POLICY_KEYS if key in history.keys)
         return
     keys, kind = history.keys, next(kind for kind in KINDS if kind in history.keys)
     yield kind, spell(keys[kind])
     yield "args", spell(keys["args"]) if keys.get("args") else None
     has_own_success = bool(keys.keys() & set(SUCCESS_KEYS))
-    if not (has_own_success or history.preset.keys() & set(SUCCESS_KEYS)):
+    if not (has_own_success or kind in ("approve", "sleep") or history.preset.keys() & set(SUCCESS_KEYS)):
         yield "until", f"{KINDS[kind].until} (the default)"
     for key in _CONDITION_KEYS:
         if key in keys:
@@ -105,30 +112,48 @@ def _definition_fields(history: History) -> Iterator[_Field]:
 
 
 def _time_fields(watch: Watch, now: float) -> Iterator[_Field]:
-    yield "polls", None if watch.tally else f"{polls_made(watch)}, {_pace(watch)}"
+    yield "polls", None if watch.is_group else f"{polls_made(watch)}, {_pace(watch)}"
     origin = f" (origin: {watch.origin})" if watch.origin else ""
-    yield "added" if watch.queued else "started", local_time(watch.started_at) + origin
+    yield "added" if not watch.begun else "started", local_time(watch.started_at) + origin
     if watch.ended_at is not None:
         yield "ended", f"{local_time(watch.ended_at)} (after {spell_duration(watch.ended_at - watch.started_at)})"
     elif watch.deadline is not None:
         yield "deadline", f"{local_time(watch.deadline)} ({time_left(watch, now)})"
 
 
-def _members(group: Watch) -> Iterator[str]:
+def _members(group: Watch, now: float) -> Iterator[str]:
+    """A timeline: when each member began, how long it took and how it ended. An unneeded `undo` is left out."""
     members = list(_indented(group))
     id_width = max((len(str(member.id)) for _, member in members), default=0)
     name_width = max((len(name) for name, _ in members), default=0)
+    days = {local_time(member.started_at, "%F") for member in (group, *(member for _, member in members))}
+    form = "%H:%M:%S" if len(days) == 1 else "%m-%d %H:%M:%S"
     for name, member in members:
-        now = cut(one_line(member.sees if member.active and member.tally else latest(member)), _LONGEST_ROW)
-        yield f"{member.id:>{id_width}}  {state_word(member):<9}  {name:<{name_width}}  {now}"
-        for note in member.notes:
-            yield f"{'':{id_width + 15}}note, {local_time(note.at, '%Y-%m-%d %H:%M')}: {note.text}"
+        began = local_time(member.started_at, form) if member.begun else " " * len(local_time(now, form))
+        took = spell_duration(round((member.ended_at or now) - member.started_at, 1)) if member.begun else ""
+        words = cut(one_line(_member_words(member)), _LONGEST_ROW)
+        yield f"{member.id:>{id_width}}  {began}  {took:>7}  {state_word(member):<9}  {name:<{name_width}}  {words}"
+        for note in (note for note in member.notes if note.text != member.detail):
+            yield f"{'':{id_width + 2}}note, {local_time(note.at, '%Y-%m-%d %H:%M')}: {note.text}"
+
+
+def _member_words(member: Watch) -> str:
+    """A group's cause is in a member's row."""
+    if member.policy and member.rollback:
+        return "rolled back" if member.rollback is Rollback.DONE else "ROLLBACK FAILED"
+    if member.policy:
+        return member.sees if member.active else f"{member.counts.held} of {member.policy.total} held" * member.begun
+    if member.kind == "approve" and member.ended_at and member.begun:
+        return f"{member.detail}, at {local_time(member.ended_at, '%H:%M:%S')}"
+    words = "" if member.phase is Phase.UNREACHED and not member.skipped else latest(member)
+    return words + " (in an earlier run)" * member.kept + " (the job still runs)" * (member.phase in GIVEN_UP)
 
 
 def _indented(group: Watch, indent: str = "") -> Iterator[tuple[str, Watch]]:
     for member in group.members:
-        yield indent + cut(one_line(member.name), 40), member
-        yield from _indented(member, indent + "  ")
+        if member.begun or member.active or member.skipped or not member.role.unwinds:
+            yield indent + cut(one_line(member.name), 40), member
+            yield from _indented(member, indent + "  ")
 
 
 def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
@@ -143,7 +168,7 @@ def _why_not_yet(watch: Watch, now: float) -> Iterator[str]:
         yield f"has held for {spell_duration(now - memory.holding_since)} of {spell_duration(explanation.stable_for)}"
     if memory.errors:
         yield f"{counted(memory.errors, 'error')} in a row"
-    yield from (f"warning: {warning}" for warning in explanation.warnings)
+    yield from (f"hint: {warning}" for warning in explanation.warnings)
 
 
 def _timeline(history: History) -> Iterator[str]:

@@ -3,14 +3,17 @@
 from datetime import UTC, datetime
 
 from watchtui._core.errors import WatchtuiError
+from watchtui._core.membership import Role
+from watchtui._core.phases import GIVEN_UP
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.values import poll_of, portable
 from watchtui._core.watch import Reason, State, Watch
 
 
-def record(watch: Watch) -> dict[str, object]:
+def record(watch: Watch, *, ids: bool = True) -> dict[str, object]:
+    """Without `ids`, for a watch that is not stored: its own would pass for a stored one's."""
     return {
-        "id": watch.id,
+        "id": watch.id if ids else None,
         "name": watch.name,
         "state": watch.state.value,
         "verdict": watch.verdict,
@@ -29,12 +32,19 @@ def record(watch: Watch) -> dict[str, object]:
         "progress": watch.progress,
         "origin": watch.origin,
         "output": watch.explanation.output or "\n".join(line for _, line in watch.explanation.tail) or None,
-        "phase": watch.phase and watch.phase.value,
-        "parent": watch.parent,
-        "members": [record(member) for member in watch.members] if watch.tally else None,
+        "phase": watch.shown_phase and watch.shown_phase.value,
+        "parent": watch.parent if ids else None,
+        "members": [record(member, ids=ids) for member in watch.members if member.is_shown] if watch.is_group else None,
+        "role": (Role.STEP if watch.role is Role.SERVER else watch.role).value,
+        "rollback": watch.rollback and watch.rollback.value,
+        "retry_of": watch.retry_of,
+        "rollback_of": watch.rollback_of,
+        "job_running": watch.job_runs or watch.phase in GIVEN_UP,
+        "stalled": watch.active and watch.memory.stalled_at is not None,
         "skipped": watch.skipped,
         "notes": [{"at": timestamp(note.at), "text": note.text} for note in watch.notes],
         "created_at": timestamp(watch.created_at),
+        "began_at": timestamp(watch.started_at if watch.begun else None),
         "deadline": timestamp(watch.deadline),
         "ended_at": timestamp(watch.ended_at),
     }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.values import spell
 
-TOKEN = lazy_regex(r"\{([A-Za-z_][A-Za-z0-9_]*(?:\.[^{}\s]+)?)\}")
+TOKEN = lazy_regex(r"\{([A-Za-z_][A-Za-z0-9_]*(?:\.[^{}\s]+)?|steps\.[^{}\n]+)\}")
 _SHELLS = {"sh", "bash", "dash", "ash", "ksh", "zsh"}
 # A token, or what changes a shell's quoting. `${name}` is the shell's own.
 _SHELL_MARK = lazy_regex(rf"{TOKEN.pattern}|\$\{{\w+\}}|\\.|\$\(|(?<!\S)#|['\"()`\n]", re.DOTALL)

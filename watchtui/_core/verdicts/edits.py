@@ -18,9 +18,9 @@ def edited(watch: Watch, definition: Definition, now: float, mask: Mask, *, new_
     Only `new_conditions` start the stages again: a new name must not forget a reboot that won't come twice.
     """
     watch = replace(watch, version=watch.version + 1)
-    if watch.tally:
+    if watch.policy:
         assert isinstance(definition.target, GroupSpec)
-        return replace(watch, tally=watch.tally._replace(**definition.target._asdict()))
+        return replace(watch, policy=definition.target.applied_to(watch.policy))
     fresh = begin(definition, now, mask)
     watch = replace(watch, every=fresh.every, chip=fresh.chip)
     if not new_conditions:
@@ -29,7 +29,7 @@ def edited(watch: Watch, definition: Definition, now: float, mask: Mask, *, new_
     return replace(
         watch,
         progress=None,
-        sees=watch.sees if watch.queued else "",
+        sees="" if watch.begun else watch.sees,
         memory=_started_again(watch.memory, definition),
         explanation=replace(fresh.explanation, changes=shown.changes, seen=shown.seen, output=shown.output),
     )
@@ -46,11 +46,11 @@ def _started_again(memory: Memory, definition: Definition) -> Memory:
     first_cursor = memory.cursor if has_lost_its_start(memory, definition) else memory.first_cursor
     return Memory(
         ever_read=memory.ever_read,
+        ever_present=memory.ever_present,
         trail=restart_clocks(memory).trail,
         # Any other cursor says which process is meant, or which files were there before.
         cursor=first_cursor if definition.by_line else memory.cursor,
         first_cursor=first_cursor,
-        follows_log=memory.follows_log,
         skip_lines=memory.skip_lines,
         extra_polls=memory.extra_polls,
         # The next poll is made at once, unless the server has asked for a delay.

@@ -13,29 +13,12 @@ from watchtui._core.watch import Reason, Watch
 # The reason (None for success) and the cause in words.
 End = tuple[Reason | None, str]
 
-JOB_START_SECONDS = 60
 
 _WAITS_FOR_END = (
     "the condition has been met, and the job must still exit with code 0; "
     "for a command that stays up, use serve in place of exec"
 )
 _DROPPED = "some of its output was dropped before it could be judged"
-
-
-def latest_start(watch: Watch) -> float:
-    """The last moment at which a job that is due may be started."""
-    due_by = watch.started_at + JOB_START_SECONDS
-    return due_by if watch.deadline is None else min(due_by, watch.deadline)
-
-
-def too_late_to_start(watch: Watch, now: float) -> str | None:
-    """Why a job that is due must not be started, if it must not."""
-    if now < latest_start(watch):
-        return None
-    if now - watch.started_at < JOB_START_SECONDS:
-        return "its time ran out before the job could be started"
-    waited, limit = spell_duration(now - watch.started_at), spell_duration(JOB_START_SECONDS)
-    return f"the job was due {waited} ago, and none is started more than {limit} late"
 
 
 def restarted(memory: Memory, reading: Reading) -> Memory:

@@ -1,6 +1,7 @@
 """Rendering a watch's templates: its progress line, its message, and the values for its action."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from watchtui._core.definitions.model import Definition, TemplateCases
 from watchtui._core.errors import Ambiguous
 from watchtui._core.secrets.masking import Mask
 from watchtui._core.text.durations import spell_duration
-from watchtui._core.text.templates import lookup_in, render, tokens
+from watchtui._core.text.templates import follow, lookup_in, render, tokens
 from watchtui._core.text.values import poll_of, spell
 from watchtui._core.verdicts.judgement import Judgement
 from watchtui._core.watch import Reason, State, Watch
@@ -44,7 +45,7 @@ def message_with_caveats(message: str | None, *, already: bool, late: bool) -> s
 
 
 def action_for(definition: Definition, watch: Watch) -> Mapping[str, Any] | None:
-    if watch.state is State.CANCELLED or watch.queued:  # nothing was tried, so there is nothing to act on
+    if watch.state is State.CANCELLED or not watch.begun:  # nothing was tried, so there is nothing to act on
         return None
     return definition.on_done if watch.state is State.DONE else definition.on_fail
 
@@ -62,8 +63,12 @@ def with_final_message(definition: Definition, watch: Watch, found: Judgement | 
     )
     default = mask.start(f"{watch.name}: {headline(watch)}: {watch.detail}", _MAX_MESSAGE)
     message = _render_masked(template, known, mask, _MAX_MESSAGE) if template else default
-    lookup = lookup_in(known, lambda value: mask.text(spell(value)))
-    values = {token: value for token in tokens(action_for(definition, watch)) if (value := lookup(token)) is not None}
+    values = {}
+    for token in tokens(action_for(definition, watch)):
+        with suppress(LookupError):
+            # A field that is null has no value, though `{reason}` is null for a success.
+            if (value := follow(known, token)) is not None or "." not in token:
+                values[token] = mask.text(spell(value))
     return replace(watch, message=message, memory=replace(watch.memory, action_values=values))
 
 
@@ -87,6 +92,7 @@ def _values(definition: Definition, watch: Watch, found: Judgement | None, now: 
         "args": definition.add_context.args,
         **definition.add_context.fixed,
         "captured": watch.memory.captured,
+        "steps": {token.removeprefix("steps."): value for token, value in watch.values.items()},
         "poll_count": watch.polls,
         "max_polls": watch.max_polls,
         "label": watch.name,

@@ -1,13 +1,16 @@
 """What follows from a verdict: the messages to send, when to retry them, and the action to run."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from watchtui._core.definitions.action_tokens import is_documented
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import read_action
 from watchtui._core.parsing.fields import Fields
+from watchtui._core.secrets.masking import MASKED
+from watchtui._core.text.templates import tokens
 from watchtui._core.verdicts.messages import action_for, message_with_caveats
 from watchtui._core.watch import State, Watch
 
@@ -33,7 +36,7 @@ class Delivery:
     # The channel's name, or None for an action.
     channel: str | None
     # A message's {"title", "body", "success"}, or an action's {"key", "action", "values", "link", "origin", "name",
-    # "notify"}. An action gets "reported" once its failure has been made known.
+    # "notify", "gap"}.
     payload: Mapping[str, Any]
     created_at: float
     due_at: float
@@ -56,12 +59,17 @@ def messages(channels: Iterable[str], watch: Watch) -> list[Delivery]:
     return [Delivery(channel, message, watch.ended_at, watch.ended_at) for channel in channels]
 
 
+def notices(channels: Iterable[str], title: str, body: str, now: float) -> list[Delivery]:
+    """Messages about something else than a verdict."""
+    return [Delivery(channel, {"title": title, "body": body, "success": False}, now, now) for channel in channels]
+
+
 def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Watch) -> list[Delivery]:
     """The messages and the action for a verdict. The action comes from the stored keys, which hide typed secrets."""
     assert watch.ended_at is not None
     now, key = watch.ended_at, "on_done" if watch.state is State.DONE else "on_fail"
     due = messages(() if key in definition.add_context.quiet else definition.notify or (), watch)
-    if action_for(definition, watch):
+    if action := action_for(definition, watch):
         payload = {
             "key": key,
             "action": Fields(stored_keys).need(key, read_action),
@@ -71,6 +79,7 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
             # For the message that reports its failure, which may come after the watch was deleted.
             "name": watch.name,
             "notify": list(definition.notify or ()),
+            "gap": _gap_in(action, watch.memory.action_values),
         }
         if watch.late and watch.deadline and now - watch.deadline > watch.deadline - watch.started_at:
             why = "not run: the verdict came more than twice the timeout after the start"
@@ -80,14 +89,30 @@ def deliveries(definition: Definition, stored_keys: Mapping[str, Any], watch: Wa
     return due
 
 
+def _gap_in(action: Mapping[str, Any], values: Mapping[str, str]) -> str | None:
+    """Why the action must not run: it would get a token as it was typed, or stars for a secret."""
+    for token in filter(is_documented, tokens(action)):
+        if token not in values:
+            return f"{{{token}}} has no value"
+        if MASKED in values[token]:
+            return f"{{{token}}} holds a secret, which is not kept"
+    return None
+
+
 def failure_of(action: Delivery) -> str:
     """A failed action in a few words."""
     return f"{_headline(action)}: {action.outcome}"
 
 
-def failure_messages(action: Delivery, name: str, channels: Iterable[str], now: float) -> list[Delivery]:
-    message = {"title": f"{name}: {_headline(action)}", "body": f"{name}: {failure_of(action)}", "success": False}
-    return [Delivery(channel, message, now, now) for channel in channels]
+def has_failed(delivery: Delivery) -> bool:
+    """It is an action that failed, or may have."""
+    return not delivery.channel and delivery.status in (Status.FAILED, Status.UNKNOWN)
+
+
+def failure_messages(action: Delivery, now: float) -> list[Delivery]:
+    name, channels = action.payload.get("name", f"watch {action.watch_id}"), action.payload.get("notify", ())
+    messages = notices(channels, f"{name}: {_headline(action)}", f"{name}: {failure_of(action)}", now)
+    return [replace(each, watch_id=action.watch_id, environment=action.environment) for each in messages]
 
 
 def _headline(action: Delivery) -> str:

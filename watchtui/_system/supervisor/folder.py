@@ -23,8 +23,6 @@ IS_STREAM = "is-stream"
 READ_UP_TO = "read-up-to"
 # The watch has ended: a stream is to stop, and the output is to be masked.
 UNWATCHED = "unwatched"
-# Somebody holds a lock on this while killing the job in order to skip it, so its death is not to be judged.
-SKIPPING = "skipping"
 # Somebody has asked for the job to be ended, so its end is on purpose.
 KILLED = "killed"
 # The job is to go on when its lifeline is cut.

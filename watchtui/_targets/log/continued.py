@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cursor, Reading
-from watchtui._core.verdicts.groups import EARLIER_ENDS
+from watchtui._core.verdicts.groups.members import EARLIER_ENDS
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
 from watchtui._targets.log.disk import Disk
 from watchtui._targets.log.matches import locate_matches, open_matches

@@ -13,7 +13,7 @@ from watchtui._core.reading import Cause, CommandState, Failure, Reading, RunSta
 from watchtui._home.environment import Environment
 from watchtui._system.process_exits import ProcessExits
 from watchtui._system.process_groups import ProcessGroup
-from watchtui._system.supervisor.folder import OFFLINE, REMOTE, SKIPPING
+from watchtui._system.supervisor.folder import OFFLINE, REMOTE
 from watchtui._system.threads import in_shared_thread
 from watchtui._targets.supervised.polling import Look, SupervisedOutput, Supervision
 from watchtui._targets.supervised.work import work_done
@@ -47,9 +47,6 @@ class JobTarget:
         self._running_group = status.group if status.running and status.pid and not look.more else None
         if self._supervisor_exit.on_exit:
             self._supervisor_exit.follow([status.group.session] if status.group and status.supervised else [])
-        if (look.lines or not status.running) and self._supervision.folder.is_locked(SKIPPING):
-            self._output.rewind(place)
-            return Reading(lines=[], summary="being killed")
         if status.is_lost and self._supervision.folder.has(REMOTE):
             self._output.rewind(place)
             await self._follow_again(self._supervision)

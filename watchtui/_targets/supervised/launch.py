@@ -20,6 +20,7 @@ from watchtui._system.supervisor.folder import SECRETS, JobFolder, Status
 from watchtui._system.supervisor.main import DONE, READY, Order
 from watchtui._system.threads import in_thread
 from watchtui._targets.failures import in_words
+from watchtui._targets.supervised import job_control
 from watchtui._targets.supervised.lifeline import Lifeline
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from watchtui._system.supervisor.main import main; main()"
@@ -123,6 +124,12 @@ class Supervisors:
 
     def status(self, folder: JobFolder) -> Status:
         return folder.status()
+
+    async def ended(self, folder: JobFolder) -> Status:
+        return await job_control.ended(folder)
+
+    async def end(self, folder: JobFolder) -> bool:
+        return await job_control.end_job(folder)
 
     def _launch(self) -> "asyncio.Future[socket.socket]":
         inherited = (self._lifeline.descriptor,) if self._lifeline else ()

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 from textual.style import Style
 
+from watchtui._core.phases import ShownPhase
 from watchtui._core.reports.history import local_time, polls_made, time_left
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.messages import message_with_caveats
-from watchtui._core.watch import Phase, Watch
+from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
@@ -16,16 +17,16 @@ from watchtui._ui.text import safe
 
 def title(watch: Watch, deleted: bool, now: float, glyphs: Glyphs, width: int) -> Content:
     """When the line is too long, the figures are dropped first; the state is always shown."""
-    shown = watch.phase if watch.phase in (Phase.QUEUED, Phase.PAUSED) else watch.state
+    shown = watch.shown_phase if watch.shown_phase in (ShownPhase.QUEUED, ShownPhase.PAUSED) else watch.state
     word, tone = ("deleted", tones.QUIET) if deleted else (shown, tones.OF_STATE[watch.state])
     state = Content.styled(f"  {word}", f"bold {tone}")
     name = Content.assemble((f" {watch.id}  ", tones.QUIET), safe(watch.name, "bold"))
     line = name.truncate(max(width - state.cell_length - 1, 1), ellipsis=True) + state
-    took = watch.ended_at and not watch.queued and f"took {spell_duration(watch.ended_at - watch.started_at)}"
+    took = watch.ended_at and watch.begun and f"took {spell_duration(watch.ended_at - watch.started_at)}"
     figures = [
         watch.reason,
         watch.parent and f"in group {watch.parent}",
-        not (watch.members or watch.queued or watch.is_job) and f"poll {polls_made(watch)}",
+        not (watch.members or not watch.begun or watch.is_job) and f"poll {polls_made(watch)}",
         took or (not deleted and time_left(watch, watch.paused_at or now)),
     ]
     return _while_it_fits(line, (safe(f" {glyphs.separator} {each}", tones.QUIET) for each in figures if each), width)
@@ -34,7 +35,7 @@ def title(watch: Watch, deleted: bool, now: float, glyphs: Glyphs, width: int) -
 def standing(watch: Watch) -> Content:
     if watch.active:
         pause = watch.resume_at and f"paused until {local_time(watch.resume_at, '%a %d %b %H:%M')}"
-        nothing = "not begun" if watch.queued else "not polled yet"
+        nothing = "not begun" if not watch.begun else "not polled yet"
         return " " + safe(pause or watch.error or watch.progress or watch.sees or nothing)
     message = (watch.message or "").removeprefix(f"{watch.name}: ").removeprefix(f"{watch.state}: ")
     return " " + safe(message_with_caveats(message, already=watch.already, late=watch.late))

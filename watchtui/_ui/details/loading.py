@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from watchtui._control.receipts import history_of
-from watchtui._core.reports.history import History, with_secrets_masked
+from watchtui._core.errors import UnknownWatch
+from watchtui._core.reports.history import History
+from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._store import queries
 from watchtui._store.database import Database
 from watchtui._store.format import StoreError
-from watchtui._store.queries import UnknownWatch
 from watchtui._store.tree_reader import TreeReader
 from watchtui._ui.details.pages import Extras
 from watchtui._ui.details.tails import TailReader

@@ -5,10 +5,11 @@ from enum import IntEnum
 
 from textual.content import Content
 
+from watchtui._core.phases import ShownPhase
 from watchtui._core.text.durations import spell_duration
-from watchtui._core.verdicts.group_detail import cause_of
+from watchtui._core.verdicts.groups.wording import cause_of
 from watchtui._core.verdicts.messages import headline
-from watchtui._core.watch import Phase, State, Watch
+from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import abridged, fit
@@ -36,11 +37,11 @@ def standing_of(member: Watch) -> Standing:
         return Standing.SKIPPED
     if member.state is State.DONE:
         return Standing.HELD
-    if member.queued and member.state is not State.CANCELLED:
+    if not member.begun and member.state is not State.CANCELLED:
         return Standing.NOT_BEGUN
     if not member.active:
         return Standing.CANCELLED if member.state is State.CANCELLED else Standing.NOT_HELD
-    if member.phase is Phase.PAUSED:
+    if member.shown_phase is ShownPhase.PAUSED:
         return Standing.PAUSED
     return Standing.UNREADABLE if member.error else Standing.WAITING
 
@@ -70,13 +71,13 @@ def cause_in_words(member: Watch) -> str:
         return "paused"
     if member.active:
         return member.error or member.progress or member.sees or "not polled yet"
-    if member.state is State.TIMED_OUT and member.sees and not member.tally:
+    if member.state is State.TIMED_OUT and member.sees and not member.is_group:
         return f"{headline(member)}: {member.sees}"
     return f"{headline(member)}: {member.explanation.cause}" if member.explanation.cause else cause_of(member)
 
 
 def time_taken(member: Watch, now: float) -> str:
-    if member.queued:
+    if not member.begun:
         return ""
     if member.ended_at is None:
         return roughly((member.paused_at or now) - member.started_at)

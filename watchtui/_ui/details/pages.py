@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from textual.content import Content
 
 from watchtui._core.definitions.export import as_yaml
-from watchtui._core.definitions.group import GROUP_KEYS
+from watchtui._core.definitions.options import GROUP_KEYS
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.reports.diff import DiffLine, diff, reading_lines
 from watchtui._core.reports.history import History, RecordedChange, delivery_outcome, describe_delivery, local_time
@@ -16,7 +16,7 @@ from watchtui._core.reports.receipt import receipt
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.outbox import Delivery, Status
 from watchtui._core.watch import Watch
-from watchtui._store.runner_writes import MAX_CHANGES
+from watchtui._store.progress import MAX_CHANGES
 from watchtui._ui import tones
 from watchtui._ui.details.members import member_lines
 from watchtui._ui.details.tails import TailLine, has_output_file
@@ -166,7 +166,7 @@ def _log(history: History, marked: Sequence[TailLine]) -> Page:
 
 def _output(watch: Watch, tail: Sequence[TailLine], glyphs: Glyphs) -> Page:
     if not tail:
-        if watch.queued:
+        if not watch.begun:
             return _note("no output", "It has not begun." if watch.active else "It never began.")
         return _note("no output", "It has printed nothing yet." if watch.active else "It printed nothing.")
     lines = [Content.assemble(line.mark(glyphs), " ", line.text) for line in tail]

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingsMap
 from textual.content import Content
 from textual.screen import Screen
 
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.reports.history import History
 from watchtui._core.reports.receipt import receipt
 from watchtui._ui.details import heading
@@ -123,7 +123,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _mark_seen(self) -> None:
         if self._history and self._history.watch.unseen:
-            self.app.run_worker(watches.mark_seen(self._services.database, [self.watch_id], failures_too=True))
+            self.app.run_worker(client.mark_seen(self._services.database, [self.watch_id], failures_too=True))
 
     async def _reload(self) -> None:
         # New output would move the lines of whoever has scrolled back to read.

@@ -9,15 +9,15 @@ from textual.content import Content
 from watchtui._control.jobs import live_tail, running_jobs
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.definitions.parse import define
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
-from watchtui._core.reports.history import with_secrets_masked
 from watchtui._core.text.patterns import Overrun, search
 from watchtui._core.text.printable import cut
+from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.watch import Watch
 from watchtui._store import queries
 from watchtui._store.database import Database
-from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
 from watchtui._ui import tones
 from watchtui._ui.glyphs import Glyphs
@@ -72,7 +72,7 @@ class TailReader:
         return await in_thread(lambda: self._mark_all(self._texts(watch)))
 
     def _texts(self, watch: Watch) -> Sequence[str]:
-        if has_output_file(watch) and not watch.queued:
+        if has_output_file(watch) and watch.begun:
             with suppress(OSError):  # the lines that the last poll stored are the next best
                 self.may_grow = watch.active or bool(running_jobs(self._database.home, [watch]))
                 if printed := live_tail(self._database.home, watch, self._most_lines):

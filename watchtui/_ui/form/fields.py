@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from watchtui._connectors.manifest.parameters import Parameter
-from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, SUCCESS_KEYS, pairs
+from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS, POLICY_KEYS, SUCCESS_KEYS, pairs
 from watchtui._core.definitions.variables import is_secret
 from watchtui._core.kinds import KINDS
 from watchtui._core.parsing.option import Option
@@ -16,7 +16,7 @@ from watchtui._ui.form import placeholders
 from watchtui._ui.form.completers import Completers
 from watchtui._ui.form.curl import CurlRequest
 from watchtui._ui.form.draft import texts_of
-from watchtui._ui.form.original import GROUP_RULES, Original
+from watchtui._ui.form.original import Original
 from watchtui._ui.form.pasted_secrets import PastedSecrets
 from watchtui._ui.form.target_guess import TargetGuess
 from watchtui._ui.form.widgets.field import Field
@@ -161,7 +161,7 @@ class FormFields(Viewport):
         return [option for option in self.applying() if self.original.may_change(option.key)]
 
     def _is_common(self, option: Option) -> bool:
-        if option.key in GROUP_RULES:
+        if option.key in POLICY_KEYS:
             return bool(self.variables.fields or self.original.editing)
         return placeholders.is_common(option, self.guess.kind)
 

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from watchtui._control.editing import CONDITION_KEYS, EDITABLE_KEYS
+from watchtui._core.definitions.options import CONDITION_KEYS, EDITABLE_KEYS, POLICY_KEYS
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.watch import Watch
-from watchtui._store.rows import StoredDefinition
-
-GROUP_RULES = ("need", "fail_fast")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +32,8 @@ class Original:
     def may_change(self, key: str) -> bool:
         if not (watch := self.editing):
             return True
-        if key in GROUP_RULES:
-            return bool(watch.tally) and watch.kind != "steps"
+        if key in POLICY_KEYS:
+            return key in EDITABLE_KEYS and watch.is_group and watch.kind != "steps"
         # Members with targets of their own have conditions of their own too.
         return key in EDITABLE_KEYS and bool(self.kind or key not in CONDITION_KEYS)
 

@@ -13,11 +13,11 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 from textual.widgets.input import Selection
 
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.text.printable import one_line, printable
 from watchtui._core.watch import Watch
-from watchtui._store.rows import StoredDefinition
 from watchtui._ui.form.answers import field_for, mask_of
 from watchtui._ui.form.completers import CONDITIONS, Completers
 from watchtui._ui.form.curl import is_curl, read_curl

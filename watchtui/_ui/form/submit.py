@@ -7,21 +7,20 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from watchtui._connectors.links import check_page
-from watchtui._control import jobs, watches
-from watchtui._control.admission import Batch, Request, admit, own_mask
+from watchtui._control import client, jobs
+from watchtui._control.admission import Batch, Request, admit
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.definitions.sources import declared_variables
-from watchtui._core.errors import Refusal
+from watchtui._core.definitions.stored import StoredDefinition
+from watchtui._core.errors import Refusal, UnknownWatch
 from watchtui._core.kinds import KINDS, describe
 from watchtui._core.parsing.fields import mapping, under
 from watchtui._core.secrets.masking import TypedSecrets
 from watchtui._core.text.templates import tokens
 from watchtui._home.environment import Environment
 from watchtui._store import queries
-from watchtui._store.job_runs import ids_of_jobs
-from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
 from watchtui._ui.form.saved import Saved
 from watchtui._ui.services import FormServices
@@ -43,7 +42,7 @@ class Draft(NamedTuple):
 async def start(services: FormServices, batch: Batch) -> int:
     """The id of the first watch. Raises WatchtuiError."""
     # The dashboard polls the watch itself, and hands it to a detached runner when it quits.
-    watch, *_ = await watches.add(services.database, batch, start=False)
+    watch, *_ = await client.add(services.database, batch, start=False)
     assert watch.id is not None
     return watch.id
 
@@ -61,20 +60,20 @@ async def admitted(services: FormServices, draft: Draft, copy_of: StoredDefiniti
 
 
 def environment_for(services: FormServices, copy_of: StoredDefinition | None) -> Environment:
-    return watches.environment_for_copy(services.database, copy_of) if copy_of else Environment.here()
+    return client.environment_for_copy(services.database, copy_of) if copy_of else Environment.here()
 
 
 async def jobs_run_before(services: FormServices, batch: Batch) -> list[str]:
     """The names of the stored jobs that this batch would run again. Raises Refusal if one of them has yet to end."""
     new = [each for top in batch.watches for each in top.walk() if each.definition.kind == "exec"]
-    targets = {own_mask(each, batch.environment).text(describe(each.definition.target)) for each in new}
+    targets = {each.mask(batch.environment.hidden).text(describe(each.definition.target)) for each in new}
     names = []
-    for job_id in await ids_of_jobs(services.database, targets) if new else ():
-        with suppress(queries.UnknownWatch):  # it was deleted meanwhile
+    for job_id in await queries.ids_of_jobs(services.database, targets) if new else ():
+        with suppress(UnknownWatch):  # it was deleted meanwhile
             if (await queries.definition(services.database, job_id)).folder != batch.environment.folder:
                 continue
             job = await queries.watch(services.database, job_id)
-            if (job.active and not job.queued) or jobs.running_jobs(services.home, [job]):
+            if (job.active and job.begun) or jobs.running_jobs(services.home, [job]):
                 raise Refusal(f"the job of {job.name} (watch {job.id}) has yet to end")
             names.append(job.name)
     return list(dict.fromkeys(names))
@@ -94,8 +93,8 @@ def _requests(services: FormServices, draft: Draft, copy_of: StoredDefinition | 
     add_context = _inherited(draft.keys, copy_of)
     if draft.bare_url:
         with under("http"):
-            warnings = check_page(draft.bare_url, draft.keys, services.home, services.config)
-        add_context = replace(add_context, warnings=warnings)
+            looks_like_ci = bool(check_page(draft.bare_url, draft.keys, services.home, services.config))
+        add_context = replace(add_context, bare_url=looks_like_ci)
     return [Request(draft.keys, add_context, draft.variables)]
 
 
@@ -120,7 +119,7 @@ def _inherited(keys: Mapping[str, object], copy_of: StoredDefinition | None) -> 
         fixed["args"] = {name: value for name, value in fixed["args"].items() if name not in edited}
     same_wait = all(keys.get(key) == copy_of.keys.get(key) for key in (*KINDS, *SUCCESS_KEYS))
     return AddContext(
-        warnings=kept.warnings if same_wait and "http" in keys else (),
+        bare_url=kept.bare_url and same_wait and "http" in keys,
         fixed=fixed,
         quiet=kept.quiet,
         link=kept.link,

@@ -36,7 +36,7 @@ def why_not_for(action: Action, watch: Summary, board: Board) -> str | None:
         case Need.ACTIVE if action.name == "pause":
             return with_group or None
         case Need.ACTIVE if action.name == "poll_now":
-            return "it is paused" if watch.paused_at is not None else "it has not begun" if watch.queued else None
+            return "it is paused" if watch.paused_at is not None else "it has not begun" if not watch.begun else None
         case Need.PAUSED:
             paused = any(each.active and each.paused_at is not None for each in with_members(board, [watch]))
             return with_group or (None if paused else Need.PAUSED.value)
@@ -52,21 +52,23 @@ def why_not_for(action: Action, watch: Summary, board: Board) -> str | None:
 def with_members(board: Board, watches: Iterable[Summary]) -> Iterator[Summary]:
     for watch in watches:
         yield watch
-        if watch.tally and watch.id in board.watches:
+        if watch.is_group and watch.id in board.watches:
             yield from with_members(board, board.members(watch.id))
 
 
 def _why_not_skipped(watch: Summary, group: Summary | None) -> str | None:
     if group is None:
-        return "it is a whole group; open it, and select a member" if watch.tally else f"{Need.MEMBER.value}; cancel it"
+        return (
+            "it is a whole group; open it, and select a member" if watch.is_group else f"{Need.MEMBER.value}; cancel it"
+        )
     if not group.active:
         return "its group has ended, and a verdict stays as it is"
     return "it is skipped already" if watch.skipped else "it has held" if watch.state is State.DONE else None
 
 
 def _why_not_retried(watch: Summary) -> str | None:
-    if not watch.tally:
+    if not watch.is_group:
         return "it is a member; select its group" if watch.parent else Need.ENDED_GROUP.value
     if watch.active:
         return "the group has not ended yet"
-    return "every member held or was skipped" if watch.tally.held + watch.tally.skipped == watch.tally.total else None
+    return "every member held or was skipped" if watch.counts.held + watch.counts.skipped == watch.total else None

@@ -31,8 +31,10 @@ class Commands:
         """Whether the footer shows it as one that would do something."""
         if action.name in ("unfold", "fold"):
             watch = self._selection.watch
-            folded = watch is not None and bool(watch.tally) and not self._board.is_open(watch)
-            return folded if action.name == "unfold" else bool(watch and (watch.parent or watch.tally) and not folded)
+            folded = watch is not None and watch.is_group and not self._board.is_open(watch)
+            return (
+                folded if action.name == "unfold" else bool(watch and (watch.parent or watch.is_group) and not folded)
+            )
         return why_not(action, self._board, self._selection) is None
 
     async def perform(self, name: str) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.text.durations import parse_duration, spell_duration
-from watchtui._core.verdicts.time_limits import LONGEST_PAUSE
+from watchtui._core.verdicts.groups.timers import LONGEST_PAUSE
 from watchtui._core.watch import Watch
-from watchtui._store.rows import StoredDefinition
 from watchtui._store.summaries import Summary
 from watchtui._ui.main.command_base import CommandBase, named
 from watchtui._ui.main.view import MainView
@@ -27,25 +27,25 @@ class DbCommands(CommandBase):
         self._unsaved_notes: dict[int, str] = {}
 
     def mark_seen(self, watch_ids: Sequence[int]) -> None:
-        from watchtui._control import watches
+        from watchtui._control import client
 
-        self._run(lambda: watches.mark_seen(self._database, watch_ids, failures_too=True))
+        self._run(lambda: client.mark_seen(self._database, watch_ids, failures_too=True))
 
     def poll_now(self, chosen: Sequence[Summary]) -> None:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         async def poll() -> str:
-            await watches.poll_now(self._database, self._ids(chosen))
+            await client.poll_now(self._database, self._ids(chosen))
             return f"Polling {named(chosen)} now."
 
         self._run(poll)
 
     def ask_to_extend(self, chosen: Sequence[Summary]) -> Awaitable[None]:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         async def extend(seconds: float) -> str:
             for watch_id in self._ids(chosen):
-                await watches.extend(self._database, watch_id, seconds)
+                await client.extend(self._database, watch_id, seconds)
                 self._screen.overdue_scan.at_risk.discard(watch_id)
             return f"Extended {named(chosen)} by {spell_duration(seconds)}."
 
@@ -53,10 +53,10 @@ class DbCommands(CommandBase):
         return self._ask_how_long(f"Extend {named(chosen)} by", "10m", hint, extend)
 
     def ask_to_pause(self, chosen: Sequence[Summary]) -> Awaitable[None]:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         async def pause(seconds: float) -> str:
-            await watches.pause(self._database, self._ids(chosen), seconds)
+            await client.pause(self._database, self._ids(chosen), seconds)
             return f"Paused {named(chosen)}. To resume sooner, {self._services.keymap.how_to('resume')}."
 
         hint = "No polls are made, no step begins, and the deadline moves. A job that is running goes on."
@@ -66,10 +66,10 @@ class DbCommands(CommandBase):
         )
 
     def resume(self, chosen: Sequence[Summary]) -> None:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         async def resume() -> str:
-            await watches.resume(self._database, self._ids(chosen))
+            await client.resume(self._database, self._ids(chosen))
             return f"Resumed {named(chosen)}."
 
         self._run(resume)

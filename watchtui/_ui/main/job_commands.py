@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from watchtui._core.errors import Refusal
 from watchtui._core.text.plurals import counted
-from watchtui._core.watch import State
+from watchtui._core.watch import JOB_KINDS, State
 from watchtui._store import queries
 from watchtui._store.summaries import Summary
 from watchtui._ui.actions import Need
@@ -25,16 +25,20 @@ class JobCommands(CommandBase):
 
     async def ask_to_cancel(self, chosen: Sequence[Summary]) -> None:
         """A job that has outlived its watch can be killed from here too."""
-        from watchtui._control import watches
+        from watchtui._control import client
 
         running, active = await self._running_jobs(chosen), [watch for watch in chosen if watch.active]
 
         async def cancel(*, kill: bool) -> str | None:
-            after = await watches.cancel(self._database, self._ids(chosen if kill else active), kill=kill)
+            after = (
+                await client.cancel(self._database, self._ids(chosen if kill else active), kill=kill, keep=not kill)
+            ).watches
             self._screen.selection.marked.clear()
             asked = {watch.id for watch in active}
             ended = [
-                f"{each.name} ({each.state})" for each in after if each.id in asked and each.state != State.CANCELLED
+                f"{each.name} ({each.state})"
+                for each in after
+                if each.id in asked and each.state not in (State.CANCELLED, State.ACTIVE)
             ]
             if ended:
                 return f"Ended before it could be cancelled: {', '.join(ended[:5])}"
@@ -56,7 +60,7 @@ class JobCommands(CommandBase):
             self._services.toast(f"Can't cancel: {Need.ACTIVE.value}.", "warning")
 
     async def ask_to_skip(self, chosen: Sequence[Summary]) -> None:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         running = await self._running_jobs(chosen)
 
@@ -64,7 +68,7 @@ class JobCommands(CommandBase):
             # A job that starts while the question is open was not asked about, so then the skip is refused.
             if running and not _ids_of(await self._running_jobs(chosen)) <= _ids_of(running):
                 raise Refusal("another job has started meanwhile, so nothing was skipped")
-            await watches.skip(self._database, self._ids(chosen), kill=bool(running))
+            await client.skip(self._database, self._ids(chosen), kill=bool(running))
             self._screen.selection.marked.clear()
             return f"Skipped {named(chosen)}."
 
@@ -78,12 +82,14 @@ class JobCommands(CommandBase):
             await self._ask(f"Skip {named(chosen)}?", chosen, consequence, skip)
 
     async def ask_to_delete(self, chosen: Sequence[Summary], question: str = "") -> None:
-        from watchtui._control import watches
+        from watchtui._control import client
 
         async def delete() -> str | None:
             left = []
             for start in range(0, len(chosen), _DELETED_AT_ONCE):
-                left += await watches.delete(self._database, self._ids(chosen[start : start + _DELETED_AT_ONCE]))
+                left += (
+                    await client.delete(self._database, self._ids(chosen[start : start + _DELETED_AT_ONCE]), keep=True)
+                ).left_running
             return f"Left running: {_jobs(left)}." if left else None
 
         active, unseen = sum(watch.active for watch in chosen), sum(watch.unseen for watch in chosen)
@@ -95,24 +101,24 @@ class JobCommands(CommandBase):
         await self._ask(question or f"Delete {named(chosen)}?", chosen, consequence, delete)
 
     async def ask_to_run_again(self, watch: Summary, *, only_not_held: bool = False) -> None:
-        from watchtui._control import repeating
+        from watchtui._control import reruns
 
         try:
-            repeat = await repeating.plan(self._database, watch.id, only_not_held=only_not_held)
+            plan = reruns.plan_retry if only_not_held else reruns.plan_fresh_run
+            repeat = await plan(self._database, self._services.config, watch.id)
         except Refusal as refusal:
             self._services.toast(f"Can't run it again: {refusal.problem}.", "warning")
             return
 
         async def again() -> None:
-            config = self._services.config
-            added = await repeating.run_again(self._database, config, watch.id, only_not_held=only_not_held)
+            added = (await reruns.start(self._database, self._services.config, repeat, start_runner=False)).id or 0
             self._screen.select_when_listed(added)
 
         lines, jobs = [], [job.name for job in repeat.jobs]
         if jobs:
             lines.append(f"This runs {counted(len(jobs), 'job')}: {listed(jobs, 2)}.")
         if only_not_held:
-            lines.append(f"Only these: {listed([member.name for member in repeat.watch.members], 3)}.")
+            lines.append(f"Only these: {listed([member.name for member in repeat.watch.steps if member.active], 3)}.")
         if watch.parent is not None:
             lines.append("It runs by itself, and won't count for its group.")
         lines.append("It starts afresh, messages and actions included.")
@@ -123,7 +129,7 @@ class JobCommands(CommandBase):
         """Other watches never wait for the database here."""
         from watchtui._control.jobs import running_jobs
 
-        jobs = [each for each in with_members(self._screen.board, chosen) if each.kind == "exec"]
+        jobs = [each for each in with_members(self._screen.board, chosen) if each.kind in JOB_KINDS]
         return running_jobs(self._services.home, [await queries.watch(self._database, job) for job in self._ids(jobs)])
 
 

@@ -10,7 +10,7 @@ from watchtui._core.kinds import KINDS
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import one_line
-from watchtui._core.watch import State, Tally
+from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
@@ -37,9 +37,9 @@ def news_of(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
         return ((f"resumes {until}", tones.QUIET),)
     if watch.status == "queued":
         return ((watch.sees if watch.parent is None else "not begun yet", tones.QUIET),)
-    if watch.tally and not watch.queued:
+    if watch.is_group and watch.begun:
         of_group = _of_steps if watch.kind == "steps" else _of_fleet
-        return of_group(watch, watch.tally, board, glyphs, room)
+        return of_group(watch, board, glyphs, room)
     if not watch.active:
         cause = _cause(watch)
         if watch.state is State.ERRORED and cell_len(cause) > room:
@@ -52,9 +52,10 @@ def news_of(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     return ((f"{stage} {glyphs.separator} ", ""), seen) if stage else (seen,)
 
 
-def bar(tally: Tally, glyphs: Glyphs, width: int) -> Pieces:
+def bar(group: Summary, glyphs: Glyphs, width: int) -> Pieces:
     """Members that held, that didn't, and the rest. Even one in five hundred gets a cell."""
-    counts = [tally.held, tally.not_held, max(tally.total - tally.skipped - tally.held - tally.not_held, 0)]
+    held, not_held = group.counts.held, group.counts.not_held
+    counts = [held, not_held, max(group.total - group.counts.skipped - held - not_held, 0)]
     cells = [count and max(count * width // sum(counts), 1) for count in counts]
     cells[cells.index(max(cells)) if any(cells) else -1] += width - sum(cells)
     looks = ((glyphs.bar_held, tones.GOOD), (glyphs.bar_not_held, tones.BAD), (glyphs.bar_rest, tones.QUIET))
@@ -72,7 +73,7 @@ def _seen(watch: Summary) -> str:
 
 def _cause(watch: Summary) -> str:
     """Why a watch ended: its message, less the name and the state, which the row has."""
-    if watch.state is State.CANCELLED or watch.queued:
+    if watch.state is State.CANCELLED or not watch.begun:
         return (watch.detail or "").removeprefix("skipped").removeprefix("cancelled").removeprefix(", ")
     message = (watch.message or "").removeprefix(f"{watch.name}: ")
     # The warnings that follow the cause are for the pane.
@@ -95,14 +96,17 @@ def _last_key(path: str) -> str:
     return keys[-1] if keys else path
 
 
-def _of_steps(group: Summary, tally: Tally, board: Board, glyphs: Glyphs, room: int) -> Pieces:
+def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     steps = board.members(group.id)
-    if group.state is State.DONE or tally.step >= len(steps):
-        left_out = sum(step.tally.skipped for step in steps if step.tally and not step.skipped)
+    if group.state is State.DONE or group.schedule.current >= len(steps):
+        left_out = sum(step.counts.skipped for step in steps if step.is_group and not step.skipped)
         members = f", {counted(left_out, 'member')} skipped" if left_out else ""
-        return (_count(tally), (" steps held" + _skipped(tally) + members, ""))
-    step = steps[tally.step]
-    heads = [f"step {tally.step + 1} of {tally.total}: {step.name}", f"{tally.step + 1}/{tally.total} {step.name}"]
+        return (_count(group), (" steps held" + _skipped(group) + members, ""))
+    step = steps[group.schedule.current]
+    heads = [
+        f"step {group.schedule.current + 1} of {group.total}: {step.name}",
+        f"{group.schedule.current + 1}/{group.total} {step.name}",
+    ]
     between = f" {glyphs.separator} "
     if step.status == "paused":
         rest: Pieces = (("paused", tones.WARNING),)
@@ -110,19 +114,19 @@ def _of_steps(group: Summary, tally: Tally, board: Board, glyphs: Glyphs, room: 
         rest = news_of(step, board, glyphs, room - cell_len(heads[1] + between))
     # The count of a fleet gives way to the whole of a name and its cause.
     is_cut = cell_len(heads[1] + between) + _length(rest) > room or any("…" in text for text, _ in rest)
-    if step.tally and step.kind != "steps" and is_cut:
+    if step.is_group and step.kind != "steps" and is_cut:
         rest = _who(step, board, glyphs, room - cell_len(heads[1] + between)) or rest
     # The long form gives way to a cause, but not to a line of output, which would make it come and go.
-    has_cause = step.tally or step.error or not step.active
+    has_cause = step.is_group or step.error or not step.active
     needed = cell_len(heads[0] + between) + (_length(rest) if has_cause else _SHORTEST_NAME)
     head = heads[0] if needed <= room else heads[1]
     return ((head + between, ""), *rest) if _length(rest) else ((head, ""),)
 
 
-def _of_fleet(group: Summary, tally: Tally, board: Board, glyphs: Glyphs, room: int) -> Pieces:
-    count = _count(tally)
+def _of_fleet(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
+    count = _count(group)
     who = _who(group, board, glyphs, room - len(count[0]) - 1)
-    return (count, (" ", ""), *who) if who else (count, (" held" + _skipped(tally), ""))
+    return (count, (" ", ""), *who) if who else (count, (" held" + _skipped(group), ""))
 
 
 def _who(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
@@ -188,12 +192,12 @@ class _Alike(NamedTuple):
         return distinct(self.names[0], all_names, width) + tail + others
 
 
-def _count(tally: Tally) -> tuple[str, str]:
-    return f"{tally.held}/{tally.total - tally.skipped}", "bold"
+def _count(group: Summary) -> tuple[str, str]:
+    return f"{group.counts.held}/{group.total - group.counts.skipped}", "bold"
 
 
-def _skipped(tally: Tally) -> str:
-    return f", {tally.skipped} skipped" if tally.skipped else ""
+def _skipped(group: Summary) -> str:
+    return f", {group.counts.skipped} skipped" if group.counts.skipped else ""
 
 
 def _length(pieces: Pieces) -> int:

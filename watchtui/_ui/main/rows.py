@@ -55,7 +55,7 @@ class Widest(NamedTuple):
     def holding(self, watch: Summary, indent: int) -> "Widest":
         needed = len(str(watch.id)), indent + cell_len(one_line(watch.name)), len(watch.target), len(polls_of(watch))
         has_max_polls = watch.active and bool(watch.max_polls)
-        return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.tally else 0, has_max_polls)))
+        return Widest(*map(max, self, (*needed, _AMPLE_NOW if watch.is_group else 0, has_max_polls)))
 
 
 class Row(NamedTuple):
@@ -126,14 +126,14 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
         "name": ((row.branch, tones.QUIET), (row.name, "bold" if watch.unseen else plain)),
         "target": ((watch.target, tones.QUIET),),
         # A group makes no polls of its own.
-        "polls": (("" if watch.tally or watch.queued else polls_of(watch), plain),),
+        "polls": (("" if watch.is_group or not watch.begun else polls_of(watch), plain),),
         "left": ((left, tones.WARNING) if row.at_risk else (row.left, plain),),
         "now": _news_in(row),
     }
-    if watch.tally and _has_bar_in_now(watch, columns):
-        cells["now"] = (*bar(watch.tally, glyphs, _BAR), (" ", ""), *cells["now"])
-    elif watch.tally and status == "active":
-        cells["state"] = bar(watch.tally, glyphs, _STATE)
+    if watch.is_group and _has_bar_in_now(watch, columns):
+        cells["now"] = (*bar(watch, glyphs, _BAR), (" ", ""), *cells["now"])
+    elif watch.is_group and status == "active":
+        cells["state"] = bar(watch, glyphs, _STATE)
     if watch.troubled or watch.action_failed:
         failure = f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} "
         cells["now"] = ((failure, tones.BAD), *cells["now"])
@@ -178,7 +178,7 @@ def pieces_as_text(pieces: Pieces) -> Content:
 
 
 def _has_bar_in_now(watch: Summary, columns: tuple[Column, ...]) -> bool:
-    return bool(watch.tally) and not watch.queued and _room("now", columns) >= _AMPLE_NOW - 1
+    return watch.is_group and watch.begun and _room("now", columns) >= _AMPLE_NOW - 1
 
 
 @lru_cache(32)

@@ -44,7 +44,7 @@ class Selection:
 
     def unfold(self) -> str | None:
         """Open the selected group, or step into one that is open. Returns why that can't be done."""
-        if not (watch := self.watch) or not watch.tally:
+        if not (watch := self.watch) or not watch.is_group:
             return "it is not a group"
         if self._board.is_open(watch):
             self.move_to(self._row + 1)
@@ -58,7 +58,7 @@ class Selection:
         groups = [watch, *board.groups_above(watch)] if watch else []
         group = next(filter(board.is_open, groups), None)
         if group is None:
-            return "it is folded already" if watch and watch.tally else "it is not a group, nor in one"
+            return "it is folded already" if watch and watch.is_group else "it is not a group, nor in one"
         if not board.is_found(group):
             return "the filter is listing members of it"
         board.set_unfolded(group, False)

@@ -156,7 +156,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
     def _branch(self, watch: Summary) -> str:
         glyphs = self._glyphs
         signs = [glyphs.member] * len(self._board.groups_above(watch))
-        if watch.tally:
+        if watch.is_group:
             signs.append(glyphs.unfolded if self._board.is_open(watch) else glyphs.folded)
         return "".join(f"{sign} " for sign in signs)
 
@@ -208,7 +208,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         if event.y < len(self._row_on_line) and (row := self._row_on_line[event.y]) < len(self._board):
             watch, name = self._board[row], next((each.x for each in self.columns if each.name == "name"), 0)
             on_first_line = self._row_on_line.index(row) == event.y
-            on_fold_sign = bool(watch.tally) and on_first_line and 0 <= event.x - name < len(self._branch(watch))
+            on_fold_sign = watch.is_group and on_first_line and 0 <= event.x - name < len(self._branch(watch))
             self.post_message(self.Clicked(row, event.chain > 1, on_fold_sign))
 
 

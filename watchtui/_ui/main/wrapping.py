@@ -19,13 +19,13 @@ def may_wrap(watch: Summary) -> bool:
 
 def may_wrap_again(watch: Summary) -> bool:
     """Lines of output vary in length, while a fleet's news mostly only shrinks."""
-    return watch.active and (watch.tally is None or watch.kind == "steps")
+    return watch.active and (not watch.is_group or watch.kind == "steps")
 
 
 def is_cut(watch: Summary, news: Pieces, room: int) -> bool:
     """Either at its end, or in the name of a group's member."""
     text = _text_of(news)
-    return cell_len(text) > room > 0 or (watch.tally is not None and "…" in text)
+    return cell_len(text) > room > 0 or (watch.is_group and "…" in text)
 
 
 def wrap(news_for: Callable[[int], Pieces], room: int, separator: str) -> tuple[Pieces, Pieces]:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from watchtui._core.definitions.each_values import TooMany, each_values
 from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.options import EXPANDED_KEYS
+from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.definitions.variables import is_secret, names_in, read_variables
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import mapping, under
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut
 from watchtui._home.value_files import ValueFiles
-from watchtui._store.rows import StoredDefinition
 from watchtui._system.threads import in_thread
 from watchtui._ui.form.submit import Draft, environment_for
 from watchtui._ui.services import FormServices

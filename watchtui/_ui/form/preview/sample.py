@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from watchtui._control.admission import Batch, load_definition
+from watchtui._control.trying import try_once
 from watchtui._core.conditions import READY, Scope
 from watchtui._core.definitions.filling import Filler
 from watchtui._core.definitions.model import Definition
@@ -13,7 +14,6 @@ from watchtui._core.reading import Reading
 from watchtui._core.secrets.masking import Mask, TypedSecrets
 from watchtui._core.verdicts.explanation import spell_warnings
 from watchtui._home.paths import Home
-from watchtui._runner.foreground import poll_once
 from watchtui._system.threads import in_thread
 from watchtui._ui.form.draft import typed_secrets
 
@@ -74,16 +74,16 @@ def side_effect(definition: Definition, *, safe_tool: bool) -> str | None:
 
 async def read_sample(batch: Batch, home: Home) -> Sample:
     by_line = KINDS[batch.watches[0].definition.kind].by_line
-    watch, reading, mask = await poll_once(batch.watches[0], batch, home, everything=not by_line)
+    watch, reading, mask = await try_once(batch.watches[0], batch, home, everything=not by_line)
     if reading.failure and "file" in batch.watches[0].keys:  # its facts may be known though it is too big to show
-        watch, reading, mask = await poll_once(batch.watches[0], batch, home)
+        watch, reading, mask = await try_once(batch.watches[0], batch, home)
     hints = spell_warnings([*reading.warnings, *watch.explanation.from_readings], mask)
     return replace(await in_thread(lambda: _as_sample(batch, reading, mask)), warnings=hints)
 
 
 async def search_log(sample: Sample, definition: Definition, home: Home) -> Reading:
     """The part of a long log in which the definition is decided, or else the last part that there was time for."""
-    _, reading, _ = await poll_once(replace(sample.batch.watches[0], definition=definition), sample.batch, home)
+    _, reading, _ = await try_once(replace(sample.batch.watches[0], definition=definition), sample.batch, home)
     return reading
 
 

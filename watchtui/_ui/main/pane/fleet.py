@@ -8,7 +8,7 @@ from itertools import groupby
 from textual.content import Content
 
 from watchtui._core.text.plurals import counted
-from watchtui._core.verdicts.groups import needed
+from watchtui._core.verdicts.groups.policy import needed
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.details.members import Standing, mark_and_tone, standing_of
@@ -31,7 +31,7 @@ _COUNTED_AS = {
 
 def fleet_blocks(fleet: Watch, scene: Scene) -> Iterator[Block]:
     names, standings = short_names(fleet.members), [standing_of(member) for member in fleet.members]
-    if not fleet.queued:
+    if fleet.begun:
         if fleet.active:  # an ended one's message has the counts
             yield first_lines([_counts(fleet, standings, scene)], Rank.USEFUL)
         yield _causes(causes(fleet.members), names, scene)
@@ -41,7 +41,7 @@ def fleet_blocks(fleet: Watch, scene: Scene) -> Iterator[Block]:
 def _counts(fleet: Watch, standings: Sequence[Standing], scene: Scene) -> Content:
     others = Counter(_COUNTED_AS[each] for each in sorted(standings) if each in _COUNTED_AS)
     total = len(standings) - others["skipped"]
-    need = needed(fleet.tally) if fleet.tally else total
+    need = needed(fleet.policy, fleet.counts) if fleet.policy else total
     held = f"{standings.count(Standing.HELD):,} of {total:,} held" + f", {need:,} needed" * (need != total)
     return Content(scene.joined(held, *(f"{count:,} {word}" for word, count in others.items())))
 

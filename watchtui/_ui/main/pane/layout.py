@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from watchtui._core.watch import Phase, Watch
+from watchtui._core.phases import ShownPhase
+from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.lines import BLANK
 from watchtui._ui.main.pane import remarks
@@ -44,21 +45,21 @@ def _doings(watch: Watch, scene: Scene) -> Iterator[Block]:
         yield from fleet_blocks(watch, scene)
     else:
         yield checklist(watch, scene)
-        if (step := current_step(watch)) and not step.queued:
+        if (step := current_step(watch)) and step.begun:
             below = list(_doings(step, scene))
             if any(block.ranks for block in below):
                 yield first_lines([_rule(safe(step.name, tones.QUIET), step.target, scene)], Rank.USEFUL)
-            if watch.phase is not Phase.PAUSED:
+            if watch.shown_phase is not ShownPhase.PAUSED:
                 yield from remarks.hold_up(step, scene)
             yield from below
 
 
 def _title(scene: Scene) -> Content:
     watch = scene.subject.watch
-    if watch.phase is Phase.POLLING:
+    if watch.shown_phase is ShownPhase.POLLING:
         state = "running" if watch.is_job or watch.kind == "steps" else "why not yet"
     else:
-        state = (watch.phase or watch.state).replace("_", " ")
+        state = (watch.shown_phase or watch.state).replace("_", " ")
     name = safe(watch.name, "bold").truncate(max(scene.width - len(state) - 6, 4), ellipsis=True)
     note, key = "" if watch.members else watch.target, scene.keymap.first("clauses")
     focus = in_focus(watch)

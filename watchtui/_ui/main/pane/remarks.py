@@ -28,7 +28,7 @@ def hold_up(watch: Watch, scene: Scene) -> Iterator[Block]:
         key = scene.keymap.first("resume")
         words = scene.joined(f"paused{until or ''}{more or ''}", key and f"{key} resumes it")
         yield first_lines([safe(words, f"bold {tones.WARNING}")], Rank.NEWS)
-    if watch.active and watch.queued:
+    if watch.active and not watch.begun:
         if watch.after is not None:
             words = watch.sees or f"waiting for watch {watch.after}"
         else:
@@ -40,7 +40,7 @@ def verdict(watch: Watch, scene: Scene) -> Iterator[Block]:
     if not watch.active:
         message = safe((watch.message or "").removeprefix(f"{watch.name}: ")).truncate(scene.width * 3, ellipsis=True)
         text = Content(message_with_caveats(message.plain, already=watch.already, late=watch.late))
-        if watch.members and not watch.queued:  # its members' causes are shown one by one
+        if watch.members and watch.begun:  # its members' causes are shown one by one
             yield wrapped(text, scene.width, Rank.IMPORTANT, Rank.OPTIONAL)
         else:
             yield wrapped(text, scene.width, Rank.NEWS, Rank.IMPORTANT, *[Rank.USEFUL] * 3)
@@ -71,7 +71,7 @@ def times(watch: Watch, scene: Scene) -> Block:
 
 def _bounds(watch: Watch, scene: Scene) -> str:
     now, told = watch.paused_at or scene.now, watch.memory.not_before
-    if watch.queued:
+    if not watch.begun:
         return f"it has {spell_duration(watch.timeout)} once it begins" if watch.timeout else ""
     left, polled = seconds_left(watch, now), not (watch.members or watch.is_job)
     return scene.joined(
@@ -87,8 +87,8 @@ def _ending(watch: Watch, scene: Scene) -> str:
     ended = watch.ended_at or watch.created_at
     return scene.joined(
         f"ended {local_time(ended, '%a %d %b %H:%M:%S')}",
-        "never begun" if watch.queued else f"after {spell_duration(ended - watch.started_at)}",
-        None if watch.queued or watch.is_job or watch.members else counted(watch.polls, "poll"),
+        "never begun" if not watch.begun else f"after {spell_duration(ended - watch.started_at)}",
+        None if not watch.begun or watch.is_job or watch.members else counted(watch.polls, "poll"),
         watch.reason,
     )
 

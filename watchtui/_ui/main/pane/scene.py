@@ -35,9 +35,9 @@ class Scene(NamedTuple):
 
 def current_step(watch: Watch) -> Watch | None:
     """Of steps that have begun: the one that is running, or the one that they ended with."""
-    if watch.kind != "steps" or watch.queued or not (watch.tally and watch.members):
+    if watch.kind != "steps" or not watch.begun or not (watch.is_group and watch.members):
         return None
-    return watch.members[watch.tally.step]
+    return watch.members[watch.schedule.current]
 
 
 def in_focus(watch: Watch) -> Watch:

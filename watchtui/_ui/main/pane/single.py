@@ -21,7 +21,7 @@ _TAIL_RANKS = (Rank.NEWS, *[Rank.IMPORTANT] * 2, *[Rank.USEFUL] * 2, Rank.FILLER
 
 
 def single_blocks(watch: Watch, scene: Scene) -> Iterator[Block]:
-    if watch.queued:
+    if not watch.begun:
         return
     if watch.active:
         yield from _error(watch, scene)
@@ -75,9 +75,9 @@ def _tail(watch: Watch, scene: Scene) -> Block:
 
 def _silence(watch: Watch) -> str | None:
     if not watch.active:
-        return "It printed nothing." if watch.job_started_at else None
+        return "It printed nothing." if watch.ran else None
     if has_output_file(watch):
-        return "Starting the job." if watch.is_job and not watch.job_started_at else "It has printed nothing yet."
+        return "Starting the job." if watch.is_job and not watch.ran else "It has printed nothing yet."
     if not watch.polls and not watch.explanation.clauses:
         return "Waiting for the first poll."
     return "No lines yet." if watch.kind == "log" and not watch.error else None

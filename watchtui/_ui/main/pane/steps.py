@@ -11,7 +11,7 @@ from watchtui._ui.main.pane.scene import Scene
 
 def checklist(group: Watch, scene: Scene) -> Block:
     """When not all fit, the current step and those around it are kept. Their numbers show what is left out."""
-    steps, current = group.members, group.tally.step if group.tally else 0
+    steps, current = group.members, group.schedule.current if group.is_group else 0
     column, digits = name_width(steps, max(scene.width // 2, 8)), len(str(len(steps)))
 
     def line(index: int) -> Content:
@@ -30,5 +30,5 @@ def _words(step: Watch) -> str:
     """What a running step is doing is shown under the list, so its line needn't say it."""
     standing = standing_of(step)
     if standing in (Standing.WAITING, Standing.UNREADABLE):
-        return (step.progress or "") if step.tally else "running" if step.is_job else ""
+        return (step.progress or "") if step.is_group else "running" if step.is_job else ""
     return "" if standing is Standing.NOT_BEGUN and step.active else cause_in_words(step)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
+from watchtui._core.phases import ShownPhase
 from watchtui._core.reports.forecast import Forecast, forecast, sparkline
-from watchtui._core.watch import Phase, Watch
+from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.main.pane.blocks import Block, Rank, first_lines
 from watchtui._ui.main.pane.scene import Scene
@@ -16,7 +17,7 @@ _SPARKLINE = 16
 
 
 def trend_blocks(watch: Watch, scene: Scene) -> Iterator[Block]:
-    if watch.phase is Phase.POLLING and (ahead := forecast(watch, scene.now)):
+    if watch.shown_phase is ShownPhase.POLLING and (ahead := forecast(watch, scene.now)):
         trend = ahead.trend
         course = f" {_number(trend.samples[-1][1])} {scene.glyphs.arrow} {_number(trend.goal)}  "
         bars = sparkline(trend, scene.glyphs.bars, min(_SPARKLINE, max(scene.width // 8, 2)))
