@@ -54,7 +54,7 @@ async def test_a_process_is_found_by_its_pid_file(tmp_path):
     (tmp_path / "app.pid").write_text(f"{os.getpid()}\n")
     async with opened() as form:
         await form.type("process: app.pid", "\t")
-        await form.shows("false now: process.running is true")
+        await form.shows("unknown now: process.exit_code is unknown")
         await form.press("enter")
         assert (await form.started()).keys["process"] == "app.pid"
 
