@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 
-class Page(NamedTuple):
+class CiPage(NamedTuple):
     """One shape of address, and what to watch instead."""
 
     connector: str
@@ -45,25 +45,25 @@ _BUILDBOT = "use the tool buildbot.build, with the builder and the build's numbe
 _APP = "use the tool argocd.app, with the application's name and the revision"
 
 _PAGES = (
-    Page("jenkins", r"/job/[^/#]", _BUILD),
-    Page("jenkins", rf"/blue/(organizations/|pipelines{_END})", "give the build's classic link, with /job/ in it"),
-    Page("github", r"/actions\b", _RUN),
-    Page("github", rf"/(pull/[0-9]+|commit/[0-9a-fA-F]{{4,64}})/checks{_END}", _RUN),
-    Page("github", r"/repos/[^/]+/[^/]+/(check-(runs|suites)/|commits/[^/]+/(status|check-))", _RUN),
-    Page("gitlab", rf"/-/(pipelines|jobs|merge_requests|commits?|pipeline_schedules|environments){_END}", _PIPELINE),
-    Page("buildbot", rf"#/?(builders|buildrequests){_END}", _BUILDBOT),
-    Page("jenkins", rf"/queue/item/[0-9]+{_END}", _QUEUED, ordinary=True),
-    Page("jenkins", r"/view/[^/#]+(/builds)?/?(#|\Z)", _BUILD, ordinary=True),
-    Page("github", rf"/(pull|runs|check-runs)/[0-9]+{_END}", _RUN, ordinary=True),
-    Page("github", rf"/commit/[0-9a-fA-F]{{7,64}}{_END}", _RUN, ordinary=True),
-    Page("gitlab", rf"/(pipelines|merge_requests)/[0-9]+{_END}", _PIPELINE, ordinary=True),
-    Page("buildbot", r"/builders/[^/]+/builds/[0-9]", _BUILDBOT, ordinary=True),
-    Page("buildbot", rf"#/?(waterfall|grid|console|buildsets|changes){_END}", _BUILDBOT, ordinary=True),
-    Page("argocd", r"/applications/[^/#]", _APP, ordinary=True),
+    CiPage("jenkins", r"/job/[^/#]", _BUILD),
+    CiPage("jenkins", rf"/blue/(organizations/|pipelines{_END})", "give the build's classic link, with /job/ in it"),
+    CiPage("github", r"/actions\b", _RUN),
+    CiPage("github", rf"/(pull/[0-9]+|commit/[0-9a-fA-F]{{4,64}})/checks{_END}", _RUN),
+    CiPage("github", r"/repos/[^/]+/[^/]+/(check-(runs|suites)/|commits/[^/]+/(status|check-))", _RUN),
+    CiPage("gitlab", rf"/-/(pipelines|jobs|merge_requests|commits?|pipeline_schedules|environments){_END}", _PIPELINE),
+    CiPage("buildbot", rf"#/?(builders|buildrequests){_END}", _BUILDBOT),
+    CiPage("jenkins", rf"/queue/item/[0-9]+{_END}", _QUEUED, ordinary=True),
+    CiPage("jenkins", r"/view/[^/#]+(/builds)?/?(#|\Z)", _BUILD, ordinary=True),
+    CiPage("github", rf"/(pull|runs|check-runs)/[0-9]+{_END}", _RUN, ordinary=True),
+    CiPage("github", rf"/commit/[0-9a-fA-F]{{7,64}}{_END}", _RUN, ordinary=True),
+    CiPage("gitlab", rf"/(pipelines|merge_requests)/[0-9]+{_END}", _PIPELINE, ordinary=True),
+    CiPage("buildbot", r"/builders/[^/]+/builds/[0-9]", _BUILDBOT, ordinary=True),
+    CiPage("buildbot", rf"#/?(waterfall|grid|console|buildsets|changes){_END}", _BUILDBOT, ordinary=True),
+    CiPage("argocd", r"/applications/[^/#]", _APP, ordinary=True),
 )
 
 
-def pages_like(url: str) -> Iterator[Page]:
+def pages_like(url: str) -> Iterator[CiPage]:
     """The pages whose shape fits the URL. Shapes that only a CI has come first."""
     return (page for page in _PAGES if re.search(page.shape, route_of(url)))
 

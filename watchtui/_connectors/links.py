@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from watchtui._connectors.ci_pages import SERVICES, SITES, pages_like, route_of
+from watchtui._connectors.ci_pages import SITES, pages_like, route_of
 from watchtui._connectors.urls import origin_of
 from watchtui._core.definitions.options import SUCCESS_KEYS
 from watchtui._core.errors import Refusal
@@ -54,10 +54,10 @@ def watch_from_link(url: str, home: Home, config: Config) -> dict[str, object] |
     return None
 
 
-def check_page(url: str, keys: Collection[str], home: Home, config: Config) -> tuple[str, ...]:
-    """The warnings for a URL that no tool knows, and that was only guessed to be an `http` target. Raises Refusal."""
+def check_page(url: str, keys: Collection[str], home: Home, config: Config) -> bool:
+    """Whether a bare URL that no tool knows may be a CI's page. Raises Refusal if it surely is one."""
     if any(key in keys for key in SUCCESS_KEYS) or origin_of(url) is None:
-        return ()
+        return False
     pages = list(pages_like(url))
     for page in pages:
         if not page.ordinary or _is_server_of(page.connector, url, home, config):
@@ -65,11 +65,7 @@ def check_page(url: str, keys: Collection[str], home: Home, config: Config) -> t
                 "this is not the link of one build, run or pipeline, and its page loads whether or not the job passed; "
                 f'{page.instead}, or the condition "reachable" to wait for the page itself'
             )
-    return tuple(
-        f"if this is a page of {SERVICES[page.connector]}, it loads whether or not the job passed, and the watch "
-        f'holds as soon as it loads; {page.instead}, or the condition "reachable" if the page is what you wait for'
-        for page in pages[:1]
-    )
+    return bool(pages)
 
 
 def _is_server_of(connector_id: str, url: str, home: Home, config: Config) -> bool:

@@ -10,7 +10,7 @@ from watchtui._core.reading import Cause
 from watchtui._targets.failures import Unreadable, of_connection
 from watchtui._targets.http import tls
 from watchtui._targets.http.request import HeaderFields
-from watchtui._targets.http.streams import SocketStream, Stream, TlsStream
+from watchtui._targets.http.streams import ByteStream, SocketStream, TlsStream
 
 # An open connection hides a change of address or certificate, and firewalls drop idle ones silently.
 MAX_AGE_SECONDS = 60.0
@@ -42,7 +42,7 @@ class Connection:
 
     def __init__(self, socket: SocketStream) -> None:
         self._socket = socket
-        self._stream: Stream = socket
+        self._stream: ByteStream = socket
         self._opened = time.monotonic()
         self._answered = False
         self._opening = b""

@@ -24,7 +24,7 @@ _OLD_COPY_SECONDS = 60
 _ACCEPT_IT = "until: reachable accepts any readable reply"
 
 
-class Readiness(NamedTuple):
+class ReplyReadiness(NamedTuple):
     """The fields of a reading that say what is wrong with a readable reply."""
 
     not_ready: str | None
@@ -40,7 +40,7 @@ def readiness(
     status: int,
     headers: Mapping[str, str],
     text: str,
-) -> Readiness:
+) -> ReplyReadiness:
     not_ready = doubt = None
     if answered is not asked and _is_sign_in_instead(asked, answered):
         problem = f"the reply is the sign-in page {answered.shown}; give credentials in `headers`"
@@ -58,7 +58,7 @@ def readiness(
     hints = [doubt] if doubt and "ready" not in context.names else []
     if (age := headers.get("age", "")[:10]).isdecimal() and int(age) >= _OLD_COPY_SECONDS:
         hints.append("the reply is a cache's copy that is a minute old or more; watch the server behind the cache")
-    return Readiness(not_ready, doubt, tuple(hints))
+    return ReplyReadiness(not_ready, doubt, tuple(hints))
 
 
 def _is_sign_in_instead(asked: Url, answered: Url) -> bool:

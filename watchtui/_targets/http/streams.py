@@ -17,7 +17,7 @@ T = TypeVar("T")
 _READ_BYTES = 16 * 1024
 
 
-class Stream(Protocol):
+class ByteStream(Protocol):
     """A two-way stream of bytes."""
 
     async def send(self, data: bytes) -> None: ...
@@ -90,7 +90,7 @@ class SocketStream:
 class TlsStream:
     """TLS on top of another stream."""
 
-    def __init__(self, under: Stream, context: ssl.SSLContext, host: str) -> None:
+    def __init__(self, under: ByteStream, context: ssl.SSLContext, host: str) -> None:
         self._under = under
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host.rstrip("."))
