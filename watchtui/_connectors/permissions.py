@@ -1,5 +1,6 @@
 """Whether a tool may be used in the way that is asked, with the arguments and settings at hand."""
 
+import re
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -12,15 +13,14 @@ from watchtui._connectors.manifest.settings import BASE_URL, settings_for, with_
 from watchtui._connectors.urls import origin_of
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import Refusal
-from watchtui._core.kinds.tool import ToolSpec
+from watchtui._core.kinds.tool import ADDED_AT, AWAITS_REMOVAL, ToolSpec
 from watchtui._core.text.templates import lookup_in, references, tokens
 from watchtui._core.text.values import spell
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._system.libraries import require, require_extra
 
-# The key of `AddContext.fixed` that tells an earlier run's result from this one's.
-ADDED_AT = "tool added at"
+_REMOVAL_WAITER = re.compile(r"(?i)delet|not.?exist|removed|deregistered|terminated")
 
 
 def admit_polled_tool(
@@ -56,11 +56,17 @@ def admit_polled_tool(
         preset.setdefault("poll_timeout", tool.dialogue.timeout_for(lookup_in(values)))
     elif seconds := tool.timeout:
         preset.setdefault("poll_timeout", seconds)
-    fixed = {**add_context.fixed, ADDED_AT: int(time.time())}
+    fixed = {**add_context.fixed, ADDED_AT: int(time.time()), AWAITS_REMOVAL: _awaits_removal(tool, args)}
     if "args" in fixed:  # the preset's own wording still speaks of the polled tool's arguments
         fixed["args"] = args | fixed["args"]
     add_context = replace(add_context, preset=preset, facts=FACTS.get(tool.protocol), args=args, fixed=fixed)
     return add_context, typed_secrets(tool, args)
+
+
+def _awaits_removal(tool: Tool, args: Mapping[str, object]) -> bool:
+    if tool.protocol == "aws":
+        return bool(_REMOVAL_WAITER.search(spell(args.get("waiter", ""))))
+    return tool.adapter == "kubernetes-deleted"
 
 
 def admit_action_tool(spec: ToolSpec, home: Home, config: Config) -> list[str]:

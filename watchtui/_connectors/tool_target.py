@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from watchtui._connectors.adapters.base import Goal
 from watchtui._connectors.inputs import Inputs, gather_inputs
 from watchtui._connectors.manifest.model import Tool
-from watchtui._connectors.permissions import ADDED_AT, pollable_tool
+from watchtui._connectors.permissions import pollable_tool
 from watchtui._connectors.protocols.dispatch import ToolRunner
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.options import SUCCESS_KEYS
-from watchtui._core.kinds.tool import ToolSpec
+from watchtui._core.kinds.tool import ADDED_AT, ToolSpec
 from watchtui._core.reading import Cause, Reading
 from watchtui._home.config import Config
 from watchtui._home.paths import Home

@@ -181,6 +181,13 @@ async def test_a_stored_watch_has_to_see_what_is_deleted(bench, args, before, ad
     assert outcome(watch) == expected
 
 
+@pytest.mark.parametrize(("deleting", "expected"), [(False, "done"), (True, "active")])
+async def test_another_object_of_the_name_counts_only_while_it_is_being_deleted(kubectl, deleting, expected):
+    successor = item("Pod", deleting=deleting)
+    successor["metadata"]["uid"] = "another"
+    assert outcome(await kubectl("deleted", item("Pod"), successor, name="pod/app")) == expected
+
+
 @pytest.mark.parametrize(("rows", "expected"), [("pods po v1 true Pod", "done"), ("ws x.io/v1 true Widget", "active")])
 async def test_an_unknown_kind_is_a_deletion_only_if_the_api_has_dropped_it(kubectl, rows, expected):
     unknown = Exit("Error from server (NotFound): the server could not find the requested resource")

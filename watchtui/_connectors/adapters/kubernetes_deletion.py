@@ -24,7 +24,8 @@ _NEVER_SEEN = (
 class DeletedObjects(Selection):
     """Adds `remaining`, a count and a text, of the objects that the watch first saw.
 
-    Another of the same name, as a StatefulSet makes at once, is not one of them. The count is 0 only on the API's word.
+    Another of the same name, as a StatefulSet makes at once, counts only if it is being deleted too.
+    The count is 0 only on the API's word.
     """
 
     def __init__(self) -> None:
@@ -44,7 +45,8 @@ class DeletedObjects(Selection):
         uids = set(self._first_seen["uids"])
         # Each time, since the rules may ignore a poll.
         reading = replace(reading, cursor=self._first_seen)
-        return _with_remaining(reading, poll, [each for each in objects if _uid(each) in uids])
+        left = [each for each in objects if _uid(each) in uids or field(each, "metadata.deletionTimestamp")]
+        return _with_remaining(reading, poll, left)
 
     async def adapt_failure(self, reading: Reading, context: Context) -> Reading:
         self._first_seen = self._first_seen or context.cursor or {}

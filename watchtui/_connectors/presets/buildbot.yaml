@@ -21,6 +21,8 @@ tools:
         url: "{settings.base_url}/api/v2/buildrequests/{poll.builds.0.buildrequestid}/builds"
         query: {order: -buildid, limit: 1}
         headers: *headers
+    # That of the build that decided, which after a retry is not the one that was asked for.
+    keep: [builds.0.number]
     links:
       - path: '/#/?builders/(?P<builder>[^/]+)/builds/(?P<number>[0-9]+)(?:/.*)?'
     watch:

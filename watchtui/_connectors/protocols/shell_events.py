@@ -64,7 +64,7 @@ class FollowedCommand:
 
     def follow(self, on_event: Callable[[], None] | None) -> None:
         """A watch that is not to be woken joins a stream only if that saves many commands."""
-        if self._is_following and on_event and not self._on_event:  # it has missed the stream's start
+        if on_event and not self._on_event and self._is_listening():  # it has missed the stream's start
             self._loop.call_soon(on_event)
         self._on_event = on_event
         if not self._is_following and (on_event or (self._cache and self._cache.is_shared)):
@@ -90,9 +90,11 @@ class FollowedCommand:
             return self._cache.cached(self._name, trust_silence=trust_silence)
         latest, is_recent = self._latest, self._loop.time() - asked_at < TRUSTED_SECONDS
         if latest and latest.text is not None and is_recent and trust_silence and self._tells_all:
-            is_listening = all(map(self._streams.is_listening, self._subscriptions))
-            return replace(latest, cached=True) if is_listening else None
+            return replace(latest, cached=True) if self._is_listening() else None
         return None
+
+    def _is_listening(self) -> bool:
+        return self._is_following and all(map(self._streams.is_listening, self._subscriptions))
 
     def _wanted(self, events: Events, inputs: Inputs) -> Iterator[tuple[Subscription, Inputs]]:
         context = self._context

@@ -9,6 +9,10 @@ from watchtui._core.errors import Refusal
 from watchtui._core.kinds.kind import Kind
 from watchtui._core.parsing.fields import mapping, named, plain, word
 
+# Keys of `AddContext.fixed`, which no template can name. The first tells an earlier run's result from this one's. The
+# second says that the preset waits for a removal, and so needs a first look as gone() does.
+ADDED_AT, AWAITS_REMOVAL = "tool added at", "tool awaits removal"
+
 
 class ToolSpec(NamedTuple):
     """A tool and its arguments."""
