@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from tests.support.processes import family, kill
+from watchtui._home.lock import mark_stopped, runner_pid
+from watchtui._home.paths import Home
 
 COMMAND = [sys.executable, "-m", "watchtui"]
 PATIENCE = 60
@@ -104,12 +107,15 @@ class Program:
         # A test may have left a broken config on purpose, which must not keep the runner alive.
         (self.home / "config.yaml").unlink(missing_ok=True)
         status = self.run("status", "--json")
-        if status.code == 0 and status.record["active"]:
-            self.run("cancel", *(watch["id"] for watch in self.records("list", "--state", "active")))
-            status = self.run("status", "--json")
-        # A test may also hold the runner's lock itself.
-        if status.code == 0 and status.record["runner"] not in (None, os.getpid()):
-            kill(family(status.record["runner"]))
+        if status.code == 0 and (status.record["active"] or status.record["jobs_left"]):
+            # The watches that have ended too, since their jobs and servers may still run.
+            self.run("cancel", "--kill", "--now", *(watch["id"] for watch in self.records("list")))
+        home = Home(str(self.home), str(self.home))
+        with suppress(OSError):
+            mark_stopped(home)  # a runner that the test has killed would come back
+            # A test may also hold the runner's lock itself.
+            if (runner := runner_pid(home)) not in (None, os.getpid()):
+                kill(family(runner))
 
     def run(self, *args, stdin="", env=None, cwd=None, seconds=PATIENCE):
         """Run a command to its end."""

@@ -6,14 +6,15 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._control.admission import Request, admit
+from watchtui._core.verdicts.groups.polling import conclude
 from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State
 from watchtui._home.config import load_config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._store import runner_writes
+from watchtui._store.stored_watches import unit_of_work
 
 
 async def add(database, **keys):
@@ -21,14 +22,16 @@ async def add(database, **keys):
     keys = {"file": f"{database.home.state}/never", "timeout": "1h", "every": 0.1} | keys
     place = Environment(database.home.state, {"PATH": "/usr/bin:/bin"})
     batch = admit([Request(keys)], database.home, load_config(database.home), place, origin="test")
-    return (await watches.add(database, batch, start=False))[0]
+    return (await client.add(database, batch, start=False))[0]
 
 
 async def end(database, watch, state=State.DONE, channels=(), at=None):
     """Write a verdict as a runner would, with a delivery for each channel; None stands for an action."""
     now = at or time.time()
-    due = [Delivery(channel, {}, now, now) for channel in channels]
-    return await runner_writes.save_verdict(database, replace(watch, state=state, message="ended", ended_at=now), due)
+    async with unit_of_work(database) as (work, _):
+        if stands := await conclude(work, replace(watch, state=state, message="ended", ended_at=now)):
+            work.deliver(watch, [Delivery(channel, {}, now, now) for channel in channels])
+    return stands
 
 
 def sql(statement, *values):
