@@ -31,7 +31,7 @@ from watchtui._store.database import Database, outdated_runner_replaced
 from watchtui._store.format import StoreError
 from watchtui._store.jobs import folder_of
 from watchtui._store.stored_watches import unit_of_work
-from watchtui._system.limits import allow_many_connections
+from watchtui._system.supervisor.folder import JobFolder
 from watchtui._system.users import user_name
 
 __all__ = ["events", "wait", "wake_runner"]
@@ -39,6 +39,8 @@ __all__ = ["events", "wait", "wake_runner"]
 _LONGEST_NOTE = 4000
 
 Order = Callable[[UnitOfWork, int], Awaitable[object]]
+# Ends a job, and says whether it has gone. The simulation gives its own.
+EndJob = Callable[[JobFolder], Awaitable[bool]]
 
 
 class GivenUp(NamedTuple):
@@ -59,7 +61,6 @@ async def add(
     if not again:
         await refuse_repeats_in(database, batch)
     if any(each.definition.needs_first_look for top in batch.watches for each in top.walk()):
-        allow_many_connections()
         polled = (
             each for top in batch.watches for each in top.walk() if not (each.members or each.placement.role.unwinds)
         )
@@ -74,20 +75,37 @@ async def add(
 
 
 async def cancel(
-    database: Database, watch_ids: Sequence[int], *, kill: bool = False, keep: bool = False, now: bool = False
+    database: Database,
+    watch_ids: Sequence[int],
+    *,
+    kill: bool = False,
+    keep: bool = False,
+    now: bool = False,
+    end_job: EndJob | None = None,
 ) -> GivenUp:
     """A running job needs `kill` or `keep`. `kill` also reaches the jobs of a watch that has ended. See `orders`."""
     over = await _jobs_that_are_over(database, watch_ids)
-    return await _give_up(database, watch_ids, partial(orders.cancel, kill=kill, keep=keep or over, now=now), kill=kill)
+    return await _give_up(
+        database, watch_ids, partial(orders.cancel, kill=kill, keep=keep or over, now=now), end_job, kill=kill
+    )
 
 
-async def skip(database: Database, watch_ids: Sequence[int], *, kill: bool = False) -> GivenUp:
+async def skip(
+    database: Database, watch_ids: Sequence[int], *, kill: bool = False, end_job: EndJob | None = None
+) -> GivenUp:
     """With `kill`, their jobs are ended, and the next step waits for that."""
     over = await _jobs_that_are_over(database, watch_ids)
-    return await _give_up(database, watch_ids, partial(orders.skip, kill=kill, ended_jobs=over), kill=kill)
+    return await _give_up(database, watch_ids, partial(orders.skip, kill=kill, ended_jobs=over), end_job, kill=kill)
 
 
-async def delete(database: Database, watch_ids: Sequence[int], *, kill: bool = False, keep: bool = False) -> GivenUp:
+async def delete(
+    database: Database,
+    watch_ids: Sequence[int],
+    *,
+    kill: bool = False,
+    keep: bool = False,
+    end_job: EndJob | None = None,
+) -> GivenUp:
     """An active watch is thereby cancelled, and an ended one's messages still go out."""
     over = await _jobs_that_are_over(database, watch_ids)
 
@@ -106,7 +124,7 @@ async def delete(database: Database, watch_ids: Sequence[int], *, kill: bool = F
         await check(work, watch_id, keep=True)
         await orders.cancel(work, watch_id, kill=True, now=True)
 
-    killed = (await _give_up(database, watch_ids, end_jobs, kill=True)).killed if kill else []
+    killed = (await _give_up(database, watch_ids, end_jobs, end_job, kill=True)).killed if kill else []
     async with unit_of_work(database) as (work, watches):
         trees = [await check(work, watch_id, keep=keep) for watch_id in dict.fromkeys(watch_ids)]
         gone = {id_of(each): each for tree in trees for each in tree.walk()}
@@ -190,7 +208,9 @@ async def _jobs_that_are_over(database: Database, watch_ids: Sequence[int]) -> s
     return {id_of(job) for job in started if folder_of(database.home, job).status().is_over}
 
 
-async def _give_up(database: Database, watch_ids: Sequence[int], order: Order, *, kill: bool) -> GivenUp:
+async def _give_up(
+    database: Database, watch_ids: Sequence[int], order: Order, end_job: EndJob | None, *, kill: bool
+) -> GivenUp:
     """The order comes first, so a job's death is never judged. This process then does the killing, runner or none."""
     before = (
         jobs.running_jobs(database.home, await queries.several(database, watch_ids), leftovers=True) if kill else []
@@ -200,7 +220,7 @@ async def _give_up(database: Database, watch_ids: Sequence[int], order: Order, *
     # One may have started just before the order, and one may be ended by the runner before it is looked for here.
     found = [*before, *jobs.running_jobs(database.home, ended, leftovers=True)] if kill else []
     doomed = {job.watch.id: job for job in found if job.watch.id in {each.id for each in ended}}
-    survivors = await _end_jobs(database, list(doomed.values()))
+    survivors = await _end_jobs(database, list(doomed.values()), end_job)
     await _record_ends(database, [each for each in ended if each.is_job and each.phase in FOLLOWED])
     await _clear_up(database, may_need_runner=made_work)
     for job in survivors:
@@ -212,12 +232,15 @@ async def _give_up(database: Database, watch_ids: Sequence[int], order: Order, *
     return GivenUp(watches, list(doomed.values()), left)
 
 
-async def _end_jobs(database: Database, doomed: Sequence[jobs.RunningJob]) -> list[jobs.RunningJob]:
+async def _end_jobs(
+    database: Database, doomed: Sequence[jobs.RunningJob], end_job: EndJob | None
+) -> list[jobs.RunningJob]:
     """Returns those that could not be ended."""
     if not doomed:
         return []
-    from watchtui._targets.supervised.job_control import end_job
+    from watchtui._targets.supervised import job_control
 
+    end_job = end_job or job_control.end_job
     gone = await asyncio.gather(*(end_job(folder_of(database.home, job.watch)) for job in doomed))
     return [job for job, has_gone in zip(doomed, gone, strict=True) if not has_gone]
 

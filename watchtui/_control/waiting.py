@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from watchtui._core.errors import UnknownWatch
 from watchtui._core.watch import State, Watch
-from watchtui._home.detach import ensure_runner
 from watchtui._home.handover import must_give_way, suspension
 from watchtui._home.lock import Holder, lock_holder
 from watchtui._store import queries
@@ -30,7 +29,7 @@ async def wake_runner(database: Database) -> None:
     with suppress(OSError, StoreError):
         async with outdated_runner_replaced(database.home) as replaced:
             if not replaced:
-                await in_thread(lambda: ensure_runner(database.home))
+                await in_thread(lambda: database.ensure_runner(database.home))
 
 
 async def changes(

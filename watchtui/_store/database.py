@@ -12,7 +12,7 @@ from typing import Any
 
 import aiosqlite
 
-from watchtui._home.detach import pass_to_runner
+from watchtui._home.detach import ensure_runner, pass_to_runner
 from watchtui._home.handover import HandoverFailed, take_over
 from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
@@ -52,9 +52,15 @@ class Transaction:
 class Database:
     """One connection, shared by tasks that take turns. SQLite errors become StoreError."""
 
-    def __init__(self, home: Home, connection: aiosqlite.Connection, now: Callable[[], float] = time.time) -> None:
-        """`now` is the clock of the orders that are given through it."""
-        self.home, self.now = home, now
+    def __init__(
+        self,
+        home: Home,
+        connection: aiosqlite.Connection,
+        now: Callable[[], float] = time.time,
+        ensure_runner: Callable[[Home], object] = ensure_runner,
+    ) -> None:
+        """`now` is the clock of the orders that are given through it, and `ensure_runner` gets them a runner."""
+        self.home, self.now, self.ensure_runner = home, now, ensure_runner
         self._connection = connection
         self._statements = Transaction(connection)
         # Tasks share the connection, and none may see or join another's transaction.

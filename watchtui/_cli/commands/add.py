@@ -13,6 +13,7 @@ from watchtui._control import client
 from watchtui._control.admission import Batch
 from watchtui._home.paths import Home
 from watchtui._store.database import Database
+from watchtui._system.limits import allow_many_connections
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -70,6 +71,7 @@ def store(
         return print_batch_plan(batch, as_json)
 
     async def add(database: Database) -> int:
+        allow_many_connections()  # for first polls
         added = await client.add(database, batch, start=not no_start, again=again)
         return await report_added(database, added, wait=wait, as_json=as_json, any_holds=any_holds, no_start=no_start)
 
