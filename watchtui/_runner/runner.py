@@ -1,7 +1,6 @@
 """The runner's life cycle: taking the lock, working, and exiting without leaving a watch unpolled."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -93,8 +92,9 @@ class Runner:
         self._on_trouble(problem)
 
     async def _take_lock(self) -> bool:
-        give_up = time.monotonic() + _LOCK_WAIT_SECONDS
-        while not self._stopping and (self.dashboard or time.monotonic() < give_up):
+        loop = asyncio.get_running_loop()
+        give_up = loop.time() + _LOCK_WAIT_SECONDS
+        while not self._stopping and (self.dashboard or loop.time() < give_up):
             if THIS_INSTALL.changed() and not self._first_attempt:
                 return False
             try:
@@ -103,7 +103,7 @@ class Runner:
                     self.lock.note(self.problem_log.current or "")
                     return True
                 if (holder := lock_holder(self._home)) and holder.leaving:
-                    give_up = time.monotonic() + _LOCK_WAIT_SECONDS
+                    give_up = loop.time() + _LOCK_WAIT_SECONDS
             except OSError as error:
                 raise store_error(self._home.lock, error) from None
             await asyncio.sleep(0.25 if self.dashboard else 0.05)
