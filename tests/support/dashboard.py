@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from textual import events
 from textual.keys import _character_to_key
 
-from tests.support.histories import StoredStory
+from tests.support.histories import StoredStory, clock_at
 from tests.support.story import DENIED, DOWN, START
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
+from watchtui._core.phases import Phase
 from watchtui._core.watch import State, Watch
 from watchtui._home.config import Config
-from watchtui._store import user_writes
 from watchtui._store.rows import WATCH_COLUMNS, watch_values
 from watchtui._ui.app import Dashboard
 
@@ -88,7 +88,7 @@ class Opened:
 
 @asynccontextmanager
 async def opened(database, size=(100, 30), now=START, runner=None, **config):
-    clock = ManualClock(now)
+    clock = database.now = ManualClock(now)
     app = Dashboard(database, Config(**config), now=clock, runner=runner)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()
@@ -105,14 +105,17 @@ async def waiting(database, name, *readings, **keys):
 async def ended(database, name, *, seen=False, **keys):
     story = await waiting(database, name, {"done": False}, {"done": True}, **keys)
     if seen:
-        await watches.mark_seen(database, [story.id])
+        await client.mark_seen(database, [story.id])
     return story
 
 
 async def many_ended(database, count):
     """Seen, and with no definitions: only for filling the list."""
     watch = Watch("", "db:5432", START, START + 60, None, 1, state=State.DONE, polls=3, message="up", ended_at=START)
-    rows = (watch_values(replace(watch, name=f"old {n}", seq=n), WATCH_COLUMNS) for n in range(1, count + 1))
+    rows = (
+        watch_values(replace(watch, name=f"old {n}", seq=n, phase=Phase.ENDED), WATCH_COLUMNS)
+        for n in range(1, count + 1)
+    )
     async with database.transaction() as transaction:
         columns = ", ".join(WATCH_COLUMNS)
         await transaction.run_many(
@@ -148,10 +151,11 @@ async def busy_day(database):
     )
     await ended(database, "certificate", seen=True, http="https://www.example.com/renewal")
     cancelled = await waiting(database, "old migration", http="https://db.example.com/migration")
-    await user_writes.cancel(database, [cancelled.id], START + 5)
+    with clock_at(database, START + 5):
+        await client.cancel(database, [cancelled.id])
     slow = await waiting(database, "report", *[{"done": False}] * 3, max_polls=3)
     locked = await waiting(database, "firmware", DENIED, http="https://switch.example.com/status")
-    await watches.mark_seen(database, [slow.id, locked.id])
+    await client.mark_seen(database, [slow.id, locked.id])
     await waiting(
         database,
         "nightly",

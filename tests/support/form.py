@@ -11,7 +11,7 @@ from textual import events
 from textual.app import App
 
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._control.admission import Request, admit
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._home.config import Config
@@ -119,5 +119,5 @@ async def stored(keys, add_context=None, config=None, variables=None):
     async with open_database(Home.find()) as database:
         request = Request(keys, add_context or AddContext(), variables or {})
         batch = admit([request], database.home, config or Config(), Environment("/", {"FROM": "there"}), origin="cli")
-        [watch] = await watches.add(database, batch, start=False)
+        [watch] = await client.add(database, batch, start=False)
         return await queries.definition(database, watch.id)

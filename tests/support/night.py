@@ -4,84 +4,14 @@ await change_night(database)
 async with opened(database, now=NIGHT_NOW) as dashboard: ...
 """
 
-import json
-import os
-from dataclasses import replace
-from unittest.mock import patch
-
+from tests.support.histories import Staged
 from tests.support.story import DOWN, START, lines
-from watchtui._control import watches
-from watchtui._control.admission import Request, admit
-from watchtui._core.reading import Cause, CommandState, Reading, RunState
-from watchtui._core.secrets.masking import Mask
-from watchtui._core.verdicts.lifecycle import Poll, step
-from watchtui._home.config import Config
-from watchtui._home.environment import Environment
-from watchtui._store import queries, runner_writes
-from watchtui._store.jobs import folder_of
-from watchtui._system.supervisor.folder import Segment, segment_name
+from watchtui._control import client
+from watchtui._core.reading import Cause, Reading
 
 NIGHT_NOW = START + 1200
 UP = Reading("", summary="open")
 NO_ROUTE = Reading.failed(Cause.DOWN, "no route to host")
-
-
-class Staged:
-    """A stored watch or group. It and its members are known by name, and are polled with made-up readings."""
-
-    def __init__(self, database, watch, definitions):
-        self.database, self.id = database, watch.id
-        self.ids = {each.name: each.id for each in watch.walk()}
-        self._definitions = definitions
-        self._printed = {}
-
-    @classmethod
-    async def add(cls, database, at=START, **keys):
-        request, place = Request({"timeout": "1h", **keys}), Environment(database.home.state, {})
-        with patch("time.time", return_value=at):
-            batch = admit([request], database.home, Config(), place, origin="test")
-            [watch] = await watches.add(database, batch, start=False)
-        pairs = zip(watch.walk(), batch.watches[0].walk(), strict=True)
-        return cls(database, watch, {each.id: admitted.definition for each, admitted in pairs})
-
-    async def poll(self, name, *readings, at=START + 1):
-        """They come `every` apart. One may be given as data, to be spelled as JSON."""
-        watch = await queries.watch(self.database, self.ids[name])
-        definition, changes = self._definitions[watch.id], []
-        for number, reading in enumerate(readings):
-            now, before = at + number * definition.every, watch.explanation.changes
-            if not isinstance(reading, Reading):
-                reading = Reading(json.dumps(reading), {"status": 200})
-            watch = step(definition, watch, Poll(now, reading), now, Mask())
-            if watch.explanation.changes != before:
-                changes.append((watch.id, runner_writes.change_in(watch, now)))
-        if watch.active:
-            await runner_writes.save_progress(self.database, [watch], changes)
-        else:
-            await runner_writes.save_verdict(self.database, watch, [], changes)
-
-    async def prints(self, name, *texts, at=START + 1, exit_code=None):
-        """A job prints lines, and ends if it is given an exit code."""
-        watch = await queries.watch(self.database, self.ids[name])
-        folder = folder_of(self.database.home, watch)
-        os.makedirs(folder.path, mode=0o700, exist_ok=True)
-        with open(folder.file(segment_name(Segment(0, 0))), "a") as output:
-            output.writelines(f"{text}\n" for text in texts)
-        async with self.database.transaction() as transaction:
-            await transaction.run("UPDATE watches SET job_started_at = ? WHERE id = ?", watch.started_at, watch.id)
-        first = self._printed.get(name, 0) + 1
-        self._printed[name] = first + len(texts) - 1
-        running = exit_code is None
-        reading = replace(
-            lines(*texts, first=first),
-            facts={"running": running} | ({} if running else {"exit_code": exit_code}),
-            summary="running" if running else f"exited {exit_code}",
-            absent=not running,
-            command=CommandState(RunState.RUNNING, 4711)
-            if running
-            else CommandState(RunState.EXITED, 4711, ended_at=at),
-        )
-        await self.poll(name, reading, at=at)
 
 
 async def fleet(database, hosts="web{01..12}", name="patch tuesday", **keys):
@@ -162,4 +92,4 @@ async def six_plain_watches(database):
 async def _renewed_certificate(database):
     renewal = await Staged.add(database, name="certificate", http="https://www.example.com/renewal", until="renewed")
     await renewal.poll("certificate", {"renewed": False}, {"renewed": True}, at=START + 60)
-    await watches.mark_seen(database, [renewal.id])
+    await client.mark_seen(database, [renewal.id])

@@ -6,18 +6,28 @@ import pytest
 import yaml
 from textual.events import Paste
 
-from tests.store.test_groups import FAILS, Stored, files
 from tests.support.dashboard import opened, waiting
+from tests.support.histories import Staged
+from tests.support.story import DENIED
 from tests.support.waiting import soon
-from watchtui._control import editing, watches
-from watchtui._store import queries, user_writes
+from watchtui._control import client, editing
+from watchtui._core.verdicts.groups.policy import needed
+from watchtui._store import queries
 
-FLEET = {"each": {"host": "web{1..3}"}, "file": "{host}.up"}
+FLEET = {"each": {"host": "web{1..3}"}, "http": "http://{host}/"}
+
+
+def pages(names):
+    return [{"name": name, "http": f"http://{name}/"} for name in names]
+
+
+async def standing(group):
+    tree = await queries.watch(group.database, group.id)
+    return " ".join(each.shown_phase or each.state for each in tree.walk())
 
 
 @pytest.fixture(autouse=True)
-def no_runner(monkeypatch):
-    monkeypatch.setattr(watches, "ensure_runner", lambda home: None)
+def no_tmux(monkeypatch):
     monkeypatch.delenv("TMUX", raising=False)
 
 
@@ -26,27 +36,27 @@ async def newest(database):
 
 
 async def test_a_group_is_paused_and_resumed_with_its_members(database):
-    group = await Stored.add(database, **FLEET)
+    group = await Staged.add(database, "top", **FLEET)
     async with opened(database) as dashboard:
         await dashboard.press("p", *"5m", "enter")
         await dashboard.shows("P resume")
-        paused = await group.get()
+        paused = await queries.watch(database, group.id)
         assert paused.resume_at - paused.paused_at == pytest.approx(300)
         await dashboard.press("l", "j", "P")
         await dashboard.toasted("Can't resume: it is paused with its group; resume top.")
         await dashboard.press("h", "P")
         await dashboard.toasted("Resumed top.")
-    assert await group.standing() == "polling polling polling polling"
+    assert await standing(group) == "polling polling polling polling"
 
 
 async def test_skipping_a_step_asks_and_then_begins_the_next(database):
-    group = await Stored.add(database, steps=files("ab"))
+    group = await Staged.add(database, "top", steps=pages("ab"))
     async with opened(database) as dashboard:
         await dashboard.press("l", "j", "X")
         await dashboard.shows("Skip a?")
         await dashboard.press("y")
         await dashboard.toasted("Skipped a.")
-    assert await group.standing() == "polling cancelled polling"
+    assert await standing(group) == "polling cancelled polling"
 
 
 @pytest.mark.parametrize(
@@ -57,13 +67,14 @@ async def test_skipping_a_step_asks_and_then_begins_the_next(database):
         ("ljd", "Can't delete: it is a member of a group"),
         ("ljjr", "Can't poll now: it has not begun."),
         ("P", "Can't resume: it is not paused."),
-        ("F", "the group has not ended yet."),
-        ("jF", "it is not a group."),
+        ("F", "Can't retry what didn't hold: it has not ended yet."),
+        ("B", "Can't roll back: it has no undo steps."),
+        ("a", "Can't approve: no question is open."),
         ("jl", "Can't show the members"),
     ],
 )
 async def test_a_key_that_does_not_apply_says_why(database, keys, reason):
-    await Stored.add(database, steps=files("ab"))
+    await Staged.add(database, "top", steps=pages("ab"))
     await waiting(database, "plain")
     async with opened(database) as dashboard:
         await dashboard.press(*keys)
@@ -84,7 +95,7 @@ async def test_a_note_that_could_not_be_stored_is_offered_again_and_reaches_the_
 
 
 async def test_saving_asks_before_it_replaces_a_file(database):
-    await Stored.add(database, **FLEET)
+    await Staged.add(database, "top", **FLEET)
     path = Path(database.home.saved, "up.yaml")
     path.parent.mkdir(parents=True)
     path.write_text("mine")
@@ -100,7 +111,7 @@ async def test_saving_asks_before_it_replaces_a_file(database):
 
 
 async def test_a_group_is_copied_as_it_was_written(database):
-    await Stored.add(database, **FLEET)
+    await Staged.add(database, "top", **FLEET)
     async with opened(database) as dashboard:
         await dashboard.press("Y")
         await soon(lambda: dashboard.app.clipboard)
@@ -108,7 +119,7 @@ async def test_a_group_is_copied_as_it_was_written(database):
 
 
 async def test_an_edit_changes_the_watch_itself(database):
-    group = await Stored.add(database, file="flag")
+    group = await Staged.add(database, "top", file="flag")
     async with opened(database) as dashboard:
         await dashboard.press("E")
         await soon(lambda: dashboard.app.screen is not dashboard.app.main)
@@ -120,9 +131,9 @@ async def test_an_edit_changes_the_watch_itself(database):
 
 async def test_a_fleet_runs_again_with_its_own_hosts_and_edits(database, tmp_path):
     (hosts := tmp_path / "hosts").write_text("a\nb\n")
-    group = await Stored.add(database, each={"host": f"@{hosts}"}, file="{host}.up", every="7s")
+    group = await Staged.add(database, "top", each={"host": f"@{hosts}"}, file="{host}.up", every="7s")
     await editing.edit(database, group.ids["b"], {"every": "9s"}, start=False)
-    await group.do(user_writes.cancel, "top")
+    await client.cancel(database, [group.id])
     hosts.unlink()
     async with opened(database) as dashboard:
         await dashboard.press("R", "y")
@@ -131,35 +142,39 @@ async def test_a_fleet_runs_again_with_its_own_hosts_and_edits(database, tmp_pat
 
 
 async def test_a_retry_leaves_out_a_job_that_held_and_members_that_held_or_were_skipped(database):
-    steps = [{"name": "migrate", "exec": ["true"]}, {"name": "fleet", **FLEET}, *files(["shop"])]
-    group = await Stored.add(database, steps=steps)
-    await group.end("migrate")
-    await group.end("web1")
-    await group.do(user_writes.skip, "web2")
-    await group.end("web3", FAILS)
+    steps = [{"name": "migrate", "exec": ["true"]}, {"name": "fleet", **FLEET}, *pages(["shop"])]
+    group = await Staged.add(database, "top", steps=steps)
+    await group.prints("migrate", exit_code=0)
+    await group.poll("web1", {})
+    await client.skip(database, [group.ids["web2"]])
+    await group.poll("web3", DENIED)
     async with opened(database) as dashboard:
         await dashboard.shows("F retry")
         await dashboard.press("R")
-        await dashboard.shows("This runs 1 job: migrate.")
+        await dashboard.shows("1. migrate: run true")
         await dashboard.press("n", "F")
-        await dashboard.shows("Only these: fleet, shop.")
+        await dashboard.shows("1. migrate: has held, and stays so")
+        await dashboard.shows("web2: is skipped")
         await dashboard.press("y")
-        await dashboard.shows("▸", "top (retry)")
-    assert [each.name for each in (await newest(database)).walk()] == ["top (retry)", "fleet", "web3", "shop"]
+        await dashboard.shows("1 active")
+    assert [each.name for each in (await newest(database)).walk() if each.active] == ["top", "fleet", "web3", "shop"]
 
 
 @pytest.mark.parametrize("need", [3, "75%"])
 async def test_a_retry_needs_only_as_many_as_were_lacking(database, need):
-    group = await Stored.add(database, all=files("abcd"), need=need)
+    group = await Staged.add(database, "top", all=pages("abcd"), need=need)
     for name in "abcd":
-        await group.end(name, None if name == "a" else FAILS)
+        await group.poll(name, {} if name == "a" else DENIED)
     async with opened(database) as dashboard:
         await dashboard.press("F", "y", "q")
-    assert (await newest(database)).tally[:3] == (3, 2, None)
+    retry = await newest(database)
+    assert (retry.counts.held, needed(retry.policy, retry.counts)) == (1, 3)
 
 
 async def test_a_member_runs_again_by_itself_with_its_secret_still_hidden(database):
-    group = await Stored.add(database, each={"host": "a,b"}, vars={"token": "s3cr3tvalue"}, file="{host}.{token}")
+    group = await Staged.add(
+        database, "top", each={"host": "a,b"}, vars={"token": "s3cr3tvalue"}, file="{host}.{token}"
+    )
     async with opened(database) as dashboard:
         await dashboard.press("l", "j", "R")
         await dashboard.shows("won't count for its group")

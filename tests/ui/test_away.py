@@ -6,7 +6,7 @@ from tests.support.dashboard import ended, opened, waiting
 from tests.support.stored import add, end
 from tests.support.story import DENIED
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.verdicts.outbox import Status
 from watchtui._store import outbox, queries
 
@@ -45,7 +45,7 @@ async def test_old_verdicts_and_cancels_are_not_toasted(database):
     await ended(database, "old")
     story = await waiting(database, "deploy")
     async with opened(database) as dashboard:
-        await watches.cancel(database, [story.id])
+        await client.cancel(database, [story.id])
         await dashboard.shows("cancelled", "deploy")
         assert dashboard.toasts() == []
 
@@ -104,7 +104,7 @@ async def test_escape_hides_the_digest_but_marks_nothing_and_never_quits(databas
 async def test_a_failed_action_is_toasted_and_unseen_until_it_is_looked_at(database):
     watch = await add(database, name="backup")
     await end(database, watch, channels=[None])
-    await watches.mark_seen(database, [watch.id])
+    await client.mark_seen(database, [watch.id])
     async with opened(database) as dashboard:
         await outbox.settle(database, (await outbox.pending(database))[0], Status.FAILED, "exit code 1")
         await dashboard.toasted("action failed\nbackup")

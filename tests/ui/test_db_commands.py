@@ -5,7 +5,6 @@ import pytest
 from tests.support.dashboard import ended, many_ended, opened, waiting
 from tests.support.story import START
 from tests.support.waiting import soon
-from watchtui._control import watches
 from watchtui._store import queries
 
 
@@ -90,8 +89,7 @@ async def test_clearing_spares_active_watches_and_unseen_verdicts(database):
     assert await states(database) == {"running": "active", "news": "done"}
 
 
-async def test_extending_asks_how_long_and_explains_a_bad_answer(database, monkeypatch):
-    monkeypatch.setattr(watches, "ensure_runner", lambda home: None)
+async def test_extending_asks_how_long_and_explains_a_bad_answer(database):
     story = await waiting(database, "deploy", timeout="10m")
     async with opened(database) as dashboard:
         await dashboard.press("+", *"1:30", "enter")

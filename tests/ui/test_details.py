@@ -6,14 +6,15 @@ import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
 from tests.support.dashboard import ended, opened, waiting
-from tests.support.histories import Admitted, StoredStory, fleet, fleet_keys, time_zone
-from tests.support.story import DOWN, lines
+from tests.support.histories import Staged, StoredStory, clock_at, fleet, fleet_keys, time_zone
+from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
+from watchtui._control import client
 from watchtui._control.editing import add_note, edit
 from watchtui._control.receipts import receipt_for
 from watchtui._core.verdicts.outbox import Status
 from watchtui._home.paths import Home
-from watchtui._store import outbox, queries, user_writes
+from watchtui._store import outbox, queries
 from watchtui._store.database import open_database
 from watchtui._ui.details import screen
 from watchtui._ui.details.screen import DetailsScreen
@@ -238,7 +239,7 @@ async def test_a_verdict_that_arrives_on_an_unattended_screen_stays_unseen_until
 async def test_a_watch_that_is_deleted_meanwhile_can_still_be_read_and_copied(database):
     story = await upgrade(database)
     async with details(database, story) as dashboard:
-        await user_writes.delete(database, [story.id], story.now)
+        await client.delete(database, [story.id])
         await dashboard.shows("router upgrade  deleted")
         await dashboard.press("j", "c")
         await soon(lambda: "router upgrade" in dashboard.app.clipboard)
@@ -248,7 +249,7 @@ async def test_a_watch_that_is_deleted_meanwhile_can_still_be_read_and_copied(da
 async def test_every_key_is_harmless_with_nothing_to_show(database, deleted):
     story = await StoredStory(database).poll()
     if deleted:
-        await user_writes.delete(database, [story.id], story.now)
+        await client.delete(database, [story.id])
     async with details(database, story) as dashboard:
         await dashboard.shows("Watch 1 has been deleted." if deleted else "Not polled yet.")
         await dashboard.press(*["j", "G", "space", "tab"] * 5, "c", "escape")
@@ -273,19 +274,19 @@ async def test_on_a_short_terminal_opening_it_clears_the_toasts_away(database):
 
 
 async def test_a_group_opens_on_its_members_with_the_trouble_first_and_follows_them(database):
-    group = await Admitted.add(database, "release", steps=[{"name": "fleet", **fleet_keys("a,b,c")}, {"tcp": "db:1"}])
-    await group.poll("a", {"up": True}, after=7)
-    await group.poll("c", DOWN, after=8)
+    group = await Staged.add(database, "release", steps=[{"name": "fleet", **fleet_keys("a,b,c")}, {"tcp": "db:1"}])
+    await group.poll("a", {"up": True}, at=START + 7)
+    await group.poll("c", DOWN, at=START + 8)
     async with details(database, group) as dashboard:
         rows = [("◔ fleet", "1 of 3 held"), ("5", "! c", "connection refused"), ("◔ b",), ("✓ a", "7s"), ("not begun",)]
         found = [await dashboard.shows(*words) for words in rows]
         assert found == list(range(found[0], found[0] + 5))
-        await group.poll("b", {"up": False}, after=9)
+        await group.poll("b", {"up": False}, at=START + 9)
         await dashboard.shows("◔ b", "up is false")
 
 
 async def test_a_groups_definition_has_its_members_and_no_tab_shows_their_secret(database):
-    group = await Admitted.add(database, "patch", each={"host": "a,b"}, http="http://me:hunter2pass@{host}/")
+    group = await Staged.add(database, "patch", each={"host": "a,b"}, http="http://me:hunter2pass@{host}/")
     async with details(database, group) as dashboard:
         await dashboard.press("tab", "tab")
         await dashboard.shows("host: a,b")
@@ -305,14 +306,14 @@ async def test_a_member_has_details_of_its_own_that_follow_it(database):
 
 
 async def test_a_job_opens_on_its_output_which_is_followed_unless_the_reader_has_scrolled_back(database):
-    job = await Admitted.add(database, "build", exec=["make"], fail_match="error")
-    await job.prints("build", "".join(f"line {number}.\n" for number in range(600)))
+    job = await Staged.add(database, "build", exec=["make"], fail_match="error")
+    await job.writes("build", "".join(f"line {number}.\n" for number in range(600)))
     async with details(database, job, size=(80, 24)) as dashboard:
         await dashboard.shows("the last 500 lines; `watchtui output 1`")
-        await job.prints("build", "an error\n")
+        await job.writes("build", "an error\n")
         await dashboard.shows("✗ an error")
         await dashboard.press("g")
-        await job.prints("build", "the end\n")
+        await job.writes("build", "the end\n")
         await dashboard.app.screen._reload()
         await dashboard.shows("line 101.")
         await dashboard.press("G")
@@ -320,7 +321,7 @@ async def test_a_job_opens_on_its_output_which_is_followed_unless_the_reader_has
 
 
 async def test_notes_have_a_tab_once_there_is_one_and_an_edit_shows_in_the_definition(database):
-    story = await Admitted.add(database, "db", tcp="db:5432", every=5)
+    story = await Staged.add(database, "db", tcp="db:5432", every=5)
     async with details(database, story) as dashboard:
         await dashboard.press("h", "h")
         await dashboard.shows("every: 5")
@@ -334,7 +335,8 @@ async def test_notes_have_a_tab_once_there_is_one_and_an_edit_shows_in_the_defin
 
 async def test_a_pause_is_in_the_heading(database):
     story = await waiting(database, "backup")
-    await user_writes.pause(database, [story.id], story.now, 1800)
+    with clock_at(database, story.now):
+        await client.pause(database, [story.id], 1800)
     async with details(database, story) as dashboard:
         await dashboard.shows("backup  paused")
         await dashboard.shows("paused until Fri 15 Jan 08:30")

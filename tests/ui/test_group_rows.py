@@ -3,12 +3,12 @@
 import pytest
 
 from tests.support.dashboard import opened, waiting
+from tests.support.histories import clock_at
 from tests.support.night import NIGHT_NOW, NO_ROUTE, UP, Staged, change_night, fleet
 from tests.support.story import DENIED, DOWN, START
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.reading import Cause, Reading
-from watchtui._store import user_writes
 from watchtui._ui import feed
 from watchtui._ui.main import table
 
@@ -52,7 +52,8 @@ async def test_a_fleet_inside_steps_names_its_straggler_on_the_outermost_row(dat
 async def test_steps_that_held_say_that_a_host_was_left_out(database):
     group = await Staged.add(database, name="release", steps=[{"each": {"host": "a,b"}, "tcp": "{host}:22"}])
     await group.poll("a", UP)
-    await user_writes.skip(database, [group.ids["b"]], START + 2)
+    with clock_at(database, START + 2):
+        await client.skip(database, [group.ids["b"]])
     async with opened(database) as dashboard:
         await dashboard.shows("release", "1/1 steps held, 1 member skipped")
 
@@ -80,7 +81,8 @@ async def test_a_group_folds_open_with_trouble_first_and_shut_from_any_member(da
     await group.poll("a", {})
     await group.poll("d", DOWN)
     await group.poll("e", DENIED)
-    await user_writes.skip(database, [group.ids["b"]], START)
+    with clock_at(database, START):
+        await client.skip(database, [group.ids["b"]])
     async with opened(database) as dashboard:
         await dashboard.press("right")
         assert dashboard.listed() == ["top", "e", "d", "c", "a", "b", "other"]
@@ -139,7 +141,8 @@ async def test_a_member_that_comes_to_match_the_filter_brings_its_group_into_the
 async def test_queued_and_paused_watches_say_so_and_a_paused_clock_stands_still(database):
     first = await Staged.add(database, name="first", tcp="a:1", timeout="10m")
     await Staged.add(database, name="second", tcp="b:1", after=first.id)
-    await user_writes.pause(database, [first.id], START + 60, 3600)
+    with clock_at(database, START + 60):
+        await client.pause(database, [first.id], 3600)
     async with opened(database, now=START + 900) as dashboard:
         await dashboard.shows("paused", "first", " 9m", "resumes")
         await dashboard.shows("queued", "second", "waiting for watch 1: first")
@@ -160,7 +163,7 @@ async def test_deleting_an_open_group_takes_its_rows_with_it(database):
     await waiting(database, "other")
     async with opened(database) as dashboard:
         await dashboard.press("l", "j")
-        await watches.delete(database, [group.id])
+        await client.delete(database, [group.id])
         await soon(lambda: dashboard.listed() == ["other"])
         assert dashboard.selected == "other"
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.dashboard import BUSY_NOW, busy_day, ended, many_ended, opened, waiting
 from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._home.lock import RunnerLock
 from watchtui._store import outbox
 from watchtui._ui.main import table
@@ -91,7 +91,7 @@ async def test_the_cursor_stays_on_its_watch_when_rows_move(database):
     async with opened(database) as dashboard:
         await dashboard.press("j")
         await second.poll({"done": True})
-        await watches.delete(database, [first.id])
+        await client.delete(database, [first.id])
         await soon(lambda: dashboard.listed() == ["third", "second"])
         await dashboard.shows("▸", "done", "second")
 
@@ -100,7 +100,7 @@ async def test_the_cursor_takes_the_next_watch_when_its_own_is_deleted(database)
     stories = [await waiting(database, name) for name in "abc"]
     async with opened(database) as dashboard:
         await dashboard.press("j")
-        await watches.delete(database, [stories[1].id])
+        await client.delete(database, [stories[1].id])
         await soon(lambda: dashboard.selected == "c")
 
 

@@ -3,14 +3,15 @@
 import pytest
 
 from tests.support.dashboard import opened, waiting
-from tests.support.histories import Admitted, StoredStory, fleet, fleet_keys, time_zone
+from tests.support.histories import Staged, StoredStory, clock_at, fleet, fleet_keys, time_zone
 from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
+from watchtui._control import client
 from watchtui._control.editing import add_note, edit
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.watch import Watch
-from watchtui._store import queries, tree_reader, user_writes
+from watchtui._store import queries, tree_reader
 from watchtui._ui.details.tails import TailReader
 from watchtui._ui.glyphs import ASCII, UNICODE
 from watchtui._ui.keymap import Keymap
@@ -55,8 +56,8 @@ async def release(database):
         {"name": "fleet", **fleet_keys("web{01..12}")},
         {"name": "smoke", "http": "http://shop/", "until": "up"},
     ]
-    group = await Admitted.add(database, "release", steps=steps)
-    await group.poll("database", UP, after=12)
+    group = await Staged.add(database, "release", steps=steps)
+    await group.poll("database", UP, at=START + 12)
     return group
 
 
@@ -116,11 +117,11 @@ async def test_a_poll_that_changes_no_members_standing_is_not_decoded(database):
     await group.poll("a", DOWN)
     reader = tree_reader.TreeReader(database, group.id)
     before = await reader.read()
-    await group.poll("a", DOWN, after=5)
+    await group.poll("a", DOWN, at=START + 5)
     assert await reader.read() is before
-    await group.poll("b", UP, after=6)
+    await group.poll("b", UP, at=START + 6)
     after = await reader.read()
-    assert (after.tally.held, after.members[0]) == (1, before.members[0])
+    assert (after.counts.held, after.members[0]) == (1, before.members[0])
 
 
 @pytest.mark.parametrize(
@@ -138,27 +139,28 @@ def test_long_names_lose_what_all_of_them_have(names, short):
 
 async def test_steps_are_a_checklist_with_the_running_jobs_live_tail_under_it(database):
     group = await release(database)
-    await group.prints("migrate", "table 1 of 9\n")
+    await group.writes("migrate", "table 1 of 9\n")
     async with opened(database, (80, 24), now=START + 200) as dashboard:
         first = await dashboard.shows("1/4 ✓ database", "12s")
         assert await dashboard.shows("2/4 ◔ migrate", "3m", "running") == first + 1
         assert await dashboard.shows("│ table 1 of 9") > await dashboard.shows("4/4 . smoke")
-        await group.prints("migrate", "table 2 of 9\n")
+        await group.writes("migrate", "table 2 of 9\n")
         await dashboard.shows("│ table 2 of 9")
 
 
 async def test_with_two_lines_steps_show_the_current_one_and_what_it_last_printed(database):
     group = await release(database)
-    await group.prints("migrate", "one\ntwo\n\n")
+    await group.writes("migrate", "one\ntwo\n\n")
     step, printed = await drawn(database, group, height=3)
     assert (step.split()[:3], printed) == (["2/4", "◔", "migrate"], "│ two")
 
 
 async def test_the_current_steps_fleet_is_shown_under_the_checklist(database):
     group = await release(database)
-    await user_writes.skip(database, [group.ids["migrate"]], START + 20)
+    with clock_at(database, START + 20):
+        await client.skip(database, [group.ids["migrate"]])
     for number in range(1, 13):
-        await group.poll(f"web{number:02}", DOWN if number == 7 else UP, after=30)
+        await group.poll(f"web{number:02}", DOWN if number == 7 else UP, at=START + 30)
     async with opened(database, (80, 24), now=START + 40) as dashboard:
         await dashboard.shows("2/4 – migrate", "skipped")
         await dashboard.shows("3/4 ◔ fleet", "20s", "11 of 12 held")
@@ -168,9 +170,9 @@ async def test_the_current_steps_fleet_is_shown_under_the_checklist(database):
 
 async def test_steps_that_failed_show_the_cause_and_what_was_not_run(database):
     steps = [{"name": name, "http": f"http://{name}/", "until": "up", "fail_when": "broken"} for name in "abc"]
-    group = await Admitted.add(database, "release", steps=steps)
-    await group.poll("a", UP, after=5)
-    await group.poll("b", {"broken": True}, after=65)
+    group = await Staged.add(database, "release", steps=steps)
+    await group.poll("a", UP, at=START + 5)
+    await group.poll("b", {"broken": True}, at=START + 65)
     shown = [" ".join(line.split()) for line in await drawn(database, group)]
     assert {"1/3 ✓ a 5s", "2/3 ✗ b 1m failed: broken is true", "3/3 . c not run"} <= set(shown)
 
@@ -189,8 +191,8 @@ async def test_a_logs_tail_fills_the_room_and_its_matches_are_marked(database):
 
 
 async def test_the_marks_follow_an_edit(database):
-    job = await Admitted.add(database, "build", exec=["make"], contains="linked")
-    await job.prints("build", "compiled\nlinked\n")
+    job = await Staged.add(database, "build", exec=["make"], contains="linked")
+    await job.writes("build", "compiled\nlinked\n")
     async with opened(database) as dashboard:
         await soon(lambda: marked(dashboard) == ["linked"])
         await edit(database, job.id, {"contains": "compiled"}, start=False)
@@ -198,8 +200,8 @@ async def test_the_marks_follow_an_edit(database):
 
 
 async def test_output_stays_text(database):
-    job = await Admitted.add(database, "build", exec=["make"])
-    await job.prints("build", "[/var/log] [b]x \x1b[2J\x07end\n")
+    job = await Staged.add(database, "build", exec=["make"])
+    await job.writes("build", "[/var/log] [b]x \x1b[2J\x07end\n")
     async with opened(database) as dashboard:
         await dashboard.shows("│ [/var/log] [b]x", "end")
         assert "\x1b" not in dashboard.screen() and "\x07" not in dashboard.screen()
@@ -247,7 +249,7 @@ async def test_the_stage_is_kept_when_room_is_short_and_the_others_are_named(dat
 
 async def test_a_queued_watch_says_what_it_waits_for(database):
     first = await waiting(database, "backup")
-    await Admitted.add(database, "upgrade", tcp="db:5432", after=first.id, timeout="5m")
+    await Staged.add(database, "upgrade", tcp="db:5432", after=first.id, timeout="5m")
     async with opened(database) as dashboard:
         await dashboard.press("j")
         title = await dashboard.shows("upgrade: queued")
@@ -257,7 +259,8 @@ async def test_a_queued_watch_says_what_it_waits_for(database):
 
 async def test_a_paused_watch_says_until_when_and_its_time_stands_still(database):
     story = await waiting(database, "backup", timeout="1h")
-    await user_writes.pause(database, [story.id], START, 1800)
+    with clock_at(database, START):
+        await client.pause(database, [story.id], 1800)
     async with opened(database, now=START + 600) as dashboard:
         await dashboard.shows("backup: paused")
         await dashboard.shows("paused until 08:30 (20m more)", "P resumes it")
@@ -273,10 +276,11 @@ async def test_notes_come_after_the_news_and_a_group_shows_its_members_notes(dat
 
 async def test_every_kind_fills_exactly_the_room_it_is_given_at_any_size(database):
     steps, ended = await release(database), await fleet(database, "漢字{1..9}.example.com", name="ended")
-    await steps.prints("migrate", "漢" * 300 + "\n")
+    await steps.writes("migrate", "漢" * 300 + "\n")
     await add_note(database, steps.id, "word " * 90)
-    await user_writes.cancel(database, [ended.id], START + 5)
-    queued = await Admitted.add(database, "later", after=steps.id, steps=[{"tcp": "a:1"}, fleet_keys("a,b")])
+    with clock_at(database, START + 5):
+        await client.cancel(database, [ended.id])
+    queued = await Staged.add(database, "later", after=steps.id, steps=[{"tcp": "a:1"}, fleet_keys("a,b")])
     for story in (steps, ended, queued, await rollout(database), await waiting(database, "down", DOWN)):
         subject = await subject_of(database, story)
         for width in (1, 7, 20, 41, 200):
@@ -292,6 +296,6 @@ async def test_a_wrapped_verdict_loses_no_word(database):
 
 
 async def test_a_progress_bar_shows_its_latest_state(database):
-    job = await Admitted.add(database, "copy", exec=["rsync"])
-    await job.prints("copy", "".join(f"copied {number} of 900\r" for number in range(800)))
+    job = await Staged.add(database, "copy", exec=["rsync"])
+    await job.writes("copy", "".join(f"copied {number} of 900\r" for number in range(800)))
     assert (await drawn(database, job))[0] == "│ copied 799 of 900"

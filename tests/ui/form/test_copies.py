@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
+from watchtui._control.repeating import run_again
 
 from tests.support.form import opened, stored
-from watchtui._control import watches
-from watchtui._control.repeating import run_again
+from watchtui._control import client
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import WatchtuiError
 from watchtui._home.config import Config
@@ -106,7 +106,7 @@ async def test_a_watch_runs_again_as_it_was_added(jenkins):
 async def test_a_secret_that_was_not_kept_is_asked_for_again(web):
     original = await stored({"http": {"url": web.url(), "headers": {"X-Token": "sesame-sesame"}}, "timeout": 5})
     async with dashboard() as app:
-        await watches.cancel(app.database, [1])
+        await client.cancel(app.database, [1])
         with pytest.raises(WatchtuiError, match="type it again"):
             await run_again(app.database, app.config, 1)
     async with opened(copy_of=original) as form:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.form import opened, stored
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.errors import Refusal
 from watchtui._home.environment import load_environment
 from watchtui._ui.form.curl import read_curl
@@ -82,7 +82,7 @@ async def test_a_curl_that_needs_a_shell_stays_a_command(web):
 
 async def test_a_lost_secret_of_a_copy_never_stands_for_a_pasted_one(web, database):
     original = await stored({"http": web.url().replace("//", "//a:sesame-old@"), "name": "sesame-old", "timeout": 5})
-    await watches.cancel(database, [1])
+    await client.cancel(database, [1])
     async with opened(copy_of=original) as form:
         form.inputs.target.entry.select_all()
         await form.paste(f"curl {web.url()} -H 'X-Id: sesame-new'")

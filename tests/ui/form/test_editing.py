@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 from tests.support.form import opened, stored
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._home.paths import Home
 from watchtui._store import queries
 from watchtui._store.database import open_database
@@ -49,7 +49,7 @@ async def test_a_mistake_or_a_verdict_meanwhile_leaves_the_form_open():
     async with editing({"file": "a.json"}) as form:
         await form.type("done ==", "\n")
         await form.shows("Not saved: see Until")
-        await watches.cancel(form.app.database, [1])
+        await client.cancel(form.app.database, [1])
         await form.type(" 1", "\n")
         await form.shows("Not saved: watch 1")
 

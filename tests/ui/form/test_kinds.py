@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.form import opened, stored
 from tests.support.waiting import soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._ui.form.target_guess import TargetGuesser
@@ -134,7 +134,7 @@ async def test_a_copy_of_a_job_waits_for_the_original_to_end_and_then_asks():
     async with opened(copy_of=await stored({"exec": ["echo", "a b"], "timeout": 5})) as form:
         await form.press("enter")
         await form.shows("(watch 1) has yet to end")
-        await watches.cancel(form.app.database, [1])
+        await client.cancel(form.app.database, [1])
         await form.press("enter")
         await form.shows("This runs a job again")
         await form.press("enter")
