@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.waiting import soon
 from watchtui._core.kinds.file import FileSpec
+from watchtui._system import real_time
 from watchtui._system.file_writers import has_writer, shared_devices
 from watchtui._targets.file import readiness
 from watchtui._targets.readers import take_baseline
@@ -91,7 +92,7 @@ async def test_a_change_that_was_seen_counts_though_the_servers_clock_is_behind(
     (path := tmp_path / "dump").write_text("x")
     writes, real = readiness.Writes(), time.time
     monkeypatch.setattr(readiness, "QUIET_SECONDS", 600)
-    monkeypatch.setattr(time, "time", lambda: real() + 3600)
+    monkeypatch.setattr(real_time, "time", lambda: real() + 3600)
     assert writes.unfinished(str(path), path.stat(), {}) is None
     path.write_text("xy")
     assert writes.unfinished(str(path), path.stat(), {})
@@ -146,7 +147,7 @@ async def test_a_file_from_the_minute_before_the_watch_is_news(targets, tmp_path
 async def test_an_old_file_is_ready_with_its_age_for_wait_or_a_typed_condition(targets, tmp_path, monkeypatch, context):
     (tmp_path / "a.tar").write_text("x")
     real = time.time
-    monkeypatch.setattr(time, "time", lambda: real() + 3 * 86400)
+    monkeypatch.setattr(real_time, "time", lambda: real() + 3 * 86400)
     reading = await targets.read(FileSpec("a.tar"), **READY | context)
     assert (reading.not_ready, reading.summary) == (None, "file exists, last changed 3d ago")
 

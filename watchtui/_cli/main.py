@@ -6,10 +6,10 @@ import time
 from itertools import takewhile
 
 from watchtui import __version__
-from watchtui._cli.arguments.declaration import UsageRefusal, WaitingCommand
+from watchtui._cli.arguments.declaration import WaitingCommand
 from watchtui._cli.printing.output import complain, emit
 from watchtui._cli.printing.streams import stdout_failed
-from watchtui._core.errors import Refusal, WatchtuiError
+from watchtui._core.errors import Refusal, UsageRefusal, WatchtuiError
 
 _TAKE_DEFINITIONS = ("wait", "add", "exec", "check")
 _REFUSED, _INTERNAL_ERROR = 2, 70

@@ -203,7 +203,7 @@ class Admitter:
 
 def _needs_expanding(fields: Fields) -> bool:
     """It is more than one watch, or may use a value, which only `expansion` can tell."""
-    is_served = "serve" in fields and sum(kind in fields for kind in KINDS) > 1
+    is_served = "serve" in fields and sum(kind in fields for kind in (*KINDS, "call")) > 1
     return is_served or any(key in fields for key in EXPANDED_KEYS) or "{steps." in str(fields.given())
 
 

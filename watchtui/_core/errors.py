@@ -37,6 +37,10 @@ class Refusal(WatchtuiError):
         )
 
 
+class UsageRefusal(Refusal):
+    """The command line is wrong. The message will point to the command's `--help`."""
+
+
 class UnknownWatch(Refusal):
     """No stored watch has this id."""
 

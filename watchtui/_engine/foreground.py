@@ -16,7 +16,7 @@ from watchtui._core.kinds import KINDS
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups.starting import renumbered, set_off
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
-from watchtui._core.verdicts.outbox import Delivery, Status
+from watchtui._core.verdicts.outbox import Delivery, Status, failure_of
 from watchtui._core.watch import State, Watch, copy_with
 from watchtui._engine.clock import Clock
 from watchtui._engine.engine import Engine
@@ -33,6 +33,14 @@ if TYPE_CHECKING:
 _PROGRESS_SECONDS = 0.2
 _SECONDS_PER_MEMBER = 0.002
 MESSAGE_SECONDS = 60
+DETACHED = "the server has detached itself, so it may not have been stopped"
+
+
+def undelivered_in_words(delivery: Delivery) -> str:
+    """For one of those that `Foreground.finish` returns."""
+    if delivery.channel:
+        return f"the message to {delivery.channel} was not sent: {delivery.outcome}"
+    return f"{delivery.payload['name']}: {failure_of(delivery)}"
 
 
 class Foreground(Host):

@@ -6,6 +6,7 @@ import time
 
 from watchtui._home.lock import RunnerLock, has_active_runner, runner_pid
 from watchtui._home.paths import Home
+from watchtui._system import real_time
 
 RUNNER_COMMAND = (sys.executable, "-P", "-m", "watchtui", "run", "--until-idle")
 _START_SECONDS = 3
@@ -18,9 +19,9 @@ def ensure_runner(home: Home) -> None:
     """
     if has_active_runner(home):
         return
-    taken_at, give_up = _last_taken(home), time.monotonic() + _START_SECONDS
+    taken_at, give_up = _last_taken(home), real_time.monotonic() + _START_SECONDS
     start_runner(home)
-    while _last_taken(home) == taken_at and runner_pid(home) is None and time.monotonic() < give_up:
+    while _last_taken(home) == taken_at and runner_pid(home) is None and real_time.monotonic() < give_up:
         time.sleep(0.02)
 
 
@@ -31,8 +32,8 @@ def pass_to_runner(home: Home, lock: RunnerLock) -> None:
         start_runner(home, descriptor)
     finally:
         os.close(descriptor)
-    give_up = time.monotonic() + _START_SECONDS
-    while runner_pid(home) == os.getpid() and time.monotonic() < give_up:
+    give_up = real_time.monotonic() + _START_SECONDS
+    while runner_pid(home) == os.getpid() and real_time.monotonic() < give_up:
         time.sleep(0.02)
 
 

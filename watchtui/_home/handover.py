@@ -15,6 +15,7 @@ from watchtui._core.errors import WatchtuiError
 from watchtui._home.install import OUTDATED, THIS_INSTALL, Install
 from watchtui._home.lock import Holder, RunnerLock, is_locked, lock_holder
 from watchtui._home.paths import Home, private
+from watchtui._system import real_time
 
 # Longer than a message may take to send.
 _WIND_DOWN_SECONDS = 40
@@ -67,9 +68,9 @@ def _displace(home: Home, lock: RunnerLock, holder: Holder) -> None:
     with open(old, "rb") as theirs:
         try:
             lock.acquire_in_new_file()
-            give_up = time.monotonic() + _WIND_DOWN_SECONDS
+            give_up = real_time.monotonic() + _WIND_DOWN_SECONDS
             while is_locked(theirs.fileno()):
-                if time.monotonic() > give_up:
+                if real_time.monotonic() > give_up:
                     raise HandoverFailed(
                         f"an outdated runner (pid {holder.pid}) has not handed over yet; {home.log} may say why"
                     )

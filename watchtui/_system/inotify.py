@@ -40,12 +40,18 @@ class Inotify:
     @classmethod
     def of(cls, loop: asyncio.AbstractEventLoop) -> "Inotify":
         """It blocks. Raises OSError."""
+        cls.close_unused()
         with _creating:
-            for closed in [each for each in cls._of_loop if each.is_closed()]:
-                cls._of_loop.pop(closed)._instance.close()
             if loop not in cls._of_loop:
                 cls._of_loop[loop] = cls(loop)
             return cls._of_loop[loop]
+
+    @classmethod
+    def close_unused(cls) -> None:
+        """Those whose loops have closed."""
+        with _creating:
+            for closed in [each for each in cls._of_loop if each.is_closed()]:
+                cls._of_loop.pop(closed)._instance.close()
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop, self._instance = loop, INotify()

@@ -7,6 +7,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from watchtui._system import real_time
+
 _KILL_SECONDS = 2.0
 
 
@@ -51,14 +53,14 @@ class ProcessGroup(NamedTuple):
             return True
         # A stopped process takes no notice of SIGTERM until it is continued.
         for numbers, seconds in (((signal.SIGTERM, signal.SIGCONT), grace), ((signal.SIGKILL,), _KILL_SECONDS)):
-            give_up, told = time.monotonic() + seconds, set[int]()
+            give_up, told = real_time.monotonic() + seconds, set[int]()
             while groups := self._groups():
                 for group in groups - told:
                     with suppress(ProcessLookupError, PermissionError):
                         for number in numbers:
                             os.killpg(group, number)
                 told |= groups
-                if time.monotonic() >= give_up:
+                if real_time.monotonic() >= give_up:
                     break
                 time.sleep(0.01)
         return not self._groups()

@@ -5,22 +5,28 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from watchtui._system import real_time
 
 T = TypeVar("T")
 
-_Inbox = SimpleQueue[Callable[[], None]]
+# None tells the thread to end.
+_Inbox = SimpleQueue[Callable[[], None] | None]
 # Gives a future its outcome. It is called in the event loop.
 _Settle = Callable[[], None]
 
 # Starting a thread costs more than most of the work that is done in one, so a few are kept for the next call.
 _SPARE_THREADS = 4
-_idle: list[_Inbox] = []
 # How long a call may be held up by those that share its thread.
 _SHARED_SECONDS = 0.02
 _gathering: dict[asyncio.AbstractEventLoop, "_Batch"] = {}
+# What runs `in_thread`'s work in place of a thread, which would race with the simulation's virtual clock.
+thread_stand_in: ContextVar[Callable[[Callable[[], None]], None] | None] = ContextVar("thread_stand_in", default=None)
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
@@ -31,7 +37,7 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     """
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
-    _start(lambda: _tell(loop, _call(work, future)))
+    (thread_stand_in.get() or _start)(lambda: _tell(loop, _call(work, future)))
     return future
 
 
@@ -112,18 +118,54 @@ def _tell(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None
         loop.call_soon_threadsafe(callback)
 
 
-def _start(run: Callable[[], None]) -> None:
+class _Pool:
+    """Daemon threads, of which a few are kept while they are idle."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Inbox] = []
+        self._threads: WeakKeyDictionary[threading.Thread, _Inbox] = WeakKeyDictionary()
+
+    def start(self, run: Callable[[], None]) -> None:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = _Inbox()
+            thread = threading.Thread(target=self._serve, args=(inbox,), name="watchtui helper", daemon=True)
+            thread.start()
+            self._threads[thread] = inbox
+        inbox.put(run)
+
+    def close(self, seconds: float) -> None:
+        """Each thread ends when its work has. This waits for that, but for no more than `seconds`."""
+        threads, give_up = dict(self._threads), real_time.monotonic() + seconds
+        for inbox in threads.values():
+            inbox.put(None)
+        for thread, inbox in threads.items():
+            thread.join(None if inbox in self._idle else max(give_up - real_time.monotonic(), 0))
+
+    def _serve(self, inbox: _Inbox) -> None:
+        while run := inbox.get():
+            run()
+            del run  # or an idle thread would keep what the work refers to
+            if len(self._idle) >= _SPARE_THREADS:
+                return
+            self._idle.append(inbox)
+
+
+_shared_pool = _Pool()
+_this_thread = threading.local()
+
+
+@contextlib.contextmanager
+def own_threads(seconds_to_end: float) -> Iterator[None]:
+    """The helpers that this thread starts in the block end with it, unless their work hangs for longer than that."""
+    pool = _this_thread.pool = _Pool()
     try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = _Inbox()
-        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
-    inbox.put(run)
+        yield
+    finally:
+        del _this_thread.pool
+        pool.close(seconds_to_end)
 
 
-def _serve(inbox: _Inbox) -> None:
-    while True:
-        inbox.get()()
-        if len(_idle) >= _SPARE_THREADS:
-            return
-        _idle.append(inbox)
+def _start(run: Callable[[], None]) -> None:
+    getattr(_this_thread, "pool", _shared_pool).start(run)

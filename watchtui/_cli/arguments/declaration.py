@@ -9,16 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from watchtui._core.definitions.options import GROUP_OPTIONS, OPTIONS
-from watchtui._core.errors import Refusal
 
 if TYPE_CHECKING:
     from watchtui._cli.following import FollowingCommand
 
 _SHORT_FLAGS = {"timeout": ("-t",)}
-
-
-class UsageRefusal(Refusal):
-    """The command line is wrong. The message will point to the command's `--help`."""
 
 
 class Flag(NamedTuple):

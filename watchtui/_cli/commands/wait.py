@@ -6,16 +6,16 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from watchtui._cli.arguments.declaration import JSON_FLAG, Flag, UsageRefusal, waiting_command
+from watchtui._cli.arguments.declaration import JSON_FLAG, Flag, waiting_command
 from watchtui._cli.arguments.definitions import AGAIN_HELP, DRY_RUN_HELP, admit_given, anything_given
 from watchtui._cli.loop import run_async, with_database
 from watchtui._cli.printing.output import complain, note
 from watchtui._cli.printing.progress import Progress
 from watchtui._cli.printing.verdicts import report_stored, report_verdicts
 from watchtui._control.admitted import Batch
-from watchtui._core.verdicts.outbox import failure_of
+from watchtui._core.errors import UsageRefusal
 from watchtui._core.watch import JOB_KINDS, Watch
-from watchtui._engine.foreground import MESSAGE_SECONDS, Foreground
+from watchtui._engine.foreground import DETACHED, MESSAGE_SECONDS, Foreground, undelivered_in_words
 from watchtui._home.paths import Home
 from watchtui._system.limits import allow_many_connections
 
@@ -129,15 +129,12 @@ class _Wait:
     async def _after_verdicts(self, code: int) -> int:
         foreground = self._foreground
         for delivery in await foreground.finish(0 if self._before_command else MESSAGE_SECONDS):
-            if delivery.channel:
-                complain(f"the message to {delivery.channel} was not sent: {delivery.outcome}")
-            else:
-                complain(f"{delivery.payload['name']}: {failure_of(delivery)}")
-                code = code or int(delivery.payload["key"] == "on_done")
+            complain(undelivered_in_words(delivery))
+            code = code or int(not delivery.channel and delivery.payload["key"] == "on_done")
         if code == 0 and self._child:
             code = await self._child.run_as_child()
             for server in foreground.detached_servers():
-                complain(f"{server.name}: the server has detached itself, so it may not have been stopped")
+                complain(f"{server.name}: {DETACHED}")
         elif code == 0:
             for job in foreground.release_servers():
                 note(f"the server is left running as pid {job.pid}; its output is in {job.output}")

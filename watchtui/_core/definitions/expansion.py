@@ -104,7 +104,7 @@ class Expander:
         keys = {key: value for key, value in fields.given().items() if key not in ("vars", "at", *unwinding)}
         if (
             "serve" in keys
-            and keys.keys() & {*KINDS, "steps", "all"} - {"serve"}
+            and keys.keys() & {*KINDS, "call", "steps", "all"} - {"serve"}
             and not names_in(keys["serve"]) & from_each.keys()
         ):
             expanded = self._served(fields, keys, scope, is_member=name is not None)

@@ -10,6 +10,7 @@ from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.immutable import immutable
 from watchtui._core.kinds import KINDS, Spec
+from watchtui._core.kinds.tool import AWAITS_REMOVAL
 from watchtui._core.text.formats import FORMATS, JSON
 from watchtui._core.text.pattern_syntax import may_be_plain_text, may_be_regex
 from watchtui._core.text.patterns import is_valid
@@ -83,6 +84,8 @@ class Definition:
     kill: bool = False
     # The seconds of quiet after which the watch's channels are told. None is "off".
     stall_after: float | None = None
+    # `Watch.last` is not cut to size, since the watch is not stored and a program will read it.
+    keeps_whole_reading: bool = False
 
     @property
     def facts(self) -> str | None:
@@ -144,7 +147,9 @@ class Definition:
     @property
     def needs_first_look(self) -> bool:
         """It must be polled once while it is added, before the command that adds it returns."""
-        return self.needs_baseline or self.must_see_target
+        context = self.add_context
+        awaits_removal = bool(context.fixed.get(AWAITS_REMOVAL)) and (context.stored or context.after_job)
+        return self.needs_baseline or self.must_see_target or awaits_removal
 
     @cached_property
     def must_see_target(self) -> bool:

@@ -107,7 +107,8 @@ OPTIONS = (
     Option("after", "ID", "Begin once this stored watch has held.", section=Section.GROUP, belongs=Belongs.GROUP),
     _ending("origin", "TEXT", "Who asked for the watch.", editable=False),
 )
-KEYS = tuple(option.key for option in OPTIONS if not option.inside)
+# `call` is no option, as only a Python program can give it.
+KEYS = (*(option.key for option in OPTIONS if not option.inside), "call")
 # The keys that `expansion` reads. They are gone by the time that a single definition is read.
 GROUP_OPTIONS = (
     _structure("steps", "YAML", "Watches that run one after the other: [{...}, {...}]."),
@@ -201,6 +202,10 @@ def nest(flat: Flat, target: Mapping[str, object] | None = None) -> dict[str, ob
 
 def _read(option: Option, given: str | Sequence[str]) -> object:
     items = [given] if isinstance(given, str) else list(given)
+    if option.shape is not Shape.MANY and len(items) == 1 and not isinstance(items[0], str):
+        return items[0]  # a Python program has given it as a file would
+    if option.shape is Shape.PAIRS and not all(isinstance(item, str) for item in items):
+        raise Refusal("expected names and their values")
     if option.key in (*SUCCESS_KEYS, *FAILURE_KEYS, "capture"):
         # In an ASCII locale, Python gives the bytes of "prêt" as surrogates, which no text would ever match.
         items = [item.encode(errors="surrogateescape").decode(errors="surrogateescape") for item in items]

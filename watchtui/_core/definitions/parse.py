@@ -10,7 +10,7 @@ from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.model import Case, Definition, Stage, TemplateCases
 from watchtui._core.definitions.options import FAILURE_KEYS, KEYS, SUCCESS_KEYS
 from watchtui._core.errors import Refusal, unknown
-from watchtui._core.kinds import KINDS, Spec, describe, read_target
+from watchtui._core.kinds import KINDS, Spec, describe, is_kind, read_target
 from watchtui._core.kinds.command import argv
 from watchtui._core.kinds.http import HttpSpec
 from watchtui._core.kinds.tool import ToolSpec, tool_args, tool_name
@@ -135,7 +135,7 @@ def parse_common_keys(fields: Fields, add_context: AddContext, kind: str, target
 
 
 def target_of(fields: Fields) -> tuple[str, Spec]:
-    kinds = [kind for kind in KINDS if kind in fields]
+    kinds = [kind for kind in (*KINDS, "call") if kind in fields]
     if not kinds:
         raise fields.refusal(f"a watch needs a target: one of {', '.join(KINDS)}")
     if len(kinds) > 1:
@@ -181,7 +181,7 @@ class _ConditionReader:
         self._ready = ready
         self._by_line = kind in KINDS and KINDS[kind].by_line
         self._has_args = kind == "tool"
-        facts_of = KINDS.get((add_context.facts or "") if kind == "tool" else kind)
+        facts_of = KINDS.get(add_context.facts or "") if kind == "tool" else KINDS[kind] if is_kind(kind) else None
         self._prefix = facts_of.prefix if facts_of else None if kind == "tool" else kind
         self._facts = facts_of.facts if facts_of else ()
 

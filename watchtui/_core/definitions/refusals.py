@@ -10,7 +10,7 @@ from contextlib import suppress
 from watchtui._core.conditions import Condition, Scope
 from watchtui._core.definitions.model import Definition
 from watchtui._core.errors import Ambiguous
-from watchtui._core.kinds import KINDS
+from watchtui._core.kinds import KINDS, is_kind
 from watchtui._core.kinds.command import as_shell_text
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.text.durations import spell_duration
@@ -38,7 +38,7 @@ def refuse_new(definition: Definition, fields: Fields) -> None:
 
 
 def problems_of(definition: Definition) -> _Problems:
-    if definition.kind not in KINDS:  # a group
+    if not is_kind(definition.kind):  # a group
         return
     yield from _regex_problems(definition)
     for key, condition in definition.typed_conditions:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds import (
+    call,
     command,
     dns,
     exec,
@@ -27,14 +28,21 @@ from watchtui._core.kinds import (
 from watchtui._core.kinds.kind import Kind, Spec
 from watchtui._core.parsing.fields import Fields
 
-__all__ = ["KINDS", "Kind", "Spec", "describe", "kind_of", "read_target"]
+__all__ = ["KINDS", "Kind", "Spec", "describe", "is_kind", "kind_of", "read_target"]
+
+
+class _Registry(dict[str, Kind]):
+    """It lists the kinds that can be typed. `call`, which only a Python program can give, is found by name alone."""
+
+    def __missing__(self, name: str) -> Kind:
+        return {call.KIND.name: call.KIND}[name]
+
 
 # In the order of the help and the form.
-KINDS = {
-    kind.name: kind
+KINDS = _Registry(
+    (kind.name, kind)
     for kind in (
         http.KIND,
-        websocket.KIND,
         tcp.KIND,
         file.KIND,
         log.KIND,
@@ -49,16 +57,21 @@ KINDS = {
         dns.KIND,
         tls.KIND,
         grpc.KIND,
+        websocket.KIND,
         ping.KIND,
         tool.KIND,
         pauses.APPROVE,
         pauses.SLEEP,
     )
-}
+)
+
+
+def is_kind(name: str) -> bool:
+    return name in KINDS or name == call.KIND.name
 
 
 def kind_of(spec: Spec) -> Kind:
-    return next(kind for kind in KINDS.values() if type(spec) is kind.spec)
+    return next(kind for kind in (*KINDS.values(), call.KIND) if type(spec) is kind.spec)
 
 
 def describe(spec: Spec) -> str:

@@ -34,6 +34,8 @@ _SUMMARISED = (
     "file.exists",
     "tls.valid",
     "tls.cert_days",
+    "call.holds",
+    "call.fails",
 )
 _MAX_WARNINGS = 10
 
@@ -64,16 +66,16 @@ def _abridged(value: object, mask: Mask, depth: int) -> object:
     return mask.start(value, 200) if isinstance(value, str) else mask.value(value)
 
 
-def recorded_text(scope: Scope, text: str, mask: Mask) -> str:
+def recorded_text(scope: Scope, text: str, mask: Mask, *, whole: bool = False) -> str:
     """The reading as it is kept. One that was cut is no longer JSON, so it reads back as `{"_raw": …}`.
 
     The fields of any other format are kept as JSON, so that nothing that shows a reading needs to know its format.
     """
-    if scope.parse != JSON and (scope.has_fields or scope.unsettled) and len(text) <= _MAX_LAST_BYTES:
+    if scope.parse != JSON and (scope.has_fields or scope.unsettled) and (whole or len(text) <= _MAX_LAST_BYTES):
         text = _fields_as_json(scope, text, mask)
-        if _fits(text):
+        if whole or _fits(text):
             return text
-    elif _fits(text):
+    elif whole or _fits(text):
         return dump_json(mask.value(scope.poll)) if mask.could_hide_in(text) and scope.has_fields else mask.text(text)
     start = mask.start(text, _MAX_LAST_BYTES).removesuffix("…")
     return start.encode()[: _MAX_LAST_BYTES - 3].decode(errors="ignore") + "…"
@@ -113,9 +115,9 @@ def with_reading(
         from watchtui._core.verdicts.kept_fields import kept_text
 
         kept = kept_text(definition, found.scope, reading.keep)
-        last = recorded_text(Scope(kept, reachable=True), kept, mask)
+        last = recorded_text(Scope(kept, reachable=True), kept, mask, whole=definition.keeps_whole_reading)
     elif text is not None or last is None:
-        last = recorded_text(found.scope, text or "", mask)
+        last = recorded_text(found.scope, text or "", mask, whole=definition.keeps_whole_reading)
     if (last, error) != (watch.last, watch.error):  # copying a watch is the main cost of a quiet poll
         watch = copy_with(watch, last=last, error=error)
     explanation = _explain_poll(definition, watch, reading, found, now, mask)

@@ -2,13 +2,13 @@
 
 import os
 import stat
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from watchtui._core.reading import Cursor
+from watchtui._system import real_time
 from watchtui._system.file_writers import has_writer
 from watchtui._targets.file.scan import RSYNC_TEMPORARY, Statuses
 
@@ -36,7 +36,7 @@ class Unfinished(NamedTuple):
 
 def old_files(matches: Statuses) -> Cursor:
     """The part of a cursor that says which matches are the last run's."""
-    began = time.time() - OLD_SECONDS
+    began = real_time.time() - OLD_SECONDS
     old = (_mark(path, each) for path, each in matches.items() if stat.S_ISREG(each.st_mode) and each.st_ctime < began)
     return {"old": sorted(old)}
 
@@ -71,14 +71,14 @@ class Writes:
                     return found
             return None
         finally:
-            self._looked_at = time.monotonic()
+            self._looked_at = real_time.monotonic()
 
     def _of_one(self, path: str, status: os.stat_result, before: _Seen, name: str) -> Unfinished | None:
-        now, version = time.monotonic(), _version(status)
+        now, version = real_time.monotonic(), _version(status)
         known, changed_at = before.get(path, (None, 0.0))
         if known != version:
             # A file server's clock may be wrong, so the file's own time counts only within what the polls allow.
-            changed_at = now - max(time.time() - status.st_ctime, 0)
+            changed_at = now - max(real_time.time() - status.st_ctime, 0)
             changed_at = max(changed_at, self._looked_at) if known else changed_at
         self._seen[path] = (version, changed_at)
         if (quiet := now - changed_at) < QUIET_SECONDS:

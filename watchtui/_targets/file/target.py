@@ -3,7 +3,6 @@
 import asyncio
 import os
 import threading
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from watchtui._core.kinds.file import FileSpec
 from watchtui._core.reading import MAX_READING_BYTES, Cause, Cursor, Failure, Reading
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.lazy_regex import lazy_regex
+from watchtui._system import real_time
 from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import OVER_THE_LIMIT, Unreadable, is_missing, of_path, unreadable
@@ -159,7 +159,7 @@ class FileTarget:
         # A copy may keep an old time. The other facts must be of the new file then, not of the last run's.
         path = max(new or matches, key=lambda match: (matches[match].st_mtime_ns, match))
         status = matches[path]
-        age = round(max(0.0, time.time() - status.st_mtime), 3)
+        age = round(max(0.0, real_time.time() - status.st_mtime), 3)
         facts |= {"exists": True, "size": status.st_size, "age": age, "modified": status.st_mtime, "path": path}
         summary = "folder exists" if is_folder(status) else "file exists"
         summary = summary if len(matches) == 1 else f"{len(matches)} matches"
@@ -168,7 +168,7 @@ class FileTarget:
             not_ready = _LAST_RUNS
         elif "ready" in context.names and (unfinished := self._writes.unfinished(path, status, scan.arriving)):
             not_ready, self._ready_in = unfinished
-        elif "ready" in context.names and (unchanged := time.time() - status.st_ctime) > OLD_SECONDS:
+        elif "ready" in context.names and (unchanged := real_time.time() - status.st_ctime) > OLD_SECONDS:
             summary += f", last changed {spell_duration(unchanged)} ago"
         return replace(reading, facts=facts, summary=summary, not_ready=not_ready)
 
@@ -191,10 +191,10 @@ class FileTarget:
     def _just_modified(self, status: os.stat_result) -> bool:
         """What the polls saw counts before the file's own time, since a file server's clock may be wrong."""
         if self._modified is None or self._modified[0] != status.st_mtime_ns:
-            self._modified = (status.st_mtime_ns, time.monotonic(), self._modified is not None)
+            self._modified = (status.st_mtime_ns, real_time.monotonic(), self._modified is not None)
         _, first_seen, seen_to_change = self._modified
-        recent = seen_to_change or time.time() - status.st_mtime < _REWRITE_SECONDS
-        return recent and time.monotonic() - first_seen < _REWRITE_SECONDS
+        recent = seen_to_change or real_time.time() - status.st_mtime < _REWRITE_SECONDS
+        return recent and real_time.monotonic() - first_seen < _REWRITE_SECONDS
 
 
 def _hidden_hints(scan: Scan) -> tuple[str, ...]:

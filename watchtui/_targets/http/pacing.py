@@ -1,9 +1,10 @@
 """How long a server asks to be left alone, and the back-off that the watches on one server share."""
 
 import math
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from watchtui._system import real_time
 
 _LONGEST_SECONDS = 3600.0
 # What GitHub asks for when its reply names no time. It doubles with each refusal in a row.
@@ -35,14 +36,14 @@ class Pacer:
         A second early poll is a deadline or manual poll, and those skip the back-off.
         """
         hold = _holds.get(server)
-        if hold is None or hold is self._reported or hold.ends <= time.monotonic():
+        if hold is None or hold is self._reported or hold.ends <= real_time.monotonic():
             return None
         self._reported = hold
-        return hold.ends - time.monotonic()
+        return hold.ends - real_time.monotonic()
 
     def refused(self, server: Server, status: int, headers: Mapping[str, str]) -> float | None:
         """Note a rate limit, and give the seconds to wait."""
-        now, last = time.monotonic(), _holds.get(server, _BackOff(0, 0))
+        now, last = real_time.monotonic(), _holds.get(server, _BackOff(0, 0))
         # Polls that were in flight together are one refusal, not several in a row.
         refusals = last.refusals + (last.ends <= now)
         seconds = retry_after(headers)
@@ -56,7 +57,7 @@ class Pacer:
         return seconds
 
     def served(self, server: Server) -> None:
-        if (hold := _holds.get(server)) and hold.ends <= time.monotonic():
+        if (hold := _holds.get(server)) and hold.ends <= real_time.monotonic():
             _holds.pop(server, None)
 
 
@@ -99,7 +100,7 @@ def _until_reset(headers: Mapping[str, str]) -> float | None:
 
 def _server_time(headers: Mapping[str, str]) -> float:
     """A server's dates are measured against its own clock, which may be far from ours."""
-    return parse_date(headers.get("date", "")) or time.time()
+    return parse_date(headers.get("date", "")) or real_time.time()
 
 
 def _number(text: str) -> float | None:

@@ -3,10 +3,11 @@
 import os
 import struct
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+
+from watchtui._system import real_time
 
 # /proc counts in these, whatever the kernel's own tick is.
 _TICKS_PER_SECOND = 100
@@ -75,7 +76,7 @@ class OpenFiles:
         for pid, number in self._holders.get(os.path.realpath(path), ()):
             with suppress(OSError, ValueError, IndexError):  # it has been closed since
                 fdinfo, stat = _text(f"/proc/{pid}/fdinfo/{number}"), _text(f"/proc/{pid}/stat")
-                yield OpenDescriptor.parse(fdinfo, stat, time.time() - float(_text("/proc/uptime").split()[0]))
+                yield OpenDescriptor.parse(fdinfo, stat, real_time.time() - float(_text("/proc/uptime").split()[0]))
 
 
 def _names_in(folder: str) -> list[str]:

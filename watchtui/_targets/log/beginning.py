@@ -1,11 +1,11 @@
 """Where the reading of a log begins, and which of its lines are left from before the watch."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from watchtui._core.reading import Cursor
+from watchtui._system import real_time
 from watchtui._targets.failures import Unreadable, is_missing
 from watchtui._targets.log.age import was_emptied_since
 from watchtui._targets.log.disk import Disk
@@ -21,12 +21,12 @@ _NOTED_AT, _UNSEEN = "noted_at", "unseen"
 
 def note_log(disk: Disk, begin: str | None) -> Cursor:
     """The baseline of a log as it is now. Raises OSError or Unreadable if even its size can't be told."""
-    return {**cursor_of(_first_positions(disk, skips=begin == "end"), 0), _NOTED_AT: time.time()}
+    return {**cursor_of(_first_positions(disk, skips=begin == "end"), 0), _NOTED_AT: real_time.time()}
 
 
 def unseen_log() -> Cursor:
     """The baseline of a log that can't be read now. The first poll that can read it works out what it can."""
-    return {**cursor_of((), 0), _NOTED_AT: time.time(), _UNSEEN: True}
+    return {**cursor_of((), 0), _NOTED_AT: real_time.time(), _UNSEEN: True}
 
 
 def is_settled(cursor: Cursor | None, begin: str | None, *, after_job: bool) -> bool:
@@ -53,7 +53,7 @@ def settle(disk: Disk, cursor: Cursor | None, begin: str | None, *, after_job: b
 
 def _first_positions(disk: Disk, *, skips: bool, added_at: float | None = None) -> list[Position]:
     """`skips` means that only new lines are wanted. `added_at` is given if the watch was added some time ago."""
-    since = (added_at or time.time()) - (0 if skips else _RECENT_SECONDS)
+    since = (added_at or real_time.time()) - (0 if skips else _RECENT_SECONDS)
     positions = []
     for name, status in _files(disk):
         if skips and (added_at is None or status.st_mtime < added_at):
@@ -68,7 +68,7 @@ def _first_positions(disk: Disk, *, skips: bool, added_at: float | None = None) 
 
 
 def is_stale(disk: Disk, name: str, status: Status) -> bool:
-    return not was_begun_since(disk, name, status, time.time() - _RECENT_SECONDS)
+    return not was_begun_since(disk, name, status, real_time.time() - _RECENT_SECONDS)
 
 
 def was_begun_since(disk: Disk, name: str, status: Status, moment: float) -> bool:

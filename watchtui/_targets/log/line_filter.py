@@ -1,7 +1,6 @@
 """The lines of a block that are worth judging, found without looking at each."""
 
 import re
-import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.text.patterns import search
 from watchtui._core.text.printable import COLOUR_CODE
+from watchtui._system import real_time
 from watchtui._targets.log.encodings import seeks_non_ascii
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class LineFilter:
 
 def _matching(patterns: Sequence[str], lines: list[Line]) -> list[Line]:
     kept: list[Line] = []
-    give_up = time.monotonic() + _SEARCH_SECONDS
+    give_up = real_time.monotonic() + _SEARCH_SECONDS
     for index, line in enumerate(lines):
         text = line[1].strip()
         try:
@@ -92,7 +92,7 @@ def _matching(patterns: Sequence[str], lines: list[Line]) -> list[Line]:
                     break
         except WatchtuiError:
             return kept + lines[index:]
-        if time.monotonic() > give_up:
+        if real_time.monotonic() > give_up:
             return kept + lines[index + 1 :]
     return kept
 

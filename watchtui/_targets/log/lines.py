@@ -2,12 +2,12 @@
 
 import re
 import sys
-import time
 from collections import deque
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
 from watchtui._core.reading import TAIL_LINES
+from watchtui._system import real_time
 from watchtui._targets.log.line_filter import Line, LineFilter, count_lines, numbered, redraws, without_escapes
 from watchtui._targets.log.position import LocalFile, LogFile, Position
 
@@ -62,7 +62,7 @@ class LineReader:
         """Read on from `position`, in the direction of the offset `goal`."""
         kept: list[Line] = []
         recent: deque[tuple[bytes, int]] = deque(maxlen=TAIL_LINES)
-        characters, stop = 0, time.monotonic() + _PART_SECONDS
+        characters, stop = 0, real_time.monotonic() + _PART_SECONDS
         # `from: end` may have found the file in the middle of a character.
         aligned = position.offset - position.offset % len(self._newline)
         position = replace(position, offset=max(aligned, self._encoding.text_begins))
@@ -85,7 +85,7 @@ class LineReader:
                 long_line = count if position.cut or after.cut else None
             position = after
             held = characters + sum(len(block) for block, _ in recent)
-            full = len(kept) >= _PART_LINES or held >= _PART_BYTES or time.monotonic() > stop
+            full = len(kept) >= _PART_LINES or held >= _PART_BYTES or real_time.monotonic() > stop
             more = (full or long_line is not None) and position.offset < goal
         return Part(_with_tail(kept, recent), position, count, more, long_line)
 

@@ -6,11 +6,11 @@ import posixpath
 import re
 import shlex
 import stat
-import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
 from watchtui._core.reading import Cause
+from watchtui._system import real_time
 from watchtui._targets.failures import Unreadable
 from watchtui._targets.log.age import OpenDescriptor
 from watchtui._targets.log.disk import is_glob
@@ -120,7 +120,7 @@ class RemoteDisk:
         path, glob = _shell_word(self._typed, glob=False), _shell_word(self._typed, glob=True)
         script = _LIST.format(path=path, glob=glob, is_glob="true" if is_glob(self._typed) else "false")
         now, real, self._problem, *records = os.fsdecode(self._run(script)).split("\0")[:-1]
-        skew = time.time() - float(now.rstrip("%N"))
+        skew = real_time.time() - float(now.rstrip("%N"))
         self._files, self._matches, self._births = {}, {}, {}
         for record in records:
             kind, inode, size, mode, modified, changed, accessed, born, name = record.split(" ", 8)
@@ -163,7 +163,7 @@ class RemoteDisk:
     def open_descriptors(self, path: str) -> list[OpenDescriptor]:
         uptime, *texts = os.fsdecode(self._run(_HOLDERS.format(path=shlex.quote(path)))).split("\0")
         return [
-            OpenDescriptor.parse(fdinfo, process, time.time() - float(uptime.split()[0]))
+            OpenDescriptor.parse(fdinfo, process, real_time.time() - float(uptime.split()[0]))
             for fdinfo, process in zip(texts[::2], texts[1::2], strict=False)
         ]
 

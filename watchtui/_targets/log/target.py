@@ -2,12 +2,12 @@
 
 import functools
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
+from watchtui._system import real_time
 from watchtui._system.paths import split_root
 from watchtui._system.serial_thread import SerialThread
 from watchtui._targets.failures import Unreadable, is_missing, of_path, unreadable
@@ -130,7 +130,7 @@ class LogTarget:
             progress = replace(progress, files=files, stored=())
             if has_moved:
                 # A new beginning is recorded by itself, since a later step on this log counts its lines from there.
-                progress = _with_sizes_noted(replace(progress, looked=time.time()))
+                progress = _with_sizes_noted(replace(progress, looked=real_time.time()))
                 progress = replace(progress, goals=progress.sizes)
                 return self._reading(progress, [], absence), progress
             progress, lines = self._advance(progress, exists=absence is None)
@@ -179,7 +179,7 @@ class LogTarget:
     def _advance(self, progress: Progress, *, exists: bool, complete: bool = False) -> tuple[Progress, list[Line]]:
         """Read a part of the oldest file that has something new. `complete` means that nothing more can be written."""
         progress = _with_sizes_noted(replace(progress, unfinished_line=None))
-        goals, looked = progress.sizes | progress.goals, time.time()
+        goals, looked = progress.sizes | progress.goals, real_time.time()
         for index, followed in enumerate(progress.files):
             goal = goals[followed.position.inode]
             if followed.position.end >= goal:
@@ -227,7 +227,9 @@ class LogTarget:
         part = reader.whole_lines(followed.position, progress.count, goal)
         if not part.more and part.position.end < goal:
             since = _unchanged_since(progress, followed)
-            part = reader.with_unfinished_line(part, still=superseded or time.monotonic() - since[1] >= _STILL_SECONDS)
+            part = reader.with_unfinished_line(
+                part, still=superseded or real_time.monotonic() - since[1] >= _STILL_SECONDS
+            )
             progress = replace(progress, unfinished=progress.unfinished | {inode: since})
         elif inode in progress.unfinished:
             others = {other: since for other, since in progress.unfinished.items() if other != inode}
@@ -243,7 +245,7 @@ def _with_sizes_noted(progress: Progress) -> Progress:
     sizes, printed_at = {inode: status.st_size for inode, status in statuses.items()}, progress.printed_at
     if times := [status.st_mtime for inode, status in statuses.items() if status.st_size != known[inode]]:
         earliest = progress.looked if progress.looked < math.inf else 0
-        printed_at = min(max(*times, earliest), time.time())
+        printed_at = min(max(*times, earliest), real_time.time())
     return replace(progress, sizes=sizes, printed_at=printed_at)
 
 
@@ -263,9 +265,9 @@ def _unchanged_since(progress: Progress, followed: FollowedFile) -> tuple[int, f
     if (before := progress.unfinished.get(status.st_ino)) and before[0] == status.st_size:
         return before
     # The file's own time spares a slow watch a whole pause, but counts only where a wrong clock can't explain it.
-    age = time.time() - status.st_mtime
+    age = real_time.time() - status.st_mtime
     credible = status.st_mtime > progress.looked or age > _SKEW_SECONDS
-    return status.st_size, time.monotonic() - (max(age, 0) if credible else 0)
+    return status.st_size, real_time.monotonic() - (max(age, 0) if credible else 0)
 
 
 def _recall_latest(progress: Progress, encoding: str | None) -> Line | None:
@@ -282,4 +284,4 @@ def _forgetting_latest(followed: FollowedFile) -> FollowedFile:
 
 def _may_grow(followed: FollowedFile) -> bool:
     # The change time, which a rename sets: a log that was quiet for hours is still open in its writer.
-    return time.time() - followed.file.status().st_ctime < _ROTATED_QUIET_SECONDS
+    return real_time.time() - followed.file.status().st_ctime < _ROTATED_QUIET_SECONDS

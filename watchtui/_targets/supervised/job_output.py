@@ -1,11 +1,11 @@
 """All that a job or a stream has printed, masked, as `watchtui output` shows it."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from typing import BinaryIO
 
+from watchtui._system import real_time
 from watchtui._system.supervisor.folder import SEGMENTS, JobFolder, Segment, segment_name
 from watchtui._system.supervisor.masking import mask_of, masked
 from watchtui._targets.supervised.job_control import FolderChanges
@@ -41,7 +41,7 @@ class JobOutput:
         # It stays open, since masking puts a file with other offsets in its place.
         self._file: BinaryIO | None = None
         self._unfinished = b""
-        self._last_read_at = time.monotonic()
+        self._last_read_at = real_time.monotonic()
 
     def new_blocks(self, *, final: bool) -> Iterator[bytes | None]:
         """What has come since the last call. None stands where output was dropped."""
@@ -71,11 +71,11 @@ class JobOutput:
 
     def _rest_of_file(self, *, final: bool) -> Iterator[bytes]:
         while self._file and (block := self._file.read(_BLOCK_BYTES)):
-            self._last_read_at, block = time.monotonic(), self._unfinished + block
+            self._last_read_at, block = real_time.monotonic(), self._unfinished + block
             end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
             self._unfinished = block[end:]
             if end:
                 yield masked(block[:end], self._mask)
-        if self._unfinished and (final or time.monotonic() - self._last_read_at >= _STILL_SECONDS):
+        if self._unfinished and (final or real_time.monotonic() - self._last_read_at >= _STILL_SECONDS):
             block, self._unfinished = self._unfinished, b""
             yield masked(block, self._mask)

@@ -1,13 +1,13 @@
 """A supervised command's output as numbered lines, a bounded part at a time."""
 
 import os
-import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from watchtui._core.reading import Cursor
+from watchtui._system import real_time
 from watchtui._system.supervisor.folder import JobFolder, Segment, segment_name
 from watchtui._targets.log.line_filter import Line, LineFilter
 from watchtui._targets.log.lines import LineReader
@@ -119,7 +119,7 @@ class OutputReader:
         part = reader.whole_lines(place.position, place.count, size)
         if not part.more and part.position.end < size:
             if is_last:
-                still = goal.final or time.time() - status.st_mtime >= _STILL_SECONDS
+                still = goal.final or real_time.time() - status.st_mtime >= _STILL_SECONDS
             else:
                 still = len(files) < _MOST_JOINED
             part = reader.with_unfinished_line(part, still=still)

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from dataclasses import replace
 from watchtui._core.kinds.stream import StreamSpec
 from watchtui._core.reading import Cause, CommandState, Cursor, Failure, Reading, RunState
 from watchtui._home.environment import Environment
+from watchtui._system import real_time
 from watchtui._system.supervisor.folder import LOCK, READ_UP_TO, JobFolder, Status
 from watchtui._system.threads import in_thread
 from watchtui._targets.supervised.launch import Standby, Supervisors, argv_of
@@ -44,8 +44,8 @@ async def stop_temporary_stream(cursor: Cursor | None) -> None:
     """Nothing happens unless this is the cursor of a stream that is not stored."""
     if cursor and (standby := _temporary.pop(cursor.get("temporary", ""), None)):
         standby.close()
-        folder, give_up = JobFolder(cursor["temporary"]), time.monotonic() + _STOP_SECONDS
-        while folder.is_locked(LOCK) and time.monotonic() < give_up:
+        folder, give_up = JobFolder(cursor["temporary"]), real_time.monotonic() + _STOP_SECONDS
+        while folder.is_locked(LOCK) and real_time.monotonic() < give_up:
             await asyncio.sleep(0.01)
         await _kill_leftovers(folder.status())
         folder.remove_all()
@@ -123,14 +123,14 @@ class StreamTarget:
         if not status.supervised and (self._must_start or not status.group):
             await _kill_leftovers(status)
             await _start(self._spec, self._environment, self._place, temporary=self._is_temporary)
-            self._started_at = time.monotonic()
+            self._started_at = real_time.monotonic()
             await asyncio.sleep(_FIRST_LINES_SECONDS)
         self._must_start = False
 
     def _reading(self, before: OutputPlace, look: Look) -> Reading:
         status, reading = look.status, look.reading(self._output.latest)
         ended = not status.supervised and not look.more
-        age = time.monotonic() - self._started_at
+        age = real_time.monotonic() - self._started_at
         failure = self._failure(status, age) if not status.supervised else None
         self._short_runs = 0 if age >= _STEADY_SECONDS else self._short_runs + ended
         steady = age >= _STEADY_SECONDS if status.supervised else not failure

@@ -2,11 +2,11 @@
 
 import os
 import sys
-import time
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
+from watchtui._system import real_time
 from watchtui._system.process_groups import ProcessGroup, process_stat
 
 
@@ -15,7 +15,7 @@ def work_done(group: ProcessGroup) -> int | None:
     if sys.platform != "linux":
         return None
     total = 0
-    for pid in _pids_by_session(int(time.monotonic())).get(group.session, ()):
+    for pid in _pids_by_session(int(real_time.monotonic())).get(group.session, ()):
         if (fields := process_stat(pid)) and int(fields[2]) != group.session:  # which is the supervisor's group
             total += sum(map(int, fields[11:15]))
             with suppress(OSError), open(f"/proc/{pid}/io", "rb") as file:

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from watchtui._cli.arguments.declaration import UsageRefusal
 from watchtui._control.admission import Request
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.options import GROUP_KEYS, GROUP_OPTIONS, OPTIONS, nest
 from watchtui._core.definitions.overrides import overridden
 from watchtui._core.definitions.target_guess import bare_kind, short_form
-from watchtui._core.errors import Refusal
+from watchtui._core.errors import Refusal, UsageRefusal
 from watchtui._core.kinds import KINDS
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.text.slots import VARIABLE
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 
-Flags = Mapping[str, Sequence[str]]
+# By its key, each value that a flag was given. A Python program's need not be text.
+Flags = Mapping[str, Sequence[Any]]
 
 _OF_THE_GROUP = {*GROUP_KEYS, *(option.key for option in GROUP_OPTIONS)}
 # The kinds that a flag goes with, if not with all.

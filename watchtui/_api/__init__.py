@@ -1,0 +1,1 @@
+"""The Python API. `watchtui/__init__.py` names what is public."""
