@@ -171,6 +171,14 @@ def test_a_pod_is_deleted_although_its_stateful_set_makes_another(program, kuber
     assert verdict_of(program, watch) == DONE
 
 
+def test_a_deletion_that_comes_before_its_first_poll_is_seen(program, kubernetes, name):
+    kubernetes.create_pod(name)
+    watch = program.record("add", "--no-start", "--tool", "kubernetes.deleted", "--arg", f"name=pod/{name}")["id"]
+    kubernetes.delete_pod(name)
+    program.run("run", "--until-idle")
+    assert verdict_of(program, watch) == DONE
+
+
 def test_an_object_is_deleted_with_its_resource_definition(program, kubernetes, name):
     path = kubernetes.create_custom_object(name)
     watch = program.add(**preset("deleted", f"widgets.{name}.test/{name}"))
