@@ -19,7 +19,7 @@ class ContainerState(FieldAdapter):
             fields["Health"] = poll["Healthcheck"]
         has_ended = poll.get("Status") in ("exited", "stopped")
         if has_ended and (reason := self.goal.left_over(timestamp_of(poll.get("FinishedAt")))):
-            fields["LeftOver"] = reason
+            fields["LeftOver"] = {"text": reason}
         if not self.goal.uses_preset and "health" not in self.goal.until.lower():
             fields["HealthIgnored"] = True
         return fields

@@ -42,7 +42,7 @@ class EndedJob(FieldAdapter):
         for each in field(poll, "status.conditions") or ():
             has_ended = field(each, "type") in ("Complete", "Failed") and field(each, "status") == "True"
             if has_ended and (reason := self.goal.left_over(timestamp_of(field(each, "lastTransitionTime")))):
-                return {"leftOver": reason}
+                return {"leftOver": {"text": reason}}
         return {}
 
 

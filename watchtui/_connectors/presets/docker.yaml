@@ -29,7 +29,7 @@ tools:
       max_cycles: off
       progress:
         - {when: Status == "paused", text: "paused: waiting for a person to unpause it"}
-        - {when: has(LeftOver), text: "{poll.LeftOver}"}
+        - {when: has(LeftOver), text: "{poll.LeftOver.text}"}
         - when: Status == "running" and not has(HealthIgnored) and (not has(Health) or Health.Status in ["none", ""])
           text: >-
             it has no health check, so this waits for it to exit;

@@ -106,7 +106,7 @@ tools:
       every: 5s
       max_cycles: off
       progress:
-        - {when: has(leftOver), text: "{poll.leftOver}"}
+        - {when: has(leftOver), text: "{poll.leftOver.text}"}
         - when: any(c.type == "Suspended" and c.status == "True" for c in status.conditions)
           text: "suspended: waiting for a person or a queue to resume it"
         - {when: status.failed > 0, text: "{poll.status.failed} failed so far"}
