@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -71,27 +71,31 @@ class _Word:
     """An argument without its quotes, which knows where each of its characters was written."""
 
     def __init__(self) -> None:
-        self.text = ""
+        self._pieces: list[str] = []
         self.places: list[int] = []
         # For each character, the quote that it stands in: ' or ", or a space for none.
-        self.quotes = ""
+        self.quotes: list[str] = []
         # The indexes of the characters that follow a backslash.
         self.escaped: set[int] = set()
 
     def add(self, text: str, start: int, quote: str, *, escaped: bool = False) -> "_Word":
         if escaped:
-            self.escaped.add(len(self.text))
-        self.text += text
+            self.escaped.add(len(self.places))
+        self._pieces.append(text)
         self.places += range(start, start + len(text))
         self.quotes += quote * len(text)
         return self
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(self._pieces)
 
     def as_written(self, secret: TypedSecret) -> TypedSecret:
         """The same secret, with its place in the text that this word is a part of."""
         first, last = self.quotes[secret.start], self.quotes[secret.end - 1]
         # A quote that opens or closes inside the secret is taken with its partner.
-        opens = first not in (last, " ") and self.quotes[secret.start - 1 : secret.start] != first
-        closes = last not in (first, " ") and self.quotes[secret.end : secret.end + 1] != last
+        opens = first not in (last, " ") and self.quotes[secret.start - 1 : secret.start] != [first]
+        closes = last not in (first, " ") and self.quotes[secret.end : secret.end + 1] != [last]
         escaped = secret.start in self.escaped
         computed = secret.computed or (first != "'" and not escaped and self.text[secret.start] in "$`")
         start, end = self.places[secret.start] - escaped - opens, self.places[secret.end - 1] + 1 + closes
@@ -143,7 +147,7 @@ def _commands(script: str) -> list[list[_Word]]:
                 words[-1].add(part[1] or part[2], part.start(1 if part[1] else 2), '"', escaped=bool(part[1]))
         else:
             words[-1].add(piece[kind], piece.start(kind), "'" if kind == "single" else " ", escaped=kind == "escaped")
-    return [kept for words in commands if (kept := [word for word in words if word.text])]
+    return [kept for words in commands if (kept := [word for word in words if word.places])]
 
 
 def _in_command(words: Sequence[_Word], depth: int, prose: bool) -> Iterator[tuple[int, TypedSecret]]:

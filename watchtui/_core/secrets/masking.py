@@ -30,6 +30,14 @@ _SHORTEST_NUMBER = 4
 _COMMAND_KEYS = ("exec", "serve", "stream", "command", "run")
 # Under these, the name of a field says whether its value is a secret.
 _FIELD_KEYS = ("body", "parameters")
+# Under these, a key is the user's own name for something, and none of a definition's.
+_SECTIONS = (*_FIELD_KEYS, "headers", "args", "vars", "variables", "each", "fixed")
+# These name a channel, a tool or a setting, and are read from the stored definition as they are. Where one equals a
+# secret, as a channel `test` may, that is chance.
+_NAMING_KEYS = frozenset(
+    "notify tool group origin after parse encoding method from rollback kill at sleep timeout every poll_timeout "
+    "stable_for stall_after max_polls max_errors max_cycles count need parallel max_failures ok_codes".split()
+)
 
 _AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
 _SCHEME = lazy_regex(r"(?:(?:bearer|basic|token) +(?=\S+\Z)|[A-Z-]{1,20} +(?=\S{6,}\Z))", re.IGNORECASE)
@@ -162,10 +170,12 @@ class TypedSecrets:
     def _walk(
         self, node: object, change: Callable[[object, list[Span]], object], name: str = "", section: str = ""
     ) -> object:
-        """A copy in which each value is changed, given its secrets. `section` is `headers` or one of _FIELD_KEYS."""
+        """A copy in which each value is changed, given its secrets. `section` is the one of _SECTIONS that it is in."""
         key = name.strip().lower()
+        if key in _NAMING_KEYS and not section and not isinstance(node, Mapping) and "://" not in str(node):
+            return node
         if isinstance(node, Mapping):
-            section = section or (key if key in ("headers", *_FIELD_KEYS) else "")
+            section = section or (key if key in _SECTIONS else "")
             return {each: self._walk(item, change, str(each), section) for each, item in node.items()}
         if isinstance(node, list | tuple):
             if key not in _COMMAND_KEYS or any(isinstance(item, Mapping | list) for item in node):
@@ -183,7 +193,7 @@ class TypedSecrets:
 
             return change(node, self._in_command(node, in_script(node)))
         spans = [*credentials_in(node), *in_query(node), *(in_fields(node) if key == "body" else ())]
-        return change(node, self._typed(node, [(0, len(node))] if section and holds_secret(name, node) else spans))
+        return change(node, self._typed(node, [(0, len(node))] if section in _FIELD_KEYS and holds_secret(name, node) else spans))
 
     def _in_command(self, text: str, secrets: Iterable["TypedSecret"]) -> list[Span]:
         spans = [span for span in credentials_in(text) if not text.startswith(("$(", "${", "`"), span[0])]
@@ -222,11 +232,13 @@ class TypedSecrets:
         return node
 
     def _concealed(self, text: str, spans: list[Span]) -> str:
-        """Tokens stay whole, also where the password is `secret` or `hidden`."""
+        """Tokens stay whole, also where the password is `secret`, `hidden` or `poll`."""
         if not (spans := [*spans, *self._search.spans(text)]):
             return text
-        kept = {at for token in TOKEN.finditer(text) if references(token[0]) for at in range(*token.span())}
-        clear = (span for span in spans if not kept or kept.isdisjoint(range(*span)))
+        found = list(TOKEN.finditer(text))
+        kept = {at for token in found if references(token[0]) for at in range(*token.span())}
+        inside = {at for token in found for at in range(*token.span(1))}
+        clear = (span for span in spans if kept.isdisjoint(range(*span)) and not inside.issuperset(range(*span)))
         return replace_spans(text, clear, self.token_for, len(text))
 
     @cached_property

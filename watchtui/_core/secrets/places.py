@@ -31,7 +31,8 @@ _IN_QUERY = lazy_regex(r"""[?&]([\w.-]{1,64}+)=(?![(\[\\.])([^&#\s"']++)""")
 _SIGNATURE = lazy_regex(r"(?:.*[-_])?(?:sig|signature|jwt)|auth|pwd", re.IGNORECASE)
 # Under the names `key` and `code`, a shorter value is more likely the name of a thing.
 _SHORTEST_BARE_KEY = 20
-_IN_FORM = lazy_regex(r"(?:\A|(?<=[&;,=]))([\w.-]{1,64}+)=(?=(.{1,4096}?)(?:[&;,][\w.-]{1,64}=|[&;]?$))", re.MULTILINE)
+_FORM_NAME = lazy_regex(r"(?:\A|(?<=[&;,=]))([\w.-]{1,64}+)=")
+_FORM_VALUE = lazy_regex(r".{1,4096}?(?=[&;,][\w.-]{1,64}=|[&;]?$)", re.MULTILINE)
 _IN_JSON = lazy_regex(r'"([\w.-]{1,64}+)"\s*+:\s*+"((?:[^"\\]|\\.)++)"')
 _SECRET_HEADER = lazy_regex(r"authorization|\bauth\b|cookie|token|secret|password|(api|[-_])key", re.IGNORECASE)
 _SHORTEST_IN_ANY_HEADER = 6
@@ -64,10 +65,13 @@ def in_query(text: str) -> Iterator[Span]:
 
 def in_fields(text: str) -> Iterator[Span]:
     """The secret fields of JSON, of a form, and of lists such as `user=me,password=X`."""
-    if any(map(names_secret, re.findall(r'(?<![\w.-])([\w.-]{1,64}+)(?:=|"\s*+:)', text))):
-        for found in chain(_IN_JSON.finditer(text), _IN_FORM.finditer(text)):
-            if holds_secret(found[1], found[2]):
-                yield found.span(2)
+    yield from (found.span(2) for found in _IN_JSON.finditer(text) if holds_secret(found[1], found[2]))
+    end = 0
+    for name in _FORM_NAME.finditer(text):
+        value = name.start() >= end and names_secret(name[1]) and _FORM_VALUE.match(text, name.end())
+        if value and holds_secret(name[1], value[0]):
+            yield value.span()
+            end = value.end()
 
 
 def is_secret_header(name: str, value: str) -> bool:
