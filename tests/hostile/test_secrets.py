@@ -158,7 +158,7 @@ def assistants_view(program):
         requests.write("".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages).encode())
         requests.flush()
         eventually(lambda: server.out.count("\n") > len(calls), 60)
-    assert "watch_id" in server.out
+    assert "***" in server.out
     return server.out + server.err
 
 

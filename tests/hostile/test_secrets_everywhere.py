@@ -36,6 +36,7 @@ def places(web):
         lambda run: {"command": run, "max_polls": 1},
         lambda run: {"steps": [{"http": url}, {"all": [{"exec": run}]}]},
         lambda run: {"each": {"n": ["a", "b"]}, "steps": [{"exec": "echo {n}"}, {"exec": run}]},
+        lambda run: {"steps": [{"exec": "false", "undo": {"exec": run}, "cleanup": [{"exec": run}]}]},
         lambda run: {"http": url, "on_done": {"run": run if isinstance(run, list) else ["sh", "-c", run]}},
     ]
 
@@ -85,9 +86,13 @@ def test_a_secret_in_any_place_is_not_shown_sent_stored_or_saved(program, web, s
 
     ids = sorted(record["id"] for record in added.records)
     commands = [["list"], ["list", "--json"], ["events"], ["report"], ["add", "-f", file, "--every", "never"]]
-    commands += [["show", number] for number in ids[:7]] + [["output", number] for number in ids[:3]]
-    commands += [["save", number, f"saved{number}"] for number in (*ids[:7:2], *ids[7:11])]
+    commands += [["show", number] for number in ids[:8]] + [["output", number] for number in ids[:3]]
+    commands += [["save", number, f"saved{number}"] for number in (*ids[:8:2], *ids[8:12])]
+    commands += [["add", "--dry-run", "-f", file], ["retry", ids[4], "--dry-run"], ["retry", ids[0], "--wait"]]
     results = [added, *(program.run(*each) for each in commands)]
+    results.append(program.run("wait", "-f", program.definition({"timeout": "2m", "all": watches[:3]})))
+    assert "***" in results[-1].err and all(result.code != 2 for result in results[6:])
+    eventually(lambda: program.runner() is None, 30)
     files = [path for path in program.home.rglob("*") if path.is_file() and "surroundings" not in path.parts]
     outputs = {
         "printed": "\n".join(result.out + result.err for result in results),
@@ -98,3 +103,18 @@ def test_a_secret_in_any_place_is_not_shown_sent_stored_or_saved(program, web, s
     assert all("***" in text for text in outputs.values()) and len(list(program.home.glob("watches/*"))) == 8
     for name, text in outputs.items():
         assert [(name, line[:300]) for line in text.splitlines() if BEGINS in line or ENDS in line] == []
+
+
+def test_a_secret_is_in_no_question_note_or_value_of_a_step(program):
+    program.env["API_TOKEN"] = secret = f"{BEGINS}1{ENDS}"
+    steps = [
+        {"approve": f"Log in with {secret}?"},
+        {"name": "login", "exec": "echo got $API_TOKEN", "capture": {"token": r"got (\S+)"}},
+        {"exec": ["touch", "{steps.login.captured.token}"]},
+    ]
+    group = program.add(steps=steps, timeout="2m")
+    eventually(lambda: program.record("status")["approvals"])
+    results = [program.run("approve", group, "--note", f"used {secret}"), program.run("note", group, secret)]
+    results += [program.run("wait", "--id", group), program.run("show", group), program.run("list", "--json")]
+    assert [each["reason"] for each in program.show(group)["members"]] == [None, None, "not-run"]
+    assert BEGINS not in "".join(result.out + result.err for result in results) + kept(program)

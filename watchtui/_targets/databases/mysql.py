@@ -234,7 +234,7 @@ class MysqlSession:
     def _check_no_value_was_cut(self) -> None:
         """In `done = {flag}`, the text "true" would count as 0, and match the rows that are not done."""
         assert self._connection
-        for _, number, text in self._connection.show_warnings():
+        for _, number, text in self._connection.show_warnings():  # type: ignore[no-untyped-call]
             if number == _TRUNCATED and any(f"'{value}'" in text for value in self._spec.parameters):
                 raise Unreadable(Cause.DENIED, f"a parameter is not of its column's type: {text}", answered=True)
 
