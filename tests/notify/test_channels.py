@@ -156,3 +156,13 @@ async def test_a_long_message_is_made_to_fit_the_service(web, query, whole):
     sent = [request.json()["status"] for request in web.requests("/api/v1/statuses")]
     assert max(map(len, sent)) <= 500 and (" ".join(sent).count("word") == 240) == whole
     assert sent[0].startswith("deploy: failed")
+
+
+async def test_a_send_leaves_the_programs_logging_as_it_was():
+    logger = logging.getLogger("apprise")
+    logger.setLevel(logging.ERROR)
+    try:
+        assert await failure(f"json://127.0.0.1:{free_port()}/hook") == "connection refused"
+        assert (logger.level, logger.propagate) == (logging.ERROR, True)
+    finally:
+        logger.setLevel(logging.NOTSET)

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import re
+import threading
 from collections.abc import Sequence
+from contextlib import ContextDecorator
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -47,6 +49,38 @@ _NETWORK_FAULTS = {
 }
 
 
+class _BorrowedLogger(ContextDecorator):
+    """While any thread uses Apprise, its log is read for the cause of a failure, and goes nowhere else."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._handler = logging.NullHandler()
+        self._before = (logging.NOTSET, True)
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                logger = logging.getLogger("apprise")
+                self._before = logger.level, logger.propagate
+                logger.addHandler(self._handler)
+                logger.setLevel(logging.DEBUG)
+                logger.propagate = False
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                logger = logging.getLogger("apprise")
+                level, logger.propagate = self._before
+                logger.setLevel(level)
+                logger.removeHandler(self._handler)
+
+
+_borrowed_logger = _BorrowedLogger()
+
+
 def check_channel(name: str, url: str) -> None:
     """Raises Refusal. A URL that still holds tokens can only be checked for its scheme."""
     require("apprise", "sending messages")
@@ -65,6 +99,7 @@ async def send(url: str, *, title: str, body: str, success: bool) -> None:
 
 
 @lru_cache(maxsize=64)
+@_borrowed_logger
 def _problem_with(url: str) -> str | None:
     unfilled = any(token.startswith(("env.", "secret.")) for token in tokens(url))
     if not (found := _SCHEME.match(url)):
@@ -80,6 +115,7 @@ def _problem_with(url: str) -> str | None:
     return f"Apprise doesn't accept this {scheme}:// URL; check that no part is missing or needs percent-encoding"
 
 
+@_borrowed_logger
 def _deliver(url: str, title: str, body: str, success: bool) -> None:
     from watchtui._notify.redirects import stopping_redirects
 
@@ -114,13 +150,7 @@ def _services(url: str) -> "Apprise | None":
     return services if services.add(url) else None
 
 
-@lru_cache(maxsize=1)
 def _apprise() -> ModuleType:
-    # Its log is read for the cause of a failure, and goes nowhere else.
-    logger = logging.getLogger("apprise")
-    logger.addHandler(logging.NullHandler())
-    logger.setLevel(logging.DEBUG)
-    logger.propagate = False
     import apprise
 
     return apprise

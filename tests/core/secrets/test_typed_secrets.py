@@ -134,7 +134,11 @@ def test_a_secret_that_the_users_shell_has_put_in_is_not_stored():
 
 def test_a_channel_or_a_token_that_is_spelled_like_a_password_goes_on_working():
     keys = {"notify": ["test"], "message": "{poll.test} test", "args": {"method": "test"}}
-    assert stored(keys, DB_PASSWORD="test") == {**keys, "message": "{poll.test} {hidden}", "args": {"method": "{hidden}"}}
+    assert stored(keys, DB_PASSWORD="test") == {
+        **keys,
+        "message": "{poll.test} {hidden}",
+        "args": {"method": "{hidden}"},
+    }
 
 
 def test_a_variable_in_a_secrets_place_is_masked_whatever_its_name():

@@ -35,8 +35,7 @@ _SECTIONS = (*_FIELD_KEYS, "headers", "args", "vars", "variables", "each", "fixe
 # These name a channel, a tool or a setting, and are read from the stored definition as they are. Where one equals a
 # secret, as a channel `test` may, that is chance.
 _NAMING_KEYS = frozenset(
-    "notify tool group origin after parse encoding method from rollback kill at sleep timeout every poll_timeout "
-    "stable_for stall_after max_polls max_errors max_cycles count need parallel max_failures ok_codes".split()
+    ["notify", "tool", "group", "origin", "after", "parse", "encoding", "method", "from", "rollback", "kill", "at", "sleep", "timeout", "every", "poll_timeout", "stable_for", "stall_after", "max_polls", "max_errors", "max_cycles", "count", "need", "parallel", "max_failures", "ok_codes"]
 )
 
 _AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
@@ -192,8 +191,10 @@ class TypedSecrets:
             from watchtui._core.secrets.commands import in_script
 
             return change(node, self._in_command(node, in_script(node)))
+        if section in _FIELD_KEYS and holds_secret(name, node):
+            return change(node, self._typed(node, [(0, len(node))]))
         spans = [*credentials_in(node), *in_query(node), *(in_fields(node) if key == "body" else ())]
-        return change(node, self._typed(node, [(0, len(node))] if section in _FIELD_KEYS and holds_secret(name, node) else spans))
+        return change(node, self._typed(node, spans))
 
     def _in_command(self, text: str, secrets: Iterable["TypedSecret"]) -> list[Span]:
         spans = [span for span in credentials_in(text) if not text.startswith(("$(", "${", "`"), span[0])]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from watchtui._core.text.lazy_regex import lazy_regex
 
@@ -25,6 +26,7 @@ _PATH = lazy_regex(r"(?:~|\.\.?|/[\w.@-]+)/[\w.@+ /-]*|[\w./-]+\.(?:pem|key|crt|
 _BASE64 = lazy_regex(r"(?=.*[0-9+])(?=(?:[^A-Z]*[A-Z]){5})[A-Za-z0-9+/]{20,}=*")
 
 
+@lru_cache(maxsize=4096)
 def names_secret(name: str) -> bool:
     """Its last part says so, as in API_TOKEN, --db-password and clientSecret, but not MAX_TOKENS or BYPASS."""
     words = _words(name)
