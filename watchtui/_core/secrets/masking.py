@@ -34,9 +34,11 @@ _FIELD_KEYS = ("body", "parameters")
 _SECTIONS = (*_FIELD_KEYS, "headers", "args", "vars", "variables", "each", "fixed")
 # These name a channel, a tool or a setting, and are read from the stored definition as they are. Where one equals a
 # secret, as a channel `test` may, that is chance.
-_NAMING_KEYS = frozenset(
-    ["notify", "tool", "group", "origin", "after", "parse", "encoding", "method", "from", "rollback", "kill", "at", "sleep", "timeout", "every", "poll_timeout", "stable_for", "stall_after", "max_polls", "max_errors", "max_cycles", "count", "need", "parallel", "max_failures", "ok_codes"]
-)
+_NAMING_KEYS = {
+    *("notify", "tool", "group", "after", "parse", "encoding", "method", "from", "rollback", "kill", "at", "sleep"),
+    *("timeout", "every", "poll_timeout", "stable_for", "stall_after", "max_polls", "max_errors", "max_cycles"),
+    *("count", "need", "parallel", "max_failures", "ok_codes"),
+}
 
 _AUTHORIZATION = lazy_regex(r"(proxy-)?authorization", re.IGNORECASE)
 _SCHEME = lazy_regex(r"(?:(?:bearer|basic|token) +(?=\S+\Z)|[A-Z-]{1,20} +(?=\S{6,}\Z))", re.IGNORECASE)
