@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.app import App
 
+from tests.support.histories import without_runner
 from tests.support.waiting import soon
 from watchtui._control import client
 from watchtui._control.admission import Request, admit
@@ -109,7 +110,10 @@ class Form:
 
 @asynccontextmanager
 async def opened(size=(80, 24), **options):
-    async with open_database(Home.find()) as database, Host(database, **options).run_test(size=size) as pilot:
+    async with (
+        open_database(Home.find()) as database,
+        Host(without_runner(database), **options).run_test(size=size) as pilot,
+    ):
         await pilot.pause()
         yield Form(pilot)
 

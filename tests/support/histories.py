@@ -27,6 +27,12 @@ from watchtui._store.stored_watches import unit_of_work
 from watchtui._system.supervisor.folder import Segment, segment_name
 
 
+def without_runner(database):
+    """An order would wake a runner, which would poll the made-up targets and run the made-up jobs."""
+    database.ensure_runner = lambda home: None
+    return database
+
+
 @contextmanager
 def clock_at(database, now):
     """Whatever is written through this database meanwhile is dated `now`."""
@@ -48,7 +54,7 @@ async def keep(database, watch, changes, job=polling.JobState.OVER):
 
 class StoredStory:
     def __init__(self, database, add_context=None, **keys):
-        self._database = database
+        self._database = without_runner(database)
         self._story = story = Story(add_context, **keys)
         hidden = TypedSecrets()
         self._stored = StoredDefinition(hidden.conceal(story.definition.keys), story.definition.add_context, "/srv/app")
@@ -85,7 +91,7 @@ class Staged:
     """
 
     def __init__(self, database, watch):
-        self.database, self.id, self.now = database, watch.id, watch.created_at
+        self.database, self.id, self.now = without_runner(database), watch.id, watch.created_at
         self.ids = {each.name: each.id for each in watch.walk()} | {each.name: each.watch.id for each in below(watch)}
         self._printed = {}
 

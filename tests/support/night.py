@@ -4,10 +4,14 @@ await change_night(database)
 async with opened(database, now=NIGHT_NOW) as dashboard: ...
 """
 
-from tests.support.histories import Staged
+from unittest.mock import patch
+
+from tests.support.histories import Staged, clock_at
 from tests.support.story import DOWN, START, lines
 from watchtui._control import client
 from watchtui._core.reading import Cause, Reading
+from watchtui._core.verdicts.groups.wording import below
+from watchtui._store import queries
 
 NIGHT_NOW = START + 1200
 UP = Reading("", summary="open")
@@ -93,3 +97,68 @@ async def _renewed_certificate(database):
     renewal = await Staged.add(database, name="certificate", http="https://www.example.com/renewal", until="renewed")
     await renewal.poll("certificate", {"renewed": False}, {"renewed": True}, at=START + 60)
     await client.mark_seen(database, [renewal.id])
+
+
+def _release_steps(hosts, **fleet_keys):
+    each_host = [
+        {"name": "deploy", "exec": "./deploy {host} 4.2", "undo": {"exec": "./deploy {host} --previous"}},
+        {"name": "healthy", "http": "http://{host}/version", "until": 'version == "4.2"'},
+    ]
+    waves = [1, {"approve": "Is the canary well?"}, 3, "50%"]
+    return [
+        {"name": "banner", "exec": "./maintenance on", "cleanup": {"exec": "./maintenance off"}},
+        {"name": "migrate", "exec": "./migrate 4.2", "undo": {"exec": "./restore"}},
+        {"name": "fleet", "each": {"host": hosts}, "waves": waves, "steps": each_host, **fleet_keys},
+        {"name": "smoke test", "http": "https://shop.example.com/basket"},
+    ]
+
+
+async def deployed(release, host, at):
+    await release.prints(f"fleet › {host} › deploy", "unpacking 4.2", "restarted", at=at, exit_code=0)
+    await release.poll(f"fleet › {host} › healthy", {"version": "4.2"}, at=at + 4)
+
+
+async def asking_release(database, hosts="web{01..12}", fleet_keys=(), **keys):
+    """Its canary has held, and it asks whether to go on."""
+    steps = _release_steps(hosts, **dict(fleet_keys))
+    release = await Staged.add(database, "release 4.2", timeout="2h", steps=steps, **keys)
+    await release.prints("banner", at=START + 1, exit_code=0)
+    await release.prints("migrate", "12 migrations applied", at=START + 50, exit_code=0)
+    await deployed(release, "web01", START + 80)
+    return release
+
+
+async def rolling_release(database, **keys):
+    """In its second wave one host has held, one is checked, and one is deployed to."""
+    release = await asking_release(database, **keys)
+    with clock_at(database, START + 200), patch.object(client, "user_name", return_value="ana"):
+        await client.answer(database, release.id, approved=True)
+    await deployed(release, "web02", START + 230)
+    await release.prints("fleet › web03 › deploy", "unpacking 4.2", "copying assets", at=START + 225)
+    await release.prints("fleet › web04 › deploy", "restarted", at=START + 232, exit_code=0)
+    await release.poll("fleet › web04 › healthy", {"version": "4.1"}, at=START + 236)
+    return release
+
+
+async def failing_release(database, **keys):
+    """A deploy has failed, and the first `undo` is due."""
+    release = await rolling_release(database, **keys)
+    await release.poll("fleet › web04 › healthy", {"version": "4.2"}, at=START + 240)
+    await release.prints("fleet › web03 › deploy", "cp: no space left on /srv", at=START + 245, exit_code=7)
+    return release
+
+
+async def unwind(release, at=START + 250, failing=None):
+    """End each job that is due, until none is. The one that is named `failing` fails."""
+    while due := [each for each in below(await queries.watch(release.database, release.id)) if _is_due(each.watch)]:
+        fails, at = due[0].name == failing, at + 2
+        await release.prints(due[0].name, *["snapshot 7 is gone"] * fails, at=at, exit_code=int(fails))
+    return release
+
+
+def _is_due(watch):
+    return watch.is_job and watch.active and watch.begun
+
+
+async def rolled_back_release(database, **keys):
+    return await unwind(await failing_release(database, **keys))

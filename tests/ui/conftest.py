@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.histories import without_runner
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
 
@@ -7,4 +8,4 @@ from watchtui._store.database import open_database
 @pytest.fixture
 async def database():
     async with open_database(Home.find()) as database:
-        yield database
+        yield without_runner(database)

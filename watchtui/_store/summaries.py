@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from watchtui._core.membership import GroupCounts, GroupPolicy, Role, Rollback, Schedule
-from watchtui._core.phases import NOT_BEGUN, Phase, ShownPhase, shown_phase
+from watchtui._core.phases import FOLLOWED, NOT_BEGUN, Phase, ShownPhase, shown_phase
 from watchtui._core.reports.standing import state_word
 from watchtui._core.watch import Reason, State, went_badly
 from watchtui._store.database import Database
@@ -55,11 +55,17 @@ class Summary(NamedTuple):
     due_at: float | None
     paused_at: float | None
     resume_at: float | None
+    retry_of: int | None
+    rollback_of: int | None
     # One of its messages or actions has failed, or is being retried.
     troubled: bool
     action_failed: bool
     # It is active, and follows a number that a forecast could be made from.
     has_trend: bool
+    # It is active, and has been quiet for its `stall_after`.
+    stalled: bool
+    # It is a group whose `undo` steps are being run.
+    undoing: bool
     state: State
     reason: Reason | None
     phase: Phase
@@ -85,6 +91,20 @@ class Summary(NamedTuple):
         return self.policy is not None
 
     @property
+    def wraps(self) -> bool:
+        return self.policy is not None and self.policy.wraps
+
+    @property
+    def is_polled(self) -> bool:
+        """It makes polls of its own, or has."""
+        return self.begun and self.policy is None and self.kind not in ("approve", "sleep")
+
+    @property
+    def is_followed(self) -> bool:
+        """It is a job that has its verdict, and still runs."""
+        return self.phase in FOLLOWED and self.policy is None
+
+    @property
     def total(self) -> int:
         """How many of a group's members count."""
         return self.policy.total if self.policy else 0
@@ -106,10 +126,12 @@ class Summary(NamedTuple):
 _PLAIN_COLUMNS = Summary._fields[: Summary._fields.index("troubled")]
 _TROUBLED = "EXISTS (SELECT 1 FROM outbox WHERE watch_id = watches.id AND status != 'done' AND outcome IS NOT NULL)"
 _HAS_TREND = """state = 'active' AND NOT instr(explanation, '"trend":null')"""
+_STALLED = """state = 'active' AND instr(memory, '"stalled_at":') AND NOT instr(memory, '"stalled_at":null')"""
+_UNDOING = """coalesce(instr(unwinding, '"undoing":true') > 0, 0)"""
 # Decoding is slow, so the JSON is fetched only where it has something to add.
 _HAS_MORE = """state = 'active' AND NOT (instr(explanation, '"stages":[]') AND instr(memory, '"holding_since":null'))"""
-_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, {_HAS_TREND}, state, reason,
-                     phase, role, rollback, policy, counts, schedule,
+_SELECT = f"""SELECT {", ".join(_PLAIN_COLUMNS)}, {_TROUBLED}, {HAS_FAILED_ACTION}, {_HAS_TREND},
+                     {_STALLED}, {_UNDOING}, state, reason, phase, role, rollback, policy, counts, schedule,
                      CASE WHEN {_HAS_MORE} THEN explanation END, CASE WHEN {_HAS_MORE} THEN memory END
               FROM watches WHERE revision > ? AND {SHOWN}"""
 _STATES = {state.value: state for state in State}
@@ -139,8 +161,9 @@ def _summary_from(row: Sequence[Any]) -> Summary:
 
 
 def _decoded(kind: type[T], text: str | None, blank: T) -> T:
-    with suppress(*_DECODE_ERRORS):
-        return load_json(kind, text) if text else blank
+    if text:
+        with suppress(*_DECODE_ERRORS):
+            return load_json(kind, text)
     return blank
 
 

@@ -14,7 +14,9 @@ class Need(Enum):
     PAUSED = "it is not paused"
     OUTERMOST = "it is a member of a group; cancel or skip it, or delete the whole group"
     MEMBER = "it is not a member of a group"
-    ENDED_GROUP = "it is not a group"
+    QUESTION = "no question is open"
+    NOT_HELD = "it has held"
+    UNDO_LEFT = "it has no undo steps"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +41,16 @@ class Action:
         return self.summary[0].upper() + self.summary[1:]
 
 
+def _while_it_applies(name: str, key: str, summary: str, needs: Need, label: str) -> Action:
+    return Action(name, (key,), summary, needs, label, rank=1, occasional=True, yields_keys=True)
+
+
 GROUPS = {
     "Watches": (
-        Action("new", ("n",), "start a new watch", label="new", rank=1),
-        Action("details", ("enter",), "open details and history", Need.WATCH, "details", 9),
+        Action("new", ("n",), "start a new watch", label="new", rank=3),
+        Action("details", ("enter",), "open details, or the failure", Need.WATCH, "details", 2),
         Action("cancel", ("x",), "cancel", Need.ACTIVE, "cancel", 3),
-        Action("delete", ("d",), "delete", Need.OUTERMOST, "delete", 5),
+        Action("delete", ("d",), "delete", Need.OUTERMOST, "delete", 9),
         Action("poll_now", ("r",), "poll now", Need.ACTIVE, "poll now", 10),
         Action("extend", ("+",), "extend the deadline", Need.ACTIVE, "extend", 7),
         Action("pause", ("p",), "pause", Need.ACTIVE, "pause", 11, yields_keys=True),
@@ -55,20 +61,14 @@ GROUPS = {
         Action("note", ("N",), "add a note", Need.WATCH, "note", 14, yields_keys=True),
         Action("save", ("W",), "save the definition", Need.WATCH, yields_keys=True),
     ),
-    "Groups": (
-        Action("unfold", ("l", "right"), "show the members", Need.WATCH, "open", 2, occasional=True, yields_keys=True),
+    "Groups and runbooks": (
+        Action("unfold", ("l", "right"), "show the members", Need.WATCH, "open", 4, occasional=True, yields_keys=True),
         Action("fold", ("h", "left"), "hide the members", Need.WATCH, "fold", 4, occasional=True, yields_keys=True),
         Action("skip", ("X",), "skip", Need.MEMBER, "skip", 2, occasional=True, yields_keys=True),
-        Action(
-            "run_failed",
-            ("F",),
-            "retry what didn't hold",
-            Need.ENDED_GROUP,
-            "retry",
-            2,
-            occasional=True,
-            yields_keys=True,
-        ),
+        _while_it_applies("approve", "a", "approve", Need.QUESTION, ""),
+        _while_it_applies("reject", "A", "reject", Need.QUESTION, ""),
+        _while_it_applies("run_failed", "F", "retry what didn't hold", Need.NOT_HELD, "retry"),
+        _while_it_applies("roll_back", "B", "roll back", Need.UNDO_LEFT, "roll back"),
     ),
     "Copy": (
         Action("copy_receipt", ("c",), "copy a receipt", Need.WATCH, "receipt", 12),

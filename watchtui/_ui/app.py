@@ -17,9 +17,10 @@ from watchtui._store.database import Database
 from watchtui._store.summaries import Summary
 from watchtui._system.threads import in_thread
 from watchtui._ui import glyphs, verdict_toast
-from watchtui._ui.feed import Feed
+from watchtui._ui.feed import Feed, Notice
 from watchtui._ui.keymap import Keymap
 from watchtui._ui.main.screen import MainScreen
+from watchtui._ui.questions import asker
 from watchtui._ui.runner_link import RunnerLink
 from watchtui._ui.terminal.driver import TerminalDriver
 from watchtui._ui.terminal.filters import filters_for
@@ -131,18 +132,37 @@ class Dashboard(App[None]):
     def _changed(self, verdicts: list[Summary]) -> None:
         if verdicts:
             latest = self._verdict_toast = self._verdict_toast.joined_by(verdicts, self.now())
-            self.toast(latest.text, latest.severity, title=latest.title, topic="verdicts")
+            self.toast(
+                latest.text(self.main.explained if self.main.is_active else None),
+                latest.severity,
+                title=latest.title,
+                topic="verdicts",
+            )
             if self.config.bell and len(latest.states) == len(verdicts):
                 self.bell()
-        if failed := self.feed.take_failed_actions():
-            more = f" and {len(failed) - 1} more" if failed[1:] else ""
-            self.toast(failed[0].name + more, "error", title="action failed", topic="actions")
+        for notice, watches in self.feed.take_notices().items():
+            self._tell(notice, watches)
+        if not self.feed.board.questions and (answered := self._toasts.pop(Notice.QUESTION.name, None)):
+            self._unnotify(answered)
         self._show_counts()
         self.main.show()
 
+    def _tell(self, notice: Notice, watches: list[Summary]) -> None:
+        first, more = watches[0], f" and {len(watches) - 1} more" if watches[1:] else ""
+        words = (
+            ": ".join(filter(None, [asker(first, self.feed.board), first.sees]))
+            if notice is Notice.QUESTION
+            else first.name
+        )
+        severity: SeverityLevel = "error" if notice is Notice.ACTION_FAILED else "warning"
+        self.toast(words + more, severity, title=notice.value, topic=notice.name)
+        if self.config.bell and notice in (Notice.QUESTION, Notice.JOB_ENDED):
+            self.bell()
+
     def _show_counts(self) -> None:
         board = self.feed.board
-        title = f"watchtui: {len(board.active)} active, {len(board.unseen)} unseen"
+        asked = f"{len(board.questions)} TO APPROVE, " * bool(board.questions)
+        title = f"watchtui: {asked}{len(board.active)} active, {len(board.unseen)} unseen"
         if title != self.title:
             self.set_reactive(App.title, title)  # assigning to it would redraw the whole screen
             if isinstance(self._driver, TerminalDriver):

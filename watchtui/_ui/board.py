@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from watchtui._core.phases import Phase
 from watchtui._store.summaries import Summary
 
 # Ends with the watch's id, so no two are equal.
@@ -20,7 +21,10 @@ ORDERS: dict[str, Callable[[Summary], _SortKey]] = {
     "id": lambda watch: (watch.id,),
 }
 _RESORT_ABOVE = 500
-_WORST_FIRST = ("failed", "errored", "timed_out", "active", "paused", "queued", "cancelled", "not run", "done")
+_WORST_FIRST = (
+    *("failed", "errored", "timed_out", "approval", "unwinding", "active"),
+    *("paused", "queued", "cancelled", "not run", "done"),
+)
 _RANKS = {status: rank for rank, status in enumerate(_WORST_FIRST)}
 
 
@@ -42,6 +46,10 @@ class Board:
         self.outermost: dict[int, Summary] = {}
         self.active: dict[int, Summary] = {}
         self.unseen: dict[int, Summary] = {}
+        # These hold members too: the open questions, the jobs that still run after their verdicts, and the paused.
+        self.questions: dict[int, Summary] = {}
+        self.followed: dict[int, Summary] = {}
+        self.paused: dict[int, Summary] = {}
         self.order = "state"
         self.filter = ""
         self._reversed = False
@@ -50,6 +58,8 @@ class Board:
         # What `members` has returned, until one of them changes.
         self._members: dict[int, list[Summary]] = {}
         self._unfolded: set[int] = set()
+        # By the id of a run, the retry or rollback that goes on from it.
+        self._next_run: dict[int, int] = {}
         # Of the outermost watches that are listed: their keys in order and by id, and the rows below the open ones.
         self._sort_keys: list[_SortKey] = []
         self._key_of: dict[int, _SortKey] = {}
@@ -93,17 +103,39 @@ class Board:
         return row if top == watch_id else row + 1 + below.index(watch_id) if watch_id in below else None
 
     def members(self, group_id: int) -> Sequence[Summary]:
-        """Steps come in their order, and the members of any other group with trouble first."""
+        """Steps come in their order, and other members with trouble first. `undo` and `cleanup` steps come last."""
         if group_id not in self._members:
             members = [self.watches[member_id] for member_id in self._member_ids.get(group_id, ())]
-            in_order = self.watches[group_id].kind == "steps"
-            self._members[group_id] = members if in_order else sorted(members, key=_trouble_first)
+            policy = self.watches[group_id].policy
+            size = policy.size if policy else 0
+            if policy and not (policy.in_order or policy.wraps):
+                members[:size] = sorted(members[:size], key=_trouble_first)
+            self._members[group_id] = members
         return self._members[group_id]
+
+    def steps(self, group: Summary) -> Sequence[Summary]:
+        """Its members, less its `undo` and `cleanup` steps."""
+        return self.members(group.id)[: group.policy.size] if group.policy else ()
+
+    def newest_run(self, watch: Summary) -> Summary:
+        """Its outermost group, or the last of the retries and rollbacks that go on from that."""
+        watch = self.watches.get(watch.root or watch.id, watch)
+        while later := self.watches.get(self._next_run.get(watch.id, 0)):
+            watch = later
+        return watch
+
+    def jobs_left_by(self, watch: Summary) -> list[Summary]:
+        """Its own job and its members', as far as they still run after their verdicts."""
+        return [job for job in self.followed.values() if watch.id in self.ids_above(job)]
 
     def groups_above(self, watch: Summary) -> list[Summary]:
         """The nearest comes first."""
         group = self.watches.get(watch.parent or 0)
         return [group, *self.groups_above(group)] if group else []
+
+    def ids_above(self, watch: Summary) -> set[int]:
+        """Its own and its groups'."""
+        return {watch.id, *(group.id for group in self.groups_above(watch))}
 
     def is_found(self, watch: Summary) -> bool:
         """False for a group that is listed only because the filter has found a member of it."""
@@ -136,7 +168,16 @@ class Board:
     def remove(self, watch_ids: Collection[int]) -> None:
         """A group is removed together with all its members."""
         for watch_id in watch_ids:
-            for index in (self.watches, self.outermost, self.active, self.unseen, self._member_ids, self._members):
+            summaries = (
+                self.watches,
+                self.outermost,
+                self.active,
+                self.unseen,
+                self.questions,
+                self.followed,
+                self.paused,
+            )
+            for index in (*summaries, self._member_ids, self._members, self._next_run):
                 index.pop(watch_id, None)
         self._unfolded.difference_update(watch_ids)
         self._relist(watch_ids)
@@ -153,14 +194,19 @@ class Board:
 
     def _keep(self, watch: Summary) -> None:
         self.watches[watch.id] = watch
+        indexes = [(self.questions, watch.phase is Phase.ASKING), (self.followed, watch.is_followed)]
+        indexes.append((self.paused, watch.paused_at is not None and watch.active))
         if watch.parent is not None:
             self._members.pop(watch.parent, None)
         else:
-            for index, belongs in ((self.outermost, True), (self.active, watch.active), (self.unseen, watch.unseen)):
-                if belongs:
-                    index[watch.id] = watch
-                else:
-                    index.pop(watch.id, None)
+            indexes += (self.outermost, True), (self.active, watch.active), (self.unseen, watch.unseen)
+            if earlier := watch.retry_of or watch.rollback_of:
+                self._next_run[earlier] = watch.id
+        for index, belongs in indexes:
+            if belongs:
+                index[watch.id] = watch
+            else:
+                index.pop(watch.id, None)
 
     def _relist(self, watch_ids: Collection[int], *, afresh: bool = False) -> None:
         """Work out again whether, and where, these outermost watches are listed."""
@@ -208,7 +254,9 @@ class Board:
 
 
 def _trouble_first(member: Summary) -> tuple[int, bool, int]:
-    in_trouble = member.active and bool(member.error or (member.is_group and member.counts.not_held))
+    if member.phase is Phase.QUEUED and member.paused_at is None:  # as most of a large release are
+        return _RANKS["queued"], True, member.id
+    in_trouble = member.active and bool(member.error or member.stalled or (member.is_group and member.counts.not_held))
     return _RANKS.get(member.state if member.went_badly else member.status, len(_RANKS)), not in_trouble, member.id
 
 

@@ -4,9 +4,11 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from enum import Enum
 
+from watchtui._core.phases import Phase
 from watchtui._core.watch import State
 from watchtui._home.lock import lock_holder
 from watchtui._store import queries
@@ -26,6 +28,26 @@ _VIEWER_CHECK_SECONDS = 0.025
 _MEMBER_SECONDS = 0.25
 
 
+class Notice(Enum):
+    """News of a watch, other than its verdict, that is worth a toast. The value is the toast's title."""
+
+    QUESTION = "Waits for approval"
+    ACTION_FAILED = "action failed"
+    JOB_ENDED = "A job has ended after its verdict"
+    STALLED = "Stalled"
+
+
+def _notices_of(watch: Summary, known: Summary | None) -> Iterator[Notice]:
+    if watch.phase is Phase.ASKING and not (known and known.phase is Phase.ASKING):
+        yield Notice.QUESTION
+    if watch.action_failed and watch.parent is None and not (known and known.action_failed):
+        yield Notice.ACTION_FAILED
+    elif watch.unseen and known and not (known.unseen or known.active or watch.troubled):
+        yield Notice.JOB_ENDED
+    if watch.stalled and not (known and known.stalled):
+        yield Notice.STALLED
+
+
 class Feed:
     """Reads changes from the database into the board, and tracks which process is polling."""
 
@@ -37,7 +59,7 @@ class Feed:
         self._link = runner
         self._counters = Counters(-1, 0, 0, 0)
         self._announced = 0
-        self._failed_actions: list[Summary] = []
+        self._notices: dict[Notice, list[Summary]] = {}
         self._store_trouble: str | None = None
         self._others_trouble: str | None = None
         self._woken = asyncio.Event()
@@ -47,10 +69,10 @@ class Feed:
     def trouble(self) -> str | None:
         return self._store_trouble or self._others_trouble or (self._link.trouble if self._link else None)
 
-    def take_failed_actions(self) -> list[Summary]:
-        """The watches whose action has failed since this was last asked."""
-        failed, self._failed_actions = self._failed_actions, []
-        return failed
+    def take_notices(self) -> dict[Notice, list[Summary]]:
+        """What has happened since this was last asked, and to which watches."""
+        notices, self._notices = self._notices, {}
+        return notices
 
     def wake(self) -> None:
         """Look for changes at once."""
@@ -65,7 +87,7 @@ class Feed:
         """Raises StoreError."""
         with closing(ChangeCounters(self._database.home)) as changes:
             await self._catch_up(changes.read() or self._counters)
-        self._failed_actions.clear()  # the digest reports these
+        self._notices.clear()  # the digest, the banner and the rows report these
         self._find_runner()
 
     async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
@@ -118,9 +140,9 @@ class Feed:
         removed = counters.removals != self._counters.removals and self.board.watches
         kept = await queries.ids(self._database) if removed else None
         for watch in changed:
-            known = self.board.watches.get(watch.id)
-            if watch.action_failed and watch.parent is None and not (known and known.action_failed):
-                self._failed_actions.append(watch)
+            if watch.unseen or watch.stalled or watch.action_failed or watch.phase is Phase.ASKING:
+                for notice in _notices_of(watch, self.board.watches.get(watch.id)):
+                    self._notices.setdefault(notice, []).append(watch)
         self.board.update(changed)
         if kept is not None:
             self.board.remove(self.board.watches.keys() - kept)

@@ -16,6 +16,7 @@ class Glyphs:
     false: str = "✗"
     unknown: str = "?"
     warning: str = "!"
+    undone: str = "↶"
     # Between the parts of a line.
     separator: str = "·"
     # In a cell that has no value.
@@ -45,6 +46,7 @@ ASCII = Glyphs(
     active="o",
     true="+",
     false="x",
+    undone="<",
     separator="|",
     nothing="-",
     rule="-",

@@ -1,16 +1,19 @@
 """Wording that several parts of the dashboard share."""
 
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from watchtui._core.kinds import KINDS
+from watchtui._core.kinds import KINDS, Kind
 from watchtui._core.text.durations import spell_duration
+from watchtui._core.text.printable import cut
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
 
 _WORD = re.compile(r"[\w.-]*\w")
+_COMMON_KINDS = ("http", "tcp", "exec", "log", "file", "command", "process")
 
 
 def roughly(seconds: float) -> str:
@@ -43,9 +46,25 @@ def polls_of(watch: Summary) -> str:
     return f"{watch.polls}/{watch.max_polls}" if watch.max_polls else str(watch.polls)
 
 
+def listed(names: Sequence[str], at_most: int = 4) -> str:
+    more = f" and {len(names) - at_most:,} more" if len(names) > at_most else ""
+    return ", ".join(cut(name, 40) for name in names[:at_most]) + more
+
+
+def clock(moment: float, now: float) -> str:
+    """With the day, unless that is today."""
+    today = time.localtime(moment)[:3] == time.localtime(now)[:3]
+    return time.strftime("%H:%M" if today else "%a %d %b %H:%M", time.localtime(moment))
+
+
+def common_first() -> list[Kind]:
+    """Every kind of target, with those that most people come for first."""
+    return [KINDS[name] for name in dict.fromkeys([*_COMMON_KINDS, *KINDS])]
+
+
 def kind_nouns(longest: int, *, articles: bool = True) -> str:
     """What can be watched, as in "a URL, a port or a file". The kinds that don't fit in `longest` are counted."""
-    nouns = [kind.noun if articles else kind.noun.removeprefix("a ").removeprefix("an ") for kind in KINDS.values()]
+    nouns = [kind.noun if articles else kind.noun.removeprefix("a ").removeprefix("an ") for kind in common_first()]
     phrase = f"{', '.join(nouns[:-1])} or {nouns[-1]}"
     for named in range(len(nouns) - 2, 0, -1):
         if len(phrase) > longest:

@@ -21,6 +21,9 @@ OF_STATE = {
 OF_STATUS = {
     **{state.value: tone for state, tone in OF_STATE.items()},
     "paused": WARNING,
+    "approval": f"bold {WARNING}",
+    "unwinding": WARNING,
+    "not needed": QUIET,
     "queued": QUIET,
     "skipped": QUIET,
     "not run": QUIET,

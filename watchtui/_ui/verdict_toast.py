@@ -36,11 +36,14 @@ class VerdictToast:
             f"{count:,} verdicts: {tally(self.states)}" if count > 1 else self.states[0].replace("_", " ").capitalize()
         )
 
-    @property
-    def text(self) -> str:
+    def text(self, explained: int | None) -> str:
+        """The watch whose failure the pane is spelling out, `explained`, is only named."""
         longest = _LONGEST_QUOTED if len(self.states) > 1 else _LONGEST_ALONE
         # The message is cut before its caveats are added, so that they always show.
-        return "\n".join(verdict_of(_shortened(watch, longest)) for watch in reversed(self.latest))
+        latest = reversed(self.latest)
+        return "\n".join(
+            watch.name if watch.id == explained else verdict_of(_shortened(watch, longest)) for watch in latest
+        )
 
     @property
     def severity(self) -> SeverityLevel:

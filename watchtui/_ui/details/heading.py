@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 from textual.style import Style
 
-from watchtui._core.phases import ShownPhase
+from watchtui._core.membership import Rollback
 from watchtui._core.reports.history import local_time, polls_made, time_left
+from watchtui._core.reports.standing import state_word
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import Watch
@@ -17,8 +18,7 @@ from watchtui._ui.text import safe
 
 def title(watch: Watch, deleted: bool, now: float, glyphs: Glyphs, width: int) -> Content:
     """When the line is too long, the figures are dropped first; the state is always shown."""
-    shown = watch.shown_phase if watch.shown_phase in (ShownPhase.QUEUED, ShownPhase.PAUSED) else watch.state
-    word, tone = ("deleted", tones.QUIET) if deleted else (shown, tones.OF_STATE[watch.state])
+    word, tone = ("deleted", tones.QUIET) if deleted else (state_word(watch), tones.OF_STATE[watch.state])
     state = Content.styled(f"  {word}", f"bold {tone}")
     name = Content.assemble((f" {watch.id}  ", tones.QUIET), safe(watch.name, "bold"))
     line = name.truncate(max(width - state.cell_length - 1, 1), ellipsis=True) + state
@@ -37,6 +37,12 @@ def standing(watch: Watch) -> Content:
         pause = watch.resume_at and f"paused until {local_time(watch.resume_at, '%a %d %b %H:%M')}"
         nothing = "not begun" if not watch.begun else "not polled yet"
         return " " + safe(pause or watch.error or watch.progress or watch.sees or nothing)
+    if watch.rollback:  # the first tab has the cause
+        return " " + (
+            safe("rolled back", tones.GOOD)
+            if watch.rollback is Rollback.DONE
+            else safe("ROLLBACK FAILED", f"bold {tones.BAD}")
+        )
     message = (watch.message or "").removeprefix(f"{watch.name}: ").removeprefix(f"{watch.state}: ")
     return " " + safe(message_with_caveats(message, already=watch.already, late=watch.late))
 
@@ -53,7 +59,7 @@ def tabs(names: Sequence[str], current: str, width: int) -> Content:
         return line
     at = names.index(current)
     following = tab(names[(at + 1) % len(names)])
-    return Content.assemble(" ", tab(current), (f" {at + 1}/{len(names)}, next:", tones.QUIET), following)
+    return Content.assemble(" ", tab(current), (f" {at + 1} of {len(names)}, next:", tones.QUIET), following)
 
 
 def caption(words: str, glyphs: Glyphs, width: int) -> Content:

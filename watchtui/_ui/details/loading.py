@@ -12,6 +12,7 @@ from watchtui._store.format import StoreError
 from watchtui._store.tree_reader import TreeReader
 from watchtui._ui.details.pages import Extras
 from watchtui._ui.details.tails import TailReader
+from watchtui._ui.focus import in_focus
 
 _OUTPUT_LINES = 500
 
@@ -37,7 +38,7 @@ class HistoryLoader:
         try:
             history = await self._read_history(row)
             if not keep_tail and (self._tail_is_due or self._tails.may_grow):
-                self.extras = self.extras._replace(tail=await self._tails.read(history.watch))
+                self.extras = self.extras._replace(tail=await self._tails.read(in_focus(history.watch)))
                 self._tail_is_due = False
             self.history, self._row = history, row
         except UnknownWatch:

@@ -5,12 +5,15 @@ from enum import IntEnum
 
 from textual.content import Content
 
-from watchtui._core.phases import ShownPhase
+from watchtui._core.membership import Role, Rollback
+from watchtui._core.phases import Phase, ShownPhase
+from watchtui._core.reports.history import local_time
 from watchtui._core.text.durations import spell_duration
-from watchtui._core.verdicts.groups.wording import cause_of
+from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR, cause_of
 from watchtui._core.verdicts.messages import headline
-from watchtui._core.watch import State, Watch
+from watchtui._core.watch import Reason, State, Watch
 from watchtui._ui import tones
+from watchtui._ui.focus import current_step, failures, wrapped_by
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import abridged, fit
 from watchtui._ui.phrases import roughly
@@ -29,21 +32,22 @@ class Standing(IntEnum):
     NOT_BEGUN = 4
     CANCELLED = 5
     SKIPPED = 6
-    HELD = 7
+    UNDONE = 7
+    HELD = 8
 
 
 def standing_of(member: Watch) -> Standing:
     if member.skipped:
         return Standing.SKIPPED
     if member.state is State.DONE:
-        return Standing.HELD
+        return Standing.UNDONE if member.rollback is Rollback.DONE else Standing.HELD
     if not member.begun and member.state is not State.CANCELLED:
         return Standing.NOT_BEGUN
     if not member.active:
         return Standing.CANCELLED if member.state is State.CANCELLED else Standing.NOT_HELD
     if member.shown_phase is ShownPhase.PAUSED:
         return Standing.PAUSED
-    return Standing.UNREADABLE if member.error else Standing.WAITING
+    return Standing.UNREADABLE if member.error or member.memory.stalled_at else Standing.WAITING
 
 
 def mark_and_tone(standing: Standing, glyphs: Glyphs) -> tuple[str, str]:
@@ -54,6 +58,7 @@ def mark_and_tone(standing: Standing, glyphs: Glyphs) -> tuple[str, str]:
         Standing.WAITING: (glyphs.active, tones.BUSY),
         Standing.PAUSED: ("=", tones.WARNING),
         Standing.NOT_BEGUN: (".", tones.QUIET),
+        Standing.UNDONE: (glyphs.undone, tones.QUIET),
         Standing.HELD: (glyphs.true, tones.GOOD),
     }.get(standing, (glyphs.nothing, tones.QUIET))
 
@@ -65,12 +70,24 @@ def cause_in_words(member: Watch) -> str:
         return ""
     if standing is Standing.SKIPPED:
         return "skipped"
+    if standing is Standing.UNDONE:
+        return "undone"
+    if member.role.unwinds and not member.begun:
+        return "not needed" if not member.active else "only if needed" if member.role is Role.UNDO else "at the end"
+    if standing is Standing.NOT_BEGUN and member.active:
+        return f"starts at {local_time(member.due_at, '%a %H:%M')}" if member.due_at else "not begun"
     if standing is Standing.NOT_BEGUN:
-        return "not begun" if member.active else headline(member)
+        return headline(member)
     if standing is Standing.PAUSED:
         return "paused"
+    if member.phase is Phase.RUNNING and (step := current_step(member)) and step.active:
+        doing = "" if step.is_job and not step.memory.stalled_at else cause_in_words(step)
+        return doing or "running" if step is wrapped_by(member) else ": ".join(filter(None, [step.name, doing]))
     if member.active:
-        return member.error or member.progress or member.sees or "not polled yet"
+        nothing_yet = "running" if member.is_job else "not polled yet"
+        return "stalled" if member.memory.stalled_at else member.error or member.progress or member.sees or nothing_yet
+    if found := failures(member):
+        return ": ".join(filter(None, [PATH_SEPARATOR.join(found[0].path), cause_in_words(found[0].watch)]))
     if member.state is State.TIMED_OUT and member.sees and not member.is_group:
         return f"{headline(member)}: {member.sees}"
     return f"{headline(member)}: {member.explanation.cause}" if member.explanation.cause else cause_of(member)
@@ -102,15 +119,25 @@ def member_line(member: Watch, words: str, now: float, glyphs: Glyphs, column: i
 
 
 def member_lines(group: Watch, now: float, glyphs: Glyphs) -> list[Content]:
-    """Everything below a group, with its id: steps in their order, and other members with the trouble first."""
+    """Everything below a group, with its id: steps in their order, and other members with the trouble first.
+
+    A cause is given once, beside the member that it comes from.
+    """
     digits = len(str(max(each.id or 0 for each in group.walk())))
 
     def below(parent: Watch, indent: str) -> Iterator[Content]:
-        column = name_width(parent.members)
-        for member in parent.members if parent.kind == "steps" else sorted(parent.members, key=standing_of):
-            line = member_line(member, cause_in_words(member), now, glyphs, column)
+        column, steps, unreached = name_width(parent.members), list(parent.steps), 0
+        if parent.kind != "steps":
+            steps = sorted((step for step in steps if step.reason is not Reason.NOT_RUN or step.begun), key=standing_of)
+            unreached = len(parent.steps) - len(steps)
+        for member in (*steps, *parent.members[len(parent.steps) :]):
+            is_open = bool(member.members) and (member.begun or parent is group)
+            words = headline(member) if is_open and member.went_badly else cause_in_words(member)
+            line = member_line(member, words, now, glyphs, column)
             yield Content.assemble((f"{member.id:>{digits}}  {indent}", tones.QUIET), line)
-            if member.members:
+            if is_open:
                 yield from below(member, indent + "  ")
+        if unreached:
+            yield safe(f"{'':>{digits}}  {indent}. {unreached:,} not reached", tones.QUIET)
 
     return list(below(group, ""))

@@ -38,6 +38,10 @@ class Pager(ScrollView, Painted, can_focus=False):
             self._bring_into_view()
             self.call_after_refresh(self._keep_in_view)
 
+    def rows_at(self, width: int) -> int:
+        """How many rows its text takes when it is wrapped to so many cells."""
+        return sum(len(_folded(line, max(width, 10))) for line in self._lines)
+
     def move(self, rows: int) -> None:
         """At once, and even before a layout has given a new page its scrollbar: keys may come in a burst."""
         self.scroll_relative(y=rows, animate=False, immediate=True, force=True)

@@ -9,21 +9,26 @@ from textual.content import Content
 
 from watchtui._core.definitions.export import as_yaml
 from watchtui._core.definitions.options import GROUP_KEYS
+from watchtui._core.membership import Role
 from watchtui._core.reading import TAIL_LINES
 from watchtui._core.reports.diff import DiffLine, diff, reading_lines
 from watchtui._core.reports.history import History, RecordedChange, delivery_outcome, describe_delivery, local_time
 from watchtui._core.reports.receipt import receipt
 from watchtui._core.text.plurals import counted
+from watchtui._core.verdicts.groups.wording import cause_of, failed_unwinding
 from watchtui._core.verdicts.outbox import Delivery, Status
 from watchtui._core.watch import Watch
 from watchtui._store.progress import MAX_CHANGES
 from watchtui._ui import tones
 from watchtui._ui.details.members import member_lines
 from watchtui._ui.details.tails import TailLine, has_output_file
+from watchtui._ui.focus import in_focus, located_focus, wrapped_by
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
 _DIFF_STYLES = {"-": tones.BAD, "+": tones.GOOD, " ": tones.QUIET}
+_RESULTS = {True: "true", False: "false", None: "unknown"}
+_UNDO_LINES = 5
 _JSON_KEY = re.compile(r' *"(?:[^"\\]|\\.){0,200}":')
 _LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
 
@@ -31,6 +36,7 @@ _LABEL = re.compile(r"[ -]*[\w .()-]{1,80}:(?= |$)")
 class Tab(StrEnum):
     """A tab of the details screen. The value is its title."""
 
+    FAILURE = "Failure"
     MEMBERS = "Members"
     OUTPUT = "Output"
     CHANGES = "Changes"
@@ -45,7 +51,7 @@ class Tab(StrEnum):
 # These show one change, which the timeline picks.
 OF_A_CHANGE = (Tab.CHANGES, Tab.READING)
 # These move with the watch or the clock. The others change only with an edit, and can be costly to make.
-LIVE = (Tab.MEMBERS, Tab.OUTPUT, Tab.LOG, Tab.NOTES, Tab.OUTBOX, Tab.RECEIPT)
+LIVE = (Tab.FAILURE, Tab.MEMBERS, Tab.OUTPUT, Tab.LOG, Tab.NOTES, Tab.OUTBOX, Tab.RECEIPT)
 
 
 class Page(NamedTuple):
@@ -72,7 +78,10 @@ def tabs_of(history: History) -> list[Tab]:
     """The first is the one that the screen opens on. What reads lines has no reading, so its tail takes that place."""
     watch = history.watch
     if watch.members:
-        own = [Tab.MEMBERS]
+        focus = in_focus(watch)
+        own = [Tab.FAILURE, Tab.MEMBERS] if focus.went_badly and not focus.members else [Tab.MEMBERS]
+        if Tab.FAILURE not in own and has_output_file(focus) and focus.begun:
+            own.insert(0 if wrapped_by(watch) else 1, Tab.OUTPUT)
     elif has_output_file(watch):
         own = [Tab.OUTPUT, Tab.CHANGES]
     else:
@@ -102,7 +111,9 @@ def page(tab: Tab, history: History, extras: Extras, selected: int, now: float, 
         case Tab.MEMBERS:
             return _members(history.watch, now, glyphs)
         case Tab.OUTPUT:
-            return _output(history.watch, extras.tail, glyphs)
+            return _output(in_focus(history.watch), extras.tail, glyphs)
+        case Tab.FAILURE:
+            return _failure(history.watch, extras.tail, glyphs)
         case Tab.NOTES:
             return _notes(history.watch)
         case Tab.OUTBOX:
@@ -174,8 +185,30 @@ def _output(watch: Watch, tail: Sequence[TailLine], glyphs: Glyphs) -> Page:
     return Page(caption, lines, point=len(lines), grows=True)
 
 
+def _failure(group: Watch, tail: Sequence[TailLine], glyphs: Glyphs) -> Page:
+    """The output of the member that failed and, where the page opens, its cause and that of a failed rollback."""
+    focus = located_focus(group)
+    lines = [Content.assemble(line.mark(glyphs), " ", line.text) for line in tail]
+    for why in () if focus.watch.is_job else focus.watch.explanation.clauses:
+        values = ", ".join(f"{name} = {value}" for name, value in why.values)
+        lines.append(safe(f"  {why.role} {why.text}: {_RESULTS[why.result]}") + safe(f"  {values}", tones.QUIET))
+    lines += [
+        *[Content()] * bool(lines),
+        safe(f"{glyphs.false} {focus.name}: {cause_of(focus.watch)}", f"bold {tones.BAD}"),
+    ]
+    lines.append(safe(f"  {focus.watch.target}", tones.QUIET))
+    for undo in [each for each in failed_unwinding(group, Role.UNDO) if each.watch.id != focus.watch.id][:3]:
+        lines += [
+            Content(),
+            safe(f"{glyphs.false} ROLLBACK FAILED: {undo.name}: {cause_of(undo.watch)}", f"bold {tones.BAD}"),
+        ]
+        lines += [safe(f"  {line}") for _, line in undo.watch.explanation.tail[-_UNDO_LINES:]]
+    whole = f"; `watchtui output {focus.watch.id}` prints all its output" if has_output_file(focus.watch) else ""
+    return Page(f"watch {focus.watch.id}{whole}", lines, point=len(lines), grows=True)
+
+
 def _members(group: Watch, now: float, glyphs: Glyphs) -> Page:
-    count = len(group.members)
+    count = len(group.steps)
     caption = counted(count, "step") if group.kind == "steps" else f"{counted(count, 'member')}, the trouble first"
     return Page(caption, member_lines(group, now, glyphs))
 

@@ -13,12 +13,14 @@ from textual.screen import Screen
 from watchtui._control import client
 from watchtui._core.reports.history import History
 from watchtui._core.reports.receipt import receipt
+from watchtui._ui import tones
 from watchtui._ui.details import heading
 from watchtui._ui.details.loading import HistoryLoader
 from watchtui._ui.details.pager import Pager
 from watchtui._ui.details.pages import LIVE, OF_A_CHANGE, Tab, page, tabs_of, timeline_caption
 from watchtui._ui.details.timeline import Timeline
 from watchtui._ui.lines import Lines
+from watchtui._ui.questions import banner
 from watchtui._ui.services import Services
 
 _RELOAD_SECONDS = 0.5
@@ -72,6 +74,7 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         return self._loader.history
 
     def compose(self) -> ComposeResult:
+        yield Lines(id="question", classes="question")
         yield from (Lines(id=name) for name in ("title", "tabs", "timeline-caption"))
         yield Timeline(self._services.glyphs)
         yield Lines(id="page-caption")
@@ -127,13 +130,18 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     async def _reload(self) -> None:
         # New output would move the lines of whoever has scrolled back to read.
-        reading_back = self._tab is Tab.OUTPUT and not self.query_one(Pager).at_end
+        reading_back = self._tab in (Tab.OUTPUT, Tab.FAILURE) and not self.query_one(Pager).at_end
         await self._loader.reload(self._services.feed.board.watches.get(self.watch_id), keep_tail=reading_back)
         self._draw()
 
     def _draw(self) -> None:
         history, glyphs, width = self._history, self._services.glyphs, self.app.size.width
         self._show("hints", heading.hints(self._hints(), width))
+        how = Content.assemble(("  esc", tones.KEY), " to answer ")
+        self._show(
+            "question",
+            *banner(self._services.feed.board, self._services.feed.board.watches.get(self.watch_id), how, width),
+        )
         if history is None:
             trouble = "has been deleted" if self._loader.deleted else "is being read"
             self._show("title", Content(f" Watch {self.watch_id} {trouble}."))

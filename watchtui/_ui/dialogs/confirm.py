@@ -46,12 +46,15 @@ class ConfirmDialog(ModalScreen[Answer]):
             # As much as leaves room for the frame, the question and the answers.
             note.styles.max_height = max(self.app.size.height - 6, 1)
             yield note
-            with Horizontal(classes="dialog-answers"):
-                buttons = [Button("K  kill", id="kill", compact=True)] if self._offer_kill else []
-                for button in (*buttons, Button("y  yes", id="yes", compact=True)):
-                    button.can_focus = False  # Enter always means no, so the focus must never suggest otherwise
-                    yield button
-                yield Button("enter  no", id="no", variant="primary", compact=True)
+            yield from self.answers()
+
+    def answers(self) -> ComposeResult:
+        buttons = [Button("K  kill", id="kill", compact=True)] if self._offer_kill else []
+        buttons.append(Button("y  yes", id="yes", compact=True))
+        for button in buttons:
+            button.can_focus = False  # Enter always means no, so the focus must never suggest otherwise
+        no = Button("enter  no", id="no", variant="primary", compact=True)
+        yield Horizontal(*buttons, no, classes="dialog-answers")
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.action_answer(event.button.id or "no")

@@ -1,41 +1,54 @@
-"""The command palette: any action, found by its words."""
+"""The command palette: any action or saved definition, found by its words."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from watchtui._ui import tones
-from watchtui._ui.actions import GROUPS, Action
+from watchtui._ui.actions import GROUPS
 from watchtui._ui.keymap import Keymap
 from watchtui._ui.text import safe
 
-_TITLE_WIDTH = 28
+_TITLE_WIDTH = 31
 _OFFERED = [
     action for title, group in GROUPS.items() if title != "Move" for action in group if action.name != "palette"
 ]
 
 
-def palette(keymap: Keymap, perform: Callable[[str], Awaitable[None]]) -> CommandPalette:
-    """`perform` is called with the name of the chosen action."""
+def palette(
+    keymap: Keymap,
+    perform: Callable[[str], Awaitable[None]],
+    saved: Iterable[str],
+    start: Callable[[str], Awaitable[None]],
+) -> CommandPalette:
+    """`perform` is called with the name of the chosen action, and `start` with that of a saved definition."""
+    offers = [
+        *((safe(f"Start @{name}").plain, "", partial(start, name)) for name in saved),
+        *((action.title, " ".join(keymap.spelled(action.name)), partial(perform, action.name)) for action in _OFFERED),
+    ]
 
-    def with_keys(title: Content, action: Action) -> Content:
-        return title.truncate(_TITLE_WIDTH, pad=True) + safe(" ".join(keymap.spelled(action.name)), tones.KEY)
+    def with_keys(title: Content, keys: str) -> Content:
+        return title.truncate(_TITLE_WIDTH, pad=True) + safe(keys, tones.KEY) if keys else title
 
     class ActionProvider(Provider):
-        """Offers the actions. It is defined here because Textual takes a class, and passes it no arguments of ours."""
+        """Makes the offers. It is defined here because Textual takes a class, and passes it no arguments of ours."""
 
         async def discover(self) -> Hits:
-            for action in _OFFERED:
-                label = with_keys(Content(action.title), action)
-                yield DiscoveryHit(label, partial(perform, action.name), action.title)
+            for title, keys, command in offers:
+                yield DiscoveryHit(with_keys(Content(title), keys), command, title)
 
         async def search(self, query: str) -> Hits:
             matcher = self.matcher(query)
-            for action in _OFFERED:
-                if score := matcher.match(action.title):
-                    label = with_keys(matcher.highlight(action.title), action)
-                    yield Hit(score, label, partial(perform, action.name), action.title)
+            for title, keys, command in offers:
+                if score := matcher.match(title):
+                    # Textual's highlighting reads markup, which the name of a file may look like.
+                    yield Hit(
+                        score,
+                        with_keys(Content(title) if "[" in title else matcher.highlight(title), keys),
+                        command,
+                        title,
+                    )
 
     return CommandPalette([ActionProvider], placeholder="What do you want to do?")

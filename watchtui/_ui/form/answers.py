@@ -16,7 +16,7 @@ from watchtui._ui.form.submit import Draft
 from watchtui._ui.form.widgets.field import Field
 
 _SAY_HOW_TO_READ = {
-    *(*KINDS, "args", "poll_timeout", "encoding", "parse", "each", "vars"),
+    *(*KINDS.keys() - {"serve"}, "args", "poll_timeout", "encoding", "parse", "each", "vars"),
     *(option.key for option in OPTIONS if option.inside),
 }
 
@@ -96,6 +96,9 @@ def field_for(inputs: FormFields, refusal: Refusal) -> tuple[Field | None, str]:
         return inputs.target, saved.problem or without_flag_advice(refusal)
     if first in ("tool", "args") and refusal.argument in inputs.arguments.fields:
         return inputs.arguments.fields[refusal.argument], refusal.problem
+    if first == "serve" and inputs.guess.kind != "serve":
+        inputs.reveal(first)
+        return inputs.fields[first], refusal.problem
     if first in KINDS and not any(each.key == second and first in each.inside for each in FIELD_OPTIONS):
         return inputs.target, refusal.problem
     key, *deeper = refusal.keys[1:] if first in KINDS else (first, *refusal.keys[1:])

@@ -24,8 +24,10 @@ from watchtui._ui.form.widgets.named_fields import NamedFields, Question
 from watchtui._ui.form.widgets.viewport import Viewport
 from watchtui._ui.text import safe
 
+# Every key but the target, which `serve` may also stand beside.
 FIELD_OPTIONS = sorted(
-    (each for each in (*OPTIONS, *GROUP_OPTIONS) if each.key not in (*KINDS, "args")), key=placeholders.place
+    (each for each in (*OPTIONS, *GROUP_OPTIONS) if each.key == "serve" or each.key not in (*KINDS, "args")),
+    key=placeholders.place,
 )
 _MOST_VARIABLES = 8
 
@@ -53,7 +55,7 @@ class FormFields(Viewport):
             option.key: Field(
                 placeholders.label(option),
                 option.help,
-                given.get(option.key, ()),
+                () if option.key == original.kind else given.get(option.key, ()),
                 repeats=option.repeats,
                 complete=completers.for_option(option),
             )
@@ -161,7 +163,7 @@ class FormFields(Viewport):
         return [option for option in self.applying() if self.original.may_change(option.key)]
 
     def _is_common(self, option: Option) -> bool:
-        if option.key in POLICY_KEYS:
+        if option.key in POLICY_KEYS and option.key != "rollback":
             return bool(self.variables.fields or self.original.editing)
         return placeholders.is_common(option, self.guess.kind)
 
@@ -223,5 +225,5 @@ def _variables_in(texts: list[list[str]]) -> list[str]:
 
 
 def _asking_for_value(name: str, default: str | None) -> Question:
-    shown = "required" if default is None else MASKED if is_secret(name) else Mask().text(default)
+    shown = "required" if default is None else MASKED if is_secret(name) else Mask().quoting(default)
     return Question(name, f"The value of {{{name}}} in the saved definition.", shown, is_secret(name))

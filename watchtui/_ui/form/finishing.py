@@ -2,16 +2,32 @@
 
 from collections.abc import Callable
 
+from watchtui._control.admission import Batch
 from watchtui._control.editing import edit
+from watchtui._control.new_watches import planned
+from watchtui._core.reports.plan import plan_lines
 from watchtui._core.text.printable import cut
+from watchtui._core.watch import JOB_KINDS
+from watchtui._system.threads import in_thread
 from watchtui._ui.form.answers import changes_of, draft_of, without_values
 from watchtui._ui.form.fields import FormFields
 from watchtui._ui.form.submit import admitted, jobs_run_before, start
+from watchtui._ui.phrases import listed
 from watchtui._ui.services import FormServices
 
 
 class NeedsAgreement(Exception):
     """Its text says what a second Enter would agree to."""
+
+
+class NeedsReview(Exception):
+    """A saved runbook starts only after its dry run has been shown."""
+
+    def __init__(self, batch: Batch, now: float) -> None:
+        plans = [planned(top, batch, now) for top in batch.watches]
+        self.batch = batch
+        self.question = f"Start {listed([new.watch.name for new in plans])}?"
+        self.plan = [line for new in plans for line in plan_lines(new.watch, dict(enumerate(new.definitions, 1)))]
 
 
 class Finisher:
@@ -27,7 +43,10 @@ class Finisher:
         self._told.add((self._about_kind(), self._inputs.guess.target))
 
     async def finish(self) -> int | None:
-        """The watch's id, or None for an edit that changes nothing. Raises NeedsAgreement or WatchtuiError."""
+        """The watch's id, or None for an edit that changes nothing.
+
+        Raises NeedsAgreement, NeedsReview or WatchtuiError.
+        """
         inputs, services = self._inputs, self._services
         if watch := inputs.original.editing:
             return await self._save(watch.id or 0)
@@ -38,6 +57,8 @@ class Finisher:
         batch = await admitted(services, draft_of(inputs), inputs.original.stored)
         if inputs.original.stored and (names := await jobs_run_before(services, batch)):
             self._tell(f"This runs a job again: {cut(', '.join(names), 80)}. Enter agrees.")
+        if inputs.guess.saved and any(each.members or each.definition.kind in JOB_KINDS for each in batch.watches):
+            raise await in_thread(lambda: NeedsReview(batch, services.database.now()))
         return await start(services, batch)
 
     async def _save(self, watch_id: int) -> int | None:

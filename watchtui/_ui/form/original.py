@@ -21,7 +21,10 @@ class Original:
 
     @property
     def kind(self) -> str | None:
-        return next((kind for kind in KINDS if kind in self.keys), None)
+        kinds = [kind for kind in KINDS if kind in self.keys]
+        if self.keys.keys() & {"steps", "all"} or len(kinds) > 1:  # a server stands beside the targets
+            kinds = [kind for kind in kinds if kind != "serve"]
+        return next(iter(kinds), None)
 
     @property
     def title(self) -> str:

@@ -8,7 +8,7 @@ from watchtui._connectors.manifest.model import Tool
 from watchtui._connectors.manifest.parameters import Parameter
 from watchtui._core.definitions.options import FAILURE_KEYS, SUCCESS_KEYS
 from watchtui._core.kinds import KINDS
-from watchtui._core.parsing.option import Option
+from watchtui._core.parsing.option import Belongs, Option, Section
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.values import spell
 from watchtui._ui.form.draft import texts_of
@@ -34,6 +34,7 @@ _CONDITION_EXAMPLES = (
     ("a removal", "gone()"),
 )
 
+_NOT_POLLED = ("approve", "sleep")
 _ALWAYS = ("until", "fail_when", "timeout", "every", "name")
 # For the keys that every kind has. The keys of one kind have their placeholders in its record.
 _EXAMPLES = {
@@ -61,7 +62,7 @@ _EXAMPLES = {
 VALUES_HELP = "One member for each value. Several variables give every combination."
 VALUES_PLACEHOLDER = "web1,web2 or web{01..12} or @hosts.txt"
 # What the form can change of a saved definition.
-OVER_SAVED = ("timeout", "name", "notify", "after", "each")
+OVER_SAVED = ("timeout", "name", "notify", "after", "at", "rollback", "each")
 
 
 def label(option: Option) -> str:
@@ -69,17 +70,25 @@ def label(option: Option) -> str:
 
 
 def default_timeout(guess: TargetGuess) -> str:
-    """A saved definition has its own, and a job has the same as under `watchtui exec`."""
-    return "" if guess.saved else "24h" if guess.kind == "exec" else "30m"
+    """A saved definition and a `sleep` have their own, and a job has the same as under `watchtui exec`."""
+    return "" if guess.saved or guess.kind == "sleep" else "24h" if guess.kind == "exec" else "30m"
 
 
 def applies(option: Option, guess: TargetGuess) -> bool:
     kind = guess.kind
     if guess.saved:
         return option.key in OVER_SAVED
+    if option.key == "serve":
+        return kind not in ("serve", *_NOT_POLLED)
+    if kind in _NOT_POLLED and _is_about_polls(option):
+        return False
     if option.key == "count":
         return kind is not None and KINDS[kind].by_line
     return not option.inside or kind in option.inside
+
+
+def _is_about_polls(option: Option) -> bool:
+    return option.section in (Section.CONDITION, Section.READING, Section.LIMIT) and option.belongs is not Belongs.GROUP
 
 
 def is_common(option: Option, kind: str | None) -> bool:

@@ -41,7 +41,7 @@ def load_saved(home: Home, typed: str) -> Saved:
             rows = [row for node in definitions for row in _outline(node, "")][:_MOST_ROWS]
             return Saved(typed, definitions, variables, tuple((mask.text(a), mask.text(b)) for a, b in rows))
     except Refusal as refusal:
-        return Saved(typed, problem=Mask().text(str(refusal)))
+        return Saved(typed, problem=Mask().quoting(str(refusal)))
 
 
 def _outline(node: object, indent: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,8 @@
 """The form's screen: its keys, and what follows from each edit."""
 
 import os
+from collections.abc import Awaitable
+from functools import partial
 from typing import ClassVar
 
 from textual import events, on
@@ -13,22 +15,26 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 from textual.widgets.input import Selection
 
+from watchtui._control.admission import Batch
 from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.kinds import KINDS
 from watchtui._core.text.printable import one_line, printable
 from watchtui._core.watch import Watch
+from watchtui._ui.dialogs.confirm import Answer
+from watchtui._ui.dialogs.plan import PlanDialog
 from watchtui._ui.form.answers import field_for, mask_of
 from watchtui._ui.form.completers import CONDITIONS, Completers
 from watchtui._ui.form.curl import is_curl, read_curl
 from watchtui._ui.form.fields import FormFields
-from watchtui._ui.form.finishing import Finisher, NeedsAgreement
+from watchtui._ui.form.finishing import Finisher, NeedsAgreement, NeedsReview
 from watchtui._ui.form.original import original_of
 from watchtui._ui.form.paths import Folders
 from watchtui._ui.form.preview.clauses import write
 from watchtui._ui.form.preview.controller import Preview
 from watchtui._ui.form.preview.pane import Reply
 from watchtui._ui.form.preview.tree import ReplyTree
+from watchtui._ui.form.submit import start
 from watchtui._ui.form.target_guess import TargetGuesser
 from watchtui._ui.form.widgets.entry import Entry
 from watchtui._ui.form.widgets.guide import Guide
@@ -56,9 +62,14 @@ class FormScreen(ModalScreen[int | None]):
     ]
 
     def __init__(
-        self, services: FormServices, stored: StoredDefinition | None = None, *, editing: Watch | None = None
+        self,
+        services: FormServices,
+        stored: StoredDefinition | None = None,
+        *,
+        editing: Watch | None = None,
+        target: str = "",
     ) -> None:
-        """`stored` is copied, unless it is that of the watch that is being edited. Raises Refusal."""
+        """`stored` is copied, unless it is that of the watch being edited. `target` is typed in. Raises Refusal."""
         super().__init__()
         self._services = services
         self._original = original_of(stored, editing)
@@ -66,6 +77,7 @@ class FormScreen(ModalScreen[int | None]):
         self._chosen_kind: str | None = None
         self._guessed_from: tuple[str, str | None] = ("", None)
         self._starting = False
+        self._typed_target = target
 
     def compose(self) -> ComposeResult:
         services = self._services
@@ -88,7 +100,9 @@ class FormScreen(ModalScreen[int | None]):
         yield Container(self.inputs, self.reply, id="body")
         yield self._guide
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
+        if self._typed_target:
+            self.inputs.target.entry.text = self._typed_target
         if kind := self._original.kind:
             guess = self._guesser.guess(self.inputs.target.entry.text, None)
             # A guess with a side effect would have to be confirmed, though the original has settled its kind.
@@ -99,6 +113,9 @@ class FormScreen(ModalScreen[int | None]):
         if self._original.editing:
             self.set_focus(self.inputs.first_to_edit().entry)
             self.preview.read(asked=False)
+        elif self._typed_target and self.inputs.variables.fields:
+            await self.inputs.variables.mounted()
+            self.set_focus(next(iter(self.inputs.variables.fields.values())).entry)
         else:
             self.set_focus(self.inputs.target.entry)
 
@@ -227,13 +244,24 @@ class FormScreen(ModalScreen[int | None]):
         await self.inputs.caught_up()
         self._update_guess()
         self.inputs.clear_errors()
+        await self._finish(self._finisher.finish())
+
+    async def _finish(self, outcome: Awaitable[int | None]) -> None:
         try:
-            self.dismiss(await self._finisher.finish())
+            self.dismiss(await outcome)
+        except NeedsReview as review:
+            await self.app.push_screen(PlanDialog(review.question, review.plan), partial(self._reviewed, review.batch))
         except NeedsAgreement as question:
             self._guide.say(str(question))
             self._starting = False
         except WatchtuiError as error:
             self._refuse(error)
+            self._starting = False
+
+    def _reviewed(self, batch: Batch, answer: Answer | None) -> None:
+        if answer is Answer.YES:
+            self.call_later(self._finish, start(self._services, batch))
+        else:
             self._starting = False
 
     def _warn_after_closing(self, warning: str) -> None:

@@ -6,6 +6,7 @@ from watchtui._core.errors import Refusal, WatchtuiError
 from watchtui._core.text.plurals import counted
 from watchtui._store.summaries import Summary
 from watchtui._ui.main.view import MainView
+from watchtui._ui.phrases import listed
 from watchtui._ui.services import Services
 
 # It returns what to tell the user, if anything.
@@ -64,8 +65,3 @@ def error_text(error: Exception) -> str:
 
 def named(chosen: Sequence[Summary]) -> str:
     return chosen[0].name if len(chosen) == 1 else counted(len(chosen), "watch")
-
-
-def listed(names: Sequence[str], at_most: int = 4) -> str:
-    more = f" and {len(names) - at_most:,} more" if len(names) > at_most else ""
-    return ", ".join(name[:40] for name in names[:at_most]) + more

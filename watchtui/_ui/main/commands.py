@@ -12,7 +12,9 @@ from watchtui._ui.main.applicability import why_not, why_not_for
 from watchtui._ui.main.command_base import error_text
 from watchtui._ui.main.db_commands import DbCommands
 from watchtui._ui.main.job_commands import JobCommands
+from watchtui._ui.main.runbook_commands import RunbookCommands
 from watchtui._ui.main.view import MainView
+from watchtui._ui.questions import question_for
 from watchtui._ui.services import Services
 
 
@@ -26,6 +28,7 @@ class Commands:
         self._selection = screen.selection
         self._db_commands = DbCommands(screen, services)
         self._job_commands = JobCommands(screen, services)
+        self._runbook_commands = RunbookCommands(screen, services)
 
     def possible(self, action: Action) -> bool:
         """Whether the footer shows it as one that would do something."""
@@ -178,11 +181,21 @@ class Commands:
     def save(self) -> Awaitable[None]:
         return self._db_commands.ask_to_save(self._watch)
 
-    def run_again(self) -> Awaitable[None]:
-        return self._job_commands.ask_to_run_again(self._watch)
+    def run_again(self) -> Awaitable[str | None]:
+        return self._runbook_commands.ask_to_run_again(self._watch)
 
-    def run_failed(self) -> Awaitable[None]:
-        return self._job_commands.ask_to_run_again(self._watch, only_not_held=True)
+    def run_failed(self) -> Awaitable[str | None]:
+        return self._runbook_commands.ask_to_retry(self._watch)
+
+    def roll_back(self) -> Awaitable[str | None]:
+        return self._runbook_commands.ask_to_roll_back(self._watch)
+
+    async def approve(self, *, approved: bool = True) -> None:
+        if question := question_for(self._board, self._selection.watch):
+            await self._runbook_commands.ask_to_answer(question, approved=approved)
+
+    def reject(self) -> Awaitable[None]:
+        return self.approve(approved=False)
 
     def unfold(self) -> str | None:
         return self._screen.unfold()
@@ -210,9 +223,14 @@ class Commands:
         self._db_commands.copy_definition(self._watch.id, as_command_line, "the command")
 
     def palette(self) -> Awaitable[None]:
+        from watchtui._home.saved import saved_files
         from watchtui._ui.dialogs.palette import palette
 
-        return self._screen.app.push_screen(palette(self._services.keymap, self.perform))
+        saved = saved_files(self._services.home)
+        return self._screen.app.push_screen(palette(self._services.keymap, self.perform, saved, self._start_saved))
+
+    def _start_saved(self, name: str) -> Awaitable[None]:
+        return self._db_commands.open_form(None, target=f"@{name}")
 
     def theme(self) -> None:
         self._screen.app.search_themes()

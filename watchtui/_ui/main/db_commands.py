@@ -111,7 +111,9 @@ class DbCommands(CommandBase):
         hint = "A name, to start it again as @NAME. Its variables are open again, and no secret is written."
         await self._prompt(f"Save {watch.name} as", "", hint, accept)
 
-    def open_form(self, stored: StoredDefinition | None, editing: Watch | None = None) -> Awaitable[None]:
+    def open_form(
+        self, stored: StoredDefinition | None, editing: Watch | None = None, target: str = ""
+    ) -> Awaitable[None]:
         from watchtui._ui.form.screen import FormScreen
 
         def closed(watch_id: int | None) -> None:
@@ -120,7 +122,7 @@ class DbCommands(CommandBase):
             else:
                 self._screen.select_when_listed(watch_id)
 
-        return self._screen.app.push_screen(FormScreen(self._services, stored, editing=editing), closed)
+        return self._screen.app.push_screen(FormScreen(self._services, stored, editing=editing, target=target), closed)
 
     def copy_receipt(self, watch_id: int) -> None:
         from watchtui._control.receipts import receipt_for

@@ -30,7 +30,8 @@ class Digest(Lines):
     def dismiss(self) -> None:
         self._unread.clear()
 
-    def describe(self, width: int, most_quoted: int) -> None:
+    def describe(self, width: int, most_quoted: int, explained: int | None) -> None:
+        """The watch whose failure the pane is spelling out, `explained`, is only named."""
         while self._unread and self._unread[-1] not in self._board.unseen:
             self._unread.pop()
         if not self._unread:
@@ -49,6 +50,6 @@ class Digest(Lines):
             lines.append(
                 safe(state, tones.OF_STATE[watch.state])
                 + failure
-                + safe(verdict_of(watch), "" if unseen else tones.QUIET)
+                + safe(watch.name if watch.id == explained else verdict_of(watch), "" if unseen else tones.QUIET)
             )
         self.show(lines)

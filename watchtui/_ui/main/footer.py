@@ -38,7 +38,7 @@ class Footer(Lines):
         self._described = width, usable
         shown = [action for action in self._labelled if not action.occasional or action.name in usable]
         while len(shown) > 2 and sum(len(self._keymap.first(each.name) + each.label) + 3 for each in shown) > width:
-            shown.remove(max(shown, key=lambda action: action.rank))
+            shown.remove(max(shown, key=lambda action: (action.name not in usable, action.rank)))
         line, self._ends = Content(), {}
         for action in shown:
             key, label = (tones.KEY, "") if action.name in usable else (tones.QUIET, tones.QUIET)

@@ -4,6 +4,8 @@ import textwrap
 
 from textual.content import Content
 
+from watchtui._core.phases import GIVEN_UP
+from watchtui._core.text.plurals import counted
 from watchtui._ui import tones
 from watchtui._ui.feed import Feed
 from watchtui._ui.glyphs import Glyphs
@@ -16,6 +18,10 @@ _TROUBLE_LINES = 3
 def header(feed: Feed, marked: int, glyphs: Glyphs, width: int) -> list[Content]:
     board = feed.board
     parts = [Content(f"{len(board.active):,} active")]
+    if board.questions:
+        parts.insert(0, Content.styled(f" {len(board.questions):,} TO APPROVE ", f"bold reverse {tones.WARNING}"))
+    if given_up := sum(job.phase in GIVEN_UP for job in board.followed.values()):
+        parts.append(Content.styled(f"{counted(given_up, 'job')} left running", tones.WARNING))
     if board.unseen:
         parts.append(Content.styled(f"{len(board.unseen):,} unseen", f"bold {tones.WARNING}"))
     if marked:

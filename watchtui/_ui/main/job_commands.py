@@ -1,6 +1,6 @@
-"""The commands that end a watch or run it again. Each must mind the jobs that are running, and asks first."""
+"""The commands that end a watch. Each must mind the jobs that are running, and asks first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,8 @@ from watchtui._store import queries
 from watchtui._store.summaries import Summary
 from watchtui._ui.actions import Need
 from watchtui._ui.main.applicability import with_members
-from watchtui._ui.main.command_base import CommandBase, listed, named
+from watchtui._ui.main.command_base import CommandBase, named
+from watchtui._ui.phrases import listed
 
 if TYPE_CHECKING:
     from watchtui._control.jobs import RunningJob
@@ -21,7 +22,7 @@ _DELETED_AT_ONCE = 200
 
 
 class JobCommands(CommandBase):
-    """Cancel, skip, delete and run again, with their questions."""
+    """Cancel, skip and delete, with their questions."""
 
     async def ask_to_cancel(self, chosen: Sequence[Summary]) -> None:
         """A job that has outlived its watch can be killed from here too."""
@@ -48,16 +49,25 @@ class JobCommands(CommandBase):
             return f"Left running: {_jobs(left)}. To kill, {self._services.keymap.how_to('cancel')}." if left else None
 
         leave, kill = partial(cancel, kill=False), partial(cancel, kill=True)
+        unwinding = "".join(f"\n{words}" for words in self._what_cancel_leaves(active))
         if active and running:
-            consequence = f"Still running: {_jobs(running)}.\ny leaves that running; K kills it too."
+            consequence = f"Still running: {_jobs(running)}.\ny leaves that running; K kills it too.{unwinding}"
             await self._ask(f"Cancel {named(active)}?", active, consequence, leave, kill)
         elif active:
-            await self._ask(f"Cancel {named(active)}?", active, "Polling stops; the job itself is left alone.", leave)
+            consequence = unwinding.lstrip() or "Polling stops; the job itself is left alone."
+            await self._ask(f"Cancel {named(active)}?", active, consequence, leave)
         elif running:
             consequence = f"Still running: {_jobs(running)}. The verdict stays as it is."
             await self._ask(f"Kill what {named(chosen)} left running?", chosen, consequence, kill)
         else:
             self._services.toast(f"Can't cancel: {Need.ACTIVE.value}.", "warning")
+
+    def _what_cancel_leaves(self, active: Sequence[Summary]) -> Iterator[str]:
+        if any(each.undoing for each in with_members(self._screen.board, active)):
+            yield "This stops the rollback half way. Cleanup steps still run."
+        elif any(watch.policy and watch.policy.unwinds for watch in active):
+            how = self._services.keymap.how_to("roll_back")
+            yield f"Cleanup steps run, but nothing is undone; to undo, {how} afterwards."
 
     async def ask_to_skip(self, chosen: Sequence[Summary]) -> None:
         from watchtui._control import client
@@ -84,53 +94,31 @@ class JobCommands(CommandBase):
     async def ask_to_delete(self, chosen: Sequence[Summary], question: str = "") -> None:
         from watchtui._control import client
 
-        async def delete() -> str | None:
-            left = []
+        async def delete(*, kill: bool) -> str | None:
+            left, killed = [], []
             for start in range(0, len(chosen), _DELETED_AT_ONCE):
-                left += (
-                    await client.delete(self._database, self._ids(chosen[start : start + _DELETED_AT_ONCE]), keep=True)
-                ).left_running
-            return f"Left running: {_jobs(left)}." if left else None
+                some = self._ids(chosen[start : start + _DELETED_AT_ONCE])
+                # A job that starts while the question is open was not asked about, so then the deletion is refused.
+                gone = await client.delete(self._database, some, kill=kill, keep=bool(running) and not kill)
+                left += gone.left_running
+                killed += gone.killed
+            return f"Left running: {_jobs(left)}." if left else f"Killed {_jobs(killed)}." if killed else None
 
         active, unseen = sum(watch.active for watch in chosen), sum(watch.unseen for watch in chosen)
         losses = [f"{counted(active, 'active watch')} will be cancelled."] if active else []
         losses += [f"{counted(unseen, 'unseen verdict')} will be lost."] if unseen else []
-        if running := await self._running_jobs(chosen):
-            losses.append(f"This leaves {_jobs(running)} running.")
         consequence = " ".join(losses) or "The history is deleted too."
-        await self._ask(question or f"Delete {named(chosen)}?", chosen, consequence, delete)
-
-    async def ask_to_run_again(self, watch: Summary, *, only_not_held: bool = False) -> None:
-        from watchtui._control import reruns
-
-        try:
-            plan = reruns.plan_retry if only_not_held else reruns.plan_fresh_run
-            repeat = await plan(self._database, self._services.config, watch.id)
-        except Refusal as refusal:
-            self._services.toast(f"Can't run it again: {refusal.problem}.", "warning")
-            return
-
-        async def again() -> None:
-            added = (await reruns.start(self._database, self._services.config, repeat, start_runner=False)).id or 0
-            self._screen.select_when_listed(added)
-
-        lines, jobs = [], [job.name for job in repeat.jobs]
-        if jobs:
-            lines.append(f"This runs {counted(len(jobs), 'job')}: {listed(jobs, 2)}.")
-        if only_not_held:
-            lines.append(f"Only these: {listed([member.name for member in repeat.watch.steps if member.active], 3)}.")
-        if watch.parent is not None:
-            lines.append("It runs by itself, and won't count for its group.")
-        lines.append("It starts afresh, messages and actions included.")
-        question = f"Retry what didn't hold in {watch.name}?" if only_not_held else f"Run {watch.name} again?"
-        await self._ask(question, [watch], "\n".join(lines), again)
+        if running := await self._running_jobs(chosen):
+            consequence += f"\nStill running: {_jobs(running)}.\ny leaves that running; K kills it too."
+        kill = partial(delete, kill=True) if running else None
+        await self._ask(question or f"Delete {named(chosen)}?", chosen, consequence, partial(delete, kill=False), kill)
 
     async def _running_jobs(self, chosen: Sequence[Summary]) -> list["RunningJob"]:
         """Other watches never wait for the database here."""
         from watchtui._control.jobs import running_jobs
 
-        jobs = [each for each in with_members(self._screen.board, chosen) if each.kind in JOB_KINDS]
-        return running_jobs(self._services.home, [await queries.watch(self._database, job) for job in self._ids(jobs)])
+        jobs = [each for each in with_members(self._screen.board, chosen) if each.kind in JOB_KINDS and each.begun]
+        return running_jobs(self._services.home, await queries.several(self._database, self._ids(jobs)))
 
 
 def _ids_of(running: Sequence["RunningJob"]) -> set[int | None]:
@@ -139,5 +127,5 @@ def _ids_of(running: Sequence["RunningJob"]) -> set[int | None]:
 
 def _jobs(running: Sequence["RunningJob"]) -> str:
     if len(running) == 1:
-        return f"the job of {running[0].watch.name[:30]} (pid {running[0].pid})"
+        return f"the job of {running[0].watch.name[:30]}" + (f" (pid {running[0].pid})" if running[0].pid else "")
     return f"{counted(len(running), 'job')} ({listed([job.watch.name for job in running], 2)})"

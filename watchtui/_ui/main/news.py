@@ -2,15 +2,19 @@
 
 import re
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from watchtui._core.kinds import KINDS
+from watchtui._core.membership import Role, Rollback
+from watchtui._core.phases import Phase
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import one_line
-from watchtui._core.watch import State
+from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
+from watchtui._core.watch import JOB_KINDS, State
 from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
@@ -23,6 +27,8 @@ Pieces = tuple[tuple[str, str], ...]
 
 _KEY = r'(?:\.[\w-]+|\["[^"]*"\]|\[\d+\])'
 _FIELD_PATH = re.compile(rf"(?:^|(?<=, ))\w+{_KEY}+(?= is )")
+_AFTER_THE_CAUSE = re.compile(r"; (?:warning: |hint: |the job is (?:left running|ended))")
+_JOB_LEFT = {Phase.OUTLIVED: "job still runs", Phase.KILLING: "ending the job", Phase.SERVING: "server up"}
 _LONGEST_PATH = 24
 _MOST_NAMED = 3
 _SHORTEST_NAME = 8
@@ -32,14 +38,52 @@ _COMPARED = 200
 
 def news_of(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     """It is worded more briefly where `room` cells call for that, but may still be longer."""
+    flags = tuple((f"{words} {glyphs.separator} ", tone) for words, tone in _flags(watch, board))
+    return (*flags, *_doings(watch, board, glyphs, room - _length(flags)))
+
+
+def is_failing_runbook(watch: Summary, board: Board) -> bool:
+    """It has failed, or is undoing because it will, and the cause lies deeper than a list of its hosts would say."""
+    if not watch.is_group or watch.rollback_of is not None or _is_plain_fleet(watch, board):
+        return False
+    if not watch.active:
+        return watch.went_badly and any(member.went_badly for member in board.members(watch.id))
+    step = _current_step(watch, board)
+    return watch.undoing or (step is not None and step.active and is_failing_runbook(step, board))
+
+
+def held_so_far(group: Summary, board: Board) -> Pieces:
+    noun = " steps" if group.kind == "steps" else ""
+    words = f"{group.counts.held:,} of {group.total - group.counts.skipped:,}{noun} held{_skipped(group)}"
+    return ((group.target if group.wraps else words, ""),)
+
+
+def _flags(watch: Summary, board: Board) -> Iterator[tuple[str, str]]:
+    """What must be known first, whatever else there is to say."""
+    if watch.stalled:
+        yield "stalled", f"bold {tones.WARNING}"
+    if not watch.active and board.followed and (jobs := {job.phase for job in board.jobs_left_by(watch)}):
+        phase = next(phase for phase in _JOB_LEFT if phase in jobs)
+        yield _JOB_LEFT[phase], tones.BUSY if phase is Phase.SERVING else f"bold {tones.WARNING}"
+    if watch.rollback is Rollback.FAILED:
+        yield "ROLLBACK FAILED", f"bold {tones.BAD}"
+    elif watch.rollback is Rollback.DONE:
+        yield "rolled back", tones.GOOD
+    elif watch.undoing:
+        yield "rolling back", f"bold {tones.WARNING}"
+    elif watch.phase is Phase.UNWINDING:
+        yield "cleaning up", tones.BUSY
+
+
+def _doings(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     if watch.status == "paused":
-        until = time.strftime("%a %H:%M", time.localtime(watch.resume_at))
-        return ((f"resumes {until}", tones.QUIET),)
+        return ((f"resumes {_weekday_and_time(watch.resume_at)}", tones.QUIET),)
     if watch.status == "queued":
-        return ((watch.sees if watch.parent is None else "not begun yet", tones.QUIET),)
+        return ((_why_queued(watch), tones.QUIET),)
+    if watch.phase is Phase.ASKING:
+        return ((watch.sees, f"bold {tones.WARNING}"),)
     if watch.is_group and watch.begun:
-        of_group = _of_steps if watch.kind == "steps" else _of_fleet
-        return of_group(watch, board, glyphs, room)
+        return _of_group(watch, board, glyphs, room)
     if not watch.active:
         cause = _cause(watch)
         if watch.state is State.ERRORED and cell_len(cause) > room:
@@ -48,8 +92,20 @@ def news_of(watch: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     stage = f"stage {watch.stage.number} of {watch.stage.total}: {watch.stage.name}" if watch.stage else ""
     seen = (_seen(watch), tones.WARNING if watch.error else "")
     if watch.stage and watch.error and cell_len(stage + seen[0]) + 3 > room:
-        stage = f"{watch.stage.number}/{watch.stage.total} {watch.stage.name}"
+        stage = watch.stage.name
     return ((f"{stage} {glyphs.separator} ", ""), seen) if stage else (seen,)
+
+
+def _why_queued(watch: Summary) -> str:
+    if watch.due_at:
+        return f"starts {_weekday_and_time(watch.due_at)}"
+    if watch.parent is None:
+        return watch.sees
+    return {Role.UNDO: "only if needed", Role.CLEANUP: "at the end"}.get(watch.role, "not begun yet")
+
+
+def _weekday_and_time(moment: float | None) -> str:
+    return time.strftime("%a %H:%M", time.localtime(moment))
 
 
 def bar(group: Summary, glyphs: Glyphs, width: int) -> Pieces:
@@ -68,7 +124,8 @@ def _seen(watch: Summary) -> str:
         return said
     if watch.settling_for:
         return f"true, and must stay so for {spell_duration(watch.settling_for)}"
-    return _plainly(watch, watch.sees) or ("" if watch.polls else "waiting for the first poll")
+    nothing_yet = "starting" if watch.kind in JOB_KINDS else "waiting for the first poll"
+    return _plainly(watch, watch.sees) or ("" if watch.polls else nothing_yet)
 
 
 def _cause(watch: Summary) -> str:
@@ -76,8 +133,8 @@ def _cause(watch: Summary) -> str:
     if watch.state is State.CANCELLED or not watch.begun:
         return (watch.detail or "").removeprefix("skipped").removeprefix("cancelled").removeprefix(", ")
     message = (watch.message or "").removeprefix(f"{watch.name}: ")
-    # The warnings that follow the cause are for the pane.
-    cause = (watch.detail or message).partition("; warning: ")[0]
+    # The hints and the advice that follow the cause are for the pane.
+    cause = _AFTER_THE_CAUSE.split(watch.detail or message, 1)[0]
     if cause[:_COMPARED] not in message:  # a template worded it
         return message
     # "Not true after 5m" only repeats that it timed out.
@@ -96,17 +153,63 @@ def _last_key(path: str) -> str:
     return keys[-1] if keys else path
 
 
+def _of_group(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
+    if group.rollback_of is not None:
+        return (
+            (
+                (group.sees.partition(": ")[2] if group.active else group.detail or "").removeprefix(
+                    "ROLLBACK FAILED: "
+                ),
+                "",
+            ),
+        )
+    if (group.undoing or group.went_badly) and not _is_plain_fleet(group, board) and (cause := _failure(group, board)):
+        return cause
+    if group.wraps and (inner := _current_step(group, board)):
+        return _doings(inner, board, glyphs, room) if not inner.stalled else news_of(inner, board, glyphs, room)
+    return (_of_steps if group.kind == "steps" else _of_fleet)(group, board, glyphs, room)
+
+
+def _is_plain_fleet(group: Summary, board: Board) -> bool:
+    """Its members run side by side, and are single watches."""
+    if group.policy is None or group.policy.in_order or group.policy.wraps or group.policy.unwinds:
+        return False
+    return not any(member.is_group for member in board.members(group.id))
+
+
+def _current_step(group: Summary, board: Board) -> Summary | None:
+    steps = board.steps(group)
+    if group.wraps:
+        return steps[-1] if steps else None
+    return steps[group.schedule.current] if group.kind == "steps" and group.schedule.current < len(steps) else None
+
+
+def _failure(group: Summary, board: Board) -> Pieces:
+    """As in `fleet › web05 › deploy: exited 7`. Empty if no member went badly."""
+    names, watch = [], group
+    while watch.is_group:
+        steps = [step for step in board.steps(watch) if step.went_badly]
+        if not (bad := steps or [member for member in board.members(watch.id) if member.went_badly]):
+            break
+        if not (watch.wraps and bad[0] is _current_step(watch, board)):
+            names.append(bad[0].name + f" +{len(bad) - 1:,}" * (len(bad) > 1))
+        watch = bad[0]
+    if watch is group:
+        return ()
+    ending = "" if watch.state is State.FAILED or not names else f" {watch.status.replace('_', ' ')}"
+    path = f"{PATH_SEPARATOR.join(names)}{ending}: " if names else ""
+    return ((path, "bold"), (_cause(watch), ""))
+
+
 def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
-    steps = board.members(group.id)
-    if group.state is State.DONE or group.schedule.current >= len(steps):
-        left_out = sum(step.counts.skipped for step in steps if step.is_group and not step.skipped)
+    step = _current_step(group, board)
+    if group.state is State.DONE or step is None or (not step.active and group.active):
+        left_out = sum(step.counts.skipped for step in board.steps(group) if step.is_group and not step.skipped)
         members = f", {counted(left_out, 'member')} skipped" if left_out else ""
-        return (_count(group), (" steps held" + _skipped(group) + members, ""))
-    step = steps[group.schedule.current]
-    heads = [
-        f"step {group.schedule.current + 1} of {group.total}: {step.name}",
-        f"{group.schedule.current + 1}/{group.total} {step.name}",
-    ]
+        is_waiting = group.phase is Phase.RUNNING and step is not None
+        return ((group.sees, ""),) if is_waiting else (*held_so_far(group, board), (members, ""))
+    name = "" if step.phase is Phase.ASKING and step.name == step.target else step.name
+    heads = [f"step {step.position + 1} of {group.total}" + f": {name}" * bool(name), name]
     between = f" {glyphs.separator} "
     if step.status == "paused":
         rest: Pieces = (("paused", tones.WARNING),)
@@ -114,28 +217,32 @@ def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces
         rest = news_of(step, board, glyphs, room - cell_len(heads[1] + between))
     # The count of a fleet gives way to the whole of a name and its cause.
     is_cut = cell_len(heads[1] + between) + _length(rest) > room or any("…" in text for text, _ in rest)
-    if step.is_group and step.kind != "steps" and is_cut:
+    if step.status == "active" and step.is_group and step.kind != "steps" and not step.wraps and is_cut:
         rest = _who(step, board, glyphs, room - cell_len(heads[1] + between)) or rest
     # The long form gives way to a cause, but not to a line of output, which would make it come and go.
-    has_cause = step.is_group or step.error or not step.active
+    has_cause = step.is_group or step.error or not step.active or step.phase is Phase.ASKING
     needed = cell_len(heads[0] + between) + (_length(rest) if has_cause else _SHORTEST_NAME)
     head = heads[0] if needed <= room else heads[1]
-    return ((head + between, ""), *rest) if _length(rest) else ((head, ""),)
+    return ((head + between * bool(head), ""), *rest) if _length(rest) else ((head, ""),)
 
 
 def _of_fleet(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     count = _count(group)
+    between = (each for each in board.steps(group) if each.role is Role.BETWEEN and each.active and each.begun)
+    if group.policy and group.policy.waves and (step := next(between, None)):
+        return (count, (f" held {glyphs.separator} ", ""), *news_of(step, board, glyphs, room))
     who = _who(group, board, glyphs, room - len(count[0]) - 1)
     return (count, (" ", ""), *who) if who else (count, (" held" + _skipped(group), ""))
 
 
 def _who(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     """The members that didn't hold, then those that are still waited for."""
-    members = board.members(group.id)
+    members = board.steps(group)
     bad = [member for member in members if member.went_badly]
     # One that was cancelled because its group had ended is not to blame.
     bad = bad or [member for member in members if member.status == "cancelled" and member.detail == "cancelled"]
-    late = [member for member in members if member.active]
+    takes_turns = group.policy is not None and group.policy.is_paced
+    late = [member for member in members if member.active and (member.begun or not takes_turns)]
     if not bad and not late:
         return ()
     failed, waiting = (_Alike.among(chosen, board, glyphs) if chosen else None for chosen in (bad, late))
@@ -172,7 +279,7 @@ class _Alike(NamedTuple):
         alike = [(each, text) for each, text in causes if without_name(text, each.name, each.target) == general]
         return cls(
             names=[one_line(member.name) for member, _ in alike],
-            ending="" if first.status == "active" else first.status.replace("_", " "),
+            ending="" if first.status in ("active", "unwinding") else first.status.replace("_", " "),
             cause=own if all(text == own for _, text in alike) else general,
             others=len(members) - len(alike),
         )
@@ -193,6 +300,7 @@ class _Alike(NamedTuple):
 
 
 def _count(group: Summary) -> tuple[str, str]:
+    """A fraction is always a count, and never a position."""
     return f"{group.counts.held}/{group.total - group.counts.skipped}", "bold"
 
 

@@ -122,17 +122,21 @@ def line_for(row: Row, columns: tuple[Column, ...], glyphs: Glyphs) -> Line:
     left = f"{glyphs.warning} {row.left}" if len(row.left) < _LEFT else glyphs.warning + row.left
     cells: dict[str, Pieces] = {
         "id": ((str(watch.id), tones.QUIET),),
-        "state": ((status, tones.OF_STATUS[watch.state if watch.went_badly else status]),),
+        "state": (
+            (
+                glyphs.nothing if status == "not needed" else status,
+                tones.OF_STATUS[watch.state if watch.went_badly else status],
+            ),
+        ),
         "name": ((row.branch, tones.QUIET), (row.name, "bold" if watch.unseen else plain)),
         "target": ((watch.target, tones.QUIET),),
-        # A group makes no polls of its own.
-        "polls": (("" if watch.is_group or not watch.begun else polls_of(watch), plain),),
+        "polls": (("" if not watch.is_polled else polls_of(watch), plain),),
         "left": ((left, tones.WARNING) if row.at_risk else (row.left, plain),),
         "now": _news_in(row),
     }
     if watch.is_group and _has_bar_in_now(watch, columns):
         cells["now"] = (*bar(watch, glyphs, _BAR), (" ", ""), *cells["now"])
-    elif watch.is_group and status == "active":
+    elif watch.is_group and status == "active" and not watch.wraps:
         cells["state"] = bar(watch, glyphs, _STATE)
     if watch.troubled or watch.action_failed:
         failure = f"{'action' if watch.action_failed else 'delivery'} failed {glyphs.separator} "
@@ -158,7 +162,8 @@ def second_line_for(row: Row, columns: tuple[Column, ...]) -> Line:
 
 
 def _plain_style(row: Row) -> str:
-    return "" if row.watch.status == "active" or row.watch.unseen or row.cursor else tones.QUIET
+    is_live = row.watch.status in ("active", "approval", "unwinding")
+    return "" if is_live or row.watch.unseen or row.cursor else tones.QUIET
 
 
 def _news_in(row: Row) -> Pieces:
@@ -178,7 +183,12 @@ def pieces_as_text(pieces: Pieces) -> Content:
 
 
 def _has_bar_in_now(watch: Summary, columns: tuple[Column, ...]) -> bool:
-    return watch.is_group and watch.begun and _room("now", columns) >= _AMPLE_NOW - 1
+    return (
+        watch.is_group
+        and watch.begun
+        and not (watch.wraps or watch.rollback_of)
+        and _room("now", columns) >= _AMPLE_NOW - 1
+    )
 
 
 @lru_cache(32)

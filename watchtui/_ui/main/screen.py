@@ -6,9 +6,11 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingsMap
 from textual.containers import Container
+from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
+from watchtui._ui import tones
 from watchtui._ui.lines import Lines
 from watchtui._ui.main.chips import chips
 from watchtui._ui.main.commands import Commands
@@ -17,11 +19,13 @@ from watchtui._ui.main.footer import Footer
 from watchtui._ui.main.header import header
 from watchtui._ui.main.heading import Heading
 from watchtui._ui.main.layout import Layout, layout_for
+from watchtui._ui.main.news import is_failing_runbook
 from watchtui._ui.main.pane import Pane
 from watchtui._ui.main.selection import Selection
 from watchtui._ui.main.table import WatchTable
 from watchtui._ui.main.welcome import welcome
 from watchtui._ui.overdue_scan import OverdueScan
+from watchtui._ui.questions import banner
 from watchtui._ui.services import Services
 
 if TYPE_CHECKING:
@@ -46,6 +50,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.commands = Commands(self, services)
         self._bindings = BindingsMap(services.keymap.bindings())
         self._header, self._chips = Lines(id="header"), Lines(id="chips")
+        self._question = Lines(classes="question")
+        first = services.keymap.first
+        self._answer_keys = Content.assemble(
+            *(
+                part
+                for name in ("approve", "reject")
+                if first(name)
+                for part in ((f"  {first(name)}", tones.KEY), f" {name}")
+            ),
+            " ",
+        )
         self._welcome, self.pane = Lines(id="welcome"), Pane(services)
         self._heading, self._footer = Heading(), Footer(services.keymap)
         # Textual redraws a line from the last widget edge before a change. This one, hidden behind the table, puts
@@ -59,12 +74,20 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._just_added: int | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self.digest)
+        yield from (self._header, self._question, self.digest)
         yield Container(self._list_side, self._pane_side, id="sides")
         yield self._footer
 
+    @property
+    def explained(self) -> int | None:
+        """The selected group, if the pane is there to say why it failed. No other part then says that again."""
+        watch = self.selection.watch
+        has_pane = layout_for(*self.app.size).has_pane
+        return watch.id if watch and has_pane and is_failing_runbook(watch, self.board) else None
+
     def on_mount(self) -> None:
-        self.show()
+        self.selection.move_to_trouble()
+        self.show(reveal_cursor=True)
         self.set_interval(
             _OVERDUE_SCAN_SECONDS, lambda: self.board.active and self.run_worker(self._scan_for_overdue())
         )
@@ -79,7 +102,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.selection.marked and not self.selection.marked <= board.watches.keys():
             self.selection.marked &= board.watches.keys()
         self._header.show(header(services.feed, len(self.selection.marked), services.glyphs, width))
-        self.digest.describe(width, layout.quoted_verdicts)
+        self._question.show(banner(board, self.selection.watch, self._answer_keys, width))
+        self.table.explained = self.explained
+        self.digest.describe(width, layout.quoted_verdicts, self.table.explained)
         self.table.show(reveal_cursor=reveal_cursor)
         list_height = self._arrange(layout, height)
         # The table gets its new height only later, and a chip must not flash up for a row that is about to be shown.
@@ -111,7 +136,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Share the room between the list and the pane. Returns how many rows the list can show."""
         filtering = bool(self._filter_bar and self._filter_bar.display)
         # The heading and the footer take a line each.
-        room = height - len(self._header.lines) - len(self.digest.lines) - filtering - 2
+        room = height - sum(len(part.lines) for part in (self._header, self._question, self.digest)) - filtering - 2
         list_height, has_pane = layout.list_height(self.table.lines_wanted, room), layout.has_pane and bool(self.board)
         if self._arranged != (layout, has_pane, list_height):
             self._arranged = layout, has_pane, list_height

@@ -42,6 +42,17 @@ class Selection:
             self._row = max(min(row, len(self._board) - 1), 0)
             self._watch_id = self._board[self._row].id
 
+    def move_to_trouble(self) -> None:
+        """To a group that asks a question, or else to the latest that has failed unseen."""
+        board = self._board
+        asking = [question.root or question.id for question in board.questions.values()]
+        failed = sorted(
+            (each for each in board.unseen.values() if each.is_group and each.went_badly),
+            key=lambda each: -(each.seq or 0),
+        )
+        for watch_id in [*asking, *(each.id for each in failed)][:1]:
+            self.move_to(board.row_of(watch_id) or 0)
+
     def unfold(self) -> str | None:
         """Open the selected group, or step into one that is open. Returns why that can't be done."""
         if not (watch := self.watch) or not watch.is_group:

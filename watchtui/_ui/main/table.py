@@ -11,12 +11,13 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from watchtui._core.phases import Phase
 from watchtui._core.text.printable import one_line
 from watchtui._store.summaries import Summary
 from watchtui._ui.board import Board
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import Painted, difference, distinct
-from watchtui._ui.main.news import Pieces, news_of
+from watchtui._ui.main.news import Pieces, held_so_far, news_of
 from watchtui._ui.main.rows import (
     Column,
     Line,
@@ -58,6 +59,8 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         super().__init__()
         self.columns: tuple[Column, ...] = ()
         self.on_screen: set[int] = set()
+        # The group whose failure the pane is spelling out. Its row gives the count instead.
+        self.explained: int | None = None
         self._board = board
         self._selection = selection
         self._at_risk = at_risk
@@ -120,7 +123,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
                 news=news,
                 cursor=top + y == self._cursor_row,
                 marked=watch.id in self._selection.marked,
-                at_risk=watch.status == "active" and watch.id in self._at_risk,
+                at_risk=watch.status == "active" and (watch.stalled or watch.id in self._at_risk),
             )
             self._lines.append(line_for(row, self.columns, self._glyphs))
             if rest is not None:
@@ -162,11 +165,13 @@ class WatchTable(ScrollView, Painted, can_focus=False):
 
     def _left(self, watch: Summary) -> str:
         """The clock stands still during a pause."""
-        if watch.active and watch.deadline:
+        if watch.active and watch.deadline and watch.phase is not Phase.UNWINDING:
             return roughly(watch.deadline - (watch.paused_at or self._now()))
         return self._glyphs.nothing
 
     def _news_of(self, watch: Summary, room: int) -> Pieces:
+        if watch.id == self.explained:
+            return held_so_far(watch, self._board)
         known = self._news.get(key := (watch.id, room))
         if known is None or known[0] is not watch:
             self._news.discard(key)  # the cache never replaces a value

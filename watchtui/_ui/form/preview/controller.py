@@ -81,7 +81,7 @@ class Preview:
         """Unless the user has `asked`, a target is read only once, and only if that is harmless."""
         guess = self._inputs.guess
         has_members = self._inputs.original.editing or any(self._inputs.fields[key].texts for key in ("steps", "all"))
-        if guess.saved or guess.supervised or (has_members and not guess.kind):
+        if guess.saved or guess.supervised or guess.kind in ("approve", "sleep") or (has_members and not guess.kind):
             return
         if not asked and (open_ones := without_values(self._inputs)):
             self._reply.show_unread(f"The first member is read once {open_ones[0]} has its values.", guess.tool)

@@ -19,10 +19,12 @@ from watchtui._ui.form.widgets.caption import Caption
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.text import safe
 
-# By whether it is a job.
 _NEVER_RUN = {
-    True: "The form never runs a job. It runs once, when the watch starts.",
-    False: "The form never runs a stream. It runs from the watch's start to its end.",
+    "exec": "The form never runs a job. It runs once, when the watch starts.",
+    "serve": "The form never runs a server. It starts with the watch, and is left running if that holds.",
+    "stream": "The form never runs a stream. It runs from the watch's start to its end.",
+    "approve": "The question is asked when the watch starts.",
+    "sleep": "Nothing is read. The watch holds after this long.",
 }
 
 
@@ -47,8 +49,8 @@ class Reply(Vertical):
         tools = [(name, tool.description) for name, tool in self._tools.items() if name.startswith(guess.target)]
         if guess.saved:
             self._show_saved(guess.saved)
-        elif guess.supervised and guess.target:
-            self._show("Reply: none before it starts", safe(_NEVER_RUN[guess.kind == "exec"], "$text-muted"))
+        elif guess.kind in _NEVER_RUN and guess.target:
+            self._show("Reply: none before it starts", safe(_NEVER_RUN[guess.kind], "$text-muted"))
         elif tools and not guess.tool and (guess.kind == "tool" or (guess.guessed and len(guess.target) > 1)):
             self._show("Tools", rows=tools, important=False)
         elif not guess.target:

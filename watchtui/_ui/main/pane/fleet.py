@@ -7,15 +7,18 @@ from itertools import groupby
 
 from textual.content import Content
 
+from watchtui._core.phases import Phase
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.policy import needed
+from watchtui._core.verdicts.groups.unit_of_work import is_counted
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
 from watchtui._ui.details.members import Standing, mark_and_tone, standing_of
 from watchtui._ui.lines import fit
-from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, graded
+from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, graded, wrapped
 from watchtui._ui.main.pane.causes import Cause, causes, short_names
 from watchtui._ui.main.pane.scene import Scene
+from watchtui._ui.main.pane.waves import coming_next, pace, waves_block
 from watchtui._ui.text import safe
 
 _WIDEST_CELL_NAME = 24
@@ -26,23 +29,36 @@ _COUNTED_AS = {
     Standing.PAUSED: "paused",
     Standing.CANCELLED: "cancelled",
     Standing.SKIPPED: "skipped",
+    Standing.UNDONE: "undone",
 }
 
 
-def fleet_blocks(fleet: Watch, scene: Scene) -> Iterator[Block]:
-    names, standings = short_names(fleet.members), [standing_of(member) for member in fleet.members]
-    if fleet.begun:
-        if fleet.active:  # an ended one's message has the counts
-            yield first_lines([_counts(fleet, standings, scene)], Rank.USEFUL)
-        yield _causes(causes(fleet.members), names, scene)
-    yield _Grid(names, standings, scene).block()
+def fleet_blocks(fleet: Watch, scene: Scene, *, with_causes: bool = True) -> Iterator[Block]:
+    members = [member for member in fleet.steps if is_counted(member, fleet)]
+    if not members or fleet.policy is None:  # it is damaged
+        return
+    names, standings = short_names(members), [standing_of(member) for member in members]
+    if fleet.phase is Phase.RUNNING and (fleet.policy.is_paced or fleet.policy.max_failures):
+        line = scene.joined(*pace(fleet), (coming := coming_next(fleet)) and f"next: {coming}")
+        yield wrapped(safe(line, "bold"), scene.width, Rank.NEWS, Rank.IMPORTANT)
+    elif fleet.active and fleet.begun:  # an ended one's message has the counts
+        yield first_lines([_counts(fleet, standings, scene)], Rank.USEFUL)
+    if fleet.begun and with_causes:
+        found = [
+            cause for cause in causes(members) if cause.standing is not Standing.NOT_BEGUN or not fleet.policy.is_paced
+        ]
+        yield _causes(found, names, scene)
+    if fleet.policy.waves:
+        yield waves_block(fleet, {member.id: name for member, name in zip(members, names, strict=True)}, scene)
+    else:
+        yield _Grid(names, standings, scene).block()
 
 
 def _counts(fleet: Watch, standings: Sequence[Standing], scene: Scene) -> Content:
     others = Counter(_COUNTED_AS[each] for each in sorted(standings) if each in _COUNTED_AS)
     total = len(standings) - others["skipped"]
     need = needed(fleet.policy, fleet.counts) if fleet.policy else total
-    held = f"{standings.count(Standing.HELD):,} of {total:,} held" + f", {need:,} needed" * (need != total)
+    held = f"{fleet.counts.held:,} of {total:,} held" + f", {need:,} needed" * (need != total)
     return Content(scene.joined(held, *(f"{count:,} {word}" for word, count in others.items())))
 
 

@@ -23,6 +23,16 @@ _TAIL_RANKS = (Rank.NEWS, *[Rank.IMPORTANT] * 2, *[Rank.USEFUL] * 2, Rank.FILLER
 def single_blocks(watch: Watch, scene: Scene) -> Iterator[Block]:
     if not watch.begun:
         return
+    if watch.kind == "approve":  # the banner has the question
+        return
+    if watch.sleep:
+        left = (
+            watch.active
+            and watch.due_at
+            and f"{watch.sees}; {roughly(watch.due_at - (watch.paused_at or scene.now))} more"
+        )
+        yield first_lines([safe(left)] if left else [], Rank.NEWS)
+        return
     if watch.active:
         yield from _error(watch, scene)
         yield wrapped(safe(watch.progress or "", "bold"), scene.width, Rank.NEWS, Rank.USEFUL)
@@ -30,6 +40,21 @@ def single_blocks(watch: Watch, scene: Scene) -> Iterator[Block]:
     yield from clause_blocks(watch, scene)
     yield from trend_blocks(watch, scene)
     yield _tail(watch, scene)
+    yield from _quiet(watch, scene)
+
+
+def _quiet(watch: Watch, scene: Scene) -> Iterator[Block]:
+    """How old the last output is."""
+    if not (watch.active and (since := watch.memory.active_at)):
+        return
+    age = roughly(scene.now - since)
+    if watch.memory.stalled_at:
+        what = "no output" if has_output_file(watch) else "no change"
+        yield first_lines(
+            [safe(f"{scene.glyphs.warning} stalled: {what} for {age}", f"bold {tones.WARNING}")], Rank.NEWS
+        )
+    elif watch.is_job and scene.subject.tail:
+        yield first_lines([safe(f"  last output {age} ago", tones.QUIET)], Rank.IMPORTANT)
 
 
 def _error(watch: Watch, scene: Scene) -> Iterator[Block]:
@@ -75,9 +100,9 @@ def _tail(watch: Watch, scene: Scene) -> Block:
 
 def _silence(watch: Watch) -> str | None:
     if not watch.active:
-        return "It printed nothing." if watch.ran else None
+        return "It printed nothing." if watch.ran and watch.is_job else None
     if has_output_file(watch):
-        return "Starting the job." if watch.is_job and not watch.ran else "It has printed nothing yet."
+        return watch.sees or "Starting the job." if watch.is_job and not watch.ran else "It has printed nothing yet."
     if not watch.polls and not watch.explanation.clauses:
         return "Waiting for the first poll."
     return "No lines yet." if watch.kind == "log" and not watch.error else None

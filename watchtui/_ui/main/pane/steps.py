@@ -2,7 +2,10 @@
 
 from textual.content import Content
 
-from watchtui._core.watch import Watch
+from watchtui._core.phases import Phase
+from watchtui._core.verdicts.groups.undo_record import partner
+from watchtui._core.verdicts.messages import headline
+from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
 from watchtui._ui.details.members import Standing, cause_in_words, member_line, name_width, standing_of
 from watchtui._ui.main.pane.blocks import Block, Rank, graded
@@ -11,24 +14,44 @@ from watchtui._ui.main.pane.scene import Scene
 
 def checklist(group: Watch, scene: Scene) -> Block:
     """When not all fit, the current step and those around it are kept. Their numbers show what is left out."""
-    steps, current = group.members, group.schedule.current if group.is_group else 0
+    steps, current = group.steps, group.schedule.current
     column, digits = name_width(steps, max(scene.width // 2, 8)), len(str(len(steps)))
 
     def line(index: int) -> Content:
         step = steps[index]
-        number = Content.styled(f"{index + 1:>{digits}}/{len(steps)} ", tones.QUIET)
-        return number + member_line(step, _words(step), scene.now, scene.glyphs, column)
+        words = scene.joined(_words(step), *_unwound(step, group))
+        return Content.styled(f"{index + 1:>{digits}}. ", tones.QUIET) + member_line(
+            step, words, scene.now, scene.glyphs, column
+        )
 
     def draw(room: int) -> list[Content]:
-        first = max(min(current - room // 2, len(steps) - room), 0)
+        first = max(min(current - (room - 1) // 2, len(steps) - room), 0)
         return [line(index) for index in range(first, first + room)]
 
-    return Block(graded(len(steps), Rank.NEWS, *[Rank.USEFUL] * 5, Rank.OPTIONAL), draw)
+    first_rank = Rank.USEFUL if scene.subject.failures else Rank.NEWS
+    return Block(graded(len(steps), first_rank, *[Rank.USEFUL] * 5, Rank.OPTIONAL), draw)
 
 
 def _words(step: Watch) -> str:
-    """What a running step is doing is shown under the list, so its line needn't say it."""
+    """What a step is doing, or why it failed, is shown apart from the list, so its line needn't say it."""
     standing = standing_of(step)
+    if step.kept and step.state is State.DONE:
+        return "held in an earlier run"
+    if step.phase is Phase.ASKING:
+        return "waits for approval"
+    if step.is_group and step.begun and not step.skipped and step.policy and not step.policy.wraps:
+        is_plain = standing is Standing.HELD and not step.counts.not_held
+        held = f"{step.counts.held:,} of {step.policy.total - step.counts.skipped:,} held"
+        return "" if is_plain else (step.progress or "") if step.kind == "steps" and step.active else held
     if standing in (Standing.WAITING, Standing.UNREADABLE):
-        return (step.progress or "") if step.is_group else "running" if step.is_job else ""
-    return "" if standing is Standing.NOT_BEGUN and step.active else cause_in_words(step)
+        return "running" if step.is_job else ""
+    if standing is Standing.NOT_HELD:
+        return headline(step)
+    if step.kind == "approve" and standing is Standing.HELD:
+        return step.detail or ""
+    return "" if standing is Standing.NOT_BEGUN and step.phase is Phase.QUEUED else cause_in_words(step)
+
+
+def _unwound(step: Watch, group: Watch) -> list[str]:
+    links = (("undone", step.links.undo), ("cleaned up", step.links.cleanup))
+    return [word for word, link in links if (part := partner(group, step, link)) and part.state is State.DONE]

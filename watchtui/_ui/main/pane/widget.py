@@ -1,18 +1,19 @@
 """The pane's widget: it reads the selected watch, keeps it fresh, and redraws the lines that change."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Protocol
-
-from textual.message import Message
 
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.watch import Watch
+from watchtui._store.summaries import Summary
 from watchtui._store.tree_reader import TreeReader
-from watchtui._ui.details.tails import TailReader
+from watchtui._ui.details.tails import TailLine, TailReader
 from watchtui._ui.lines import Lines
-from watchtui._ui.main.pane.layout import lines_wanted, pane_lines
-from watchtui._ui.main.pane.scene import Scene, Subject, in_focus
+from watchtui._ui.main.pane.layout import pane_lines
+from watchtui._ui.main.pane.scene import Scene, Subject
 from watchtui._ui.services import Services
 
 # A job's output grows without any change to the selected row.
@@ -29,9 +30,6 @@ class Listed(Protocol):
 
 class Pane(Lines):
     """Shows what the selected watch is doing, in whatever room the screen gives it."""
-
-    class Changed(Message):
-        """It has read something new, so `wanted_height` may have changed."""
 
     def __init__(self, services: Services) -> None:
         super().__init__(id="why")
@@ -57,21 +55,17 @@ class Pane(Lines):
             self._subject = None
         self._draw()
 
-    def wanted_height(self, width: int) -> int:
-        return lines_wanted(self._scene(self._subject, width)) if self._subject else 0
-
     def toggle_clauses(self) -> str | None:
         """Returns why it doesn't apply, if it doesn't."""
         if not self._all_clauses:
             if self._subject is None:
                 return "No watch is selected."
-            if (focus := in_focus(self._subject.watch)).members:
+            if (focus := self._subject.focus.watch).members:
                 return "A group has no clauses of its own; select one of its members."
             if not focus.explanation.clauses:
                 return "It has not been polled, so its clauses have no results."
         self._all_clauses = not self._all_clauses
         self._draw()
-        self.post_message(self.Changed())
         return None
 
     def on_mount(self) -> None:
@@ -99,23 +93,25 @@ class Pane(Lines):
             if tree.watch_id != self._selected.id:
                 tree = TreeReader(database, self._selected.id)
             with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
-                watch = await tree.read()
-                tail = await self._tails.read(in_focus(watch))
-                self._take(Subject(watch, tail, self._tails.has_own_condition))
-
-    def _take(self, subject: Subject) -> None:
-        before = self._subject
-        if self._selected is None or (before and before.watch is subject.watch and _same_tail(before, subject)):
-            return
-        self._subject = subject
-        self._draw()
-        self.post_message(self.Changed())
+                watch, before = await tree.read(), self._subject
+                subject = before if before and before.watch is watch else Subject.of(watch)
+                tail = await self._tails.read(subject.focus.watch)
+                if self._selected is not None and not (subject is before and _same_tail(before.tail, tail)):
+                    self._subject = replace(subject, tail=tail, has_own_condition=self._tails.has_own_condition)
+                    self._draw()
 
     def _scene(self, subject: Subject, width: int) -> Scene:
         services = self._services
         return Scene(subject, services.now(), width, services.glyphs, services.keymap, self._all_clauses)
 
+    def _later_run(self, watch: Watch) -> Summary | None:
+        board = self._services.feed.board
+        listed = board.outermost.get(watch.id or 0)
+        return newest if listed and (newest := board.newest_run(listed)) is not listed else None
+
     def _draw(self) -> None:
+        if self._subject and (later := self._later_run(self._subject.watch)) is not self._subject.later_run:
+            self._subject = replace(self._subject, later_run=later)
         subject, (width, height) = self._subject, self.size
         circumstances = (int(self._services.now()), width, height, self._all_clauses)
         if subject is self._drawn[0] and circumstances == self._drawn[1]:
@@ -124,7 +120,5 @@ class Pane(Lines):
         self.replace_lines(pane_lines(self._scene(subject, width), height) if subject and width else [])
 
 
-def _same_tail(one: Subject, other: Subject) -> bool:
-    return [(line.text.plain, line.wanted) for line in one.tail] == [
-        (line.text.plain, line.wanted) for line in other.tail
-    ]
+def _same_tail(one: Sequence[TailLine], other: Sequence[TailLine]) -> bool:
+    return [(line.text.plain, line.wanted) for line in one] == [(line.text.plain, line.wanted) for line in other]
