@@ -1,6 +1,6 @@
 """Takes the screenshots in this folder: the real dashboard, with its runner, over the demo's jobs on loopback.
 
-Run `python screenshots/make.py` where watchtui is installed. It takes half a minute.
+Run `python screenshots/make.py` where watchtui is installed. It takes about a minute.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from watchtui._store.database import open_database
 from watchtui._ui.app import Dashboard
 from watchtui._ui.runner_link import RunnerLink
 
-WIDTH, SHORT, USUAL, TALL = 116, 15, 24, 32
+WIDTH, SHORT, USUAL, TALL = 116, 20, 24, 32
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas, monospace'
 
 
@@ -69,7 +69,13 @@ async def tour(camera: Camera, addresses: Addresses) -> None:
     await camera.ended("router upgrade")
     await camera.ended("build 18")
     camera.select("release 4.2.0")
-    await camera.take("dashboard", USUAL)
+    await camera.until(lambda: camera.app.feed.board.questions)
+    await camera.take("dashboard", 28)
+    await camera.press("a")
+    await camera.until(lambda: camera.app.screen is not camera.app.main)
+    await camera.press("y")
+    await camera.ended("release 4.2.0")
+    await camera.take("failure", TALL)
 
     camera.select("build 18")
     await camera.press("enter")
@@ -77,7 +83,6 @@ async def tour(camera: Camera, addresses: Addresses) -> None:
     await camera.press("escape")
 
     await camera.ended("mail queue")
-    await asyncio.sleep(3)  # until the release's third step has a line to show
     camera.app.theme = "paper"
     camera.select("patch night")
     await camera.take("light", SHORT)

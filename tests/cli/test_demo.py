@@ -32,18 +32,33 @@ def processes_using(scratch):
     return found
 
 
-def test_a_newcomer_sees_steps_a_jobs_output_a_late_host_and_all_four_endings(demo, program, scratch):
+def test_a_newcomer_approves_a_canary_meets_a_rollback_retries_and_sees_all_four_endings(demo, program, scratch):
     [home] = scratch.iterdir()
 
     def endings():
         watches = program.records("list", env={"WATCHTUI_HOME": str(home)})
         return {watch["name"]: watch["reason"] or watch["state"] for watch in watches}
 
-    demo.shows("step 2 of 4", "migrate", seconds=60)
-    demo.shows("11/12", "web07", "disk full", "copied", seconds=60)
+    screen = demo.shows("Is the canary well?", "wave 1  ✓ app1", "rolled back", "copied", seconds=60)
+    assert sum(not line.strip() for line in screen.splitlines()) < 36 / 3
+    demo.keys("a")
+    demo.shows("What will follow")
+    demo.keys("y")
+    demo.shows("fleet › app3 › deploy: exited 7", "│ cp: no space left on /srv", "↶ rolled back", seconds=60)
+    demo.shows("F retry")
+    demo.keys("F")
+    demo.shows("Retry release 4.2.0?")
+    demo.keys("y")
+    demo.shows("1 TO APPROVE", seconds=60)
+    demo.keys("a")
+    demo.shows("What will follow")
+    demo.keys("y")
+    demo.shows("11/12", "web07", "disk full", seconds=60)
     expected = {
         "release 4.2.0": "done",
+        "search upgrade": "fail-condition",
         "patch night": "active",
+        "shop start-up": "done",
         "mail queue": "deadline",
         "build 18": "fail-condition",
         "router upgrade": "done",

@@ -14,6 +14,8 @@ from watchtui._core.verdicts.groups.wording import below
 from watchtui._store import queries
 
 NIGHT_NOW = START + 1200
+# Just after the last thing that happens to any of the releases below.
+RELEASE_NOW = START + 270
 UP = Reading("", summary="open")
 NO_ROUTE = Reading.failed(Cause.DOWN, "no route to host")
 
@@ -162,3 +164,7 @@ def _is_due(watch):
 
 async def rolled_back_release(database, **keys):
     return await unwind(await failing_release(database, **keys))
+
+
+async def rollback_failed(database):
+    return await unwind(await failing_release(database), failing="undo migrate")

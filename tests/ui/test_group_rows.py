@@ -46,7 +46,7 @@ async def test_a_fleet_inside_steps_names_its_straggler_on_the_outermost_row(dat
     await group.poll("web3", UP)
     await group.poll("web2", DOWN)
     async with opened(database, (80, 24)) as dashboard:
-        await dashboard.shows("▹ release", "1/2 fleet", "web2: connection refused")
+        await dashboard.shows("▹ release", "fleet", "web2: connection refused")
 
 
 async def test_steps_that_held_say_that_a_host_was_left_out(database):
@@ -55,7 +55,7 @@ async def test_steps_that_held_say_that_a_host_was_left_out(database):
     with clock_at(database, START + 2):
         await client.skip(database, [group.ids["b"]])
     async with opened(database) as dashboard:
-        await dashboard.shows("release", "1/1 steps held, 1 member skipped")
+        await dashboard.shows("release", "1 of 1 steps held, 1 member skipped")
 
 
 async def test_errors_that_differ_only_in_the_hosts_name_are_one_cause(database):
@@ -153,7 +153,7 @@ async def test_steps_that_failed_name_the_step_and_not_those_that_were_never_rea
     group = await Staged.add(database, name="release", steps=steps)
     await group.prints("migrate", "no such table", exit_code=3)
     async with opened(database, (120, 30)) as dashboard:
-        await dashboard.shows("failed", "▹ release", "step 1 of 2: migrate", "3")
+        await dashboard.shows("✗ migrate: exited 3")
         await dashboard.press("l")
         await dashboard.shows("not run", "│ check", "an earlier step didn't hold")
 

@@ -48,13 +48,23 @@ async def test_cancel_kills_the_job_when_told_to(pid, database, program):
     assert (alive(pid), verdict(program, 1)["state"]) == (False, "cancelled")
 
 
+@pytest.mark.parametrize(("key", "survives"), [("y", True), ("K", False)])
+async def test_delete_offers_to_keep_or_to_kill_the_job(pid, database, key, survives):
+    async with opened(database) as dashboard:
+        await dashboard.press("d")
+        await dashboard.shows("y leaves that running; K kills it too")
+        await dashboard.press(key)
+        await dashboard.shows("No watches yet")
+    assert alive(pid) == survives
+
+
 async def test_a_job_is_not_run_again_while_an_earlier_repeat_has_yet_to_end(pid, database, program):
     let_go(program)
     verdict(program, 1)
     (program.folder / "go").unlink()
     async with opened(database) as dashboard:
         await dashboard.press("R")
-        await dashboard.shows("This runs 1 job: backup.")
+        await dashboard.shows("backup: run sh -c")
         await dashboard.press("y")
         await dashboard.shows("▸", "active")
         await dashboard.press("G", "R")

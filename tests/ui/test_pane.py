@@ -1,5 +1,7 @@
 """The pane: fleets, steps, tails, presets, pauses and notes, in whatever room there is."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.dashboard import opened, waiting
@@ -17,7 +19,7 @@ from watchtui._ui.glyphs import ASCII, UNICODE
 from watchtui._ui.keymap import Keymap
 from watchtui._ui.main.pane.causes import short_names
 from watchtui._ui.main.pane.layout import pane_lines
-from watchtui._ui.main.pane.scene import Scene, Subject, in_focus
+from watchtui._ui.main.pane.scene import Scene, Subject
 
 UP, NOT_UP = {"up": True}, {"up": False}
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -31,7 +33,8 @@ def utc():
 
 async def subject_of(database, story):
     watch, tails = await queries.watch(database, story.id), TailReader(database, 100)
-    return Subject(watch, await tails.read(in_focus(watch)), tails.has_own_condition)
+    subject = Subject.of(watch)
+    return replace(subject, tail=await tails.read(subject.focus.watch), has_own_condition=tails.has_own_condition)
 
 
 async def drawn(database, story, width=80, height=12):
@@ -141,9 +144,9 @@ async def test_steps_are_a_checklist_with_the_running_jobs_live_tail_under_it(da
     group = await release(database)
     await group.writes("migrate", "table 1 of 9\n")
     async with opened(database, (80, 24), now=START + 200) as dashboard:
-        first = await dashboard.shows("1/4 ✓ database", "12s")
-        assert await dashboard.shows("2/4 ◔ migrate", "3m", "running") == first + 1
-        assert await dashboard.shows("│ table 1 of 9") > await dashboard.shows("4/4 . smoke")
+        first = await dashboard.shows("1. ✓ database", "12s")
+        assert await dashboard.shows("2. ◔ migrate", "3m", "running") == first + 1
+        assert await dashboard.shows("│ table 1 of 9") > await dashboard.shows("4. . smoke")
         await group.writes("migrate", "table 2 of 9\n")
         await dashboard.shows("│ table 2 of 9")
 
@@ -152,7 +155,7 @@ async def test_with_two_lines_steps_show_the_current_one_and_what_it_last_printe
     group = await release(database)
     await group.writes("migrate", "one\ntwo\n\n")
     step, printed = await drawn(database, group, height=3)
-    assert (step.split()[:3], printed) == (["2/4", "◔", "migrate"], "│ two")
+    assert (step.split()[:3], printed) == (["2.", "◔", "migrate"], "│ two")
 
 
 async def test_the_current_steps_fleet_is_shown_under_the_checklist(database):
@@ -162,8 +165,8 @@ async def test_the_current_steps_fleet_is_shown_under_the_checklist(database):
     for number in range(1, 13):
         await group.poll(f"web{number:02}", DOWN if number == 7 else UP, at=START + 30)
     async with opened(database, (80, 24), now=START + 40) as dashboard:
-        await dashboard.shows("2/4 – migrate", "skipped")
-        await dashboard.shows("3/4 ◔ fleet", "20s", "11 of 12 held")
+        await dashboard.shows("2. – migrate", "skipped")
+        await dashboard.shows("3. ◔ fleet", "20s", "11 of 12 held")
         await dashboard.shows(f"1 {TIMES} connection refused: web07")
         await dashboard.shows("✓ web06  ! web07")
 
@@ -174,7 +177,7 @@ async def test_steps_that_failed_show_the_cause_and_what_was_not_run(database):
     await group.poll("a", UP, at=START + 5)
     await group.poll("b", {"broken": True}, at=START + 65)
     shown = [" ".join(line.split()) for line in await drawn(database, group)]
-    assert {"1/3 ✓ a 5s", "2/3 ✗ b 1m failed: broken is true", "3/3 . c not run"} <= set(shown)
+    assert {"1. ✓ a 5s", "✗ b: broken is true", "2. ✗ b 1m failed", "3. . c not run"} <= set(shown)
 
 
 async def test_a_logs_tail_fills_the_room_and_its_matches_are_marked(database):

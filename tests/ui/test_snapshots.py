@@ -7,7 +7,17 @@ import pytest
 
 from tests.support.dashboard import BUSY_NOW, ManualClock, Opened, busy_day
 from tests.support.histories import time_zone
-from tests.support.night import NIGHT_NOW, change_night, six_plain_watches
+from tests.support.night import (
+    NIGHT_NOW,
+    RELEASE_NOW,
+    asking_release,
+    change_night,
+    rollback_failed,
+    rolled_back_release,
+    rolling_release,
+    six_plain_watches,
+)
+from tests.support.waiting import soon
 from watchtui._home.config import Config
 from watchtui._home.paths import Home
 from watchtui._store.database import open_database
@@ -34,6 +44,7 @@ def matches(snap_compare, monkeypatch):
             dashboard = Opened(pilot, None)
             # A dialog keeps the screen behind it from being laid out.
             await dashboard.shows("q quit")
+            await soon(lambda: not fill or pilot.app.main.pane.watch_shown)
             await pilot.pause()
             await pilot.press(*keys)
             await dashboard.shows(ready)
@@ -63,9 +74,27 @@ def test_a_change_night_looks_as_it_did(matches, size):
     assert matches(size, "│ applying 0048_orders", fill=change_night, now=NIGHT_NOW)
 
 
-@ALL_SIZES
+@pytest.mark.parametrize("size", [(60, 20), (80, 24), (120, 36)], ids=["60x20", "80x24", "120x36"])
 def test_an_open_fleet_in_a_light_theme_looks_as_it_did(matches, size):
     assert matches(size, "11 of 12 held", "j", "l", fill=change_night, now=NIGHT_NOW, theme="paper")
+
+
+@SIZES
+@pytest.mark.parametrize(
+    ("fill", "keys", "ready"),
+    [
+        pytest.param(rolling_release, "", "last output", id="under-way"),
+        pytest.param(asking_release, "", "wave 1 of 4", id="asking"),
+        pytest.param(asking_release, "a", "What will follow", id="approving"),
+        pytest.param(rolled_back_release, "", "│ cp: no space", id="rolled-back"),
+        pytest.param(rollback_failed, "", "│ cp: no space", id="rollback-failed"),
+        pytest.param(rollback_failed, "enter", "ROLLBACK FAILED: undo", id="failure"),
+        pytest.param(rollback_failed, "B", "run ./restore", id="rolling-back"),
+        pytest.param(rolled_back_release, "F", "run ./migrate", id="retrying"),
+    ],
+)
+def test_a_release_looks_as_it_did(matches, size, fill, keys, ready):
+    assert matches(size, ready, *keys.split(), fill=fill, now=RELEASE_NOW)
 
 
 @ALL_SIZES

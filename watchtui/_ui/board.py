@@ -154,6 +154,12 @@ class Board:
         (self._unfolded.add if unfolded else self._unfolded.discard)(group.id)
         self._relist([group.root or group.id])
 
+    def unfold_to_fill(self, rows: int) -> None:
+        """Open the active groups, as far as the list then has no more than so many rows."""
+        for group in [watch for watch in self.active.values() if watch.is_group]:
+            if len(self) + len(self._member_ids.get(group.id, ())) <= rows:
+                self.set_unfolded(group, True)
+
     def update(self, changed: Collection[Summary]) -> None:
         for watch in sorted(changed, key=lambda watch: watch.id):
             if watch.parent is not None and watch.id not in self.watches:

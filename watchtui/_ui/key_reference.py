@@ -31,8 +31,8 @@ keys:
 ```
 
 A key is one character, or a name such as `enter`, `space`, `tab`, `f2`, `ctrl+x` or `alt+x`. An unknown action or key,
-or a key that two actions would share, is refused when the dashboard opens. But these actions give up a usual key that
-you have put to another use, and are then in the palette:
+or a key that two actions would share, is refused when the dashboard opens. But these give up a usual key that you have
+put to another use, and are then in the palette:
 {yielding}.
 """
 

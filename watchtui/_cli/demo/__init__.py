@@ -13,9 +13,9 @@ from watchtui._home.paths import Home
 def command() -> int:
     """Try the dashboard on a short, simulated change night.
 
-    A release goes through its steps, a backup prints its progress, and one host of a fleet is late. Within 30 seconds
-    one watch holds, one fails, one times out and one is blocked. Your own watches and config are not touched, and
-    nothing is left behind.
+    A release deploys to its canary and asks you whether to go on. Approve, and one host fails and all is rolled back;
+    retry, and it holds. Beside it a backup prints its progress, one host of a fleet is late, and other watches hold,
+    fail, time out and are blocked. Your own watches and config are not touched, and nothing is left behind.
 
     \b
     Example:

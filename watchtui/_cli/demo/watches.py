@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from watchtui._cli.demo.jobs import LOG, Addresses
-from watchtui._cli.demo.scripts import BACKUP, MIGRATE, write_scripts
+from watchtui._cli.demo.scripts import BACKUP, DEPLOY, MIGRATE, REINDEX, UNDO, write_scripts
 from watchtui._control import client
 from watchtui._control.admission import Request, admit
 from watchtui._control.jobs import running_jobs
@@ -37,13 +37,29 @@ def _definitions(addresses: Addresses) -> list[dict[str, object]]:
             "name": "release 4.2.0",
             "steps": [
                 {"name": "database", "http": f"{addresses.services}/database", "until": 'status == "ready"'},
-                {"name": "migrate", "exec": ["sh", MIGRATE]},
-                {"name": "start-up", "log": LOG, "match": r"Started \w+ in", "fail_match": "ERROR|FATAL"},
+                {"name": "migrate", "exec": ["sh", MIGRATE], "undo": {"exec": ["sh", UNDO, "the schema"]}},
+                {
+                    "name": "fleet",
+                    "each": {"host": "app{1..8}"},
+                    "waves": [1, {"approve": "Is the canary well?"}, 3, 4],
+                    "steps": [
+                        {"name": "deploy", "exec": ["sh", DEPLOY, "{host}"], "undo": {"exec": ["sh", UNDO, "{host}"]}},
+                        {"name": "healthy", "http": f"{addresses.services}/basket"},
+                    ],
+                },
                 {"name": "smoke test", "http": f"{addresses.services}/basket"},
             ],
             "every": "0.5s",
-            "timeout": "30m",
+            "timeout": "2h",
             "message": "4.2.0 is live, after {elapsed}",
+        },
+        {
+            "name": "search upgrade",
+            "steps": [
+                {"name": "switch index", "exec": ["true"], "undo": {"exec": ["sh", UNDO, "the old index"]}},
+                {"name": "reindex", "exec": ["sh", REINDEX]},
+            ],
+            "timeout": "30m",
         },
         {
             "name": "patch night",
@@ -84,5 +100,6 @@ def _definitions(addresses: Addresses) -> list[dict[str, object]]:
             "message": "The router is back, on firmware {poll.firmware}",
             "on_done": {"run": ["echo", "upgraded to {poll.firmware}"]},
         },
+        {"name": "shop start-up", "log": LOG, "match": r"Started \w+ in", "fail_match": "ERROR", "timeout": "10m"},
         {"name": "billing API", "http": f"{addresses.services}/billing", "timeout": "5m"},
     ]

@@ -86,6 +86,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return watch.id if watch and has_pane and is_failing_runbook(watch, self.board) else None
 
     def on_mount(self) -> None:
+        if layout_for(*self.app.size).beside:  # the list has the whole height to itself
+            self.board.unfold_to_fill(self.app.size.height * 3 // 4)
         self.selection.move_to_trouble()
         self.show(reveal_cursor=True)
         self.set_interval(

@@ -33,15 +33,16 @@ _COUNTED_AS = {
 }
 
 
-def fleet_blocks(fleet: Watch, scene: Scene, *, with_causes: bool = True) -> Iterator[Block]:
+def fleet_blocks(fleet: Watch, scene: Scene, *, with_causes: bool) -> Iterator[Block]:
+    """Without `with_causes` there are only the marks, as when its failure is spelled out above them."""
     members = [member for member in fleet.steps if is_counted(member, fleet)]
     if not members or fleet.policy is None:  # it is damaged
         return
     names, standings = short_names(members), [standing_of(member) for member in members]
-    if fleet.phase is Phase.RUNNING and (fleet.policy.is_paced or fleet.policy.max_failures):
+    if with_causes and fleet.phase is Phase.RUNNING and (fleet.policy.is_paced or fleet.policy.max_failures):
         line = scene.joined(*pace(fleet), (coming := coming_next(fleet)) and f"next: {coming}")
         yield wrapped(safe(line, "bold"), scene.width, Rank.NEWS, Rank.IMPORTANT)
-    elif fleet.active and fleet.begun:  # an ended one's message has the counts
+    elif with_causes and fleet.active and fleet.begun:  # an ended one's message has the counts
         yield first_lines([_counts(fleet, standings, scene)], Rank.USEFUL)
     if fleet.begun and with_causes:
         found = [

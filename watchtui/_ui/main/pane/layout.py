@@ -67,7 +67,7 @@ def _overview(watch: Watch, scene: Scene, *, with_causes: bool) -> Iterator[Bloc
         return
     if not wrapped_by(watch):
         yield checklist(watch, scene)
-    if (step := current_step(watch)) and step.begun and step.members and watch.rollback_of is None:
+    if (step := current_step(watch)) and step.begun and step.members:
         if not wrapped_by(watch) and not wrapped_by(step):
             yield first_lines([_rule(safe(step.name, tones.QUIET), step.target, scene)], Rank.USEFUL)
         yield from _overview(step, scene, with_causes=with_causes)
@@ -91,7 +91,7 @@ def _title(scene: Scene) -> Content:
     watch, focus = scene.subject.watch, scene.subject.focus.watch
     if watch.shown_phase is ShownPhase.POLLING:
         runs = focus.is_job or (watch.policy is not None and watch.policy.is_paced)
-        state = "running" if runs else "why not yet"
+        state = "failing" if scene.subject.failures else "running" if runs else "why not yet"
     else:
         state = state_word(watch).replace("_", " ").replace("approval", "waits for approval")
     name = safe(watch.name, "bold").truncate(max(scene.width - len(state) - 6, 4), ellipsis=True)

@@ -19,7 +19,9 @@ def checklist(group: Watch, scene: Scene) -> Block:
 
     def line(index: int) -> Content:
         step = steps[index]
-        words = scene.joined(_words(step), *_unwound(step, group))
+        words = scene.joined(
+            _words(step, in_rollback=scene.subject.watch.rollback_of is not None), *_unwound(step, group)
+        )
         return Content.styled(f"{index + 1:>{digits}}. ", tones.QUIET) + member_line(
             step, words, scene.now, scene.glyphs, column
         )
@@ -32,10 +34,10 @@ def checklist(group: Watch, scene: Scene) -> Block:
     return Block(graded(len(steps), first_rank, *[Rank.USEFUL] * 5, Rank.OPTIONAL), draw)
 
 
-def _words(step: Watch) -> str:
+def _words(step: Watch, *, in_rollback: bool) -> str:
     """What a step is doing, or why it failed, is shown apart from the list, so its line needn't say it."""
     standing = standing_of(step)
-    if step.kept and step.state is State.DONE:
+    if step.kept and standing is Standing.HELD and not in_rollback:
         return "held in an earlier run"
     if step.phase is Phase.ASKING:
         return "waits for approval"
