@@ -93,7 +93,7 @@ class Staged:
     def __init__(self, database, watch):
         self.database, self.id, self.now = without_runner(database), watch.id, watch.created_at
         self.ids = {each.name: each.id for each in watch.walk()} | {each.name: each.watch.id for each in below(watch)}
-        self._printed = {}
+        self._printed, self._printed_at = {}, {}
 
     @classmethod
     async def add(cls, database, name, *, added=START, **keys):
@@ -131,6 +131,7 @@ class Staged:
         await self.writes(name, "".join(f"{text}\n" for text in texts))
         first = self._printed.get(name, 0) + 1
         self._printed[name] = first + len(texts) - 1
+        printed_at = self._printed_at[name] = at if texts else self._printed_at.get(name)
         running = exit_code is None
         state = RunState.RUNNING if running else RunState.EXITED
         reading = replace(
@@ -138,7 +139,7 @@ class Staged:
             facts={"running": running} | ({} if running else {"exit_code": exit_code}),
             summary="running" if running else f"exited {exit_code}",
             absent=not running,
-            command=CommandState(state, 4711, ended_at=0 if running else at, printed_at=at if texts else None),
+            command=CommandState(state, 4711, ended_at=0 if running else at, printed_at=printed_at),
         )
         await self.poll(name, reading, at=at)
 

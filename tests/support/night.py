@@ -154,6 +154,7 @@ async def unwind(release, at=START + 250, failing=None):
     """End each job that is due, until none is. The one that is named `failing` fails."""
     while due := [each for each in below(await queries.watch(release.database, release.id)) if _is_due(each.watch)]:
         fails, at = due[0].name == failing, at + 2
+        release.ids[due[0].name] = due[0].watch.id  # a guard's copy is not known before it begins
         await release.prints(due[0].name, *["snapshot 7 is gone"] * fails, at=at, exit_code=int(fails))
     return release
 

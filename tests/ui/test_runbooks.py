@@ -51,7 +51,8 @@ async def test_the_cursor_begins_on_a_failed_release_and_its_row_has_the_cause_o
     async with opened(database, (140, 30), RELEASE_NOW) as dashboard:
         await dashboard.shows("│ cp: no space left on /srv")
         await dashboard.press("k")
-        await dashboard.shows("▹ release 4.2", "rolled back · fleet › web03 › deploy: exited 7: cp: no space left")
+        row = await dashboard.shows("▹ release 4.2", "rolled back")
+        assert "fleet › web03 › deploy: exited 7: cp: no space left" in dashboard.lines()[row + 1]
 
 
 async def test_a_failure_that_comes_while_it_is_selected_is_not_spelled_out_again_by_its_toast(database):
@@ -71,7 +72,7 @@ async def test_enter_goes_to_the_failure(database):
         await dashboard.shows("✗ fleet › web03 › deploy: exited 7")
         await dashboard.shows("unpacking 4.2")
         await dashboard.shows("ROLLBACK FAILED: undo migrate: exited 1")
-        await dashboard.press("tab")
+        await dashboard.press("tab", "G")
         await dashboard.shows("8 not reached")
 
 

@@ -7,6 +7,7 @@ from watchtui._core.verdicts.groups.policy import can_hold
 from watchtui._core.verdicts.groups.unit_of_work import is_counted
 from watchtui._core.verdicts.groups.wording import Located, causes
 from watchtui._core.watch import State, Watch
+from watchtui._store.summaries import Summary
 
 
 def wrapped_by(group: Watch) -> Watch | None:
@@ -23,7 +24,7 @@ def current_step(group: Watch) -> Watch | None:
     return group.steps[group.schedule.current] if group.kind == "steps" and group.begun and group.steps else None
 
 
-def can_bear_a_failure(group: Watch) -> bool:
+def can_bear_a_failure(group: Watch | Summary) -> bool:
     return group.policy is not None and can_hold(
         group.policy, group.counts._replace(not_held=group.counts.not_held + 1)
     )

@@ -13,11 +13,13 @@ from watchtui._core.phases import Phase
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import one_line
+from watchtui._core.verdicts.groups.policy import can_hold
 from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
 from watchtui._core.watch import JOB_KINDS, State
 from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
+from watchtui._ui.focus import can_bear_a_failure
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import distinct
 from watchtui._ui.phrases import without_name
@@ -48,8 +50,10 @@ def is_failing_runbook(watch: Summary, board: Board) -> bool:
         return False
     if not watch.active:
         return watch.went_badly and any(member.went_badly for member in board.members(watch.id))
-    step = _current_step(watch, board)
-    return watch.undoing or (step is not None and step.active and is_failing_runbook(step, board))
+    if watch.undoing or (watch.policy and not can_hold(watch.policy, watch.counts)):
+        return any(step.went_badly for step in board.steps(watch))
+    under_way = (step for step in board.steps(watch) if step.phase in (Phase.RUNNING, Phase.UNWINDING))
+    return not can_bear_a_failure(watch) and any(is_failing_runbook(step, board) for step in under_way)
 
 
 def held_so_far(group: Summary, board: Board) -> Pieces:
