@@ -107,7 +107,7 @@ def watches(web):
 
     telling = {"capture": {"all": "(.*)"}, "fail_message": "{captured.all} {poll}", "progress": "{poll.keys}"}
     header, url = f"Authorization: Bearer {secret('typed')}", f"db://me:{secret('action')}@db"
-    action = {"run": ["sh", "-c", f"echo {url} $TOKEN {{poll.all.0}} >&2; exit 1"]}
+    action = {"run": ["sh", "-c", f"echo {url} $TOKEN >&2; exit 1"]}
     return [
         {"http": http("/echo", echo), "until": 'keys.x or http.headers.echo == "" or all[0] == ""', **telling},
         {"http": http("/echo", echo), "until": '"Zq" in text', "message": "{poll}", "on_done": action},
