@@ -47,7 +47,7 @@ def _as_data(value: Any, wanted: Collection[FieldPath], objects_left: int, above
         return _LEFT_OUT
     above = (*above, id(value))
     if isinstance(value, Mapping | Sequence) and hasattr(value, "keys"):  # a row of sqlite3 is a sequence
-        items = {key: value[key] for key in value.keys()}  # type: ignore[call-overload]  # noqa: SIM118
+        items = {key: value[key] for key in value.keys()}  # noqa: SIM118
     elif isinstance(value, Sequence | Set | ValuesView) and not hasattr(value, "_fields"):
         below = [path[1:] for path in wanted if path]
         return [_as_data(item, below, objects_left, above) for item in value]

@@ -17,8 +17,11 @@ from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.kinds.call import CallSpec
+from watchtui._core.verdicts.groups.unit_of_work import id_of
 from watchtui._core.watch import JOB_KINDS, Watch
 from watchtui._engine.foreground import DETACHED, MESSAGE_SECONDS, Foreground, undelivered_in_words
+from watchtui._home.config import Config
+from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 
 __tracebackhide__ = True
@@ -42,10 +45,15 @@ class _Verdict:
 
 
 class _WholeReaders(Readers):
-    """Nothing is stored, so a reading is kept whole."""
+    """Nothing is stored, so a reading is kept whole, and a definition that was just admitted is not parsed again."""
+
+    def __init__(self, home: Home, config: Config, definitions: Sequence[Definition]) -> None:
+        super().__init__(home, lambda: config, real_clock())
+        self._admitted = definitions
 
     def definition(self, watch: Watch, stored: StoredDefinition, secrets: Secrets) -> Definition:
-        return replace(super().definition(watch, stored, secrets), keeps_whole_reading=True)
+        admitted = super().definition(watch, stored, secrets) if watch.values else self._admitted[id_of(watch) - 1]
+        return replace(admitted, keeps_whole_reading=True)
 
 
 def wait(targets: Sequence[object], keywords: Mapping[str, Any]) -> Result:
@@ -118,7 +126,7 @@ async def _until_verdict(arguments: Arguments, *, holds_servers: bool) -> AsyncI
         if isinstance(definition.target, CallSpec):
             calls[watch_id] = definition.target.function
             calls[watch_id].wanted += (path for condition in definition.conditions for path in condition.fields)
-    readers = _WholeReaders(home, lambda: batch.config, real_clock())
+    readers = _WholeReaders(home, batch.config, definitions)
     try:
         async with Foreground(batch, home, readers=readers, holds_servers=holds_servers) as foreground:
             async with aclosing(foreground.endings()) as endings:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import httpx
 
+import watchtui
 from tests.support.processes import family, kill
 from tests.support.program import clean_environment
-from tests.support.waiting import eventually
 
 START_SECONDS = 120
 
@@ -35,19 +35,26 @@ def daemon(argv, folder, ready):
             stderr=output,
         )
 
-    def started():
-        if process.poll() is not None:
-            raise RuntimeError(f"{name} exited with {process.returncode}:\n{log.read_text()[-4000:]}")
-        assert ready(), f"{name} is not ready:\n{log.read_text()[-4000:]}"
-        return True
-
     try:
-        eventually(started, START_SECONDS)
+        _wait_until_ready(name, process, ready, log)
         yield process
     finally:
         if process.poll() is None:
             kill(family(process.pid))
         process.wait()
+
+
+def _wait_until_ready(name, process, ready, log):
+    """Tests signal the process and read its log, so it is not left to `watchtui.serving`."""
+
+    def state():
+        return {"exited": process.poll() is not None, "is_ready": process.returncode is None and bool(ready())}
+
+    try:
+        watchtui.wait(call=state, until="is_ready", fail_when="exited", name=name, every=0.1, timeout=START_SECONDS)
+    except watchtui.NotHeld as error:
+        error.add_note(f"exit code {process.returncode}; its output:\n{log.read_text()[-4000:]}")
+        raise
 
 
 def client(base_url, **options):
