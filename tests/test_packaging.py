@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import site
 import subprocess
 import sys
@@ -73,6 +74,21 @@ def test_the_command_waits_for_a_url(prefix, tmp_path, web):
     flags = ["--http", url, "--until", "done", "--every", "0.1", "--timeout", "30", "--json"]
     record = json.loads(run(prefix / "bin/watchtui", "wait", *flags, cwd=tmp_path))
     assert (record["state"], record["polls"]) == ("done", 2)
+
+
+def test_a_type_checker_finds_the_wrong_keywords_of_a_program_that_uses_the_api(prefix, tmp_path):
+    lines = [
+        "import datetime, pathlib, watchtui",
+        "watchtui.wait(pathlib.Path('a'), timeout=datetime.timedelta(1), until=lambda n: n, call=int).polls + 1",
+        "watchtui.wait('db:1', timeot=5)",
+        "watchtui.wait('db:1', timeout=[5])",
+        "watchtui.add(call=int).id",
+        "watchtui.wiat",
+    ]
+    (tmp_path / "use.py").write_text("\n".join(lines))
+    argv = [sys.executable, "-m", "mypy", "--strict", "--python-executable", prefix / "bin/python", "use.py"]
+    said = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.findall(r"^use.py:(\d+): error", said, re.MULTILINE) == ["3", "4", "5", "6"], said
 
 
 def test_stylesheets_and_presets_are_installed(prefix):

@@ -124,7 +124,7 @@ def test_output_goes_to_stderr_as_it_comes_masked_and_under_its_steps_name(progr
 
 
 def test_quiet_keeps_only_failures(program):
-    steps = [{"exec": "echo chatter"}, {"name": "second", "exec": "cat said; test -e fine"}]
+    steps = [{"name": "first", "exec": "echo chatter"}, {"name": "second", "exec": "cat said; test -e fine"}]
     (program.folder / "said").write_text("no space\n")
     failed = program.run("wait", "-q", "-f", file := program.definition({"steps": steps, "timeout": 60}))
     assert (failed.code, failed.err) == (1, "") and "no space" in failed.out and "chatter" not in failed.out

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import threading
+import warnings
 from collections.abc import Sequence
 from contextlib import ContextDecorator
 from functools import lru_cache
@@ -150,9 +151,13 @@ def _services(url: str) -> "Apprise | None":
     return services if services.add(url) else None
 
 
+@lru_cache(maxsize=1)
 def _apprise() -> ModuleType:
-    import apprise
+    # Its services import deprecated modules, which a program's tests may have made an error.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        import apprise
 
+        apprise.NotificationManager().load_modules()
     return apprise
 
 
