@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -24,6 +25,10 @@ from watchtui._targets.supervised.polling import Supervision
 
 T = TypeVar("T")
 
+# The engine loads these on first use, for the sake of `wait`. By then a runner may be out of descriptors, or its
+# install may have been removed, and an action has only one try.
+_LOADED_AHEAD = ("_engine.delivering", "_engine.job_starter", "_engine.jobs", "_core.verdicts.groups.clocks")
+
 
 class RunnerHost(Host):
     """It lasts for as long as its runner holds the lock."""
@@ -33,6 +38,8 @@ class RunnerHost(Host):
 
     def __init__(self, database: Database, problem_log: ProblemLog) -> None:
         super().__init__(Readers(database.home, LiveConfig(database.home), database.now))
+        for module in _LOADED_AHEAD:
+            import_module(f"watchtui.{module}")
         self.database = database
         self.problem_log = problem_log
         self.retrier = Retrier(problem_log)

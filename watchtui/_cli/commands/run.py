@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from watchtui._cli.loop import run_async
-from watchtui._cli.printing.output import complain, note, say
+from watchtui._cli.printing.output import note, say
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.secrets.masking import Mask
 from watchtui._home.keeper import Keeper, await_comeback, kept_running
@@ -55,7 +55,8 @@ def _has_work(home: Home) -> bool:
 def _run(home: Home, keeper: Keeper, until_idle: bool, lock_descriptor: int | None, dead_pid: int | None) -> int:
     from watchtui._runner.runner import Runner
 
-    runner = Runner(home, on_trouble=lambda text: complain(text) if text else None)
+    # Not `complain`, which imports as it goes: the trouble may be that no file can be opened.
+    runner = Runner(home, on_trouble=lambda text: note(f"watchtui: {text}") if text else None)
     if dead_pid is not None:
         if was_stopped(home):  # while the runner's code was loading
             return 0
