@@ -6,14 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import tarfile
-from io import BytesIO
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 import watchtui
+from tests.support.releases import install_release
 from tests.support.stored import add, sql
 from tests.support.waiting import alive, eventually
 from watchtui._home import handover
@@ -25,7 +24,6 @@ from watchtui._store import schema
 from watchtui._store.database import open_database
 
 PACKAGE = Path(watchtui.__file__).parent
-LAST_RELEASE = "11d1402"
 WAITING = {"file": "flag", "every": 0.1, "timeout": 120}
 # The dashboard's runner, with no screen.
 DASHBOARD = """
@@ -49,12 +47,7 @@ def other(tmp_path_factory):
 
 @pytest.fixture
 def released(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", LAST_RELEASE, "watchtui"], cwd=PACKAGE.parent, capture_output=True)
-    if archive.returncode:
-        pytest.skip("needs the repository's history")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(folder := tmp_path_factory.mktemp("released"))
-    return folder
+    return install_release(2, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture

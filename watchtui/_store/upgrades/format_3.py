@@ -6,11 +6,12 @@ It works on plain rows and JSON, so that it means the same whatever becomes of t
 import json
 import posixpath
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from watchtui._store.database import Transaction
-from watchtui._store.upgrades.old_defaults import KINDS, with_old_defaults
+from watchtui._store.upgrades.old_defaults import KINDS, OldWatch, with_old_defaults
 
 Row = dict[str, Any]
 
@@ -18,25 +19,13 @@ Row = dict[str, Any]
 _READ = {
     **{name: name for name in ("id", "name", "target", "state", "kind", "parent", "root", "skipped", "after_id")},
     **{name: name for name in ("began_at", "created_at", "deadline", "paused_at", "resume_at", "baseline_due")},
-    **{name: name for name in ("memory", "keys", "defaults", "source")},
+    **{name: name for name in ("every", "memory", "keys", "defaults")},
     "tally": "policy",
     "queued": "spare",
     "job_started_at": "due_at",
 }
-_WRITTEN = (
-    "kind",
-    "phase",
-    "position",
-    "policy",
-    "counts",
-    "schedule",
-    "links",
-    "due_at",
-    "work",
-    "wake_at",
-    "kill",
-    "memory",
-)
+_NEW = ("counts", "schedule", "links", "due_at", "work", "wake_at", "kill", "no_undo")
+_WRITTEN = (*_NEW, "kind", "phase", "position", "policy", "paused_at", "memory")
 # A damaged row stays as it is, and is reported by whoever reads it.
 _DAMAGED = (ValueError, TypeError, LookupError, AttributeError)
 
@@ -45,19 +34,20 @@ async def to_format_3(transaction: Transaction) -> None:
     select = f"SELECT {', '.join(_READ.values())} FROM watches LEFT JOIN definitions ON watch_id = id ORDER BY id"
     rows = {values[0]: dict(zip(_READ, values, strict=True)) for values in await transaction.run(select)}
     members: defaultdict[int | None, list[Row]] = defaultdict(list)
-    logs: dict[tuple[int | None, str], int] = {}
     for row in rows.values():
         row |= {"position": len(members[row["parent"]]) if row["parent"] else 0, "policy": row["tally"]}
-        row |= dict.fromkeys(("counts", "schedule", "links", "due_at", "work", "wake_at", "kill"))
+        row |= dict.fromkeys(_NEW)
         members[row["parent"]].append(row)
         with suppress(*_DAMAGED):
             _keep_meaning(row)
-        with suppress(*_DAMAGED):
-            _link(row, logs)
+        if row["baseline_due"]:
+            _link(row, "baseline_before_step", row["baseline_due"])
         _set_phase(row, rows.get(row["parent"]))
     for row in rows.values():
         with suppress(*_DAMAGED):
             _set_policy(row, members[row["id"]])
+    for row in members[None]:
+        _link_logs(row, members, {})
     await transaction.run_many(
         f"UPDATE watches SET spare = 0, {', '.join(f'{name} = ?' for name in _WRITTEN)} WHERE id = ?",
         [[row[name] for name in (*_WRITTEN, "id")] for row in rows.values()],
@@ -79,7 +69,8 @@ def _keep_meaning(row: Row) -> None:
     if row["state"] != "active" or row["tally"]:
         return
     defaults, memory = json.loads(row["defaults"]), json.loads(row["memory"])
-    keys = with_old_defaults(keys, row["kind"], defaults, started=row["job_started_at"] is not None)
+    watch = OldWatch(row["kind"], row["name"], row["every"], row["job_started_at"] is not None)
+    keys, defaults["preset"] = with_old_defaults(keys, defaults.get("preset", {}), watch)
     if "serve" in keys:
         row["kind"], row["kill"] = "serve", False
     memory |= {"ever_present": memory.get("ever_read", False), "lines_passed": memory.get("lines_passed", [])[:3]}
@@ -90,20 +81,33 @@ def _keep_meaning(row: Row) -> None:
     }
 
 
-def _link(row: Row, logs: dict[tuple[int | None, str], int]) -> None:
-    links = {"baseline_before_step": row["baseline_due"] - row["id"]} if row["baseline_due"] else {}
-    if row["kind"] == "log" and row["root"]:
-        log = row["root"], posixpath.normpath(row["target"])
-        if log in logs and json.loads(row["memory"]).get("follows_log"):
-            links["follows_log"] = logs[log] - row["id"]
-        logs[log] = row["id"]
-    row["links"] = json.dumps(links) if links else None
+def _link(row: Row, name: str, other_id: int) -> None:
+    row["links"] = json.dumps({**json.loads(row["links"] or "{}"), name: other_id - row["id"]})
+
+
+def _link_logs(row: Row, members: Mapping[int | None, list[Row]], earlier: Mapping[str, int]) -> dict[str, int]:
+    """`earlier` has the id of the latest earlier step on each log. Returns the same of this watch and its members."""
+    found: dict[str, int] = {}
+    for member in members[row["id"]]:
+        found |= _link_logs(member, members, {**earlier, **found} if row["kind"] == "steps" else earlier)
+    if row["kind"] == "log":
+        log = posixpath.normpath(row["target"])
+        with suppress(*_DAMAGED):
+            if json.loads(row["memory"]).get("follows_log"):
+                _link(row, "follows_log", earlier[log])
+        if row["state"] in ("active", "done"):
+            found[log] = row["id"]
+    return found
 
 
 def _set_phase(row: Row, group: Row | None) -> None:
     unstarted = row["kind"] in ("exec", "serve") and row["job_started_at"] is None
     if row["state"] != "active":
         row["phase"] = "unreached" if row["queued"] else "not-started" if unstarted else "ended"
+        row["paused_at"] = None
+        # Its group has yet to end, so it was not cancelled by that, and will decide it.
+        if row["state"] == "cancelled" and not row["skipped"] and group and group["state"] == "active":
+            row["no_undo"] = "it was cancelled"
         return
     if row["queued"]:
         row["phase"] = "scheduled" if _has_its_turn(row, group) else "queued"
@@ -136,7 +140,10 @@ def _set_policy(group: Row, members: list[Row]) -> None:
         return
     tally, in_order = json.loads(group["tally"]), group["kind"] == "steps"
     rule = {name: tally[name] for name in ("total", "need", "percent", "fail_fast")}
-    counts = {name: tally[name] for name in ("held", "not_held", "skipped")}
+    # The tally was not kept up in a group that had yet to begin.
+    states = [member["state"] for member in members if not member["skipped"]]
+    held, skipped = states.count("done"), len(members) - len(states)
+    counts = {"held": held, "not_held": len(states) - held - states.count("active"), "skipped": skipped}
     under_way = sum(member["state"] == "active" and member["phase"] != "queued" for member in members)
     following = 0 if group["queued"] else tally["step"] + 1 if in_order else tally["total"]
     group["policy"] = json.dumps({**rule, "size": tally["total"], "in_order": in_order})
