@@ -8,31 +8,34 @@ import json
 import shutil
 import sqlite3
 import tempfile
-import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from watchtui._control import editing, watches
+from watchtui._control import client, editing
 from watchtui._control.admission import Request, admit
-from watchtui._core.definitions.stored import StoredDefinition
+from watchtui._control.new_watches import planned
 from watchtui._core.reading import Cause, Reading
 from watchtui._core.reports.record import record
 from watchtui._core.secrets.masking import Mask
-from watchtui._core.verdicts.lifecycle import Poll, begin, step
-from watchtui._core.verdicts.outbox import Status, deliveries
+from watchtui._core.verdicts.groups.polling import conclude
+from watchtui._core.verdicts.lifecycle import Poll, step
+from watchtui._core.verdicts.outbox import Status
 from watchtui._core.watch import State
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._store import adding, outbox, queries, runner_writes, user_writes
+from watchtui._store import adding, outbox, progress, queries
 from watchtui._store.database import open_database
 from watchtui._store.schema import MIGRATIONS
+from watchtui._store.stored_watches import unit_of_work
 
 SAMPLES = Path(__file__).with_name("samples")
 PLACE = Environment("/srv/jobs", {"PATH": "/usr/bin:/bin", "RELEASE": "4.2"})
 CONFIG = Config(channels={"ops": "json://localhost/ops"}, connectors={"jenkins": {"base_url": "https://ci.example"}})
 START = 1_767_605_400.0
+# A question needs a timeout, which must not have run out when the sample is opened.
+FAR_AHEAD = START + 100 * 365 * 86400
 
 
 def noting(word):
@@ -55,6 +58,21 @@ NIGHT = {
         {"name": "job", "exec": ["touch", "ran-{word}"], "max_polls": 500},
     ],
 }
+RUNBOOK = {
+    "name": "release",
+    "timeout": "1d",
+    "steps": [
+        {
+            "name": "backup",
+            "command": ["snapshot"],
+            "capture": {"id": r"snapshot (\S+)"},
+            "undo": {"exec": ["touch", "restored-{captured.id}"]},
+            "cleanup": {"exec": ["touch", "cleaned-up"]},
+        },
+        {"name": "ask", "approve": "Is {steps.backup.captured.id} good?"},
+        {"name": "fleet", "each": {"host": ["a", "b"]}, "waves": [1], "exec": "touch deployed-{host}; false"},
+    ],
+}
 # Each watch's keys, and what its polls read.
 WATCHES = {
     "staged": (
@@ -62,7 +80,10 @@ WATCHES = {
         [says(phase="down", build=1, left=9), says(phase="up", build=1, left=5), says(phase="up", build=1, left=2)],
     ),
     "overdue": ({"log": {"path": "app.log", "from": "start"}, "match": "ready", "timeout": "1h"}, [LOG_LINE]),
-    "undelivered": ({"file": "dump.tar", "notify": "ops", "on_done": noting("pending")}, [says()]),
+    "undelivered": (
+        {"file": "dump.tar", "until": "file.exists", "notify": "ops", "on_done": noting("pending")},
+        [says()],
+    ),
     "retried": (
         {"http": REQUEST, "until": "ok", "fail_when": "broken", "notify": "ops", "on_fail": noting("cut-off")},
         [says(ok=False), says(broken=True)],
@@ -71,58 +92,81 @@ WATCHES = {
     "slow": ({"tcp": "db.example:5432", "max_polls": 1}, [Reading.failed(Cause.DOWN, "connection refused")]),
     "denied": ({"command": {"run": "uptime", "ssh": "db.example"}}, [Reading.failed(Cause.DENIED, "login refused")]),
     "called off": ({"tool": "jenkins.get_build", "args": {"job_path": "nightly", "build_number": 18}}, []),
-    "forgotten": ({"process": 4242, "origin": "chat:7", "capture": {"n": r"(\d+)"}, "message": "é {captured.n}"}, []),
+    "forgotten": (
+        {
+            "process": 4242,
+            "until": "not process.running",
+            "origin": "chat:7",
+            "capture": {"n": r"(\d+)"},
+            "message": "é {captured.n}",
+        },
+        [],
+    ),
 }
 
 
+async def added(database, *definitions):
+    """With no baseline and no first poll."""
+    batch = admit(map(Request, definitions), database.home, CONFIG, PLACE, origin="cli")
+    new = [planned(each, batch, database.now()) for each in batch.watches]
+    return batch, await queries.several(database, await adding.add(database, new, batch.environment, CONFIG.max_active))
+
+
+async def poll(database, batch, admitted, watch, readings, start=START):
+    for second, reading in enumerate(readings):
+        database.now = lambda now=start + second: now
+        mask = Mask(batch.environment.hidden.values())
+        watch = step(admitted.definition, watch, Poll(database.now(), reading), database.now(), mask)
+        if watch.active:
+            await progress.save_progress(database, [watch], [(watch.id, progress.change_in(watch, database.now()))])
+        else:
+            await save_verdict(database, watch)
+
+
+async def save_verdict(database, watch):
+    async with unit_of_work(database) as (work, _):
+        assert await conclude(work, watch)
+
+
 async def fill(database):
-    requests = [
-        Request({"name": name, "every": 1, **({} if "max_polls" in keys else {"timeout": "1h"}), **keys})
+    database.now, database.ensure_runner = lambda: START, lambda _: None
+    definitions = [
+        {"name": name, "every": 1, **({} if "max_polls" in keys else {"timeout": "1h"}), **keys}
         for name, (keys, _) in WATCHES.items()
     ]
-    batch = admit(requests, database.home, CONFIG, PLACE, origin="cli")
-    mask = Mask(batch.environment.hidden.values())
-    new = [
-        (begin(each.definition, START, mask), StoredDefinition(each.keys, each.add_context, PLACE.folder))
-        for each in batch.watches
-    ]
-    added = await adding.add(
-        database, [adding.NewWatch(*each) for each in new], batch.environment, CONFIG.max_active, START
-    )
-    for admitted, watch in zip(batch.watches, added, strict=True):
-        for second, reading in enumerate(WATCHES[watch.name][1]):
-            watch = step(admitted.definition, watch, Poll(START + second, reading), START + second, mask)
-            changes = [(watch.id, runner_writes.change_in(watch, START + second))]
-            if watch.active:
-                await runner_writes.save_progress(database, [watch], changes)
-            else:
-                due = deliveries(admitted.definition, admitted.keys, watch)
-                await runner_writes.save_verdict(database, watch, due, changes)
-    await user_writes.cancel(database, [8, 9], START + 60)
-    await user_writes.mark_seen(database, [5])
+    batch, watches = await added(database, *definitions)
+    for admitted, watch in zip(batch.watches, watches, strict=True):
+        await poll(database, batch, admitted, watch, WATCHES[watch.name][1])
+    database.now = lambda: START + 60
+    await client.cancel(database, [8, 9])
+    await client.mark_seen(database, [5])
     message, action = await queries.deliveries(database, 4)
     await outbox.settle(database, message, Status.PENDING, "connection refused", START + 3)
     await outbox.claim(database, action)
+    await fill_runbook(database)
     await fill_night(database)
+
+
+async def fill_runbook(database):
+    """It waits for an approval, with a value captured, and an undo and a cleanup to come."""
+    database.now = lambda: FAR_AHEAD
+    batch, [release] = await added(database, RUNBOOK)
+    backup = Reading("snapshot s-17", {"exit_code": 0})
+    await poll(database, batch, batch.watches[0].members[0], release.members[0], [backup], FAR_AHEAD)
 
 
 async def fill_night(database):
     """A group in its second step, with a skipped member and a short pause, and a watch that comes after it."""
-
-    async def added(keys):
-        batch = admit(
-            [Request({"max_polls": 50} | keys if "file" in keys else keys)], database.home, CONFIG, PLACE, origin="cli"
-        )
-        return (await watches.add(database, batch, start=False))[0]
-
-    night = await added(NIGHT)
+    database.now = lambda: START
+    _, [night] = await added(database, NIGHT)
     first, fleet, _ = night.members
-    ended = replace(first, state=State.DONE, message="first: done", detail="file exists", ended_at=time.time())
-    await runner_writes.save_verdict(database, ended, [])
-    await user_writes.skip(database, [fleet.members[1].id], time.time())
-    await user_writes.pause(database, [night.id], time.time(), 1)
+    await save_verdict(
+        database, replace(first, state=State.DONE, message="first: done", detail="ready", ended_at=START)
+    )
+    await client.skip(database, [fleet.members[1].id])
+    await client.pause(database, [night.id], 1)
     await editing.add_note(database, night.id, "asked the network team")
-    await added({"name": "afterwards", "file": "app.log", "after": night.id})
+    await added(database, {"name": "afterwards", "file": "app.log", "max_polls": 50, "after": night.id})
 
 
 async def make(sample):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.store.sample import PLACE, SAMPLES
 from tests.support.stored import private_files, sql
+from tests.support.waiting import eventually
 from watchtui._control.admission import load_definition
 from watchtui._core.secrets.masking import TypedSecrets
 from watchtui._home.environment import load_environment
@@ -25,6 +26,18 @@ def expected(request, program):
     return [json.loads(line) for line in (program.home / "records.jsonl").read_text().splitlines()]
 
 
+def named(records, name):
+    return next((each for each in records if each["name"] == name), None)
+
+
+def as_then(now, then):
+    """A record, less the fields that were added after its sample was made."""
+    kept = {key: now[key] for key in then}
+    if then.get("members"):
+        kept["members"] = [as_then(*pair) for pair in zip(now["members"], then["members"], strict=True)]
+    return kept
+
+
 def test_status_counts_without_upgrading(program, expected):
     before = sql("PRAGMA user_version")
     assert (program.record("status")["unseen"], sql("PRAGMA user_version")) == (4, before)
@@ -33,10 +46,15 @@ def test_status_counts_without_upgrading(program, expected):
 def test_it_opens_whole(program, expected):
     assert {each["state"] for each in expected} == {"active", "done", "failed", "timed_out", "errored", "cancelled"}
     records = program.records("list")
-    assert [{key: now[key] for key in then} for now, then in zip(records, expected, strict=True)] == expected
-    nights = int(any(each.get("members") for each in expected))
-    counts = {"active": 2 + 2 * nights, "unseen": 4, "failed": 3, "failed_actions": 0, "paused": nights}
-    assert program.record("status") == counts | {"runner": None}
+    assert [as_then(*pair) for pair in zip(records, expected, strict=True)] == expected
+    nights, runbooks = (int(bool(named(expected, name))) for name in ("night", "release"))
+    counts = {"active": 2 + 2 * nights + runbooks, "unseen": 4, "failed": 3, "failed_actions": 0, "paused": nights}
+    assert program.record("status") == counts | {
+        "approvals": runbooks,
+        "jobs_left": 0,
+        "runner_deaths": 0,
+        "runner": None,
+    }
     receipts = [program.run("show", each["id"]) for each in expected]
     assert {receipt.code for receipt in receipts} == {0}
     assert "connection refused" in receipts[3].out and "sample-password" not in receipts[3].out
@@ -67,6 +85,9 @@ def test_it_resumes(program, web, expected):
     # This passes only for a watch that remembers its stage and the first build that it saw.
     (program.folder / "device.json").write_text('{"phase": "up", "build": 2, "left": 0}')
     (program.folder / "app.log").write_text("starting\nready\n")
+    if runbook := named(expected, "release"):
+        assert program.run("approve", runbook["id"]).code == 0
+        eventually(lambda: program.runner() is None and not program.record("status")["active"], 60)
     assert program.run("run", "--until-idle").code == 0
     staged, overdue, *_ = program.records("list")
     assert (staged["state"], staged["polls"], overdue["state"], overdue["late"]) == ("done", 4, "done", True)
@@ -75,8 +96,14 @@ def test_it_resumes(program, web, expected):
     actions = sorted((program.folder / "actions").read_text().splitlines())
     assert actions == ["pending undelivered 4.2", "resumed staged 4.2"]
     assert "outcome unknown" in program.run("show", 4).out
-    assert private_files() == []
+    assert len(private_files()) == bool(runbook)  # which may still be retried
     assert program.add("--no-start", file="x", timeout=60) == expected[-1]["id"] + 1
-    if night := next((each for each in expected if each.get("members")), None):
+    if night := named(expected, "night"):
         assert (program.show(night["id"])["state"], program.show(expected[-1]["id"])["state"]) == ("done", "done")
         assert (program.folder / "ran-ready").exists()
+    if runbook:
+        assert (program.show(runbook["id"])["state"], program.show(runbook["id"])["rollback"]) == ("failed", "done")
+        left = [
+            (program.folder / name).exists() for name in ("deployed-a", "deployed-b", "restored-s-17", "cleaned-up")
+        ]
+        assert left == [True, False, True, True]
