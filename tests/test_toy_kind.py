@@ -85,7 +85,7 @@ def test_it_and_its_keys_are_flags(watchtui, suffix, state):
 
 
 def test_the_help_lists_it(watchtui):
-    assert "Watch a tray of files." in watchtui("wait", "--help").out
+    assert "Watch a tray of files." in watchtui("wait", "--help-all").out
 
 
 def test_the_form_lists_guesses_previews_completes_and_starts_it(in_form):

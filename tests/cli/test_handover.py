@@ -88,7 +88,7 @@ def test_an_edit_of_need_can_end_a_group(program):
     (program.folder / "a").touch()
     watch = program.add(**FLEET, origin="night")
     program.run("wait", "--id", program.show(watch)["members"][0]["id"])
-    assert "more than" in program.run("edit", watch, "--need", 3).err
+    assert "3 can't hold of 2 members" in program.run("edit", watch, "--need", 3).err
     assert program.record("edit", watch, "--need", "50%")["state"] == "done"
     assert program.record("list", "--origin", "night")["id"] == watch and not program.records("list", "--origin", "day")
 

@@ -1,5 +1,6 @@
 """The commands on stored watches, through the real command."""
 
+import re
 import subprocess
 import sys
 from datetime import datetime
@@ -115,7 +116,7 @@ def test_status_creates_nothing_and_loads_no_heavy_library(program):
 
 def test_help_lists_every_command_and_each_has_an_example(program):
     assert program.run("--version").out == f"watchtui {__version__}\n"
-    commands = [line.split()[0] for line in program.run("--help").out.partition("Commands:\n")[2].splitlines()]
+    commands = re.findall(r"^  ([a-z]+)  ", program.run("--help").out, re.MULTILINE)
     assert {"wait", "add", "check", "list", "show", "cancel", "delete", "extend", "status", "events"} < set(commands)
     assert [name for name in commands if "Example" not in program.run(name, "--help").out] == []
     assert 'did you mean "list"' in program.run("lsit").err

@@ -31,7 +31,7 @@ def test_a_hint_goes_when_the_text_no_longer_gives_it_but_outlasts_an_error():
 
 def test_a_failure_in_the_output_of_a_command_that_failed_names_ok_codes(program):
     flags = ["--command", "echo FATAL; exit 3", "--contains", "ok", "--fail-contains", "FATAL", "--max-polls", "1"]
-    assert "add 3 to ok_codes" in program.run("wait", *flags).err
+    assert "add 3 to ok_codes" in program.run("wait", *flags).out
 
 
 @pytest.mark.parametrize("command", [["wait"], ["check"], ["add", "--wait"]])
@@ -42,7 +42,7 @@ def test_each_command_says_a_hint_once_on_stderr(program, command):
 
 def test_a_line_that_holds_the_patterns_very_text_is_not_filtered_out(program, tmp_path):
     (log := tmp_path / "a.log").write_text("done (1)\n" + "other\n" * 100)
-    assert "as contains" in program.run("wait", "--log", str(log), "--match", "done (1)", "--max-polls", "1").err
+    assert "as contains" in program.run("wait", "--log", str(log), "--match", "done (1)", "--max-polls", "1").out
 
 
 def test_a_new_watch_is_refused_for_a_pasted_status(program):

@@ -76,10 +76,9 @@ def test_a_mistake_is_refused_with_its_place(batch, keys, refusal):
 @pytest.mark.parametrize(
     ("keys", "options", "refusal"),
     [
-        ({"steps": [FILE, {"exec": "true"}]}, {"outbox": False}, r"steps\[1\].exec: `wait` stores nothing"),
-        ({"all": [{**FILE, "on_done": {"run": ["x"]}}]}, {"outbox": False}, "`wait` stores nothing"),
-        ({**FILE, "after": 1}, {"outbox": False}, "after: `wait` stores nothing"),
-        ({"all": [FILE] * 3}, {"outbox": False, "config": Config(max_active=2)}, "max_active"),
+        ({"steps": [FILE, {"approve": "Go on?"}]}, {"stored": False}, r"steps\[1\].approve: .*terminal"),
+        ({**FILE, "after": 1}, {"stored": False}, "after: `wait` stores nothing"),
+        ({"all": [FILE] * 3}, {"stored": False, "config": Config(max_active=2)}, "max_active"),
         ({"each": {"p": "a"}, "log": "-", "match": "{p}"}, {}, "only `watchtui wait` can read stdin"),
         ({"all": [{"exec": "true"}]}, {"config": Config(read_only=True)}, r"all\[0\].exec: read_only"),
         *((keys, {"assistant": True}, "not for assistants") for keys in (FLEET, {"exec": "true"}, {"stream": "true"})),
@@ -89,6 +88,11 @@ def test_a_mistake_is_refused_with_its_place(batch, keys, refusal):
 def test_the_rules_of_who_asks_reach_every_member(batch, keys, options, refusal):
     with pytest.raises(Refusal, match=refusal):
         batch(keys, **options)
+
+
+def test_a_wait_takes_members_that_run_a_job_or_an_action(batch):
+    [top] = batch({"steps": [{"exec": "true"}, {**FILE, "on_done": {"run": ["x"]}}]}, stored=False).watches
+    assert [each.definition.kind for each in top.members] == ["exec", "file"]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +124,7 @@ def test_several_names_give_every_combination_of_steps(batch):
     keys = {"each": {"h": "{dc}{1..2}", "p": [80, 443]}, "need": 3, "steps": [{"tcp": "{h}:{p}"}]}
     [top] = batch(keys, {"dc": "eu"}).watches
     assert [member.definition.name for member in top.members] == ["eu1 80", "eu1 443", "eu2 80", "eu2 443"]
-    assert top.members[3].members[0].keys == {"tcp": "eu2:443"} and top.definition.target.need == 3
+    assert top.members[3].members[0].keys == {"tcp": "eu2:443"} and top.definition.target.given["need"].number == 3
 
 
 def test_a_given_value_replaces_a_default_at_any_depth(batch):

@@ -4,11 +4,13 @@ import pytest
 
 from tests.support.histories import StoredStory, time_zone
 from tests.support.story import DOWN, lines
+from watchtui._control import client
 from watchtui._control.receipts import receipt_for
 from watchtui._core.definitions.add_context import AddContext
+from watchtui._core.errors import UnknownWatch
 from watchtui._core.verdicts.outbox import Status
 from watchtui._home.paths import Home
-from watchtui._store import outbox, queries, user_writes
+from watchtui._store import outbox, queries
 from watchtui._store.database import open_database
 
 
@@ -56,14 +58,14 @@ async def test_a_receipt_tells_the_whole_story_of_a_failure(told):
 async def test_an_active_watch_says_why_not_yet(told):
     text = await told({"version": "4.1"}, {"version": "4.1"}, until='version == "4.2" and helthy', timeout="10m")
     assert '[false]   until: version == "4.2"  (version = "4.1", unchanged for 2s)' in text
-    assert "warning: " in text
+    assert "hint: helthy is not in the reading" in text
     assert "(9m58s left)" in text
 
 
 async def test_success_on_the_first_poll_carries_its_caveat(told):
     text = await told("ok")
     assert "(already true on the first poll)" in text
-    assert "until:      reachable (the default)" in text
+    assert "until:      ready() (the default)" in text
 
 
 async def test_a_presets_condition_is_shown_as_such(told):
@@ -110,7 +112,7 @@ async def test_it_says_what_became_of_each_message_and_action(database):
     story = await StoredStory(database, notify=["ops", "mail"], on_done={"run": ["deploy", "{label}"]}).poll("ok")
     ops, mail, action = await queries.deliveries(database, story.id)
     await outbox.settle(database, ops, Status.DONE, "sent")
-    await outbox.postpone(database, mail, "connection refused", story.now)
+    await outbox.settle(database, mail, Status.PENDING, "connection refused", story.now + 2)
     await outbox.settle(database, action, Status.FAILED, "exit code 2")
     assert (await receipt_for(database, story.id, story.now)).splitlines()[-5:] == [
         "  message to ops -> sent",
@@ -124,6 +126,6 @@ async def test_it_says_what_became_of_each_message_and_action(database):
 
 async def test_a_deleted_watch_has_no_receipt(database):
     story = await StoredStory(database).poll()
-    await user_writes.delete(database, [story.id], story.now)
-    with pytest.raises(queries.UnknownWatch):
+    await client.delete(database, [story.id])
+    with pytest.raises(UnknownWatch):
         await receipt_for(database, story.id, story.now)

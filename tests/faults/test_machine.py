@@ -227,8 +227,10 @@ def test_a_frozen_runner_is_reported_and_blames_no_target_for_its_absence(progra
 def test_a_deadline_that_passes_while_the_runner_is_frozen_gets_a_last_look(program):
     watch_id = polled(program)
     with frozen(program.runner()):
-        sql("UPDATE watches SET deadline = ?", time.time())
-        sql("UPDATE counters SET orders = orders + 1")
+        sql("UPDATE counters SET schedule_revision = schedule_revision + 1")
+        sql(
+            "UPDATE watches SET deadline = ?, schedule_revision = (SELECT schedule_revision FROM counters)", time.time()
+        )
         (program.folder / "flag").touch()
         time.sleep(3)
     record = program.record("wait", "--id", watch_id)

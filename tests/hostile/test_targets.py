@@ -43,7 +43,8 @@ def test_replies_that_hang_drip_or_explode(expect, web):
                 "max-polls",
                 "1s",
             ),
-            "4 GB": ({"http": web.script("/bomb", bomb)}, *OVER),
+            "4 GB": ({"http": web.script("/bomb", bomb), "contains": "x"}, *OVER),
+            "4 GB that no condition reads": ({"http": web.url("/bomb")}, None, "HTTP 200"),
             "loop": ({"http": web.script("/loop", loop)}, "max-polls", "redirects"),
             "headers": ({"http": web.script("/headers", Reply(headers={"A": "a" * MB}))}, "max-polls", ""),
         }
@@ -99,7 +100,8 @@ def test_a_reading_may_be_as_large_as_the_limit(expect, program):
             "over": ({"file": "over", "until": '"ready" in text'}, *OVER),
             "piped": ({"command": "cat full", "until": '"ready" in text'}, None, ""),
             "piped over": ({"command": "cat over"}, *OVER),
-            "log": ({"log": "log", "match": "ready", "fail_match": "broken"}, None, "xxx"),
+            "log": ({"log": "log", "match": "ready", "fail_match": "absent"}, None, "xxx"),
+            "log that fails": ({"log": "log", "match": "ready", "fail_match": "broken"}, "fail-condition", ""),
         }
     )
     assert len(records["full"]["last"]["_raw"].encode()) == 64 * 1024

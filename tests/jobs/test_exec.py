@@ -161,7 +161,8 @@ def test_a_time_out_leaves_the_job_running_until_it_is_killed(program):
 def test_delete_removes_the_files_and_leaves_the_job(program):
     watch = program.add(exec=f"{JOB.partition('; exit')[0]}; touch finished", timeout=50)
     starts(program)
-    deleted = program.run("delete", watch)
+    assert "--keep" in program.run("delete", watch).err
+    deleted = program.run("delete", "--keep", watch)
     assert "left running" in deleted.out + deleted.err
     assert not list(program.home.glob("jobs/*"))
     let_go(program)

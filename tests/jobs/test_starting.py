@@ -1,25 +1,30 @@
 """The order of marking and starting a job, with a real store and real supervisors."""
 
+import itertools
 import os
 import subprocess
 import time
-from dataclasses import replace
+from contextlib import closing
+from functools import partial
 
 import pytest
 
 from tests.support import stored
 from tests.support.waiting import alive, soon
-from watchtui._control import jobs, watches
+from watchtui._control import client, jobs
 from watchtui._core.kinds.exec import ExecSpec
+from watchtui._core.verdicts.groups import polling
+from watchtui._engine.clock import Clock
+from watchtui._engine.job_starter import JobStarter
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._runner.job_starter import JobStarter, TooLate
 from watchtui._runner.problem_log import ProblemLog
-from watchtui._runner.retry import Retrier
 from watchtui._runner.runner import Runner
+from watchtui._runner.runner_host import RunnerHost
 from watchtui._store import queries
 from watchtui._store.database import open_database
-from watchtui._store.jobs import folder_of, mark_started
+from watchtui._store.jobs import folder_of
+from watchtui._store.stored_watches import unit_of_work
 from watchtui._system.process_groups import ProcessGroup
 from watchtui._system.supervisor.folder import LOCK, STARTED, JobFolder
 from watchtui._system.supervisor.output_writer import OutputWriter
@@ -32,6 +37,7 @@ SCRIPT = "echo ran >> starts"
 @pytest.fixture
 async def database():
     async with open_database(Home.find()) as database:
+        database.ensure_runner = lambda _: None  # the tests play its part
         yield database
 
 
@@ -39,9 +45,24 @@ def surroundings(database):
     return Environment(database.home.state, {"PATH": os.defpath})
 
 
-async def start(database, watch, starter=JobStarter):
-    retrier = Retrier(ProblemLog(database.home, lambda _: None))
-    return await starter(database, retrier, Supervisors()).start(watch, ExecSpec(SCRIPT), surroundings(database))
+async def start(database, watch, before_write=None):
+    """`before_write` is awaited before each of the starter's transactions, with the number of those so far."""
+    writes = itertools.count()
+
+    async def apply(order, durable=True):
+        if before_write:
+            await before_write(next(writes))
+        async with unit_of_work(database) as (work, _):
+            return await order(work)
+
+    with closing(Clock()) as clock:
+        starter = JobStarter(clock, RunnerHost(database, ProblemLog(database.home, lambda _: None)), apply)
+        return await starter.start(watch, ExecSpec(SCRIPT), surroundings(database))
+
+
+async def mark_started(database, watch):
+    async with unit_of_work(database) as (work, _):
+        assert await polling.mark_started(work, watch)
 
 
 async def times_run(database, watch, watchtui_home):
@@ -49,19 +70,19 @@ async def times_run(database, watch, watchtui_home):
     return (watchtui_home / "starts").read_text().count("ran") if (watchtui_home / "starts").exists() else 0
 
 
-@pytest.mark.parametrize("change", [watches.cancel, watches.pause])
-@pytest.mark.parametrize("when", ["before the mark", "after the mark"])
+@pytest.mark.parametrize("change", [partial(client.cancel, keep=True), client.pause], ids=["cancel", "pause"])
+@pytest.mark.parametrize("when", [0, 1], ids=["before the mark", "after the mark"])
 async def test_no_job_starts_after_a_change_has_returned(database, watchtui_home, change, when):
-    class Interrupted(JobStarter):
-        async def mark(self, watch):
-            marked = when == "after the mark" and await super().mark(watch)
+    async def interrupt(writes):
+        if writes == when:
             await change(database, [watch.id])
-            return marked or await super().mark(watch)
 
     watch = await stored.add(database, file=None, exec=SCRIPT)
-    assert not await start(database, watch, Interrupted)
+    assert not await start(database, watch, interrupt)
     assert await times_run(database, watch, watchtui_home) == 0
-    assert (await queries.watch(database, watch.id)).job_started_at is None
+    if not (await queries.watch(database, watch.id)).active:
+        await Runner(database.home).run(until_idle=True)  # which finds that there is no job to follow
+    assert not (await queries.watch(database, watch.id)).ran
 
 
 async def test_a_second_runner_with_a_stale_copy_does_not_start_it_again(database, watchtui_home):
@@ -75,8 +96,9 @@ async def test_a_second_runner_with_a_stale_copy_does_not_start_it_again(databas
 
 async def test_no_job_starts_after_its_deadline(database, watchtui_home):
     watch = await stored.add(database, file=None, exec=SCRIPT)
-    with pytest.raises(TooLate, match="time ran out"):
-        await start(database, replace(watch, deadline=time.time()))
+    stored.sql("UPDATE watches SET deadline = ?", time.time())
+    assert not await start(database, watch)
+    assert "time ran out" in (await queries.watch(database, watch.id)).detail
     assert await times_run(database, watch, watchtui_home) == 0
 
 
@@ -94,9 +116,9 @@ async def test_a_supervisor_that_is_told_too_late_starts_nothing(database, watch
 async def test_a_runner_does_not_run_a_job_that_has_missed_its_moment(database, watchtui_home, history, reason):
     watch = await stored.add(database, file=None, exec=SCRIPT)
     if history == "long overdue":
-        stored.sql("UPDATE watches SET created_at = created_at - 61")
+        stored.sql("UPDATE watches SET due_at = due_at - 61")
     else:
-        await mark_started(database, watch, time.time())
+        await mark_started(database, watch)
     if history == "died before go":
         folder = folder_of(database.home, watch)
         (await Supervisors().prepare(folder, ["sh", "-c", SCRIPT], surroundings(database))).close()
@@ -107,13 +129,13 @@ async def test_a_runner_does_not_run_a_job_that_has_missed_its_moment(database, 
 
 async def test_a_stranger_with_the_jobs_pid_is_not_signalled(database):
     watch = await stored.add(database, file=None, exec=SCRIPT)
-    await mark_started(database, watch, time.time())
+    await mark_started(database, watch)
     os.makedirs((folder := folder_of(database.home, watch)).path)
     with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
         try:
             ours = ProcessGroup.own()
             folder.write(STARTED, ours._replace(pid=stranger.pid))
-            await watches.cancel(database, [watch.id], kill=True)
+            await client.cancel(database, [watch.id], kill=True)
             assert alive(stranger.pid)
         finally:
             stranger.kill()

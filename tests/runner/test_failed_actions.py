@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.stored import add, end, sql
 from tests.support.waiting import eventually
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._core.verdicts.outbox import Status
 from watchtui._store import outbox
 from watchtui._store.database import Transaction
@@ -55,7 +55,7 @@ def test_the_channels_are_told_even_if_the_watch_was_deleted(program, acting):
 async def test_the_failure_its_mark_and_its_messages_are_written_together_and_once(database, monkeypatch):
     watch = await add(database)
     await end(database, watch, channels=["ops", None])
-    await watches.mark_seen(database, [watch.id])
+    await client.mark_seen(database, [watch.id])
     action, run = (await outbox.pending(database))[1], Transaction.run
 
     def failing(self, statement, *values):

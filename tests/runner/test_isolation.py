@@ -10,7 +10,7 @@ from tests.support.stored import add, end, private_files, sql
 from watchtui._control import probe
 from watchtui._core.verdicts.outbox import Status
 from watchtui._core.watch import State
-from watchtui._runner import poller
+from watchtui._engine import poller
 from watchtui._store import queries
 from watchtui._store.summaries import summaries
 
@@ -37,11 +37,11 @@ async def states(database):
     [
         ("UPDATE watches SET memory = '{' WHERE id = 1", True),
         ("UPDATE watches SET memory = CAST(x'ff' AS TEXT) WHERE id = 1", True),
-        ("UPDATE watches SET insight = '[]' WHERE id = 1", True),
+        ("UPDATE watches SET explanation = '[]' WHERE id = 1", True),
         ("""UPDATE watches SET memory = '{"stage": 7}' WHERE id = 1""", True),
         ("UPDATE definitions SET keys = json_set(keys, '$.until', '1 +') WHERE watch_id = 1", True),
-        ("UPDATE definitions SET surroundings = 'lost' WHERE watch_id = 1", True),
-        ("UPDATE definitions SET supplement = 'null' WHERE watch_id = 1", False),
+        ("UPDATE definitions SET environment = 'lost' WHERE watch_id = 1", True),
+        ("UPDATE definitions SET defaults = 'null' WHERE watch_id = 1", False),
         ("DELETE FROM definitions WHERE watch_id = 1", False),
         ("UPDATE watches SET state = 'actyve' WHERE id = 1", False),
     ],

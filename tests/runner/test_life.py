@@ -7,10 +7,11 @@ import time
 
 import pytest
 
+from tests.support.jobs import kill_and_wait
 from tests.support.outcomes import DONE, verdict_of
 from tests.support.stored import add, end, private_files, sql
 from tests.support.waiting import alive, eventually, soon
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._home.lock import runner_pid
 from watchtui._runner.problem_log import ProblemLog
 from watchtui._runner.retry import Retrier
@@ -25,7 +26,7 @@ HELD_ACTION = {"run": ["sh", "-c", "echo $$ >> began; until [ -e go ]; do sleep 
 async def test_a_runner_prunes_by_keep_and_not_at_all_if_the_config_is_broken(database, watchtui_home, keep, left):
     old, _ = await add(database), await add(database, file="/", stable_for=0.3)
     await end(database, old, at=time.time() - 2 * 86400)
-    await watches.mark_seen(database, [old.id])
+    await client.mark_seen(database, [old.id])
     (watchtui_home / "config.yaml").write_text(f"keep: {keep}")
     await Runner(database.home).run(until_idle=True)
     assert len(await queries.ids(database)) == 1 + left
@@ -104,7 +105,8 @@ def test_a_runner_that_is_hung_up_on_hands_its_watches_over(program):
 
 def test_whoever_waits_replaces_a_runner_that_was_killed(program):
     watch_id = program.add(file="flag", every=0.1, timeout=60)
-    os.kill(program.runner(), signal.SIGKILL)
+    eventually(lambda: program.show(watch_id)["polls"])
+    kill_and_wait(program.runner())
     eventually(lambda: "NO RUNNER" in program.run("status").out)
     (program.folder / "flag").touch()
     assert verdict_of(program, watch_id) == DONE

@@ -15,12 +15,12 @@ from watchtui._core.secrets.masking import Mask
 from watchtui._core.verdicts.lifecycle import begin
 from watchtui._core.verdicts.pace import pace_of
 from watchtui._core.watch import Reason, State, copy_with
+from watchtui._engine.clock import Clock
+from watchtui._engine.extra_polls import EVENT_BURST, POLLS_PER_SECOND, ExtraPollBudget
+from watchtui._engine.poller import Poller
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._home.paths import Home
-from watchtui._runner.clock_jumps import ClockJumps
-from watchtui._runner.extra_polls import EVENT_BURST, POLLS_PER_SECOND, ExtraPollBudget
-from watchtui._runner.poller import Poller
 
 LOCAL, REMOTE = "http://127.0.0.1:8080/", "https://shop.example.com/"
 BUSY, DONE = Reading('{"state": "busy"}'), Reading('{"state": "done"}')
@@ -41,7 +41,7 @@ class Scripted:
         self._says = says if callable(says) else lambda _: says
         self._events, self._takes = events, takes
 
-    async def read(self):
+    async def read(self, cached):
         self.polls.append(round(time.monotonic(), 3))
         await asyncio.sleep(self._takes)
         return self._says(self.polls[-1])
@@ -73,10 +73,10 @@ def run(monkeypatch):
     clock = VirtualTime()
 
     async def poll(probes):
-        jumps, budget = ClockJumps(), ExtraPollBudget()
+        engine_clock, budget = Clock(clock.time), ExtraPollBudget()
         watches = [begin(each.definition, time.time(), Mask()) for each in probes]
         pollers = [
-            Poller(probe, copy_with(watch, created_at=watch.created_at - probe.age), jumps, budget)
+            Poller(probe, copy_with(watch, created_at=watch.created_at - probe.age), engine_clock, budget)
             for probe, watch in zip(probes, watches, strict=True)
         ]
         await asyncio.gather(*(poller.run(probe) for poller, probe in zip(pollers, probes, strict=True)))

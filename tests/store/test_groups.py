@@ -5,22 +5,48 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.histories import clock_at
 from tests.support.stored import sql
-from watchtui._control import watches
+from watchtui._control import client
 from watchtui._control.admission import Request, admit
 from watchtui._core.errors import Refusal
+from watchtui._core.verdicts.groups.clocks import wake
+from watchtui._core.verdicts.groups.polling import conclude
 from watchtui._core.watch import STATE_FOR, Reason
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
-from watchtui._store import queries, runner_writes, user_writes
+from watchtui._store import queries
+from watchtui._store.stored_watches import unit_of_work
 
 FAILS, TIMES_OUT, BLOCKED = Reason.FAIL_CONDITION, Reason.DEADLINE, Reason.UNREADABLE
 CONFIG = Config(channels={"ops": "json://127.0.0.1:9/"})
 TOLD = {"notify": ["ops"], "on_fail": {"run": ["true"]}, "on_done": {"run": ["true"]}}
 
 
+@pytest.fixture(autouse=True)
+def runners_asked_for(database):
+    """No runner is started, since the tests play its part."""
+    database.ensure_runner = (asked := []).append
+    return asked
+
+
 def files(names):
     return [{"name": name, "file": name} for name in names]
+
+
+async def save_verdict(database, watch):
+    with clock_at(database, watch.ended_at):
+        async with unit_of_work(database) as (work, _):
+            return await conclude(work, watch)
+
+
+async def run_timers(database, at):
+    """As a runner would that comes at that moment."""
+    with clock_at(database, at):
+        while due := sql("SELECT id FROM watches WHERE wake_at <= ? ORDER BY id", at):
+            async with unit_of_work(database) as (work, _):
+                for (watch_id,) in due:
+                    await wake(work, watch_id)
 
 
 class Stored:
@@ -32,7 +58,7 @@ class Stored:
         self.database = database
         request = Request({"name": "top", "timeout": "1h", **keys})
         batch = admit([request], database.home, CONFIG, Environment(database.home.state, {}), origin="test")
-        [watch] = await watches.add(database, batch, start=False)
+        [watch] = await client.add(database, batch, start=False)
         self.id, self.ids = watch.id, {each.name: each.id for each in watch.walk()}
         return self
 
@@ -42,14 +68,15 @@ class Stored:
     async def end(self, name, reason=None, at=None, **more):
         ended = {"state": STATE_FOR[reason], "reason": reason, "detail": "why", "message": "ended"}
         watch = replace(await self.get(name), ended_at=at or time.time(), **ended, **more)
-        return await runner_writes.save_verdict(self.database, watch, [])
+        return await save_verdict(self.database, watch)
 
-    async def do(self, write, name, *arguments, at=None):
-        return await write(self.database, [self.ids[name]], at or time.time(), *arguments)
+    async def do(self, order, name, *arguments, at=None):
+        with clock_at(self.database, at or time.time()):
+            return await order(self.database, [self.ids[name]], *arguments)
 
     async def standing(self, name="top"):
         """Of the watch and all below it: the phase, or else the reason or state."""
-        return " ".join(each.phase or each.reason or each.state for each in (await self.get(name)).walk())
+        return " ".join(each.shown_phase or each.reason or each.state for each in (await self.get(name)).walk())
 
     def deliveries(self):
         return [channel or "action" for (channel,) in sql("SELECT channel FROM outbox WHERE watch_id = ?", self.id)]
@@ -62,7 +89,7 @@ async def test_a_fleet_waits_for_all_and_takes_its_worst_members_verdict(databas
     assert ((await group.get()).progress, group.deliveries()) == ("1 of 4 held, 2 did not", [])
     await group.end("d", TIMES_OUT)
     top = await group.get()
-    assert (top.reason, top.detail) == (BLOCKED, "1 of 4 held; a, d: timed out: why; b: can't be read: why")
+    assert (top.reason, top.detail) == (BLOCKED, "a, d: timed out: why; b: why; 1 of 4 held")
     assert group.deliveries() == ["ops", "action"]
     assert [(each.seq, each.unseen) for each in top.walk()] == [(1, True), *[(None, False)] * 4]
 
@@ -110,16 +137,17 @@ async def test_no_step_begins_after_the_groups_deadline(database):
     assert await group.standing() == "deadline done not-run"
 
 
-async def test_a_cancelled_member_has_not_held_and_its_group_runs_no_action(database):
+async def test_a_cancelled_member_has_not_held_and_its_group_runs_no_action(database, runners_asked_for):
     group = await Stored.add(database, all=files("ab"), **TOLD)
     await group.end("a")
-    assert (await group.do(user_writes.cancel, "b")).made_work
+    await group.do(client.cancel, "b")
+    assert runners_asked_for
     assert (await group.standing(), group.deliveries()) == ("cancelled done cancelled", ["ops"])
 
 
 async def test_cancelling_a_group_reaches_its_members_and_sends_nothing(database):
     group = await Stored.add(database, steps=files("ab"), **TOLD)
-    await group.do(user_writes.cancel, "top")
+    await group.do(client.cancel, "top")
     assert (await group.standing(), group.deliveries()) == ("cancelled cancelled cancelled", [])
     assert not (await group.get()).unseen
 
@@ -128,8 +156,8 @@ async def test_a_skipped_member_is_out_of_the_count_and_keeps_its_verdict(databa
     group = await Stored.add(database, all=files("abc"))
     await group.end("a", FAILS)
     await group.end("b")
-    await group.do(user_writes.skip, "a")
-    await group.do(user_writes.skip, "c")
+    await group.do(client.skip, "a")
+    await group.do(client.skip, "c")
     assert await group.standing() == "done fail-condition done cancelled"
     assert (await group.get()).detail == "1 of 1 held; skipped: a, c"
 
@@ -137,15 +165,15 @@ async def test_a_skipped_member_is_out_of_the_count_and_keeps_its_verdict(databa
 @pytest.mark.parametrize("keys", [{"all": files("ab")}, {"steps": files("ab")}])
 async def test_a_group_whose_members_were_all_skipped_is_cancelled(database, keys):
     group = await Stored.add(database, **keys)
-    await group.do(user_writes.skip, "a")
-    assert (await group.get("b")).phase == "polling"
-    await group.do(user_writes.skip, "b")
+    await group.do(client.skip, "a")
+    assert (await group.get("b")).shown_phase == "polling"
+    await group.do(client.skip, "b")
     assert (await group.get()).state == "cancelled"
 
 
 async def test_a_need_that_is_a_number_never_shrinks(database):
     group = await Stored.add(database, all=files("ab"), need=2)
-    await group.do(user_writes.skip, "a")
+    await group.do(client.skip, "a")
     await group.end("b")
     assert (await group.get()).state == "cancelled"
 
@@ -153,8 +181,8 @@ async def test_a_need_that_is_a_number_never_shrinks(database):
 async def test_a_member_cannot_be_deleted_and_goes_with_its_group(database):
     group = await Stored.add(database, all=files("ab"))
     with pytest.raises(Refusal, match="member"):
-        await group.do(user_writes.delete, "a")
-    await group.do(user_writes.delete, "top")
+        await group.do(client.delete, "a")
+    await group.do(client.delete, "top")
     assert sql("SELECT (SELECT count(*) FROM watches) + (SELECT count(*) FROM definitions)") == [(0,)]
 
 
@@ -162,40 +190,46 @@ async def test_a_pause_moves_every_deadline_and_throws_away_the_poll_under_way(d
     group = await Stored.add(database, steps=files("ab"))
     before = await group.get()
     polled = replace(before.members[0], state=STATE_FOR[None], message="ended", ended_at=before.created_at)
-    await group.do(user_writes.pause, "top", 600, at=before.created_at + 10)
-    assert (await group.standing(), await queries.bounds(database)) == ("paused paused paused", {})
-    await group.do(user_writes.skip, "b")
-    await user_writes.resume_due(database, before.created_at + 1000)
+    await group.do(client.pause, "top", 600, at=before.created_at + 10)
+    assert await group.standing() == "paused paused paused"
+    assert not sql("SELECT id FROM watches WHERE work IS NOT NULL")
+    await group.do(client.skip, "b")
+    await run_timers(database, before.created_at + 1000)
     assert [each.deadline for each in (await group.get()).walk()] == [*[pytest.approx(before.deadline + 600)] * 2, None]
-    assert not await runner_writes.save_verdict(database, polled, [])
+    assert not await save_verdict(database, polled)
 
 
 @pytest.mark.parametrize("paused", ["top", "b"])
 async def test_no_step_begins_during_a_pause(database, paused):
     group = await Stored.add(database, steps=files("ab"))
-    await group.do(user_writes.pause, paused, 600)
-    await group.do(user_writes.skip, "a")
-    assert (await group.get("b")).queued
-    await group.do(user_writes.resume, "top")
+    await group.do(client.pause, paused, 600)
+    await group.do(client.skip, "a")
+    assert not (await group.get("b")).begun
+    await group.do(client.resume, "top")
+    await run_timers(database, time.time())
     assert await group.standing() == "polling cancelled polling"
 
 
 async def test_a_member_is_not_paused_or_extended_past_its_groups_deadline(database):
     group = await Stored.add(database, all=files("ab"))
-    await group.do(user_writes.pause, "a", 86400)
+    await group.do(client.pause, "a", 86400)
     assert (await group.get("a")).resume_at == (deadline := (await group.get()).deadline)
     with pytest.raises(Refusal, match="group's deadline"):
-        await user_writes.extend(database, group.ids["b"], 60)
-    extended = await user_writes.extend(database, group.id, 60)
+        await client.extend(database, group.ids["b"], 60)
+    extended = await client.extend(database, group.id, 60)
     assert {each.deadline for each in extended.walk()} == {deadline + 60}
 
 
 @pytest.mark.parametrize("form", ["all", "steps"])
 async def test_a_pause_made_before_its_group_began_ends_by_that_groups_deadline(database, form):
     group = await Stored.add(database, steps=[*files("a"), {"name": "inner", form: files("bc"), "timeout": 60}])
-    await group.do(user_writes.pause, "b", 86400)
+    await group.do(client.pause, "b", 86400)
     await group.end("a")
-    assert (await group.get("b")).resume_at == (await group.get("inner")).deadline
+    await run_timers(database, deadline := (await group.get("inner")).deadline)
+    assert ((await group.get("b")).resume_at, (await group.get("b")).ended_at) == (None, deadline)
+    if form == "all":
+        await group.end("c", at=deadline)
+    assert (await group.get("inner")).reason is TIMES_OUT
 
 
 async def test_a_watch_begins_once_the_one_that_it_comes_after_has_held(database):
@@ -206,7 +240,7 @@ async def test_a_watch_begins_once_the_one_that_it_comes_after_has_held(database
     assert (await second.standing(), (await second.get()).deadline) == ("polling polling queued", at + 60)
 
 
-@pytest.mark.parametrize("how", ["fails", user_writes.cancel, user_writes.delete])
+@pytest.mark.parametrize("how", ["fails", client.cancel, client.delete])
 async def test_a_chain_is_not_run_when_its_first_watch_ends_badly(database, how):
     first = await Stored.add(database, file="x")
     second = await Stored.add(database, file="y", after=first.id, **TOLD)
@@ -220,7 +254,7 @@ async def test_a_chain_is_not_run_when_its_first_watch_ends_badly(database, how)
 @pytest.mark.parametrize("paused", ["top", "b"])
 async def test_a_job_whose_pause_ran_out_long_ago_is_not_run(database, paused):
     group = await Stored.add(database, steps=[*files("a"), {"name": "b", "exec": "true"}])
-    await group.do(user_writes.pause, paused, 60)
-    await group.do(user_writes.skip, "a")
-    await user_writes.resume_due(database, time.time() + 600)
+    await group.do(client.pause, paused, 60)
+    await group.do(client.skip, "a")
+    await run_timers(database, time.time() + 600)
     assert await group.standing() == "not-run cancelled not-run"

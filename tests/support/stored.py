@@ -27,10 +27,11 @@ async def add(database, **keys):
 
 async def end(database, watch, state=State.DONE, channels=(), at=None):
     """Write a verdict as a runner would, with a delivery for each channel; None stands for an action."""
-    now = at or time.time()
+    now, action = at or time.time(), {"notify": list(filter(None, channels))}
     async with unit_of_work(database) as (work, _):
         if stands := await conclude(work, replace(watch, state=state, message="ended", ended_at=now)):
-            work.deliver(watch, [Delivery(channel, {}, now, now) for channel in channels])
+            work.deliveries.clear()  # those of its definition
+            work.deliver(watch, [Delivery(channel, {} if channel else action, now, now) for channel in channels])
     return stands
 
 
