@@ -33,7 +33,12 @@ async def refuse_repeats_unstored(home: Home, batch: Batch) -> None:
                 await refuse_repeats_in(database, batch)
 
 
-async def refuse_repeats(database: Database, definitions: Iterable[Mapping[str, Any]], folder: str) -> None:
+async def refuse_repeats(
+    database: Database,
+    definitions: Iterable[Mapping[str, Any]],
+    folder: str,
+    or_else: str = ", or add --again to run a second one",
+) -> None:
     """`definitions` are the keys of the new watches, with their secrets."""
     if not (commands := {command for keys in definitions if (command := _command_of(keys))}):
         return
@@ -44,7 +49,7 @@ async def refuse_repeats(database: Database, definitions: Iterable[Mapping[str, 
             with suppress(OSError, ValueError):
                 keys = TypedSecrets(load_environment(database.home, stored.environment).hidden).reveal(keys)
             if stored.folder == folder and _command_of(keys) in commands:
-                advice = f"end it with `watchtui cancel --kill {job.watch.id}`, or add --again to run a second one"
+                advice = f"end it with `watchtui cancel --kill {job.watch.id}`{or_else}"
                 raise Refusal(f"the same command still runs in this folder, as {job}", flag_advice=advice)
 
 

@@ -132,8 +132,6 @@ async def _require_known_outcomes(database: Database, old: Watch, new: Watch) ->
         raise NeedsConsent(
             f"the outcome of {job.name} (watch {job.id}) is unknown, so it may have done its work", flag_advice=advice
         )
-    if not any(each.kept and not each.role.unwinds for each in new.walk()):
-        return
     for action in await queries.actions_of_runs(database, id_of(old)):
         if (
             action.payload.get("key") == "on_fail"
@@ -164,7 +162,7 @@ async def _checked(database: Database, config: Config, new: Watch, *, here: bool
         checks.check_read_only(definition, Fields(stored.keys), config)
         checks.check_channels(definition, Fields(stored.keys), config)
         revealed.append(definition.keys)
-    await refuse_repeats(database, revealed, definitions[new.id].folder)
+    await refuse_repeats(database, revealed, definitions[new.id].folder, or_else="")
     return Rerun(new, definitions, environment)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from watchtui._core.definitions.action_tokens import is_documented
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import read_action
+from watchtui._core.membership import Rollback
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.secrets.masking import MASKED
 from watchtui._core.text.templates import tokens
@@ -15,6 +16,10 @@ from watchtui._core.verdicts.messages import action_for, message_with_caveats
 from watchtui._core.watch import State, Watch
 
 _FIRST_RETRY, _LONGEST_RETRY = 2, 15 * 60
+_ROLLBACK_IN_TITLE: Mapping[Rollback | None, str] = {
+    Rollback.DONE: ", rolled back",
+    Rollback.FAILED: ", ROLLBACK FAILED",
+}
 _RETRY_FOR = 24 * 3600
 
 
@@ -52,7 +57,7 @@ class Delivery:
 def messages(channels: Iterable[str], watch: Watch) -> list[Delivery]:
     assert watch.ended_at is not None
     message = {
-        "title": f"{watch.name}: {watch.state.replace('_', ' ')}",
+        "title": f"{watch.name}: {watch.state.replace('_', ' ')}" + _ROLLBACK_IN_TITLE.get(watch.rollback, ""),
         "body": message_with_caveats(watch.message, already=watch.already, late=watch.late),
         "success": watch.state is State.DONE,
     }

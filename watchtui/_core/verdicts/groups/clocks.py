@@ -40,7 +40,7 @@ async def _begin_scheduled(work: UnitOfWork, watch: Watch, due: float) -> None:
     if work.now >= (await members.deadline_above(work, watch) or math.inf):
         await members.never_begin(work, watch, "its group's time ran out")
     else:
-        await members.take_turn(work, watch, late=is_overdue(due, work.now))
+        await members.take_turn(work, watch, late=is_overdue(due, work.now), since=None if watch.role.unwinds else due)
 
 
 async def _wake_group(work: UnitOfWork, group: Watch) -> None:

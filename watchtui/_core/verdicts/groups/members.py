@@ -20,10 +20,11 @@ from watchtui._core.watch import STATE_FOR, Reason, State, Watch, copy_with
 EARLIER_ENDS = "earlier_ends"
 
 
-async def take_turn(work: UnitOfWork, watch: Watch, *, late: bool = False) -> None:
+async def take_turn(work: UnitOfWork, watch: Watch, *, late: bool = False, since: float | None = None) -> None:
     """Begin a watch whose turn has come, or have it wait for its `at` or for the end of its pause.
 
-    `late` says that whatever lets it begin happened long ago, so that no job may start.
+    `late` says that whatever lets it begin happened long ago, so that no job may start. Its timeout runs from `since`,
+    if that is not now.
     """
     if watch.paused_at is not None:
         await work.update(watch, phase=Phase.SCHEDULED, after=None)
@@ -31,7 +32,7 @@ async def take_turn(work: UnitOfWork, watch: Watch, *, late: bool = False) -> No
         moment = datetime.fromtimestamp(watch.due_at).astimezone()
         await work.update(watch, phase=Phase.SCHEDULED, after=None, sees=f"starts at {moment:%Y-%m-%d %H:%M:%S %z}")
     else:
-        await _begin(work, watch, late=late and watch.role is not Role.CLEANUP)
+        await _begin(work, watch, since or work.now, late=late and watch.role is not Role.CLEANUP)
 
 
 async def deadline_above(work: UnitOfWork, watch: Watch) -> float | None:
@@ -42,13 +43,13 @@ async def deadline_above(work: UnitOfWork, watch: Watch) -> float | None:
     return None
 
 
-async def _begin(work: UnitOfWork, watch: Watch, *, late: bool) -> None:
+async def _begin(work: UnitOfWork, watch: Watch, since: float, *, late: bool) -> None:
     now = work.now
-    deadline = min(now + (watch.timeout or math.inf), await deadline_above(work, watch) or math.inf)
+    deadline = min(since + (watch.timeout or math.inf), await deadline_above(work, watch) or math.inf)
     watch = copy_with(
         watch,
         after=None,
-        began_at=now,
+        began_at=since,
         # A server is watched for as long as its targets are.
         deadline=None if deadline == math.inf or watch.role is Role.SERVER else deadline,
         due_at=None,

@@ -16,6 +16,8 @@ from watchtui._core.watch import Note, Reason, State, Watch, copy_with
 # The fields that a poll can change.
 PROGRESS_FIELDS = ("polls", "error", "sees", "progress", "memory", "explanation", "last", "exit_code")
 _VERDICT_FIELDS = (*PROGRESS_FIELDS, "state", "reason", "message", "detail", "cycles", "late", "already", "ended_at")
+# After SIGHUP, SIGINT or SIGTERM, which is how a server that has done its duty is stopped.
+_ASKED_TO_STOP = (129, 130, 143)
 
 
 class JobState(Enum):
@@ -96,10 +98,9 @@ async def mark_started(work: UnitOfWork, loaded: Watch) -> Watch | None:
     """From here on the job is never started again. None if it must not be started."""
     if (watch := await _still_starting(work, loaded)) is None:
         return None
-    if watch.role is Role.CLEANUP and is_overdue(watch.due_at, work.now):  # its time runs from here
-        watch = copy_with(
-            watch, deadline=watch.timeout and work.now + watch.timeout, began_at=work.now, due_at=work.now
-        )
+    if watch.role is Role.CLEANUP and watch.deadline and watch.timeout:  # however late, it has its whole time
+        deadline = max(watch.deadline, work.now + watch.timeout)
+        watch = copy_with(watch, deadline=deadline, began_at=work.now, due_at=work.now)
     return await work.put(copy_with(watch, phase=Phase.RUNNING, sees=""))
 
 
@@ -125,7 +126,7 @@ async def job_ended(work: UnitOfWork, watch_id: int, exit_code: int | None, *, r
     if not ran and watch.phase is not Phase.SERVING:
         await work.update(watch, phase=Phase.NOT_STARTED)
         return
-    killed |= watch.phase is Phase.KILLING
+    killed |= watch.phase is Phase.KILLING or (watch.phase is Phase.SERVING and exit_code in _ASKED_TO_STOP)
     ending = "was killed" if killed else "has gone, outcome unknown" if exit_code is None else f"exited {exit_code}"
     words = f"the job {ending}" + (
         "" if killed else f", {spell_duration(work.now - (watch.ended_at or 0))} after the verdict"

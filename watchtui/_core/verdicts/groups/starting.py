@@ -33,9 +33,7 @@ async def set_off(work: UnitOfWork, watch: Watch, first_poll: Watch | None = Non
     elif any(each.is_job or each.due_at for each in watch.walk()):
         await members.take_turn(work, watch)
     else:  # its time runs from before its baselines
-        now, work.now = work.now, watch.created_at
-        await members.take_turn(work, watch)
-        work.now = now
+        await members.take_turn(work, watch, since=watch.created_at)
     if first_poll:
         begun = await work.get(watch.id)
         polled = copy_with(first_poll, id=begun.id, version=begun.version, deadline=begun.deadline)
