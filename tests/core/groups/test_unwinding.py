@@ -98,7 +98,8 @@ def test_after_a_failed_undo_no_earlier_step_is_undone_but_other_hosts_are_and_e
     assert runbook.started[5:] == ["fleet/c/undo", "fleet/b/undo", "fleet/a/undo", "clean banner"]
     assert runbook.record["rollback"] == "failed"
     assert runbook.record["message"].startswith(
-        "ROLLBACK FAILED: fleet › b › undo: exited 1; not undone: fleet › b, migrate. release: failed: fleet › c: exited 1"
+        "ROLLBACK FAILED: fleet › b › undo: exited 1; not undone: fleet › b, migrate. "
+        "release: failed: fleet › c: exited 1"
     )
 
 
