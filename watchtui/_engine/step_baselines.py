@@ -27,7 +27,8 @@ class StepBaselines:
             if watch_id not in self._taking:
                 self._taking[watch_id] = task = asyncio.create_task(self._take(watch_id))
                 task.add_done_callback(partial(self._forget, watch_id))
-        await asyncio.shield(asyncio.gather(*(self._taking[watch_id] for watch_id in watch_ids)))
+        for task in [self._taking[watch_id] for watch_id in watch_ids]:
+            await asyncio.shield(task)  # others wait for it too
 
     async def close(self) -> None:
         for task in (tasks := list(self._taking.values())):

@@ -55,6 +55,10 @@ def _last_lines(watch: Watch) -> str:
 def _with_output(watch: Watch) -> Watch:
     """The watch itself, or the one member of it that has output."""
     supervised = [each for each in watch.walk() if _is_supervised(each)]
+    if len(begun := [each for each in supervised if each.ran]) == 1 and not watch.active:
+        supervised = begun
+    elif watch.policy and watch.policy.wraps and len(own := [each for each in watch.steps if each.is_job]) == 1:
+        supervised = own  # and not its `undo` or `cleanup`
     if len(supervised) > 1:
         listed = ", ".join(f"{each.id} ({each.name})" for each in supervised[:10]) + ", …" * (len(supervised) > 10)
         raise Refusal(f"watch {watch.id} has several jobs or streams; give the id of one: {listed}")

@@ -40,16 +40,16 @@ def plan_lines(watch: Watch, definitions: Definitions) -> list[str]:
     return [one_line(line) for line in lines]
 
 
-def _lines(watch: Watch, definitions: Definitions, number: str) -> Iterator[str]:
+def _lines(watch: Watch, definitions: Definitions, number: str, outer: Watch | None = None) -> Iterator[str]:
     if not watch.active:
         yield f"{number}{watch.name}: {'is skipped' if watch.skipped else 'has held, and stays so'}"
         return
     if watch.policy and watch.policy.wraps and not (watch.due_at or watch.after):
         for step in watch.steps:
-            yield from _lines(step, definitions, number)
+            yield from _lines(step, definitions, number, outer)
     else:
         what = _policy(watch) if watch.is_group else _work(watch, definitions)
-        yield number + (what if watch.name == watch.target else f"{watch.name}: {what}") + _times(watch)
+        yield number + (what if watch.name == watch.target else f"{watch.name}: {what}") + _times(watch, outer)
         yield from _indented(_members(watch, definitions), len(number) or 2)
     keys = {**definitions[watch.id].add_context.preset, **definitions[watch.id].keys}
     endings = [f"{key}: {describe_action(keys[key])}" for key in ("on_done", "on_fail") if keys.get(key)]
@@ -61,16 +61,16 @@ def _lines(watch: Watch, definitions: Definitions, number: str) -> Iterator[str]
 def _members(group: Watch, definitions: Definitions) -> Iterator[str]:
     if not (group.policy and group.policy.waves):
         for number, step in enumerate(group.steps, 1):
-            yield from _lines(step, definitions, f"{number}. " if group.kind == "steps" else "- ")
+            yield from _lines(step, definitions, f"{number}. " if group.kind == "steps" else "- ", group)
         return
     number = 0
     for _, in_wave in groupby(group.steps, lambda step: step.wave):
         if (members := list(in_wave))[0].role is Role.BETWEEN:
-            yield from _lines(members[0], definitions, "then ")
+            yield from _lines(members[0], definitions, "then ", group)
             continue
         number += 1
         yield f"wave {number}: {counted(len(members), 'member')}"
-        yield from _indented(line for member in members for line in _lines(member, definitions, "- "))
+        yield from _indented(line for member in members for line in _lines(member, definitions, "- ", group))
 
 
 def _policy(group: Watch) -> str:
@@ -99,11 +99,12 @@ def _work(watch: Watch, definitions: Definitions) -> str:
     return words if watch.role is Role.SERVER else "; ".join([words, *conditions])
 
 
-def _times(watch: Watch) -> str:
+def _times(watch: Watch, outer: Watch | None) -> str:
+    has_own_bound = not (watch.sleep or watch.role is Role.SERVER or (outer and outer.timeout == watch.timeout))
     parts = [
         watch.after and f"after watch {watch.after}",
         watch.due_at and f"at {local_time(watch.due_at)}",
-        watch.timeout and not (watch.sleep or watch.role is Role.SERVER) and f"within {spell_duration(watch.timeout)}",
+        watch.timeout and has_own_bound and f"within {spell_duration(watch.timeout)}",
     ]
     return f"  ({words})" if (words := ", ".join(part for part in parts if isinstance(part, str))) else ""
 

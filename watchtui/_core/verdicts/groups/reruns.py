@@ -141,7 +141,8 @@ def _any_in(ids: Collection[int], *watches: Watch) -> bool:
 def _let_off(undo: Watch, now: float) -> Watch:
     members = tuple(_let_off(member, now) for member in undo.members)
     ended = {"state": State.CANCELLED, "phase": Phase.UNREACHED, "detail": "skipped", "ended_at": now}
-    return copy_with(undo, **ended, skipped=True, kept=True, members=members)
+    undo = copy_with(undo, **ended, skipped=True, kept=True, members=members)
+    return recounted(undo) if members else undo
 
 
 def _partners(group: Watch, step: Watch, now: float, *, all_fresh: bool) -> Iterator[Watch]:

@@ -67,9 +67,9 @@ def failed_unwinding(group: Watch, role: Role) -> list[Located]:
     return [each for each in below(group) if each.watch.role is role and not each.watch.kept and failed(each.watch)]
 
 
-def cause_of(member: Watch, reason: Reason | None = None) -> str:
+def cause_of(member: Watch, reason: Reason | None = None, *, hints: bool = True) -> str:
     """Why an ended member didn't hold. How it ended is left out if the reader has been told that `reason`."""
-    detail = cut(one_line(member.detail or ""), _LONGEST_CAUSE)
+    detail = cut(one_line((not hints and member.explanation.cause) or member.detail or ""), _LONGEST_CAUSE)
     if member.state is State.CANCELLED:
         return "skipped" if member.skipped else "cancelled"
     return (
@@ -94,7 +94,7 @@ def detail(group: Watch) -> str:
     """For a group that has its verdict, given with all its members."""
     policy, counts = group.policy, group.counts
     assert policy is not None
-    found = _in_words(list(causes(group)), group.reason)
+    found = _in_words(list(causes(group)), group.reason, hints=group.state is not State.DONE)
     if policy.wraps:
         return "; ".join(found) or next(each.detail or "" for each in group.steps if is_counted(each, group))
     counted, enough = policy.total - counts.skipped, needed(policy, counts)
@@ -156,11 +156,11 @@ def _path_to(member: Watch, group: Watch, path: tuple[str, ...]) -> tuple[str, .
     return path if is_wrapped else (*path, cut(member.name, 60))
 
 
-def _in_words(found: Sequence[Located], reason: Reason | None) -> list[str]:
+def _in_words(found: Sequence[Located], reason: Reason | None, *, hints: bool = True) -> list[str]:
     """Members with the same cause are named together."""
     by_cause: dict[str, list[tuple[str, ...]]] = {}
     for path, watch in found:
-        by_cause.setdefault(cause_of(watch, reason), []).append(path)
+        by_cause.setdefault(cause_of(watch, reason, hints=hints), []).append(path)
     listed = list(by_cause.items())
     parts = [": ".join(filter(None, [_merged(paths), cause])) for cause, paths in listed[:_MOST_CAUSES]]
     if rest := [path for _, paths in listed[_MOST_CAUSES:] for path in paths]:
