@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from watchtui._core.phases import Phase
+
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "watchtui"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -14,9 +16,9 @@ TARGETS = {"http", "tcp", "file", "log", "command", "process", "tool", "poll"}
 
 
 def blocks(*languages):
-    """The guide's examples, which the README repeats, are left to test_guide.py, which runs them."""
+    """The guide's examples, which the README repeats, and those for scripts are left to the tests that run them."""
     fenced = re.compile(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    pages = [page for page in PAGES if page.name not in ("README.md", "guide.md")]
+    pages = [page for page in PAGES if page.name not in ("README.md", "guide.md", "scripts.md")]
     return [block for page in pages for block in fenced.findall(page.read_text())]
 
 
@@ -66,7 +68,7 @@ def test_every_config_is_accepted(reader):
         assert result.code == 0, result.err
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -100,6 +102,11 @@ def test_every_name_that_the_map_places_in_a_file_is_defined_there():
     for name, path in places:
         definition = rf"^((async )?def |class )?{name}\b"
         assert re.search(definition, (SOURCE / path).read_text(), re.MULTILINE), f"{name} in {path}"
+
+
+def test_the_table_of_phases_has_every_phase():
+    table = (ROOT / "docs/architecture.md").read_text().partition("## Phases")[2].partition("\n## ")[0]
+    assert re.findall(r"^\| ([a-z-]+) \|", table, re.MULTILINE) == list(Phase)
 
 
 def test_every_folder_of_tests_is_described():

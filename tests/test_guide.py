@@ -11,7 +11,7 @@ import pytest
 from tests.support.processes import family, kill
 from tests.support.program import COMMAND, PATIENCE
 from tests.support.servers.postgres import PASSWORD
-from tests.support.waiting import eventually
+from tests.support.waiting import alive, eventually
 from tests.support.web import Web
 
 ROOT = Path(__file__).parent.parent
@@ -29,7 +29,7 @@ def without_times(text):
     """Less what depends on when the test runs, and on how long it takes."""
     text = text.replace(" (already true on the first poll)", "")
     text = re.sub(r"(\d{4}-\d\d-\d\d )?\b\d\d:\d\d\b( [+-]\d{4})?", "TIME", text)
-    text = re.sub(r"(file.quiet|tls.cert_days) is [\d.]+", r"\1 is NUMBER", text)
+    text = re.sub(r"(quiet\(\)|tls.cert_days) is [\d.]+", r"\1 is NUMBER", text)
     return re.sub(r"\b(\d+(\.\d+)?[dhms])+\b", "DURATION", text).strip()
 
 
@@ -120,6 +120,14 @@ def test_a_failed_backup_reaches_the_phone_with_its_last_line(recipe, web):
     recipe.shows(verdict.json()["message"])
 
 
+@follows("A job that hangs")
+def test_a_job_that_has_gone_quiet_fails_and_is_ended(recipe):
+    recipe.script("sync.sh", "echo $$ > pid; exec sleep 600")
+    recipe.swap("> 600", "> 1")
+    assert recipe.run() == 1
+    eventually(lambda: not alive(int((recipe.program.folder / "pid").read_text())))
+
+
 @follows("A reboot")
 def test_a_new_boot_id_ends_the_wait_for_a_reboot(recipe, sshd):
     (boot_id := recipe.program.folder / "boot_id").write_text("9d1c52e0-7b3a-4f6e-8a41-0c5d2e7f9b13\n")
@@ -141,16 +149,29 @@ def test_a_fleet_names_the_host_that_stayed_behind(recipe, web):
     assert recipe.run() == 124
 
 
-@follows("A release in steps")
-def test_a_release_runs_its_steps_in_order_and_is_saved(recipe, web):
-    serve_fleet(recipe, web)
-    for name in ("migrate", "deploy"):
-        recipe.script(name, f'echo {name} "$1" >> ran')
-    recipe.program.definition(recipe.runnable(*blocks(recipe.text, "yaml")), "release.yaml")
+@follows("Behind a balancer")
+def test_replies_from_old_and_new_hosts_in_turn_neither_hold_nor_fail(recipe, web):
+    mixed = [{"version": "4.2.0"}, {"version": "4.1.9"}] * 8
+    web.script("/version", *mixed, {"version": "4.2.0"})
+    recipe.swap("https://shop.example.com", web.base)
+    recipe.swap("--stable-for 1m", "--stable-for 1s")
     assert recipe.run() == 0
-    assert (recipe.program.folder / "ran").read_text() == "migrate 4.2.0\ndeploy 4.2.0\n"
-    again = recipe.program.record("add", "@release", "--var", "version=4.3.0", "--no-start")
-    assert again["name"] == "release 4.3.0"
+    assert len(web.requests()) > len(mixed)
+
+
+@follows("A rolling release")
+def test_a_release_stops_at_a_bad_host_and_is_rolled_back(recipe, web):
+    serve_fleet(recipe, web)
+    program = recipe.program
+    recipe.script("balancer", 'echo "$1" > "$2.pool"')
+    full = """test "$*" != "web05 4.2.0" || { echo 'no space left on /srv'; exit 7; }"""
+    recipe.script("deploy", f'echo "$2" > "$1.version"; {full}')
+    program.definition(recipe.runnable(*blocks(recipe.text, "yaml")), "release.yaml")
+    assert recipe.run() == 0
+    eventually(lambda: program.record("status")["approvals"], 60)
+    assert recipe.run() == 1
+    assert [path.read_text() for path in program.folder.glob("*.version")] == ["--previous\n"] * 7
+    assert [path.read_text() for path in program.folder.glob("*.pool")] == ["in\n"] * 7
 
 
 @follows("A pull request")
@@ -169,16 +190,15 @@ def test_a_pull_request_fails_with_the_name_of_its_failed_check(recipe, web):
 
 
 @follows("A copy that has really finished")
-def test_tonights_copy_is_restored_and_not_last_nights(recipe):
+def test_a_copy_is_restored_once_its_writer_has_closed_it(recipe):
     (incoming := recipe.program.folder / "incoming").mkdir()
-    (incoming / "monday.tar").write_text("old")
-    recipe.script("restore", "cat incoming/tuesday.tar > restored")
-    recipe.swap(">= 60", ">= 1")
+    recipe.script("restore", "cat incoming/dump.tar > restored")
 
     def copy():
-        eventually(lambda: any(watch["polls"] >= 3 for watch in recipe.program.records("list")))
-        assert recipe.program.show(1)["state"] == "active"
-        (incoming / "tuesday.tar").write_text("new")
+        with (incoming / "dump.tar").open("w") as dump:
+            eventually(lambda: any(watch["polls"] >= 3 for watch in recipe.program.records("list")))
+            assert recipe.program.show(1)["state"] == "active"
+            dump.write("new")
 
     assert recipe.run(meanwhile=copy) == 0
     restored = recipe.program.folder / "restored"
@@ -224,4 +244,4 @@ def test_the_recipes_in_the_readme_are_the_guides_own():
     lines = "".join(blocks(readme, "sh")).replace("\\\n", "\\\0").splitlines()
     commands = [line.replace("\0", "\n") for line in lines if re.match("watchtui (wait|add|exec|channel) ", line)]
     assert len(commands) >= 3
-    assert [text for text in (*commands, *blocks(readme, "text")) if text not in guide] == []
+    assert [text for text in (*commands, *blocks(readme, "text"), *blocks(readme, "yaml")) if text not in guide] == []

@@ -37,17 +37,19 @@ class Release:
             self.script(name, f'echo {name} "$1" >> journal')
         self.script("snapshot", "echo snapshot >> journal; echo snapshot s$(grep -c snapshot journal)")
         (program.folder / "balancer").symlink_to(fleet.script)
-        self.script("bin/deploy", DEPLOY)
+        self.script("deploy", DEPLOY)
         settings = ""
         for name, host in fleet.hosts.items():
             (host.root / "version").write_text('{"version": "4.1"}')
-            place = f"NAME={name} SITE={host.root} JOURNAL={self.journal_file} PATH={program.folder}/bin:/usr/bin:/bin"
+            place = f"NAME={name} SITE={host.root} JOURNAL={self.journal_file}"
             settings += f"Host {name}\n    SetEnv {place}\n"
         (program.folder / "ssh").mkdir()
         program.env |= sshd.configured(program.folder / "ssh", settings)
         program.config(channels={"phone": web.script("/phone", {}).replace("http", "json")})
         text = re.findall(r"```yaml\n(.*?)```", PAGE.read_text(), re.DOTALL)[0]
-        for on_the_page, here in {'at: "02:00"\n': "", "..12": "..04", "25%": "2", "http://": f"{fleet.url}/"}.items():
+        swaps = {'at: "02:00"\n': "", "..12": "..04", "25%": "2", "http://": f"{fleet.url}/"}
+        swaps |= {"[deploy": f"[{program.folder}/deploy", "run: deploy": f"run: {program.folder}/deploy"}
+        for on_the_page, here in swaps.items():
             assert on_the_page in text
             text = text.replace(on_the_page, here)
         program.definition(text, "release.yaml")
@@ -62,8 +64,9 @@ class Release:
         return self.approved(self.program.record("add", "-f", "release.yaml", "--var", "version=4.2")["id"])
 
     def approved(self, watch_id):
-        eventually(lambda: any("Is the canary well?" in message for message in self.messages), 60)
-        eventually(lambda: self.program.show(watch_id)["phase"] == "approval", 60)
+        asked = len(self.messages)
+        eventually(lambda: len(self.messages) > asked, 60)
+        assert "Is the canary well?" in self.messages[-1]
         assert self.program.run("approve", watch_id).code == 0
         return watch_id
 

@@ -1,22 +1,24 @@
 """What goes into admission, and what comes out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, field
+from functools import reduce
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.expanded import Placement, WrittenAt
-from watchtui._core.definitions.group import define_group
+from watchtui._core.definitions.group import GroupSpec, define_group
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.parse import define
+from watchtui._core.errors import Refusal
 from watchtui._core.immutable import immutable
-from watchtui._core.secrets.masking import Mask, TypedSecrets
+from watchtui._core.kinds import describe
+from watchtui._core.secrets.masking import MASKED, Mask, TypedSecrets
+from watchtui._core.secrets.secret_search import SHORT
 from watchtui._core.text.templates import tokens
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
-
-# `Mask` leaves shorter values alone, or it would hide ordinary text too.
 
 
 class Request(NamedTuple):
@@ -48,12 +50,39 @@ class Admitted:
     def mask(self, hidden: Mapping[str, str]) -> Mask:
         """Only a watch's own secrets can be in its name, and a large batch has a great many others."""
         own = tokens([self.keys, self.add_context.preset, self.add_context.variables]) if hidden else ()
-        return Mask(hidden[token] for token in own if token in hidden)
+        secrets = {token: hidden[token] for token in own if token in hidden}
+        short = {token: MASKED for token, value in secrets.items() if len(value.strip()) < SHORT}
+        if not short:
+            return Mask(secrets.values())
+        texts = _name_and_target(self.definition)
+        try:
+            shown = _name_and_target(load_definition(self.keys, self.add_context, TypedSecrets(secrets | short)))
+        except Refusal:  # stars can't stand where it does, as in a port
+            shown = [reduce(lambda text, token: text.replace(secrets[token], MASKED), short, text) for text in texts]
+        return _MaskWithTexts(secrets.values(), dict(zip(texts, shown, strict=True)))
 
     def walk(self) -> Iterator["Admitted"]:
         yield self
         for member in self.members:
             yield from member.walk()
+
+
+class _MaskWithTexts(Mask):
+    """A short secret is masked only as a whole word. In a name or a target, it is known where else one stands."""
+
+    def __init__(self, typed: Iterable[str], shown: Mapping[str, str]) -> None:
+        super().__init__(typed)
+        self._shown = shown
+
+    def text(self, text: str) -> str:
+        return super().text(self._shown.get(text, text))
+
+    def start(self, text: str, length: int) -> str:
+        return super().start(self._shown.get(text, text), length)
+
+
+def _name_and_target(definition: Definition) -> list[str]:
+    return [definition.name, *([] if isinstance(definition.target, GroupSpec) else [describe(definition.target)])]
 
 
 class Batch(NamedTuple):

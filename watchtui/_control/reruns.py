@@ -14,7 +14,7 @@ from watchtui._control.jobs import running_jobs
 from watchtui._control.left_over_jobs import refuse_repeats
 from watchtui._control.waiting import wake_runner
 from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
-from watchtui._core.errors import Refusal
+from watchtui._core.errors import Refusal, UnknownWatch
 from watchtui._core.membership import NoUndo
 from watchtui._core.parsing.fields import Fields
 from watchtui._core.phases import Phase
@@ -102,8 +102,10 @@ async def start(database: Database, config: Config, rerun: Rerun, *, start_runne
 
 
 async def _whole(database: Database, watch_id: int) -> Watch:
-    await queries.watch(database, watch_id, members=False)
-    return with_members([watch_from(row) for row in await database.read(queries.SELECT_TREE, watch_id)])[0]
+    await queries.watch(database, watch_id, members=False)  # which also refuses an id that SQLite can't hold
+    if not (rows := await database.read(queries.SELECT_TREE, watch_id)):
+        raise UnknownWatch(watch_id)
+    return with_members([watch_from(row) for row in rows])[0]
 
 
 async def _newest_ended(database: Database, watch_id: int, verb: str) -> Watch:
@@ -144,7 +146,8 @@ async def _require_known_outcomes(database: Database, old: Watch, new: Watch) ->
 
 async def _checked(database: Database, config: Config, new: Watch, *, here: bool) -> Rerun:
     """Today's config may forbid what was allowed then."""
-    definitions = await queries.definitions(database, id_of(new))
+    if not (definitions := await queries.definitions(database, id_of(new))):
+        raise UnknownWatch(id_of(new))  # it has just been deleted
     active = [definitions[each.id] for each in new.walk() if each.active]
     kept = dict(_environments(database, {each.environment for each in active}))
     environment = None

@@ -165,3 +165,14 @@ def test_the_dry_run_of_a_rollback_is_what_it_then_runs():
     ).runs_out()
     plan = runbook.plan(reruns.for_rollback(runbook.whole, runbook.now))
     assert [line.split(":")[0][4:].replace(" › ", "/") for line in plan[1:]] == runbook.roll_back().runs_out().started
+
+
+def test_a_step_runs_again_though_the_undone_step_before_it_is_skipped():
+    runbook = Runbook(steps=[undoable("a"), job("a works"), job("b")]).runs_out("b")
+    assert runbook.retry(skip=["a"]).runs_out("b").started == ["a works", "b"]
+    assert (runbook.retry().runs_out().started, runbook.ending) == (["b"], "done")
+
+
+def test_skipping_the_only_step_of_an_inner_group_lets_the_group_off():
+    runbook = Runbook(steps=[job("a"), {"name": "inner", "steps": [job("b")]}, job("c")]).runs_out("a")
+    assert (runbook.retry(skip=["b"]).runs_out().started, runbook.ending) == (["a", "c"], "done")

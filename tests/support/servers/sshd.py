@@ -24,7 +24,7 @@ PermitUserRC no
 DisableForwarding yes
 MaxStartups {max_startups}
 SetEnv HOME={folder}
-AcceptEnv NAME SITE JOURNAL PATH
+AcceptEnv NAME SITE JOURNAL
 """
 
 # ssh takes the first value that it finds, so the two broken hosts come before the defaults.

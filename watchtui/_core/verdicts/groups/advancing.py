@@ -118,7 +118,7 @@ async def _conclude(work: UnitOfWork, group: Watch, policy: GroupPolicy, why: st
         await _leave_server(work, server, holds=holds)
     tree = await work.tree(group)
     deciding = [each for each in tree.steps if _decides(each, tree, holds=holds)]
-    unreached = any(each.phase is Phase.UNREACHED and each.reason is Reason.NOT_RUN for each in tree.steps)
+    unreached = any(map(wording.was_not_reached, tree.steps))
     state, reason = (State.DONE, None) if holds else _bad_outcome(tree, deciding, otherwise if unreached else None)
     late = any(each.late for each in deciding)
     late |= not (holds or deciding) and otherwise is Reason.DEADLINE and is_overdue(group.deadline, work.now)

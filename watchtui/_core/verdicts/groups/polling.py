@@ -1,5 +1,6 @@
 """What the engine reports to the rules: a poll's verdict, a baseline, and a job's start and end."""
 
+import math
 from enum import Enum, auto
 
 from watchtui._core.membership import Role
@@ -74,8 +75,8 @@ async def keep_baseline(work: UnitOfWork, watch_id: int, memory: Memory) -> None
 
 
 def too_late_to_start(watch: Watch, now: float) -> str | None:
-    """Why a job that is due must not be started, if it must not. A `cleanup` runs however late."""
-    if watch.role is Role.CLEANUP or now < latest_start(watch):
+    """Why a job that is due must not be started, if it must not."""
+    if now < latest_start(watch):
         return None
     if not is_overdue(watch.due_at, now):
         return "its time ran out before the job could be started"
@@ -84,7 +85,9 @@ def too_late_to_start(watch: Watch, now: float) -> str | None:
 
 
 def latest_start(watch: Watch) -> float:
-    return min((watch.due_at or watch.started_at) + JOB_START_SECONDS, watch.deadline or float("inf"))
+    if watch.role is Role.CLEANUP:  # it runs however late
+        return math.inf
+    return min((watch.due_at or watch.started_at) + JOB_START_SECONDS, watch.deadline or math.inf)
 
 
 async def hold_start(work: UnitOfWork, loaded: Watch, what: str) -> Watch | None:

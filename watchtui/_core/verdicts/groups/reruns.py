@@ -62,8 +62,10 @@ class _Retry:
             undo, cleanup = (partner(group, step, link) for link in (step.links.undo, step.links.cleanup))
             undone = bool(undo and undo.ran)
             whole = restart or follows or undone or step.id in self.first
-            if step.skipped or step.id in self.skipped:
+            if step.skipped or self._lets_off(step):
                 new = self._skipped(step, group)
+                # An earlier retry has already run again what came after a step that it skipped.
+                shaken |= not (step.skipped and step.kept) and (undone or self._has_undone(step))
             else:
                 new = self._step(step, restart=whole or bool(cleanup and cleanup.ran) or step.id in self.forgotten)
                 shaken |= undone or (new.active and (self._has_undone(step) or self._names(step, self.first)))
@@ -78,6 +80,11 @@ class _Retry:
         if not restart and step.state is State.DONE and not step.rollback and not self._names(step, inside):
             return _kept(step, self.now)
         return self.continued(step, restart=restart) if step.is_group else _fresh(step, self.now)
+
+    def _lets_off(self, step: Watch) -> bool:
+        """It is named, or is a group with nothing left but what is named."""
+        left = [each for each in step.steps if not each.skipped]
+        return step.id in self.skipped or (bool(left) and all(map(self._lets_off, left)))
 
     def _skipped(self, step: Watch, group: Watch) -> Watch:
         if not step.skipped:

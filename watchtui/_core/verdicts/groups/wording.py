@@ -67,6 +67,10 @@ def failed_unwinding(group: Watch, role: Role) -> list[Located]:
     return [each for each in below(group) if each.watch.role is role and not each.watch.kept and failed(each.watch)]
 
 
+def was_not_reached(member: Watch) -> bool:
+    return member.phase is Phase.UNREACHED and member.reason is Reason.NOT_RUN and not member.skipped
+
+
 def cause_of(member: Watch, reason: Reason | None = None, *, hints: bool = True) -> str:
     """Why an ended member didn't hold. How it ended is left out if the reader has been told that `reason`."""
     detail = cut(one_line((not hints and member.explanation.cause) or member.detail or ""), _LONGEST_CAUSE)
@@ -103,7 +107,7 @@ def detail(group: Watch) -> str:
     rest = [each for each in group.steps if is_counted(each, group) and not (each.skipped or each.no_undo)]
     if cancelled := sum(each.state is State.CANCELLED for each in rest):
         numbers.append(f"{cancelled} not waited for")
-    if unreached := [each for each in group.steps if each.phase is Phase.UNREACHED and each.reason is Reason.NOT_RUN]:
+    if unreached := list(filter(was_not_reached, group.steps)):
         numbers.append(f"{len(unreached)} not reached")
         found = found or [f"{unreached[0].name}: {unreached[0].detail}"]
     parts = [", ".join(numbers), *found] if group.state is State.DONE else [*found, ", ".join(numbers)]

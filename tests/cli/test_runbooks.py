@@ -1,0 +1,102 @@
+"""The commands for runbooks, with real jobs. Their rules are tested in tests/core/groups."""
+
+import getpass
+
+from tests.support.jobs import JOB, let_go, starts
+from tests.support.outcomes import DONE, FAILED, verdict_of
+from tests.support.waiting import eventually
+
+
+def noted(words):
+    return {"exec": f"echo {words} >> journal"}
+
+
+def journal(program):
+    path = program.folder / "journal"
+    return path.read_text().splitlines() if path.exists() else []
+
+
+STEPS = [
+    {"name": "banner", **noted("on"), "cleanup": noted("off")},
+    {"name": "migrate", **noted("migrate $STAGE"), "undo": noted("restore $STAGE")},
+    {"name": "deploy", "exec": "test -e mended || { echo no space left; exit 7; }"},
+]
+
+
+def failed_release(program, **keys):
+    definition = program.definition({"name": "release", "steps": STEPS, "timeout": 60, **keys})
+    watch_id = program.record("add", "-f", definition, env={"STAGE": "live"})["id"]
+    assert verdict_of(program, watch_id) == FAILED
+    return watch_id
+
+
+def test_a_retry_uses_the_watchs_own_folder_and_environment_and_only_the_newest_run(program, tmp_path_factory):
+    first = failed_release(program)
+    later = program.run("add", "--after", first, "--file", "mended", "--timeout", 60)
+    assert later.code == 2
+    (program.folder / "mended").touch()
+    retry = program.records("retry", first, "--wait", cwd=tmp_path_factory.mktemp("else"), env={"STAGE": "test"})[-1]
+    assert (retry["state"], retry["retry_of"]) == ("done", first)
+    assert journal(program) == ["on", "migrate live", "restore live", "off", "on", "migrate live", "off"]
+    assert f"watch {retry['id']} has gone on" in program.run("rollback", first).err
+
+
+def test_a_manual_rollback_is_shown_first_and_run_once(program):
+    watch_id = failed_release(program, rollback="manual")
+    assert f"`watchtui rollback {watch_id}`" in program.show(watch_id)["message"]
+    assert "restore $STAGE" in program.run("rollback", watch_id, "--dry-run").out
+    assert (len(program.records("list")), journal(program)) == (1, ["on", "migrate live", "off"])
+    rollback = program.records("rollback", watch_id, "--here", "--wait", env={"STAGE": "test"})[-1]
+    assert journal(program)[3:] == ["on", "restore test", "off"]
+    assert "nothing left to undo" in program.run("rollback", rollback["id"]).err
+
+
+def test_a_retry_after_on_fail_needs_consent(program):
+    watch_id = failed_release(program, on_fail={"run": ["true"]})
+    refused = program.run("retry", watch_id)
+    assert (refused.code, "on_fail" in refused.err, "--yes" in refused.err) == (2, True, True)
+    assert program.run("retry", watch_id, "--yes", "--skip", "deploy", "--wait").code == 0
+
+
+def test_the_timeline_says_who_approved_and_what_was_undone(program):
+    watch_id = program.add(steps=[STEPS[1], {"approve": "Go on?"}, {"approve": "Really?"}], timeout=60)
+    eventually(lambda: "1 TO APPROVE" in program.run("status").out)
+    assert program.run("approve", watch_id, "--note", "looks fine").code == 0
+    assert program.run("reject", watch_id).code == 0
+    assert verdict_of(program, watch_id) == (1, "failed", "rejected")
+    shown = program.run("show", watch_id).out
+    assert [
+        words for words in (f"approved by {getpass.getuser()}", "looks fine", "rolled back") if words not in shown
+    ] == []
+
+
+def test_a_dry_run_prints_the_waves_and_runs_and_stores_nothing(program):
+    keys = {"each": {"h": "web{1..5}"}, "waves": [1, {"approve": "Well?"}, 2], "timeout": 60}
+    definition = program.definition(keys | noted("new {h}") | {"undo": noted("old {h}")})
+    plan = program.run("add", "-f", definition, "--dry-run").out
+    parts = ["wave 1: 1 member", "echo new web1", "ask Well?", "wave 3: 2 members", "echo old web5", "echo old web1"]
+    assert sorted(parts, key=plan.index) == parts
+    assert (program.records("list"), journal(program)) == ([], [])
+
+
+def test_cancel_now_runs_no_cleanup_and_delete_waits_for_one(program):
+    steps = [{**noted("on"), "cleanup": {"exec": JOB}}, {"sleep": 60}]
+    watch_id = program.add(steps=steps, timeout=120)
+    eventually(lambda: program.show(watch_id)["members"][0]["state"] == "done")
+    assert program.run("delete", watch_id).code == 2
+    assert program.run("cancel", watch_id).code == 0
+    starts(program)
+    assert program.show(watch_id)["phase"] == "unwinding"
+    let_go(program)
+    assert verdict_of(program, watch_id)[0] == 4
+
+    watch_id = program.add(steps=steps, timeout=120)
+    eventually(lambda: program.show(watch_id)["members"][0]["state"] == "done")
+    record = program.record("cancel", "--now", watch_id)
+    assert (record["state"], "not cleaned up" in record["message"], len(starts(program))) == ("cancelled", True, 1)
+
+
+def test_output_of_a_job_with_an_undo_is_the_jobs_own(program):
+    watch_id = program.add(exec="echo forward", undo={"exec": "echo back"}, cleanup={"exec": "echo tidy"}, timeout=60)
+    assert verdict_of(program, watch_id) == DONE
+    assert program.run("output", watch_id).out == "forward\n"
