@@ -52,8 +52,9 @@ class StepBaselines:
                     if secrets:
                         definition = host.readers.definition(watch, stored, secrets)
                         supervision = host.supervision(watch) if KINDS[watch.kind].supervised else None
+                        take = partial(host.readers.with_baseline, definition, watch, secrets, supervision)
                         async with self._room:
-                            watch = await host.readers.with_baseline(definition, watch, secrets, supervision)
+                            watch = await host.retry(take)
             except Exception as error:
                 problem = host.bug(error, secrets.mask if secrets else Mask())
                 await self._apply(partial(polling.block, watch_id=watch_id, problem=problem))
