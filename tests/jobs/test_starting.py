@@ -8,7 +8,6 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-from watchtui._runner.job_starter import JobStarter, TooLate
 
 from tests.support import stored
 from tests.support.waiting import alive, soon

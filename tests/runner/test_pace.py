@@ -5,9 +5,6 @@ import time
 from itertools import pairwise
 
 import pytest
-from watchtui._runner.clock_jumps import ClockJumps
-from watchtui._runner.extra_polls import EVENT_BURST, POLLS_PER_SECOND, ExtraPollBudget
-from watchtui._runner.poller import Poller
 
 from tests.simulation.virtual_time import VirtualTime
 from watchtui._control.admission import Request, admit

@@ -7,18 +7,17 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from watchtui._runner.outbox_worker import OutboxWorker
-from watchtui._runner.poller import Poller
-from watchtui._runner.watch_task import WatchTask
-
 from tests.simulation import invariants as rule
 from tests.simulation.world import REAL, Product
 from watchtui._control import watches
 from watchtui._control.admission import load_definition
 from watchtui._core.verdicts.outbox import Status
 from watchtui._home.lock import RunnerLock
+from watchtui._runner.outbox_worker import OutboxWorker
 from watchtui._runner.parts import RunnerParts
+from watchtui._runner.poller import Poller
 from watchtui._runner.runner import Runner
+from watchtui._runner.watch_task import WatchTask
 from watchtui._store import queries, runner_writes
 from watchtui._store.stored_watches import queue_deliveries
 

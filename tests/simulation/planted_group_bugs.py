@@ -3,12 +3,11 @@
 import math
 from dataclasses import replace
 
-from watchtui._runner.job_starter import JobStarter
-from watchtui._runner.watch_task import WatchTask
-
 from tests.simulation import invariants as rule
 from tests.simulation.planted_bugs import Bug, PollsWithoutSyncing, with_commands, with_parts
 from watchtui._control import editing, watches
+from watchtui._runner.job_starter import JobStarter
+from watchtui._runner.watch_task import WatchTask
 from watchtui._store import jobs, queries
 
 SWAPPED = ("failed", "ok")

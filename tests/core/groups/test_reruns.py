@@ -176,3 +176,15 @@ def test_a_step_runs_again_though_the_undone_step_before_it_is_skipped():
 def test_skipping_the_only_step_of_an_inner_group_lets_the_group_off():
     runbook = Runbook(steps=[job("a"), {"name": "inner", "steps": [job("b")]}, job("c")]).runs_out("a")
     assert (runbook.retry(skip=["b"]).runs_out().started, runbook.ending) == (["a", "c"], "done")
+
+
+def test_a_retry_after_a_rollback_has_the_bound_of_the_first_run():
+    runbook = Runbook(steps=[undoable("a"), job("b")], rollback="manual", timeout=600).runs_out("b")
+    assert runbook.roll_back().whole.deadline is None
+    assert runbook.runs_out().retry().whole.deadline == runbook.now + 600
+
+
+def test_the_dry_run_of_a_rollback_shows_the_values_that_it_would_use():
+    step = job("snap", capture={"id": "(.*)"}, undo={"exec": ["restore", "{captured.id}"]})
+    runbook = Runbook(steps=[step]).holds("snap", captured={"id": "s17"})
+    assert "{captured.id} is s17" in runbook.plan(reruns.for_rollback(runbook.whole, runbook.now))[1]

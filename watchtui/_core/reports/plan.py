@@ -16,6 +16,7 @@ from watchtui._core.text.values import spell
 from watchtui._core.verdicts.groups.policy import needed
 from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.verdicts.groups.undo_record import guards_to_raise, not_undone, partner
+from watchtui._core.verdicts.groups.values import with_known_values
 from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
 from watchtui._core.watch import Watch
 
@@ -26,6 +27,7 @@ _VERBS = {"exec": "run", "serve": "start", "approve": "ask", "sleep": "wait"}
 
 def plan_lines(watch: Watch, definitions: Definitions) -> list[str]:
     """`watch` is given with all its members. Typed secrets are masked."""
+    watch = with_known_values(watch, {each.id: each for each in watch.walk() if not each.active})
     if watch.rollback_of is not None:
         lines = [
             f"{watch.name} would, in this order:",
@@ -96,7 +98,8 @@ def _work(watch: Watch, definitions: Definitions) -> str:
     conditions = [f"{key}: {spell(keys[key])}" for key in (*SUCCESS_KEYS, "stable_for", *FAILURE_KEYS) if key in keys]
     noun = "" if watch.kind in _VERBS else f" {KINDS[watch.kind].noun}:"
     words = f"{_VERBS.get(watch.kind, 'watch')}{noun} {what.removeprefix('sleep ')}"
-    return words if watch.role is Role.SERVER else "; ".join([words, *conditions])
+    values = [f"{{{token}}} is {value}" for token, value in watch.values.items()]
+    return words if watch.role is Role.SERVER else "; ".join([words, *conditions, *values])
 
 
 def _times(watch: Watch, outer: Watch | None) -> str:

@@ -116,7 +116,6 @@ def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:
         members=kept.members,
         counts=kept.counts,
         schedule=Schedule(next=old.policy.size, closed=True),
-        timeout=None,
         after=None,
         rollback_of=old.id,
     )

@@ -1,13 +1,14 @@
 """Reading the values that a step takes from earlier ones."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from watchtui._core.membership import ValueUse
 from watchtui._core.secrets.masking import MASKED
 from watchtui._core.text.templates import follow
 from watchtui._core.text.values import poll_of, spell
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
-from watchtui._core.watch import Watch
+from watchtui._core.watch import Watch, copy_with
 
 # A longer capture is cut to this length when it is kept.
 _LONGEST_CAPTURE = 4000
@@ -27,6 +28,15 @@ async def values_for(work: UnitOfWork, watch: Watch) -> Mapping[str, str]:
             if use.required:
                 raise
     return values
+
+
+def with_known_values(watch: Watch, ended: Mapping[int | None, Watch]) -> Watch:
+    """A tree that is yet to run, with the values that it will take from steps which have `ended`."""
+    values = {}
+    for use in watch.links.values:
+        with suppress(KeyError, MissingValue):
+            values[use.token] = _value(ended[id_of(watch) + use.source], use)
+    return copy_with(watch, values=values, members=tuple(with_known_values(each, ended) for each in watch.members))
 
 
 def _value(source: Watch, use: ValueUse) -> str:
