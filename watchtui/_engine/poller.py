@@ -50,6 +50,9 @@ class PollListener(Protocol):
 class Poller:
     """Polls one watch on its schedule until it has a verdict."""
 
+    # A deadline that passed before this poller was there has been missed, by however little.
+    late_at_start_after: float = 0
+
     def __init__(self, probe: Probe, watch: Watch, clock: Clock, budget: ExtraPollBudget, position: int = 0) -> None:
         """Pollers that start together give their `position` in line, so that their polls are spread out."""
         self.watch = watch
@@ -66,7 +69,6 @@ class Poller:
         pace = pace_of(probe.definition)
         self._extra_polls = pace and ExtraPolls(pace, watch.every, budget)
         self._subscribed = False
-        self._last_error: Reading | None = None
         if watch.polls and KINDS[probe.definition.kind].supervised:  # it may have ended while nobody was listening
             self._on_event()
 
@@ -82,8 +84,7 @@ class Poller:
     async def run(self, listener: PollListener) -> Watch:
         self._clock.sleepers.add(self._wake)
         try:
-            # A deadline that passed before this poller was there has been missed, by however little.
-            late_after = 0 if self._until_deadline() < 0 else _LATE_AFTER
+            late_after = self.late_at_start_after if self._until_deadline() < 0 else _LATE_AFTER
             while self.watch.active:
                 extra = await self._wait()
                 listener.before_poll()
@@ -140,13 +141,10 @@ class Poller:
             if interrupted and not late and (reading is None or reading.failure):
                 self._due = -math.inf  # a suspend may have caused the failure, so poll again
                 return
-            repeats_error = reading is not None and reading == self._last_error
-            poll = Poll(started, reading, interrupted, late and not only_just_added, extra, repeats_error)
+            poll = Poll(started, reading, interrupted, late and not only_just_added, extra)
             if not await self._judge(listener, poll):
                 cached = False
                 continue
-            # The rules may have ignored an extra poll, so what it read can't be counted on to be in the watch.
-            self._last_error = reading if reading and reading.failure and not extra else None
             if not (self.watch.active and reading and reading.more):
                 break
         if retry_after := self._retry_after_left():

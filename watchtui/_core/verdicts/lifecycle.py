@@ -64,16 +64,12 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
         return watch
     reading, found, end = poll.reading, None, None
     if reading is not None:
-        digest = reply_digest(definition, watch.memory, poll, reading)
-        if (
-            digest
-            and digest == watch.memory.reply_digest
-            and (same := _repeated(definition, watch, poll, reading, now))
-        ):
+        if same := _repeated(definition, watch, poll, reading, now):
             return same
         judged, found, end = _apply_reading(definition, watch, poll, reading, now, mask)
         # A condition that holds is counting `stable_for`, and an extra poll leaves no state for oscillation to repeat.
-        digest = digest if found.holding_since is None and poll.counts_in_a_row and not end else None
+        may_repeat = found.holding_since is None and poll.counts_in_a_row and not end
+        digest = reply_digest(definition, watch.memory, poll, reading) if may_repeat else None
         digest = None if digest and reads_clock(definition, found, now) else digest
         if digest != judged.memory.reply_digest:
             judged = copy_with(judged, memory=copy_with(judged.memory, reply_digest=digest))
@@ -116,8 +112,12 @@ def step(definition: Definition, watch: Watch, poll: Poll, now: float, mask: Mas
 
 
 def _repeated(definition: Definition, watch: Watch, poll: Poll, reading: Reading, now: float) -> Watch | None:
-    """The watch after the same reading as its last. None if it ends, since its message needs the reading judged."""
-    watch = copy_with(watch, memory=memory_after_repeat(definition, watch.memory, poll))
+    """The watch after the same reading as its last. None if it is another, or if a verdict needs it to be judged."""
+    if not watch.memory.reply_digest or watch.memory.reply_digest != reply_digest(
+        definition, watch.memory, poll, reading
+    ):
+        return None
+    watch = copy_with(watch, memory=memory_after_repeat(definition, watch.memory, poll, reading, now))
     watch = _with_poll_counted(watch, poll, decides=False)
     ends = end_by_repetition(definition, watch, reading, now) or bound_reached(definition, watch, poll, now)
     return None if ends else watch
@@ -167,19 +167,10 @@ def _apply_reading(
     if watch.deadline is None and watch.max_polls is None:  # only `check` has no bound, and it has no second poll
         before = copy_with(before, text_digest=text_digest(definition, reading))
     found = judge(definition, before, reading, now, watch.last)
-    if not _is_already_explained(definition, watch, poll, reading, found):
-        watch = with_reading(definition, watch, reading, found, now, mask)
+    watch = with_reading(definition, watch, reading, found, now, mask)
     if definition.facts in _EXITING and isinstance(code := reading.facts.get("exit_code"), int):
         watch = copy_with(watch, exit_code=code)
     memory = next_memory(definition, before, poll, reading, found, now, mask)
     memory = with_doubts(definition, before, memory, reading, found, mask)
     watch = copy_with(watch, memory=job_rules.with_errors_kept(before, memory, reading))
     return watch, found, end_after_reading(definition, watch, before, reading, found, now, mask)
-
-
-def _is_already_explained(definition: Definition, watch: Watch, poll: Poll, reading: Reading, found: Judgement) -> bool:
-    """Most of a wait is the same missing file or refused port, and explaining it again would change nothing."""
-    if not poll.repeats_error or found.outcome or found.stage != watch.memory.stage or reading.lines is not None:
-        return False
-    counts_time = reading.fingerprint or reading.quiet is not None
-    return not counts_time and not any(condition.remembers for condition in definition.conditions)

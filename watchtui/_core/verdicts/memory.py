@@ -60,7 +60,7 @@ def next_memory(
     not_before = now + min(reading.retry_after, _LONGEST_RETRY_AFTER) if reading.retry_after else None
     captured = {name: mask.start(value, 4000) for name, value in found.captured.items()}
     memory = copy_with(
-        before,
+        with_errors_counted(definition, before, poll, reading, now),
         ever_read=before.ever_read or not failure,
         ever_present=before.ever_present or shows_presence(reading),
         stage=found.stage,
@@ -69,9 +69,6 @@ def next_memory(
         unread_bytes=reading.unread_bytes,
         text_digest=text_digest(definition, reading),
         trail=found.tracked,
-        errors=before.errors + counts_as_error(definition, reading, before) if failure else 0,
-        errors_since=(before.errors_since or now) if failure else None,
-        missing_since=(before.missing_since or now) if failure and failure.cause is Cause.MISSING else None,
         cursor=reading.cursor or before.cursor,
         passed_cursor=before.passed_cursor if found.passing_line is None else before.cursor,
         polled_at=poll.started,
@@ -80,9 +77,6 @@ def next_memory(
         # Templates can still use what an earlier log line, or the last readable poll, captured.
         captured={**before.captured, **captured} if failure or reading.lines is not None else captured,
     )
-    if failure and not poll.counts_in_a_row:
-        missing_since = memory.missing_since and before.missing_since
-        memory = copy_with(memory, errors=before.errors, errors_since=before.errors_since, missing_since=missing_since)
     holds = found.holding_since is not None
     # A target that is not ready is in no state yet, as one that can't be read is.
     stateless = failure or holds or reading.not_ready
@@ -93,6 +87,20 @@ def next_memory(
     if definition.max_cycles and found.until and not (stateless or definition.by_line or reading.rewriting):
         memory = oscillation.note_state(memory, found.until, found.scope, definition.max_cycles, mask)
     return memory
+
+
+def with_errors_counted(definition: Definition, memory: Memory, poll: Poll, reading: Reading, now: float) -> Memory:
+    if not reading.failure:
+        return copy_with(memory, errors=0, errors_since=None, missing_since=None)
+    is_missing = reading.failure.cause is Cause.MISSING
+    if not poll.counts_in_a_row:
+        return memory if is_missing else copy_with(memory, missing_since=None)
+    return copy_with(
+        memory,
+        errors=memory.errors + counts_as_error(definition, reading, memory),
+        errors_since=memory.errors_since or now,
+        missing_since=(memory.missing_since or now) if is_missing else None,
+    )
 
 
 def shows_presence(reading: Reading) -> bool:

@@ -20,8 +20,6 @@ class Poll(NamedTuple):
     late: bool = False
     # It was made between two regular polls. It can pass or fail a condition, and counts towards no other rule.
     extra: bool = False
-    # The reading is an error, and equal to the last one that the watch took in.
-    repeats_error: bool = False
 
     @property
     def counts_in_a_row(self) -> bool:
