@@ -50,6 +50,8 @@ async def read_text(
 async def read_error_body(response: HttpResponse, headers: Mapping[str, str]) -> bytes:
     """An error reply's body, or nothing if it is long or slow. Reading it keeps the connection reusable."""
     with contextlib.suppress(Unreadable, TimeoutError):
+        if response.body.has_arrived():  # a timer would cost more than the reading
+            return await _read(response, headers, _ERROR_BODY_BYTES) or b""
         async with asyncio.timeout(_ERROR_BODY_SECONDS):
             return await _read(response, headers, _ERROR_BODY_BYTES) or b""
     return b""

@@ -71,6 +71,13 @@ class Connection:
         self._reply.is_whole |= method == "HEAD"
         return status, self._reply.fields[:]
 
+    def has_whole_reply(self) -> bool:
+        """Whether the rest of the reply came with its head, as a short one does."""
+        if self._rest and not self._reply.is_whole:
+            data, self._rest = self._rest, b""
+            self._feed(data)
+        return self._reply.is_whole
+
     async def next_chunk(self) -> bytes | None:
         """The next bytes of the body, or None at its end."""
         reply = self._reply

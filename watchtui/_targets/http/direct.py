@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from watchtui._system.sockets import connect
 from watchtui._targets.failures import Unreadable, of_connection
-from watchtui._targets.http.connection import ERRORS, REPEATABLE_METHODS, Connection
+from watchtui._targets.http.connection import ERRORS, REPEATABLE_METHODS, BadReply, Connection
 from watchtui._targets.http.request import HttpRequest, HttpResponse, Url
 from watchtui._targets.http.streams import SocketStream
 
@@ -87,6 +87,12 @@ class _DirectBody:
             while (chunk := await self._connection.next_chunk()) is not None:
                 yield chunk
         except ERRORS as error:
+            raise self._connection.explain(error, "the server") from None
+
+    def has_arrived(self) -> bool:
+        try:
+            return self._connection.has_whole_reply()
+        except BadReply as error:
             raise self._connection.explain(error, "the server") from None
 
     async def aclose(self) -> None:

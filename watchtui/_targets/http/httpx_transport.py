@@ -113,6 +113,9 @@ class _HttpxBody:
             raise explain_body_error(error) from None
         self._finished = True
 
+    def has_arrived(self) -> bool:
+        return False
+
     async def aclose(self) -> None:
         await self._stream.aclose()
         if not self._finished:  # httpcore doesn't reset an HTTP/2 stream, so the server would go on sending

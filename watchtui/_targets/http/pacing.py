@@ -72,7 +72,8 @@ def reports_rate_limit(headers: Mapping[str, str]) -> bool:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("retry-after", "")
+    if not (value := headers.get("retry-after")):
+        return None
     if (date := parse_date(value)) is not None:
         return _within_bounds(date - _server_time(headers))
     return _within_bounds(_number(value))

@@ -87,6 +87,9 @@ class ReplyBody(Protocol):
 
     def __aiter__(self) -> AsyncIterator[bytes]: ...
 
+    def has_arrived(self) -> bool:
+        """Whether all of it is known to be here, so that reading it can't hang."""
+
     async def aclose(self) -> None: ...
 
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from watchtui._core.kinds.http import HttpSpec
@@ -184,6 +185,7 @@ class Session:
         return status_failure(status), pacing.retry_after(headers) if status == 503 else None
 
 
+@cache
 def status_failure(status: int) -> Failure:
     """Why a reply with this status is unreadable. Only a 5xx, a 404 and a 410 show that the target is not there."""
     from http import HTTPStatus

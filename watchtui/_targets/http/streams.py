@@ -4,7 +4,6 @@ asyncio's own TLS streams hold a 256 KB buffer each, which is most of the memory
 """
 
 import asyncio
-import contextlib
 import fcntl
 import socket
 import ssl
@@ -35,26 +34,23 @@ class SocketStream:
         self._loop = asyncio.get_running_loop()
         self._keeps_listening = keeps_listening
         self._is_listening = False
-        self._readable: asyncio.Future[None] | None = None
+        self._received: asyncio.Future[bytes] | None = None
 
     async def send(self, data: bytes) -> None:
         await self._loop.sock_sendall(self._socket, data)
 
     async def receive(self) -> bytes:
         # Yield to the loop even if bytes are waiting, so that a fast server can't starve the other watches.
-        while True:
-            self._readable = self._loop.create_future()
-            if not self._is_listening:
-                self._loop.add_reader(self._socket.fileno(), self._wake)
-                self._is_listening = True
-            try:
-                await self._readable
-            finally:
-                self._readable = None
-                if not self._keeps_listening:
-                    self._stop_listening()
-            with contextlib.suppress(BlockingIOError):
-                return self._socket.recv(_READ_BYTES)
+        self._received = self._loop.create_future()
+        if not self._is_listening:
+            self._loop.add_reader(self._socket.fileno(), self._on_readable)
+            self._is_listening = True
+        try:
+            return await self._received
+        finally:
+            self._received = None
+            if not self._keeps_listening:
+                self._stop_listening()
 
     def is_quiet(self) -> bool:
         """Still open, with nothing to read."""
@@ -75,11 +71,17 @@ class SocketStream:
         self._stop_listening()
         self._socket.close()
 
-    def _wake(self) -> None:
-        if self._readable is None:  # nobody reads, so it would stay readable and the loop would spin
+    def _on_readable(self) -> None:
+        """It reads at once, or the loop would find the socket readable again before the waiting task had run."""
+        if self._received is None:  # nobody reads, so it would stay readable and the loop would spin
             self._stop_listening()
-        elif not self._readable.done():
-            self._readable.set_result(None)
+        elif not self._received.done():
+            try:
+                self._received.set_result(self._socket.recv(_READ_BYTES))
+            except BlockingIOError:
+                pass
+            except OSError as error:
+                self._received.set_exception(error)
 
     def _stop_listening(self) -> None:
         if self._is_listening:
