@@ -21,6 +21,7 @@ _BATCH_SECONDS = 0.1
 # is written must also be read and drawn.
 _QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 4
 _CROWD = 20
+_QUIET_ROWS_A_SECOND = 500
 _shown = attrgetter("error", "sees", "progress", "last", "explanation", "exit_code")
 _MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls")
 _remembered = attrgetter(*(field.name for field in fields(Memory) if field.name not in _MOVED_BY_ANY_POLL))
@@ -39,7 +40,7 @@ class ProgressWriter:
         self._with_news: set[int] = set()
         self._waiting = asyncio.Event()
         self._quiet_timer: asyncio.TimerHandle | None = None
-        self._quiet_seconds = _QUIET_SECONDS
+        self._quiet_seconds: float = _QUIET_SECONDS
         self._quiet_due = False
 
     def note(self, before: Watch, watch: Watch, *, asked_for: bool = False) -> None:
@@ -75,7 +76,8 @@ class ProgressWriter:
 
     def _end_quiet_wait(self) -> None:
         self._quiet_timer, self._quiet_due = None, True
-        self._quiet_seconds = _CROWDED_QUIET_SECONDS if len(self._watches) > _CROWD else _QUIET_SECONDS
+        crowded_seconds = max(_CROWDED_QUIET_SECONDS, len(self._watches) / _QUIET_ROWS_A_SECOND)
+        self._quiet_seconds = crowded_seconds if len(self._watches) > _CROWD else _QUIET_SECONDS
         self._waiting.set()
 
     async def _flush(self, watch_ids: Collection[int]) -> None:
