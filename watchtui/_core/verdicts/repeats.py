@@ -1,4 +1,4 @@
-"""Most of a wait is the same reply or the same error again. Unless a rule counts time, it needs no parsing and no judging."""
+"""Most of a wait is the same reply or error again. Unless a rule counts time, it needs no parsing and no judging."""
 
 from watchtui._core.definitions.model import Definition
 from watchtui._core.poll_state import Memory
