@@ -1,37 +1,17 @@
 """Rows: the cost of a group, and of a job's supervisor."""
 
 import json
-import resource
 import time
 from collections.abc import Iterator
-from statistics import median
-
-import psutil
 
 from tests.benchmark.figures import Figure, Peer
 from tests.benchmark.installing import WATCHTUI
-from tests.benchmark.load import Load, cost_of, runner
 from tests.benchmark.meters import peak_megabytes
-from tests.benchmark.site import Site
-from tests.benchmark.trial import PATIENCE, Argv, Trial
+from tests.benchmark.trial import PATIENCE, Trial
 from tests.support.waiting import eventually
 
-_ROUNDS = 3
 
-
-def _fleet(trial: Trial, load: Load, server: Site) -> psutil.Process:
-    keys = {key: value for key, value in load.watches(server)[0].items() if key != "http"}
-    places = [url.removeprefix("http://") for url in load.urls(server)]
-    trial.add([{"each": {"place": places}, "http": "http://{place}", **keys}])
-    return trial.start([WATCHTUI, "run"])
-
-
-def fleet(_: Trial) -> Iterator[Figure]:
-    load = Load(500, every=1, seconds=5)
-    rounds = [(cost_of(_fleet, load), cost_of(runner, load)) for _ in range(_ROUNDS)]
-    for name, unit, field in (("CPU per poll", "ms", "cpu_ms_a_poll"), ("memory", "MB", "megabytes")):
-        ours, apart = (median(getattr(cost, field) for cost in costs) for costs in zip(*rounds, strict=True))
-        yield Figure(f"a fleet of 500 URLs: {name}", ours, unit, Peer("500 separate watches", apart), 1.2)
+def members(_: Trial) -> Iterator[Figure]:
     small, large = _costs_at(500), _costs_at(5000)
     for verb in small:
         yield Figure(f"5,000 members: CPU to {verb}", large[verb], "ms", Peer("500 members", small[verb]), 12)
@@ -39,18 +19,12 @@ def fleet(_: Trial) -> Iterator[Figure]:
 
 def _costs_at(count: int) -> dict[str, float]:
     with Trial() as trial:
-        members = ["--each", f"number={{1..{count}}}", "--file", ".", "--progress", "{number}"]
+        fleet = ["--each", f"number={{1..{count}}}", "--file", ".", "--progress", "{number}"]
         return {
-            "add": _cpu_milliseconds(trial, [WATCHTUI, "add", "--no-start", *members]),
-            "end": _cpu_milliseconds(trial, [WATCHTUI, "run", "--until-idle"]),
-            "list": _cpu_milliseconds(trial, [WATCHTUI, "list", "--json"]),
+            "add": trial.cpu_milliseconds([WATCHTUI, "add", "--no-start", *fleet]),
+            "end": trial.cpu_milliseconds([WATCHTUI, "run", "--until-idle"]),
+            "list": trial.cpu_milliseconds([WATCHTUI, "list", "--json"]),
         }
-
-
-def _cpu_milliseconds(trial: Trial, argv: Argv) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    trial.run(argv)
-    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
 
 
 def flooding_job(trial: Trial) -> Iterator[Figure]:

@@ -76,6 +76,12 @@ def runner(trial: Trial, load: Load, server: Site) -> psutil.Process:
     return trial.start([WATCHTUI, "run"])
 
 
+def fleet(trial: Trial, load: Load, server: Site) -> psutil.Process:
+    places = [url.removeprefix("http://") for url in load.urls(server)]
+    trial.add([{**load.watches(server)[0], "each": {"place": places}, "http": "http://{place}"}])
+    return trial.start([WATCHTUI, "run"])
+
+
 def dashboard(trial: Trial, load: Load, server: Site) -> psutil.Process:
     trial.add(load.watches(server))
     return Terminal(trial, [WATCHTUI]).process

@@ -18,7 +18,7 @@ _LAST_LINE = "2026-01-05 09:30:00.120 FATAL Started Shop in 12 s as job 12345678
 _LAST_JSON_LINE = '{"time": "2026-01-05T09:30:00.120Z", "level": "info", "msg": "finished"}\n'
 # Each pattern with grep's flag for it, the limit and the aim.
 _PATTERNS = [
-    ("Started .* in [0-9]+", "-E", 2, 0.7),
+    ("Started .* in [0-9]+", "-E", 1.2, 0.7),
     ("ERROR|FATAL", "-E", 5, 2),
     ("(?i)out of memory", "-iE", 5, 2),
     ("[0-9]{12}", "-E", 5, 2),

@@ -17,24 +17,26 @@ from tests.support.servers.kubernetes import Kubernetes, kubernetes
 from tests.support.waiting import eventually
 
 _MANY = 200
-# Two of the lists with which watchtui checks a quiet stream.
-_SECONDS = 40
-# From 1 to 5 s, so that the rounds fall all over the preset's interval.
-_PAUSES = [1 + 0.487 * number for number in range(9)]
+# From one of the lists with which watchtui checks a quiet stream to the next.
+_SECONDS = 20
+_PAUSES = [1 + 0.187 * number for number in range(7)]
 
 
-def pod_ready(trial: Trial) -> Iterator[Figure]:
+def on_a_cluster(trial: Trial) -> Iterator[Figure]:
     cluster = trial.enter_context(kubernetes())
     trial.env |= cluster.env
-    rounds = [(_watchtui_wait(trial, cluster, pause), kubectl_wait(trial, cluster, pause)) for pause in _PAUSES]
+    yield from _one_pod(trial, cluster)
+    yield from _many_pods(trial, cluster)
+
+
+def _one_pod(trial: Trial, cluster: Kubernetes) -> Iterator[Figure]:
+    rounds = [(_watchtui_wait(trial, cluster, pause), _kubectl_wait(trial, cluster, pause)) for pause in _PAUSES]
     ours, kubectl = map(median, zip(*rounds, strict=True))
     yield Figure("a pod is ready, to exit", ours, "ms", Peer("`kubectl wait`", kubectl), 150, 30, absolute=True)
 
 
-def many_pods(trial: Trial) -> Iterator[Figure]:
+def _many_pods(trial: Trial, cluster: Kubernetes) -> Iterator[Figure]:
     """The CPU of the runner and every kubectl that it starts: while nothing changes, and for the whole wait."""
-    cluster = trial.enter_context(kubernetes())
-    trial.env |= cluster.env
     pods = [f"pod-{number}" for number in range(_MANY)]
     for pod in pods:
         cluster.create_pod(pod)
@@ -71,7 +73,7 @@ def _cpu_with_children(process: psutil.Process) -> float:
     return seconds
 
 
-def kubectl_wait(trial: Trial, cluster: Kubernetes, pause: float) -> float:
+def _kubectl_wait(trial: Trial, cluster: Kubernetes, pause: float) -> float:
     pod = f"kubectl-{pause:.3f}"
     return _after_pod_is_ready(trial, cluster, pod, [KUBECTL, "wait", "--for=condition=Ready", f"pod/{pod}"], pause)
 

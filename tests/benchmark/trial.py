@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 import subprocess
 import tempfile
 import time
@@ -21,7 +22,7 @@ from tests.support.waiting import eventually
 Argv = Sequence[str | Path]
 Keys = Mapping[str, object]
 
-PATIENCE = 180
+PATIENCE = 90
 
 
 class Trial(ExitStack):
@@ -54,6 +55,12 @@ class Trial(ExitStack):
         self.run(argv)
         return (time.perf_counter() - began) * 1000
 
+    def cpu_milliseconds(self, argv: Argv) -> float:
+        """With that of the children that it has waited for."""
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        self.run(argv)
+        return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
+
     def race(self, commands: Sequence[Argv], rounds: int) -> list[float]:
         """Each command's median time in ms. They take turns, so that a busy spell slows them all alike.
 
@@ -78,6 +85,11 @@ class Trial(ExitStack):
     def add_ended(self, count: int) -> None:
         self.add({"name": f"job {number}", "file": "."} for number in range(count))
         self.run([WATCHTUI, "run", "--until-idle"])
+
+    def require_done(self, watch_id: int) -> None:
+        record = json.loads(self.run([WATCHTUI, "show", "--json", str(watch_id)]))
+        if record["state"] != "done":
+            raise RuntimeError(f"watch {watch_id} is {record['state']}: {record['detail']}")
 
     def start_runner(self) -> psutil.Popen:
         runner = self.start([WATCHTUI, "run"])

@@ -7,31 +7,24 @@ from statistics import median
 
 from tests.benchmark.figures import Figure, Peer
 from tests.benchmark.installing import PUEUE, WATCHTUI
-from tests.benchmark.pods import kubectl_wait
 from tests.benchmark.pueue import start_pueue
 from tests.benchmark.site import Site, site
 from tests.benchmark.terminal import Terminal
 from tests.benchmark.trial import Trial, stop
 from tests.benchmark.waiters import exit_of, start_waiting
-from tests.support.servers.kubernetes import kubernetes
 
-_ROUNDS = 9
+_ROUNDS = 7
 # Each round gives the waiting command a different time to settle, so that none falls into step with a tool's own beat.
-_PAUSES = [0.6 + 0.223 * number for number in range(_ROUNDS)]
+_PAUSES = [0.5 + 0.163 * number for number in range(_ROUNDS)]
 
 
 def delays(trial: Trial) -> Iterator[Figure]:
-    server, cluster = trial.enter_context(site()), trial.enter_context(kubernetes())
-    trial.env |= cluster.env
+    server = trial.enter_context(site())
     start_pueue(trial)
     runner = trial.start_runner()
-    rounds = [
-        (_wait_for_id(trial, server, pause), kubectl_wait(trial, cluster, pause), _pueue(trial, pause))
-        for pause in _PAUSES
-    ]
-    ours, kubectl, pueue = map(median, zip(*rounds, strict=True))
+    rounds = [(_wait_for_id(trial, server, pause), _pueue(trial, pause)) for pause in _PAUSES]
+    ours, pueue = map(median, zip(*rounds, strict=True))
     work = "deciding reply to `wait --id` returning"
-    yield Figure(work, ours, "ms", Peer("`kubectl wait`", kubectl), 150, 30, absolute=True)
     yield Figure(work, ours, "ms", Peer("`pueue wait`", pueue), 150, 30, absolute=True)
 
     terminal = Terminal(trial, [WATCHTUI])
