@@ -13,7 +13,7 @@ from watchtui._core.definitions.group import GroupSpec
 from watchtui._core.definitions.model import Definition
 from watchtui._core.definitions.stored import StoredDefinition
 from watchtui._core.errors import Refusal
-from watchtui._core.kinds import KINDS
+from watchtui._core.kinds import KINDS, is_kind
 from watchtui._core.kinds.log import LogSpec
 from watchtui._core.kinds.pauses import ApproveSpec, SleepSpec
 from watchtui._core.membership import GroupPolicy, Links, Role
@@ -211,7 +211,7 @@ async def prepared(batch: Batch, readers: Readers, *, first_polls: bool) -> list
 
 
 def _has_baseline(definition: Definition) -> bool:
-    return definition.kind in KINDS and (definition.needs_first_look or bool(KINDS[definition.kind].baseline))
+    return is_kind(definition.kind) and (definition.needs_first_look or bool(KINDS[definition.kind].baseline))
 
 
 def _begins_alone(watch: Watch) -> bool:
