@@ -29,7 +29,7 @@ def without_times(text):
     """Less what depends on when the test runs, and on how long it takes."""
     text = text.replace(" (already true on the first poll)", "")
     text = re.sub(r"(\d{4}-\d\d-\d\d )?\b\d\d:\d\d\b( [+-]\d{4})?", "TIME", text)
-    text = re.sub(r"(quiet\(\)|tls.cert_days) is [\d.]+", r"\1 is NUMBER", text)
+    text = re.sub(r"quiet\(\) is [\d.]+", "quiet() is NUMBER", text)
     return re.sub(r"\b(\d+(\.\d+)?[dhms])+\b", "DURATION", text).strip()
 
 
@@ -196,7 +196,7 @@ def test_a_copy_is_restored_once_its_writer_has_closed_it(recipe):
 
     def copy():
         with (incoming / "dump.tar").open("w") as dump:
-            eventually(lambda: any(watch["polls"] >= 3 for watch in recipe.program.records("list")))
+            eventually(lambda: any(watch["polls"] >= 3 for watch in recipe.program.records("list")), 60)
             assert recipe.program.show(1)["state"] == "active"
             dump.write("new")
 

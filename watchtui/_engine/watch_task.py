@@ -47,6 +47,8 @@ class WatchTask:
         # The unexpected exception that ended polling.
         self._crash: Exception | None = None
         self._writing_verdict = self._stopping = self._poll_asked_for = False
+        # Its job was marked as started by an earlier task, which may have died before it said go.
+        self._found_marked = False
         self.task = asyncio.create_task(self._run(watch_id, position))
 
     def heed(self, control: PollControl | None) -> None:
@@ -73,6 +75,7 @@ class WatchTask:
 
                 await follow(self._context, watch, kill=control.work is Work.KILL)
                 return
+            self._found_marked = watch.job_runs
             if (watch.parent is not None or watch.baseline_due) and not watch.polls:
                 watch = await self._after_baselines(watch)
             if watch.active and (problem := await self._poll(watch, stored, position)):
@@ -190,6 +193,9 @@ class WatchTask:
 
     async def conclude(self, work: UnitOfWork, watch: Watch, job: JobState) -> bool:
         """One attempt to keep the verdict. False if the watch was changed meanwhile."""
+        if self._found_marked and job is JobState.NEVER_RAN and watch.reason is Reason.NOT_RUN:
+            await polling.take_mark_back(work, watch)
+            return True
         return await polling.conclude(work, watch, job)
 
     @property

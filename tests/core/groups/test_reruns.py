@@ -5,6 +5,7 @@ import pytest
 from tests.support.runbook import Runbook, check, guard, hosts, job, undoable
 from watchtui._core.errors import Refusal
 from watchtui._core.verdicts.groups import reruns
+from watchtui._core.verdicts.groups.polling import JobState
 from watchtui._core.watch import copy_with
 
 QUESTION = {"name": "ask", "approve": "Go on?"}
@@ -58,7 +59,10 @@ def test_a_step_that_an_earlier_run_left_half_done_is_undone_although_the_retry_
     inner = {"name": "inner", "steps": [undoable("deploy")]}
     runbook = Runbook(steps=[guard("banner"), inner]).holds("banner").cancel(kill=True).job_ends("inner/deploy")
     runbook.runs_out().retry().runs_out("banner")
-    assert (runbook.started, runbook.record["rollback"]) == (["banner", "inner/undo deploy", "clean banner"], "done")
+    assert (runbook.started, runbook.record["rollback"]) == (
+        ["banner", "banner again", "inner/undo deploy", "clean up banner again"],
+        "done",
+    )
 
 
 def test_from_runs_again_from_a_step_that_held_and_skip_lets_one_off():
@@ -188,3 +192,17 @@ def test_the_dry_run_of_a_rollback_shows_the_values_that_it_would_use():
     step = job("snap", capture={"id": "(.*)"}, undo={"exec": ["restore", "{captured.id}"]})
     runbook = Runbook(steps=[step]).holds("snap", captured={"id": "s17"})
     assert "{captured.id} is s17" in runbook.plan(reruns.for_rollback(runbook.whole, runbook.now))[1]
+
+
+@pytest.mark.parametrize("failing", ["first", "drain"])
+def test_a_retry_that_fails_early_puts_the_guard_up_before_it_undoes_what_an_earlier_run_did(failing):
+    runbook = Runbook(steps=[job("first"), guard("drain"), undoable("deploy"), check("well")])
+    runbook.holds("first", "drain", "deploy").cancel().runs_out().retry(start_from="first")
+    assert runbook.runs_out(failing).started[-3:] == ["drain again", "undo deploy", "clean up drain again"]
+
+
+@pytest.mark.parametrize(("kill", "started"), [(True, ["web", "test"]), (False, ["test"])])
+def test_a_retry_starts_a_server_again_if_it_was_ended(kill, started):
+    server = {"name": "web", "serve": "./web", "contains": "Listening", "kill": kill}
+    runbook = Runbook(steps=[server, job("test")]).holds("web", job=JobState.RUNNING).fails("test")
+    assert (runbook.job_ends("web", 143) if kill else runbook).retry().runs_out().started == started

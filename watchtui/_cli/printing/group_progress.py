@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator
 
+from watchtui._core.membership import Role
 from watchtui._core.reports.history import time_left
 from watchtui._core.reports.standing import current_step, latest, state_word
 from watchtui._core.text.printable import cut
 from watchtui._core.verdicts.groups.wording import below
 from watchtui._core.verdicts.messages import headline, message_with_caveats
-from watchtui._core.watch import Watch
+from watchtui._core.watch import State, Watch
 
 _MOST_NAMES = 30
 
@@ -42,13 +43,15 @@ def member_endings(group: Watch, said: set[int | None]) -> list[str]:
     new = [each for each in below(group) if each.path and not (each.watch.active or each.watch.id in said)]
     said.update(each.watch.id for each in new)
     # A group's cause is in a member's line already, and a member that a group only wraps has that group's line.
-    shown = (each for each in new if each.watch.begun and not (each.watch.kept or _is_said_by_members(each.watch)))
+    shown = (each for each in new if each.watch.begun and not (each.watch.kept or _needs_no_line(each.watch)))
     # An inner group ends at the same moment as the member that decides it.
     in_order = sorted(shown, key=lambda each: (each.watch.ended_at or 0, each.watch.is_group))
     return [f"{each.name}: {_ending(each.watch)}" for each in in_order]
 
 
-def _is_said_by_members(watch: Watch) -> bool:
+def _needs_no_line(watch: Watch) -> bool:
+    if watch.role is Role.SERVER:  # `wait` itself says whether it is left running
+        return watch.state is State.DONE
     return watch.policy is not None and (watch.policy.wraps or watch.went_badly)
 
 

@@ -38,7 +38,7 @@ def with_errors_kept(before: Memory, after: Memory, reading: Reading) -> Memory:
 def no_exit_status(reading: Reading) -> End | None:
     state = reading.command and reading.command.state
     if state is RunState.NEVER_STARTED:
-        return Reason.NOT_RUN, "the runner was stopped just as it was starting the job, which did not run"
+        return Reason.NOT_RUN, "the job's supervisor left without starting it"
     if state is RunState.LOST:
         problem = "the job has gone, and its exit status was lost, as in a reboot or when its supervisor is killed"
         return Reason.DISAPPEARED, f"outcome unknown: {problem}; it is not run again"

@@ -98,7 +98,7 @@ async def hold_start(work: UnitOfWork, loaded: Watch, what: str) -> Watch | None
 
 
 async def mark_started(work: UnitOfWork, loaded: Watch) -> Watch | None:
-    """From here on the job is never started again. None if it must not be started."""
+    """From here on the job may have started. None if it must not be started."""
     if (watch := await _still_starting(work, loaded)) is None:
         return None
     if watch.role is Role.CLEANUP and watch.deadline and watch.timeout:  # however late, it has its whole time
@@ -108,7 +108,7 @@ async def mark_started(work: UnitOfWork, loaded: Watch) -> Watch | None:
 
 
 async def take_mark_back(work: UnitOfWork, marked: Watch) -> None:
-    """Only for whoever has set the mark, and has not told the job to start."""
+    """Only if it is certain that the job has not started, and that no supervisor is about to start it."""
     if (watch := await work.get(marked.id)).phase is Phase.RUNNING:
         await work.update(watch, phase=Phase.STARTING, version=watch.version + 1)
 

@@ -57,6 +57,8 @@ class _Retry:
         """The group begins again. With `restart`, so do all its steps but for the skipped ones."""
         assert group.policy is not None
         members, shaken = {}, False
+        # What an earlier server answered says nothing of the next one.
+        restart |= any(each.role is Role.SERVER and not self._stays(each) for each in group.steps)
         for step in group.steps:
             follows = shaken and (group.policy.in_order or step.role is Role.BETWEEN)
             undo, cleanup = (partner(group, step, link) for link in (step.links.undo, step.links.cleanup))
@@ -76,10 +78,13 @@ class _Retry:
         return recounted(copy_with(_fresh(group, self.now), members=tuple(members[each.id] for each in group.members)))
 
     def _step(self, step: Watch, *, restart: bool) -> Watch:
-        inside = {*self.first, *self.forgotten}
-        if not restart and step.state is State.DONE and not step.rollback and not self._names(step, inside):
+        if not restart and self._stays(step):
             return _kept(step, self.now)
         return self.continued(step, restart=restart) if step.is_group else _fresh(step, self.now)
+
+    def _stays(self, step: Watch) -> bool:
+        named = self._names(step, {*self.first, *self.forgotten})
+        return step.state is State.DONE and not (step.rollback or named or any(map(_is_dead_server, step.walk())))
 
     def _lets_off(self, step: Watch) -> bool:
         """It is named, or is a group with nothing left but what is named."""
@@ -98,6 +103,12 @@ class _Retry:
     @staticmethod
     def _names(step: Watch, ids: Collection[int]) -> bool:
         return bool(ids) and any(each.id in ids for each in step.walk())
+
+
+def _is_dead_server(watch: Watch) -> bool:
+    """It held, and has ended since. One that exited 0 has become a daemon, and a kept one is an earlier run's."""
+    has_ended = watch.phase is not Phase.SERVING and watch.exit_code != 0 and not watch.kept
+    return watch.kind == "serve" and watch.state is State.DONE and has_ended and not watch.skipped
 
 
 def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:

@@ -34,20 +34,23 @@ def is_settled(undo: Watch) -> bool:
 def not_cleaned_up(group: Watch) -> Iterator[Watch]:
     """The steps that ran and whose `cleanup` has not begun. A guard that was put up again is one of those."""
     for step in reversed(group.steps):
-        if step.ran:
-            yield from not_cleaned_up(step)
-            again = partner(group, step, step.links.again)
-            cleanup = partner(group, step, step.links.cleanup_again if again and again.ran else step.links.cleanup)
+        yield from not_cleaned_up(step)
+        raised = (again := partner(group, step, step.links.again)) and again.ran
+        if step.ran or raised:
+            cleanup = partner(group, step, step.links.cleanup_again if raised else step.links.cleanup)
             if cleanup and not (cleanup.begun or cleanup.skipped):
                 yield step
 
 
 def guards_to_raise(group: Watch) -> Iterator[Watch]:
-    """The copies of the guards that have been cleaned up, and that come before a step which is to be undone."""
+    """The copies of the guards that come before a step which is to be undone, and that are not up.
+
+    Such a guard has been cleaned up, or a retry has not got it up again.
+    """
     undone_later, guards = False, []
     for step in reversed(group.steps):
         cleanup, again = partner(group, step, step.links.cleanup), partner(group, step, step.links.again)
-        if undone_later and again and cleanup and cleanup.ran and not step.skipped:
+        if undone_later and again and cleanup and (cleanup.ran or step.state is not State.DONE) and not step.skipped:
             guards.append(again)
         undo = partner(group, step, step.links.undo)
         undone_later |= (step.ran or step.ran_before) and (bool(undo and not is_settled(undo)) or any(not_undone(step)))

@@ -58,9 +58,9 @@ async def _next_of_steps(work: UnitOfWork, group: Watch, unwinding: Unwinding) -
             if undo.active:
                 return await _run(work, group, undo)
             unwinding = _noting(unwinding, Rollback.DONE if is_settled(undo) else Rollback.FAILED)
-        again = await work.linked(step, step.links.again)
-        link = step.links.cleanup_again if again and again.ran else step.links.cleanup
-        if step.ran and (cleanup := await work.linked(step, link)):
+        raised = (again := await work.linked(step, step.links.again)) and again.ran
+        link = step.links.cleanup_again if raised else step.links.cleanup
+        if (step.ran or raised) and (cleanup := await work.linked(step, link)):
             if cleanup.active:
                 await work.update(group, unwinding=unwinding)
                 return await _run(work, group, cleanup)
