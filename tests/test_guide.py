@@ -212,8 +212,8 @@ def test_a_renewed_certificate_and_a_new_address_end_their_waits(recipe, authori
         recipe.swap("www.example.com:443", server.address)
         recipe.swap("www.example.com", server.address)
         assert recipe.run() == 0
-    dnsmasq.publish(shop="192.0.2.7")
-    recipe.swap("www.example.com", "shop.test")
+    dnsmasq.publish(store="192.0.2.7")
+    recipe.swap("www.example.com", "store.test")
     recipe.swap("ns1.example.com", dnsmasq.address)
     assert recipe.run() == 0
 
