@@ -96,6 +96,17 @@ def test_a_value_that_is_true_whatever_it_says_is_ambiguous(value):
     assert watchtui.wait(call=lambda: value, until=bool, **FAST).value is value
 
 
+def test_an_enum_is_as_true_as_its_value():
+    answer = enum.Enum("Answer", {"NO": False, "YES": True})
+    assert watchtui.wait(call=in_turn(answer.NO, answer.YES), **FAST).value is answer.YES
+
+
+def test_an_interrupt_of_an_inline_call_runs_the_cleanup(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        watchtui.wait(call=in_turn(KeyboardInterrupt()), inline=True, cleanup={"exec": "touch a"}, cwd=tmp_path, **FAST)
+    assert (tmp_path / "a").exists()
+
+
 def test_a_time_out_on_none_says_to_return_true():
     with pytest.raises(watchtui.TimedOut, match="returned None; return True"):
         watchtui.wait(call=lambda: None, **ONCE)
@@ -109,13 +120,10 @@ def test_conditions_may_be_functions_of_the_value():
     assert caught.value.result.value == -1
 
 
-def test_the_last_exception_is_the_cause_unless_a_value_came_after_it():
+def test_the_last_exception_is_the_cause():
     with pytest.raises(watchtui.Blocked, match="KeyError") as caught:
         watchtui.wait(call=in_turn(OSError(), last := KeyError("k")), every=0.1, max_polls=2)
     assert caught.value.__cause__ is last
-    with pytest.raises(watchtui.TimedOut) as caught:
-        watchtui.wait(call=in_turn(OSError(), False), every=0.1, max_polls=2)
-    assert caught.value.__cause__ is None
 
 
 @pytest.mark.parametrize("inline", [False, True])

@@ -79,7 +79,7 @@ def test_a_signal_is_passed_to_the_command_and_the_server_ends_all_the_same(prog
 
 
 def test_a_server_that_exits_first_fails_with_its_last_lines(program):
-    flags = ("--serve", "echo no such module; exit 3", f"127.0.0.1:{free_port()}", "-q", "-t", 600)
+    flags = ("--serve", "echo no such module; echo Bye; exit 3", f"127.0.0.1:{free_port()}", "-q", "-t", 600)
     result = program.run("wait", *flags, "--", "touch", "ran")
     assert result.code == 1 and "no such module" in result.err.partition("exited")[2]
 
@@ -238,6 +238,12 @@ def test_a_question_is_refused_without_a_terminal(program):
     assert result.code == 2 and "no terminal" in result.err and not (program.folder / "ran").exists()
 
 
-def test_a_baseline_that_hangs_does_not_outlast_the_bound(program):
+def test_a_baseline_that_uses_up_the_bound_earns_the_first_poll_no_more_time(program):
+    members = [{"command": "sleep 600", "until": "changed(text)", "poll_timeout": "10m"}]
+    result = program.wait(all=members, timeout=1)
+    assert result.code in (3, 124) and not result.record["late"]
+
+
+def test_a_later_steps_baseline_that_hangs_does_not_outlast_the_bound(program):
     steps = [{"exec": "true"}, {"command": "sleep 600", "until": "changed(text)", "poll_timeout": "10m"}]
     assert program.wait(steps=steps, timeout=1).code in (3, 124)

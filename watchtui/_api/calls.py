@@ -61,12 +61,12 @@ class Call(PythonFunction):
         if error:
             self.error = error
             return Reading.failed(Cause.DOWN, ": ".join(filter(None, [type(error).__name__, str(error)])))
-        self.value, self.error = value, None
+        self.value = value
         facts, summary, doubt = {}, f"returned {shown[1]}", None
         if self._fail_when:
             facts["fails"] = await self._is_true(self._fail_when, value)
         if needs_truth and not facts.get("fails"):
-            facts["holds"] = await self._is_true(self._until or bool, value)
+            facts["holds"] = await self._is_true(self._until or _truth, value)
         if needs_truth and not self._until:
             summary += "; return True when it holds" * (value is None)
             doubt = _doubt_of_truth(value)
@@ -97,9 +97,9 @@ class Call(PythonFunction):
                 try:
                     future.set_result(_Outcome(function()))
                 except BaseException as error:
+                    if self._inline and isinstance(error, KeyboardInterrupt):
+                        raise  # the caller cancels the work, as at any other moment
                     future.set_result(_Outcome(error=error))
-                    if self._inline and isinstance(error, KeyboardInterrupt):  # also after the poll was given up
-                        raise
 
         if self._inline:
             self._engine.at_caller(errand)
@@ -142,6 +142,10 @@ async def _awaited(awaitable: Awaitable[object]) -> _Outcome:
         return _Outcome(await awaitable)
     except BaseException as error:
         return _Outcome(error=error)
+
+
+def _truth(value: object) -> bool:
+    return bool(value.value if isinstance(value, Enum) else value)
 
 
 def _doubt_of_truth(value: object) -> str | None:

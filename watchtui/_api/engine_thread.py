@@ -40,8 +40,7 @@ def real_clock() -> Callable[[], float]:
 class _GuestLoop(asyncio.SelectorEventLoop):
     """It keeps real time, logs nothing, and has no pool of threads that the program's exit would wait for."""
 
-    def time(self) -> float:
-        return real_time.monotonic()
+    time = staticmethod(real_time.monotonic)
 
     def run_in_executor(self, executor: Any, func: Callable[..., T], *args: object) -> asyncio.Future[T]:
         return super().run_in_executor(executor, func, *args) if executor else in_thread(partial(func, *args))

@@ -59,7 +59,7 @@ def wait(*targets: str | PathLike[str], **keys: Unpack[WaitKeywords]) -> Result:
 
 
 async def wait_async(*targets: str | PathLike[str], **keys: Unpack[WaitKeywords]) -> Result:
-    """`wait` for asyncio. It never blocks the event loop, on which an async or `inline` `call` runs.
+    """`wait` for asyncio. The polling is done in another thread, and an async or `inline` `call` runs on this loop.
 
     If it is cancelled, it ends its jobs and runs its `cleanup` steps first. A second cancel skips those steps.
     """

@@ -6,11 +6,10 @@ from decimal import Decimal
 from typing import Any
 
 from watchtui._api.results import NotHeld, Result, error_for
+from watchtui._core.reports.last_lines import last_lines
 from watchtui._core.reports.record import record
 from watchtui._core.text.values import dump_json
 from watchtui._core.watch import Reason, State, Watch
-
-_MOST_OUTPUTS = 3
 
 
 def result_of(watch: Watch, values: Mapping[int | None, object] | None = None) -> Result:
@@ -38,10 +37,8 @@ def error_of(watch: Watch, result: Result) -> NotHeld | None:
     if watch.state is State.DONE:
         return None
     error = error_for(result, _ended_at_bound(watch), watch.message or watch.name)
-    with_output = [each for each in watch.walk() if (each.went_badly or each.kind == "serve") and not each.is_group]
-    for each in with_output[:_MOST_OUTPUTS]:
-        if (output := str(record(each)["output"] or "")) and output not in str(error):
-            error.add_note(f"the last lines of {each.name}:\n" + "\n".join(f"  {line}" for line in output.split("\n")))
+    for paragraph in last_lines(watch):
+        error.add_note(paragraph)
     return error
 
 

@@ -22,6 +22,8 @@ from watchtui._engine.clock import Clock
 from watchtui._engine.engine import Engine
 from watchtui._engine.host import Host
 from watchtui._engine.memory_store import MemoryStore
+from watchtui._engine.poller import Poller
+from watchtui._engine.watch_task import WatchTask
 from watchtui._home.paths import Home
 from watchtui._home.secrets import Secrets
 
@@ -41,6 +43,16 @@ def undelivered_in_words(delivery: Delivery) -> str:
     if delivery.channel:
         return f"the message to {delivery.channel} was not sent: {delivery.outcome}"
     return f"{delivery.payload['name']}: {failure_of(delivery)}"
+
+
+class _ForegroundPoller(Poller):
+    """A deadline that a slow baseline has used up was not missed, so the first poll gets no time beyond it."""
+
+    late_at_start_after = math.inf
+
+
+class _ForegroundTask(WatchTask):
+    poller_class = _ForegroundPoller
 
 
 class Foreground(Host):
@@ -91,7 +103,7 @@ class Foreground(Host):
                 await set_off(work, tree)
 
         self._clock = Clock(self.readers.now)
-        self._engine = Engine(self._store, self._clock, self)
+        self._engine = Engine(self._store, self._clock, self, _ForegroundTask)
         self._engine.failure.add_done_callback(lambda _: self.schedule_changed())
         await self._engine.apply(set_all_off)
         return self

@@ -49,6 +49,7 @@ class TiedJobs:
             relay.cancel()
         try:
             await asyncio.gather(*self._relays.values(), return_exceptions=True)
+            await self._supervisors.close()
         finally:
             with suppress(OSError):
                 await self._lifeline.close()

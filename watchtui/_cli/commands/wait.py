@@ -95,6 +95,15 @@ def _print_plan(batch: Batch, following: "FollowingCommand | None", as_json: boo
     return 0
 
 
+def _print_last_lines(ended: list[Watch]) -> None:
+    """With `-q` no job's output was shown, and its very last line is seldom the one that says what went wrong."""
+    from watchtui._core.reports.last_lines import last_lines
+
+    for watch in ended:
+        for paragraph in last_lines(watch):
+            note(paragraph)
+
+
 class _Wait:
     """One `wait` for watches that are not stored."""
 
@@ -117,8 +126,10 @@ class _Wait:
             )
             try:
                 async with foreground:
-                    code, _ = await report_verdicts(foreground.endings, progress, any_holds=any_holds)
+                    code, ended = await report_verdicts(foreground.endings, progress, any_holds=any_holds)
                     progress.close()
+                    if code and quiet and not as_json:
+                        _print_last_lines(ended)
                     return await self._after_verdicts(code)
             except asyncio.CancelledError:
                 progress.close()

@@ -63,6 +63,7 @@ class Supervisors:
         """With a `lifeline`, which also gives the folders, no job or stream outlives this process."""
         self._lifeline = lifeline
         self._spare: asyncio.Future[socket.socket] | None = None
+        self._launching: set[asyncio.Future[socket.socket]] = set()
 
     async def prepare_job(self, folder: JobFolder, spec: ExecSpec | ServeSpec, environment: Environment) -> Standby:
         """Raises SupervisorFailed."""
@@ -122,6 +123,12 @@ class Supervisors:
             self._spare.add_done_callback(_hang_up)
         self._spare = None
 
+    async def close(self) -> None:
+        """A supervisor that is being launched is a child of this process until it has detached itself."""
+        self.drop_spare()
+        if self._launching:
+            await asyncio.wait(self._launching, timeout=_GO_SECONDS)
+
     def status(self, folder: JobFolder) -> Status:
         return folder.status()
 
@@ -133,7 +140,9 @@ class Supervisors:
 
     def _launch(self) -> "asyncio.Future[socket.socket]":
         inherited = (self._lifeline.descriptor,) if self._lifeline else ()
-        return in_thread(lambda: _launch(inherited))
+        self._launching.add(launched := in_thread(lambda: _launch(inherited)))
+        launched.add_done_callback(self._launching.discard)
+        return launched
 
 
 async def _taken(launched: "asyncio.Future[socket.socket]") -> socket.socket:
