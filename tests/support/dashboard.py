@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from textual import events
 from textual.keys import _character_to_key
 
-from tests.support.histories import StoredStory, clock_at
+from tests.support.histories import StoredStory, clock_at, without_runner
 from tests.support.story import DENIED, DOWN, START
 from tests.support.waiting import soon
 from watchtui._control import client
@@ -89,7 +89,7 @@ class Opened:
 @asynccontextmanager
 async def opened(database, size=(100, 30), now=START, runner=None, **config):
     clock = database.now = ManualClock(now)
-    app = Dashboard(database, Config(**config), now=clock, runner=runner)
+    app = Dashboard(database if runner else without_runner(database), Config(**config), now=clock, runner=runner)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()
         yield Opened(pilot, clock)

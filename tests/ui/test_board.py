@@ -1,7 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watchtui._core.watch import State, Tally
+from watchtui._core.membership import GroupCounts, GroupPolicy, Role
+from watchtui._core.phases import Phase
+from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
 from watchtui._ui.board import ORDERS, Board
 
@@ -15,7 +17,9 @@ STEPS = st.one_of(
 
 
 def summary(watch_id, name, ended, polls):
-    blank = Summary(*[None] * len(Summary._fields))
+    blank = Summary(*[None] * len(Summary._fields))._replace(
+        role=Role.STEP, counts=GroupCounts(), phase=Phase.ENDED if ended else Phase.RUNNING
+    )
     state, seq = (State.DONE, 100 - watch_id) if ended else (State.ACTIVE, None)
     return blank._replace(id=watch_id, name=name, target="x", state=state, seq=seq, polls=polls, unseen=ended)
 
@@ -58,7 +62,7 @@ def member(watch_id, ended):
 @given(st.lists(GROUP_STEPS, max_size=20))
 def test_members_are_listed_under_their_group_when_it_is_open_or_the_filter_finds_them(steps):
     board, unfolded = Board(), set()
-    groups = [summary(group_id, "fleet", False, 0)._replace(tally=Tally(2)) for group_id in (10, 20, 30)]
+    groups = [summary(group_id, "fleet", False, 0)._replace(policy=GroupPolicy(2, 2)) for group_id in (10, 20, 30)]
     plain = [summary(watch_id, "web", False, 0) for watch_id in (5, 25, 35)]
     board.update([*groups, *plain, *(member(group.id + n, False) for group in groups for n in (1, 2))])
     for step, value, *more in steps:

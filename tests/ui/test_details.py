@@ -178,7 +178,7 @@ async def test_what_becomes_of_messages_and_actions_is_shown_as_it_happens(datab
         await dashboard.shows("on_done: run smoke-test 7.10")
         ops, mail, action = await queries.deliveries(database, story.id)
         await outbox.settle(database, ops, Status.DONE, "sent")
-        await outbox.postpone(database, mail, "connection refused", story.now)
+        await outbox.settle(database, mail, Status.PENDING, "connection refused", story.now + 2)
         await outbox.settle(database, action, Status.FAILED, "exit code 2")
         await dashboard.shows("✓ message to ops")
         await dashboard.shows("trying again in 2s: connection refused")

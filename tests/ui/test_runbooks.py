@@ -80,6 +80,7 @@ async def test_a_release_under_way_shows_its_waves_its_budget_who_is_in_flight_a
     await rolling_release(database, fleet_keys={"max_failures": 2})
     async with small(database) as dashboard:
         await dashboard.shows("wave 2 of 4 · 2 more may fail · next: web05, web06")
+        await dashboard.shows("2/12 held · in flight: web03, web04")
         await dashboard.shows("wave 2  ✓ web02  ◔ web03  ◔ web04")
         await dashboard.shows('healthy: version is "4.1": web04')
         await dashboard.shows("─ fleet › web03 › deploy")
@@ -140,7 +141,7 @@ async def test_rejecting_says_what_will_be_undone(database):
     release = await asking_release(database)
     async with small(database) as dashboard:
         await dashboard.press("A")
-        await dashboard.shows("undone: fleet › web01 › deploy, migrate")
+        await dashboard.shows("undone: fleet › web01 › deploy; migrate")
         await dashboard.shows("cleaned up: banner")
         await dashboard.press("y")
         await dashboard.shows("↶ rolling back: fleet › web01 › undo deploy")
@@ -160,7 +161,7 @@ async def test_of_two_questions_the_keys_answer_the_selected_one(database):
 async def test_rollback_and_retry_show_their_dry_runs_and_go_on_from_the_newest_run(database):
     release = await rolled_back_release(database, rollback="manual")
     async with small(database) as dashboard:
-        await dashboard.shows("! not undone: fleet › web04 › deploy")
+        await dashboard.shows("! not undone: fleet › web04, web03, web02, web01 › deploy; migrate")
         await dashboard.press("B")
         await dashboard.shows("fleet › web04 › undo deploy: run ./deploy web04 --previous")
         assert (await newest(database)).id == release.id
@@ -168,6 +169,8 @@ async def test_rollback_and_retry_show_their_dry_runs_and_go_on_from_the_newest_
         await dashboard.shows("↶ rolling back")
         rollback = await unwind(Staged(database, await newest(database)), RELEASE_NOW)
         await dashboard.shows("↶ rolled back")
+        await dashboard.shows("wave 2  ↶ web02  ✗ web03  ↶ web04")
+        await dashboard.shows("failed", f"see watch {rollback.id}")
         await dashboard.press("G")
         await dashboard.shows(f"watch {rollback.id} went on from here: a rollback, done")
         await dashboard.press("F")

@@ -117,10 +117,14 @@ class Board:
         """Its members, less its `undo` and `cleanup` steps."""
         return self.members(group.id)[: group.policy.size] if group.policy else ()
 
+    def next_run(self, watch: Summary) -> Summary | None:
+        """The retry or rollback that goes on from it."""
+        return self.watches.get(self._next_run.get(watch.id, 0))
+
     def newest_run(self, watch: Summary) -> Summary:
         """Its outermost group, or the last of the retries and rollbacks that go on from that."""
         watch = self.watches.get(watch.root or watch.id, watch)
-        while later := self.watches.get(self._next_run.get(watch.id, 0)):
+        while later := self.next_run(watch):
             watch = later
         return watch
 
@@ -206,8 +210,10 @@ class Board:
             self._members.pop(watch.parent, None)
         else:
             indexes += (self.outermost, True), (self.active, watch.active), (self.unseen, watch.unseen)
-            if earlier := watch.retry_of or watch.rollback_of:
-                self._next_run[earlier] = watch.id
+            earlier = self.watches.get(watch.retry_of or watch.rollback_of or 0)
+            if earlier and self._next_run.get(earlier.id) != watch.id:
+                self._next_run[earlier.id] = watch.id
+                self._keep(earlier._replace())
         for index, belongs in indexes:
             if belongs:
                 index[watch.id] = watch

@@ -1,11 +1,13 @@
 """Which of the watches in a group a person wants to see: the cause of its failure, or else what is under way."""
 
 from collections.abc import Iterator
+from itertools import chain
 
+from watchtui._core.membership import Role
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups.policy import can_hold
 from watchtui._core.verdicts.groups.unit_of_work import is_counted
-from watchtui._core.verdicts.groups.wording import Located, causes
+from watchtui._core.verdicts.groups.wording import Located, causes, failed_unwinding
 from watchtui._core.watch import State, Watch
 from watchtui._store.summaries import Summary
 
@@ -21,6 +23,8 @@ def current_step(group: Watch) -> Watch | None:
     """Of steps that have begun: the one that is running, or the one that they ended with."""
     if inner := wrapped_by(group):
         return inner
+    if group.rollback_of is not None and group.kind == "steps":
+        return next((step for step in reversed(group.steps) if step.ran), None)
     return group.steps[group.schedule.current] if group.kind == "steps" and group.begun and group.steps else None
 
 
@@ -61,17 +65,10 @@ def in_focus(watch: Watch) -> Watch:
 def located_focus(watch: Watch) -> Located:
     if found := failures(watch):
         return found[0]
-    if watch.rollback_of is not None and not watch.active:
-        return next((each for each in _failed_undos(watch, ())), Located((), watch))
+    if watch.rollback_of is not None:
+        failed = [] if watch.active else [*failed_unwinding(watch, Role.UNDO), *failed_unwinding(watch, Role.CLEANUP)]
+        return next(chain(unwinding_now(watch), failed), Located((), watch))
     return next(unwinding_now(watch), None) or _under_way(watch, ())
-
-
-def _failed_undos(group: Watch, path: tuple[str, ...]) -> Iterator[Located]:
-    for member in group.members:
-        if member.members:
-            yield from _failed_undos(member, _path_to(member, group, path))
-        elif member.role.unwinds and member.went_badly and not member.kept:
-            yield Located(_path_to(member, group, path), member)
 
 
 def _under_way(watch: Watch, path: tuple[str, ...]) -> Located:

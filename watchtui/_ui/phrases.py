@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from watchtui._core.kinds import KINDS, Kind
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.text.printable import cut
+from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
 from watchtui._core.verdicts.messages import message_with_caveats
 from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
@@ -49,6 +50,20 @@ def polls_of(watch: Summary) -> str:
 def listed(names: Sequence[str], at_most: int = 4) -> str:
     more = f" and {len(names) - at_most:,} more" if len(names) > at_most else ""
     return ", ".join(cut(name, 40) for name in names[:at_most]) + more
+
+
+def paths_in_words(paths: Iterable[Sequence[str]], at_most: int) -> str:
+    """Neighbours that differ only in a host are written as one: `fleet › web02, web01 › deploy; migrate`."""
+    merged: list[list[list[str]]] = []
+    for path in paths:
+        columns = merged[-1] if merged and len(merged[-1]) == len(path) > 1 else []
+        differing = [at for at, names in enumerate(columns) if names != [path[at]]]
+        if len(differing) == 1:
+            columns[differing[0]].append(path[differing[0]])
+        else:
+            merged.append([[name] for name in path])
+    parts = [PATH_SEPARATOR.join(listed(names) for names in columns) for columns in merged]
+    return "; ".join(parts[:at_most]) + f"; and {len(parts) - at_most:,} more" * (len(parts) > at_most)
 
 
 def clock(moment: float, now: float) -> str:

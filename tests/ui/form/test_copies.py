@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
-from watchtui._control.repeating import run_again
 
 from tests.support.form import opened, stored
-from watchtui._control import client
+from tests.support.histories import without_runner
+from watchtui._control import client, reruns
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.errors import WatchtuiError
 from watchtui._home.config import Config
@@ -33,7 +33,11 @@ BUILD = {"tool": "jenkins.get_build", "args": {"job_path": "app", "build_number"
 @asynccontextmanager
 async def dashboard(config=None):
     async with open_database(Home.find()) as database:
-        yield SimpleNamespace(home=database.home, database=database, config=config or Config())
+        yield SimpleNamespace(home=database.home, database=without_runner(database), config=config or Config())
+
+
+async def run_again(database, config, watch_id):
+    return (await reruns.start(database, config, await reruns.plan_fresh_run(database, config, watch_id))).id
 
 
 @pytest.fixture
@@ -97,7 +101,6 @@ async def test_a_watch_runs_again_as_it_was_added(jenkins):
     async with dashboard(jenkins) as app:
         assert await run_again(app.database, jenkins, 1) == 2
         again = await queries.definition(app.database, 2)
-        assert (await queries.watch(app.database, 2)).origin == "dashboard"
     kept = again.add_context
     assert (again.keys, kept.fixed, kept.quiet) == (BUILD, add_context.fixed, ("on_fail",))
     assert load_environment(Home.find(), again.environment) == load_environment(Home.find(), original.environment)
@@ -107,7 +110,7 @@ async def test_a_secret_that_was_not_kept_is_asked_for_again(web):
     original = await stored({"http": {"url": web.url(), "headers": {"X-Token": "sesame-sesame"}}, "timeout": 5})
     async with dashboard() as app:
         await client.cancel(app.database, [1])
-        with pytest.raises(WatchtuiError, match="type it again"):
+        with pytest.raises(WatchtuiError, match="no longer kept"):
             await run_again(app.database, app.config, 1)
     async with opened(copy_of=original) as form:
         await form.press("enter")

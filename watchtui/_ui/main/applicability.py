@@ -86,6 +86,8 @@ def _why_not_rolled_back(newest: Summary, watch: Summary) -> str | None:
         return Need.UNDO_LEFT.value
     if newest.active:
         return f"{_named(newest, watch)} has not ended yet; cancel it first"
+    if newest.state is State.DONE and newest.retry_of and newest.id != (watch.root or watch.id):
+        return f"{_named(newest, watch)} has held; select that to roll it back"
     return "it is rolled back already" if newest.rollback is Rollback.DONE else None
 
 

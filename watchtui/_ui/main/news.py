@@ -22,7 +22,7 @@ from watchtui._ui.board import Board
 from watchtui._ui.focus import can_bear_a_failure
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import distinct
-from watchtui._ui.phrases import without_name
+from watchtui._ui.phrases import listed, without_name
 
 # Pieces of text, each with its style.
 Pieces = tuple[tuple[str, str], ...]
@@ -69,6 +69,8 @@ def _flags(watch: Summary, board: Board) -> Iterator[tuple[str, str]]:
     if not watch.active and board.followed and (jobs := {job.phase for job in board.jobs_left_by(watch)}):
         phase = next(phase for phase in _JOB_LEFT if phase in jobs)
         yield _JOB_LEFT[phase], tones.BUSY if phase is Phase.SERVING else f"bold {tones.WARNING}"
+    if watch.parent is None and not watch.active and (later := board.next_run(watch)):
+        yield f"see watch {later.id}", tones.BUSY
     if watch.rollback is Rollback.FAILED:
         yield "ROLLBACK FAILED", f"bold {tones.BAD}"
     elif watch.rollback is Rollback.DONE:
@@ -221,7 +223,7 @@ def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces
         rest = news_of(step, board, glyphs, room - cell_len(heads[1] + between))
     # The count of a fleet gives way to the whole of a name and its cause.
     is_cut = cell_len(heads[1] + between) + _length(rest) > room or any("…" in text for text, _ in rest)
-    if step.status == "active" and step.is_group and step.kind != "steps" and not step.wraps and is_cut:
+    if step.status == "active" and step.policy and not (step.policy.is_paced or step.wraps) and is_cut:
         rest = _who(step, board, glyphs, room - cell_len(heads[1] + between)) or rest
     # The long form gives way to a cause, but not to a line of output, which would make it come and go.
     has_cause = step.is_group or step.error or not step.active or step.phase is Phase.ASKING
@@ -235,8 +237,23 @@ def _of_fleet(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces
     between = (each for each in board.steps(group) if each.role is Role.BETWEEN and each.active and each.begun)
     if group.policy and group.policy.waves and (step := next(between, None)):
         return (count, (f" held {glyphs.separator} ", ""), *news_of(step, board, glyphs, room))
+    if names := _in_flight(group, board):
+        return (count, (f" held {glyphs.separator} in flight: {listed(names, _MOST_NAMED)}", ""))
     who = _who(group, board, glyphs, room - len(count[0]) - 1)
     return (count, (" ", ""), *who) if who else (count, (" held" + _skipped(group), ""))
+
+
+def _in_flight(group: Summary, board: Board) -> list[str]:
+    """The members whose turn it is, unless there is worse news of any member."""
+
+    def is_well(watch: Summary) -> bool:
+        step = _current_step(watch, board) if watch.is_group else None
+        return watch.status == "active" and not (watch.error or watch.stalled) and (step is None or is_well(step))
+
+    if not (group.policy and group.policy.is_paced) or group.counts.not_held:
+        return []
+    under_way = [member for member in board.steps(group) if member.begun and member.active]
+    return [member.name for member in under_way] if all(map(is_well, under_way)) else []
 
 
 def _who(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:

@@ -19,7 +19,7 @@ from watchtui._store.summaries import Summary
 from watchtui._ui.focus import can_bear_a_failure
 from watchtui._ui.main.command_base import Command, CommandBase
 from watchtui._ui.main.pane.waves import waves_of
-from watchtui._ui.phrases import listed
+from watchtui._ui.phrases import listed, paths_in_words
 
 if TYPE_CHECKING:
     from watchtui._control.reruns import Rerun
@@ -158,9 +158,9 @@ def _if_rejected(chain: Sequence[Watch]) -> Iterator[str]:
     tolerated = (each for each, group in pairwise(chain) if each.role is not Role.BETWEEN and can_bear_a_failure(group))
     failing = next(tolerated, chain[-1])
     yield f"  {failing.name} fails" + ", and the others go on" * (failing is not chain[-1])
-    names = {each.watch.id: each.name for each in below(failing)}
-    if undone := [names[step.id] for step in not_undone(failing)]:
+    paths = {each.watch.id: each.path or (failing.name,) for each in below(failing)}
+    if undone := [paths[step.id] for step in not_undone(failing)]:
         is_manual = failing.policy is not None and failing.policy.manual_rollback
-        yield f"  {'left until you roll back' if is_manual else 'undone'}: {listed(undone, _MOST_NAMED)}"
-    if cleaned := [names[step.id] for step in not_cleaned_up(failing)]:
-        yield f"  cleaned up: {listed(cleaned, _MOST_NAMED)}"
+        yield f"  {'left until you roll back' if is_manual else 'undone'}: {paths_in_words(undone, _MOST_NAMED)}"
+    if cleaned := [paths[step.id] for step in not_cleaned_up(failing)]:
+        yield f"  cleaned up: {paths_in_words(cleaned, _MOST_NAMED)}"

@@ -12,8 +12,8 @@ from watchtui._ui.phrases import kind_nouns
 from watchtui._ui.text import safe
 
 _TEXT_WIDTH = 56
-# With this many characters, the sentence that names the kinds takes at most three lines.
-_KINDS_LENGTH = 115
+# With this many characters, the sentence that names the kinds takes at most two lines.
+_KINDS_LENGTH = 92
 _EXAMPLES = (
     ("watchtui add --tcp web:8080 --timeout 5m", "from a shell"),
     ("watchtui demo", "see it at work"),
@@ -32,6 +32,7 @@ def welcome(board: Board, keymap: Keymap, width: int, height: int) -> list[Conte
             BLANK,
             *_invitation(keymap.first("new")),
             Content("You get one verdict, even if you close this terminal."),
+            *[_press(keymap.first("palette"), "to start a saved runbook, or find any command.")] * (height > 9),
             BLANK,
             *(Content.assemble((f"{command:<42}", tones.BUSY), (note, tones.QUIET)) for command, note in _EXAMPLES),
         ]

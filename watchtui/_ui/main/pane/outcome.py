@@ -15,7 +15,7 @@ from watchtui._ui.details.members import cause_in_words
 from watchtui._ui.focus import unwinding_now
 from watchtui._ui.main.pane.blocks import Block, Rank, wrapped
 from watchtui._ui.main.pane.scene import Scene
-from watchtui._ui.phrases import listed
+from watchtui._ui.phrases import listed, paths_in_words
 from watchtui._ui.text import safe
 
 _MOST_CAUSES = 6
@@ -49,7 +49,7 @@ def rollback_blocks(group: Watch, scene: Scene) -> Iterator[Block]:
 def _aftermath(group: Watch, scene: Scene) -> Iterator[tuple[str, str, str]]:
     everyone, undone = scene.subject.everyone, scene.glyphs.undone
     if now := list(unwinding_now(group)):
-        doing = listed([each.name for each in now], 2)
+        doing = paths_in_words([each.path for each in now], 2)
         if now[0].watch.role is Role.UNDO:
             yield f"{undone} rolling back", tones.WARNING, f": {doing}"
         else:
@@ -74,19 +74,19 @@ def _aftermath(group: Watch, scene: Scene) -> Iterator[tuple[str, str, str]]:
         what = "a rollback" if later.rollback_of else "a retry"
         yield f"{scene.glyphs.arrow} watch {later.id} went on from here", tones.BUSY, f": {what}, {later.status}"
         return
-    names = {each.watch.id: each.name for each in everyone}
-    if group.state is not State.DONE and (left := [names[step.id] for step in not_undone(group)]):
+    paths = {each.watch.id: each.path or (group.name,) for each in everyone}
+    if group.state is not State.DONE and (left := [paths[step.id] for step in not_undone(group)]):
         key = scene.keymap.first("roll_back")
         yield (
             f"{scene.glyphs.warning} not undone",
             tones.WARNING,
-            ": " + scene.joined(listed(left, 3), key and f"{key} rolls back"),
+            ": " + scene.joined(paths_in_words(left, 3), key and f"{key} rolls back"),
         )
     for each in failed_unwinding(group, Role.CLEANUP)[:1] if is_trouble else ():
         if each.watch.id != scene.subject.focus.watch.id:
             yield f"{scene.glyphs.false} cleanup failed", tones.BAD, f": {each.name}: {cause_in_words(each.watch)}"
-    if left := [names[step.id] for step in not_cleaned_up(group)]:
-        yield f"{scene.glyphs.warning} not cleaned up", tones.WARNING, f": {listed(left, 3)}"
+    if left := [paths[step.id] for step in not_cleaned_up(group)]:
+        yield f"{scene.glyphs.warning} not cleaned up", tones.WARNING, f": {paths_in_words(left, 3)}"
 
 
 def left_running(scene: Scene) -> Iterator[Block]:

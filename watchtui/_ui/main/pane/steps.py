@@ -2,19 +2,21 @@
 
 from textual.content import Content
 
+from watchtui._core.membership import Rollback
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups.undo_record import partner
 from watchtui._core.verdicts.messages import headline
 from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
 from watchtui._ui.details.members import Standing, cause_in_words, member_line, name_width, standing_of
+from watchtui._ui.focus import current_step
 from watchtui._ui.main.pane.blocks import Block, Rank, graded
 from watchtui._ui.main.pane.scene import Scene
 
 
 def checklist(group: Watch, scene: Scene) -> Block:
     """When not all fit, the current step and those around it are kept. Their numbers show what is left out."""
-    steps, current = group.steps, group.schedule.current
+    steps, current = group.steps, step.position if (step := current_step(group)) else 0
     column, digits = name_width(steps, max(scene.width // 2, 8)), len(str(len(steps)))
 
     def line(index: int) -> Content:
@@ -42,13 +44,15 @@ def _words(step: Watch, *, in_rollback: bool) -> str:
     if step.phase is Phase.ASKING:
         return "waits for approval"
     if step.is_group and step.begun and not step.skipped and step.policy and not step.policy.wraps:
-        is_plain = standing is Standing.HELD and not step.counts.not_held
+        is_plain = step.state is State.DONE and not step.counts.not_held
         held = f"{step.counts.held:,} of {step.policy.total - step.counts.skipped:,} held"
         return "" if is_plain else (step.progress or "") if step.kind == "steps" and step.active else held
     if standing in (Standing.WAITING, Standing.UNREADABLE):
         return "running" if step.is_job else ""
     if standing is Standing.NOT_HELD:
         return headline(step)
+    if standing is Standing.UNDONE:
+        return ""
     if step.kind == "approve" and standing is Standing.HELD:
         return step.detail or ""
     return "" if standing is Standing.NOT_BEGUN and step.phase is Phase.QUEUED else cause_in_words(step)
@@ -56,4 +60,5 @@ def _words(step: Watch, *, in_rollback: bool) -> str:
 
 def _unwound(step: Watch, group: Watch) -> list[str]:
     links = (("undone", step.links.undo), ("cleaned up", step.links.cleanup))
-    return [word for word, link in links if (part := partner(group, step, link)) and part.state is State.DONE]
+    words = [word for word, link in links if (part := partner(group, step, link)) and part.state is State.DONE]
+    return ["undone", *words] if step.rollback is Rollback.DONE and "undone" not in words else words
