@@ -116,6 +116,8 @@ class Summary(NamedTuple):
 
     @property
     def status(self) -> str:
+        if self.phase is Phase.RUNNING and self.paused_at is None and not self.counts.questions:
+            return "active"  # the usual case, which a list asks about many times for each row
         return state_word(self)
 
     @property

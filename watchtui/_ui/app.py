@@ -105,7 +105,7 @@ class Dashboard(App[None]):
         if self._theme_problems:
             self.toast("\n".join(self._theme_problems), "error", topic="themes")
         self._show_counts()
-        self.run_worker(self.feed.follow(self._changed))
+        self.run_worker(self.feed.follow(self._changed, self.main.show_time))
         if self._runner:
             self.run_worker(self._start(self._runner))
 

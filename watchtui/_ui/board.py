@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from watchtui._core.phases import Phase
+from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
 
 # Ends with the watch's id, so no two are equal.
@@ -266,8 +267,10 @@ class Board:
 
 
 def _trouble_first(member: Summary) -> tuple[int, bool, int]:
-    if member.phase is Phase.QUEUED and member.paused_at is None:  # as most of a large release are
+    if member.phase is Phase.QUEUED and member.paused_at is None:  # most of a large release are queued, or done
         return _RANKS["queued"], True, member.id
+    if member.state is State.DONE and not member.skipped:
+        return _RANKS["done"], True, member.id
     in_trouble = member.active and bool(member.error or member.stalled or (member.is_group and member.counts.not_held))
     return _RANKS.get(member.state if member.went_badly else member.status, len(_RANKS)), not in_trouble, member.id
 

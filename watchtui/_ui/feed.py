@@ -90,8 +90,8 @@ class Feed:
         self._notices.clear()  # the digest, the banner and the rows report these
         self._find_runner()
 
-    async def follow(self, on_change: Callable[[list[Summary]], None]) -> None:
-        """Calls back, with any new verdicts, after each change, and on each tick while a watch is active."""
+    async def follow(self, on_change: Callable[[list[Summary]], None], on_time: Callable[[], None]) -> None:
+        """Calls `on_change` with any new verdicts, and `on_time` on each other tick while a watch is active."""
         tick, trouble = time.monotonic() + _TICK_SECONDS, None
         shown_at = -math.inf
         with closing(ChangeCounters(self._database.home)) as changes:
@@ -107,9 +107,11 @@ class Feed:
                 if urgent or on_tick or (counters and counters[1:] != self._counters[1:]):
                     before = self._counters, self.runner
                     verdicts = await self._refresh(counters)
-                    if self.board.active or before != (self._counters, self.runner) or trouble != self.trouble:
+                    if urgent or before != (self._counters, self.runner) or trouble != self.trouble:
                         trouble = self.trouble
                         on_change(verdicts)
+                    elif self.board.active:
+                        on_time()
                     shown_at = time.monotonic()
 
     async def _pause(self, at_most: float) -> bool:

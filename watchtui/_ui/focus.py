@@ -11,6 +11,9 @@ from watchtui._core.verdicts.groups.wording import Located, causes, failed_unwin
 from watchtui._core.watch import State, Watch
 from watchtui._store.summaries import Summary
 
+# A member in these phases has begun and has yet to end, or is being undone.
+BUSY = frozenset({Phase.STARTING, Phase.RUNNING, Phase.ASKING, Phase.UNWINDING, Phase.UNDOING})
+
 
 def wrapped_by(group: Watch) -> Watch | None:
     """The one watch that a group stands for, if it only adds a server, an `undo` or a `cleanup` to it."""
@@ -44,17 +47,17 @@ def failures(group: Watch, path: tuple[str, ...] = ()) -> list[Located]:
             return found
     if can_bear_a_failure(group):
         return []
-    under_way = (step for step in group.steps if step.members and step.active and step.begun)
-    return [found for step in under_way for found in failures(step, _path_to(step, group, path))]
+    under_way = (step for step in _busy(group) if step.members and step.active and not step.role.unwinds)
+    return [found for step in under_way for found in failures(step, path_to(step, group, path))]
 
 
 def unwinding_now(group: Watch, path: tuple[str, ...] = ()) -> Iterator[Located]:
     """The innermost `undo` and `cleanup` steps that are under way."""
-    for member in group.members if group.counts.under_way else ():
+    for member in _busy(group):
         if member.members:
-            yield from unwinding_now(member, _path_to(member, group, path))
-        elif member.role.unwinds and member.active and member.begun:
-            yield Located(_path_to(member, group, path), member)
+            yield from unwinding_now(member, path_to(member, group, path))
+        elif member.role.unwinds:
+            yield Located(path_to(member, group, path), member)
 
 
 def in_focus(watch: Watch) -> Watch:
@@ -75,9 +78,13 @@ def _under_way(watch: Watch, path: tuple[str, ...]) -> Located:
     """Of members that run side by side, one is followed only if they take turns, as a canary does."""
     step = current_step(watch)
     if step is None and watch.policy and watch.policy.is_paced and watch.phase is Phase.RUNNING:
-        step = next((each for each in watch.steps if each.active and each.begun), None)
-    return _under_way(step, _path_to(step, watch, path)) if step else Located(path, watch)
+        step = next(iter(_busy(watch)), None)
+    return _under_way(step, path_to(step, watch, path)) if step else Located(path, watch)
 
 
-def _path_to(member: Watch, group: Watch, path: tuple[str, ...]) -> tuple[str, ...]:
+def _busy(group: Watch) -> list[Watch]:
+    return [member for member in group.members if member.phase in BUSY] if group.counts.under_way else []
+
+
+def path_to(member: Watch, group: Watch, path: tuple[str, ...]) -> tuple[str, ...]:
     return path if member is wrapped_by(group) else (*path, member.name)

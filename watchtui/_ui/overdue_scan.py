@@ -46,7 +46,7 @@ class OverdueScan:
     def _polled(self, watches: Iterable[Summary]) -> Iterator[int]:
         """The current step counts, but not the members of a fleet, which would keep every other watch waiting."""
         for watch in watches:
-            if watch.status == "active" and (watch.kind == "steps" or watch.wraps):
+            if watch.is_group and watch.status == "active" and (watch.kind == "steps" or watch.wraps):
                 yield from self._polled(self._board.members(watch.id))
-            elif watch.status == "active" and watch.has_trend and not watch.is_group:
+            elif watch.has_trend and watch.status == "active" and not watch.is_group:
                 yield watch.id

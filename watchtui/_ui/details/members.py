@@ -37,6 +37,8 @@ class Standing(IntEnum):
 
 
 def standing_of(member: Watch) -> Standing:
+    if member.phase is Phase.QUEUED:  # as most of a large release are
+        return Standing.NOT_BEGUN
     if member.skipped:
         return Standing.SKIPPED
     if member.state is State.DONE:

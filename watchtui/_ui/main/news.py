@@ -19,7 +19,7 @@ from watchtui._core.watch import JOB_KINDS, State
 from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.board import Board
-from watchtui._ui.focus import can_bear_a_failure
+from watchtui._ui.focus import BUSY, can_bear_a_failure
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.lines import distinct
 from watchtui._ui.phrases import listed, without_name
@@ -52,7 +52,7 @@ def is_failing_runbook(watch: Summary, board: Board) -> bool:
         return watch.went_badly and any(member.went_badly for member in board.members(watch.id))
     if watch.undoing or (watch.policy and not can_hold(watch.policy, watch.counts)):
         return any(step.went_badly for step in board.steps(watch))
-    under_way = (step for step in board.steps(watch) if step.phase in (Phase.RUNNING, Phase.UNWINDING))
+    under_way = (step for step in board.steps(watch) if step.phase in BUSY)
     return not can_bear_a_failure(watch) and any(is_failing_runbook(step, board) for step in under_way)
 
 
@@ -234,7 +234,7 @@ def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces
 
 def _of_fleet(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     count = _count(group)
-    between = (each for each in board.steps(group) if each.role is Role.BETWEEN and each.active and each.begun)
+    between = (each for each in board.steps(group) if each.phase in BUSY and each.role is Role.BETWEEN)
     if group.policy and group.policy.waves and (step := next(between, None)):
         return (count, (f" held {glyphs.separator} ", ""), *news_of(step, board, glyphs, room))
     if names := _in_flight(group, board):
@@ -252,7 +252,7 @@ def _in_flight(group: Summary, board: Board) -> list[str]:
 
     if not (group.policy and group.policy.is_paced) or group.counts.not_held:
         return []
-    under_way = [member for member in board.steps(group) if member.begun and member.active]
+    under_way = [member for member in board.steps(group) if member.phase in BUSY]
     return [member.name for member in under_way] if all(map(is_well, under_way)) else []
 
 

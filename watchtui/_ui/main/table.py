@@ -69,6 +69,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
         self._widest = Widest()
         self._cursor_row = self._top = self._width = 0
         self._following_cursor = False
+        self._rows: list[Row] = []
         self._lines: list[Line] = []
         self._row_on_line: list[int] = []
         # The watches whose news does not fit on one line, and when that was last so.
@@ -80,6 +81,17 @@ class WatchTable(ScrollView, Painted, can_focus=False):
     @property
     def lines_wanted(self) -> int:
         return len(self._board) + len(self._too_long)
+
+    @property
+    def is_out_of_date(self) -> bool:
+        """Whether the time that has passed, or a forecast, has changed a row."""
+        has_timer = any(self._now() - since >= _SECOND_LINE_SECONDS for since in self._too_long.values())
+        return has_timer or any(
+            self._left(row.watch) != row.left or self._is_at_risk(row.watch) != row.at_risk for row in self._rows
+        )
+
+    def _is_at_risk(self, watch: Summary) -> bool:
+        return (watch.stalled or watch.id in self._at_risk) and watch.status == "active"
 
     def show(self, *, reveal_cursor: bool = False) -> None:
         """A cursor that was in view stays in view; one that the user has scrolled away from is left there."""
@@ -106,7 +118,7 @@ class WatchTable(ScrollView, Painted, can_focus=False):
             self._widest = self._widest.holding(watch, len(branch))
         self.columns = columns_for(width - self.scrollbar_size_vertical, self._widest)
         names = [one_line(watch.name) for watch in watches]
-        before, self._lines, self._row_on_line = self._lines, [], []
+        before, self._rows, self._lines, self._row_on_line = self._lines, [], [], []
         scrolled, self._top = top != self._top, top
         wrapped = self._choose_wrapped(watches, height)
         for y, (watch, branch) in enumerate(zip(watches, branches, strict=True)):
@@ -123,8 +135,9 @@ class WatchTable(ScrollView, Painted, can_focus=False):
                 news=news,
                 cursor=top + y == self._cursor_row,
                 marked=watch.id in self._selection.marked,
-                at_risk=watch.status == "active" and (watch.stalled or watch.id in self._at_risk),
+                at_risk=self._is_at_risk(watch),
             )
+            self._rows.append(row)
             self._lines.append(line_for(row, self.columns, self._glyphs))
             if rest is not None:
                 self._lines.append(second_line_for(row._replace(news=rest), self.columns))

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from watchtui._core.membership import Role
 from watchtui._core.watch import Watch
 from watchtui._ui.details.members import Standing, cause_in_words, standing_of
 from watchtui._ui.phrases import without_name
@@ -22,12 +23,29 @@ class Cause(NamedTuple):
     members: list[int]
 
 
-def causes(members: Sequence[Watch]) -> list[Cause]:
+class Census(NamedTuple):
+    """How the members of a fleet stand. It takes a look at each, so it is made once for each reading of the fleet."""
+
+    members: list[Watch]
+    names: list[str]
+    standings: list[Standing]
+    causes: list[Cause]
+
+    @classmethod
+    def of(cls, fleet: Watch) -> "Census":
+        members = [member for member in fleet.steps if member.role not in (Role.BETWEEN, Role.SERVER)]
+        standings = [standing_of(member) for member in members]
+        # Where members take turns, most are queued, and that is no cause.
+        left_out = {Standing.HELD, Standing.NOT_BEGUN} if fleet.policy and fleet.policy.is_paced else {Standing.HELD}
+        chosen = ((index, standing) for index, standing in enumerate(standings) if standing not in left_out)
+        return cls(members, short_names(members), standings, _causes(members, chosen))
+
+
+def _causes(members: Sequence[Watch], chosen: Iterable[tuple[int, Standing]]) -> list[Cause]:
     """The most troubling first, and of those the commonest."""
     alike: dict[tuple[Standing, str], list[int]] = defaultdict(list)
-    for index, member in enumerate(members):
-        if (standing := standing_of(member)) is not Standing.HELD:
-            alike[standing, cause_in_words(member)].append(index)
+    for index, standing in chosen:
+        alike[standing, cause_in_words(members[index])].append(index)
     found = [Cause(*key, indexes) for key, indexes in alike.items() if len(indexes) > 1]
     # An error often names its host, which makes one cause look like many.
     lone: dict[tuple[Standing, str], list[Cause]] = defaultdict(list)

@@ -15,6 +15,8 @@ from watchtui._ui.main.pane.scene import Scene
 from watchtui._ui.phrases import roughly
 from watchtui._ui.text import safe
 
+# How long a value has stood is given in steps of so many seconds, since each new figure costs a frame.
+_STILL_STEP = 5
 _QUOTED = r"""r?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _LINE_SEARCHES = {
     re.compile(rf"matches\(text, {_QUOTED}\)"): "a line matching",
@@ -94,8 +96,8 @@ def _line(why: ClauseResult, watch: Watch, scene: Scene, column: int) -> Content
         return mark + label
     if len(why.values) == 1 and column + values.cell_length + 4 > scene.width:
         values = safe(f"is {why.values[0][1]}")
-    still = scene.now - why.since
-    lasted = f", {why.stood_for(roughly(still))}" if watch.active and still >= 5 else ""
+    still = (scene.now - why.since) // _STILL_STEP * _STILL_STEP
+    lasted = f", {why.stood_for(roughly(still))}" if watch.active and still > 0 else ""
     room = scene.width - column - 5
     if values.cell_length > room - len(lasted) >= 20:
         values = fit(values, room - len(lasted))

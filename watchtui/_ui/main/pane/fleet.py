@@ -10,13 +10,12 @@ from textual.content import Content
 from watchtui._core.phases import Phase
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.policy import needed
-from watchtui._core.verdicts.groups.unit_of_work import is_counted
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
-from watchtui._ui.details.members import Standing, mark_and_tone, standing_of
+from watchtui._ui.details.members import Standing, mark_and_tone
 from watchtui._ui.lines import fit
 from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, graded, wrapped
-from watchtui._ui.main.pane.causes import Cause, causes, short_names
+from watchtui._ui.main.pane.causes import Cause, Census
 from watchtui._ui.main.pane.scene import Scene
 from watchtui._ui.main.pane.waves import coming_next, pace, waves_block
 from watchtui._ui.text import safe
@@ -35,20 +34,17 @@ _COUNTED_AS = {
 
 def fleet_blocks(fleet: Watch, scene: Scene, *, with_causes: bool) -> Iterator[Block]:
     """Without `with_causes` there are only the marks, as when its failure is spelled out above them."""
-    members = [member for member in fleet.steps if is_counted(member, fleet)]
+    censuses = scene.subject.censuses
+    members, names, standings, causes = censuses.get(fleet.id) or censuses.setdefault(fleet.id, Census.of(fleet))
     if not members or fleet.policy is None:  # it is damaged
         return
-    names, standings = short_names(members), [standing_of(member) for member in members]
     if with_causes and fleet.phase is Phase.RUNNING and (fleet.policy.is_paced or fleet.policy.max_failures):
         line = scene.joined(*pace(fleet), (coming := coming_next(fleet)) and f"next: {coming}")
         yield wrapped(safe(line, "bold"), scene.width, Rank.NEWS, Rank.IMPORTANT)
     elif with_causes and fleet.active and fleet.begun:  # an ended one's message has the counts
         yield first_lines([_counts(fleet, standings, scene)], Rank.USEFUL)
     if fleet.begun and with_causes:
-        found = [
-            cause for cause in causes(members) if cause.standing is not Standing.NOT_BEGUN or not fleet.policy.is_paced
-        ]
-        yield _causes(found, names, scene)
+        yield _causes(causes, names, scene)
     if fleet.policy.waves:
         yield waves_block(fleet, {member.id: name for member, name in zip(members, names, strict=True)}, scene)
     else:

@@ -12,7 +12,6 @@ from watchtui._core.verdicts.groups.wording import Located, cause_of, failed_unw
 from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
 from watchtui._ui.details.members import cause_in_words
-from watchtui._ui.focus import unwinding_now
 from watchtui._ui.main.pane.blocks import Block, Rank, wrapped
 from watchtui._ui.main.pane.scene import Scene
 from watchtui._ui.phrases import listed, paths_in_words
@@ -48,7 +47,7 @@ def rollback_blocks(group: Watch, scene: Scene) -> Iterator[Block]:
 
 def _aftermath(group: Watch, scene: Scene) -> Iterator[tuple[str, str, str]]:
     everyone, undone = scene.subject.everyone, scene.glyphs.undone
-    if now := list(unwinding_now(group)):
+    if now := scene.subject.unwinding:
         doing = paths_in_words([each.path for each in now], 2)
         if now[0].watch.role is Role.UNDO:
             yield f"{undone} rolling back", tones.WARNING, f": {doing}"

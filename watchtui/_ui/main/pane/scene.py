@@ -1,16 +1,17 @@
 """What the pane's parts are drawn from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from watchtui._core.verdicts.groups.wording import Located, below
+from watchtui._core.verdicts.groups.wording import Located
 from watchtui._core.watch import Watch
 from watchtui._store.summaries import Summary
 from watchtui._ui.details.tails import TailLine
-from watchtui._ui.focus import failures, located_focus
+from watchtui._ui.focus import failures, located_focus, path_to, unwinding_now
 from watchtui._ui.glyphs import Glyphs
 from watchtui._ui.keymap import Keymap
+from watchtui._ui.main.pane.causes import Census
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,21 +22,32 @@ class Subject:
     # It and all below it that have anything to say, which those that are queued have not.
     everyone: Sequence[Located]
     failures: Sequence[Located]
+    unwinding: Sequence[Located]
     focus: Located
     # These two are of the watch in focus.
     tail: Sequence[TailLine] = ()
     has_own_condition: bool = True
     # The newest retry or rollback that goes on from it.
     later_run: Summary | None = None
+    # By a fleet's id. It is filled in as they are drawn.
+    censuses: dict[int | None, Census] = field(default_factory=dict)
 
     @classmethod
     def of(cls, watch: Watch) -> "Subject":
-        everyone = [Located((), watch), *(each for each in below(watch) if _has_news(each.watch))]
-        return cls(watch, everyone, failures(watch), located_focus(watch))
+        return cls(
+            watch,
+            list(_with_news(Located((), watch))),
+            failures(watch),
+            list(unwinding_now(watch)),
+            located_focus(watch),
+        )
 
 
-def _has_news(watch: Watch) -> bool:
-    return watch.begun or watch.ran_before or bool(watch.notes or watch.explanation.warnings)
+def _with_news(found: Located) -> Iterator[Located]:
+    yield found
+    for member in found.watch.members:
+        if member.begun or member.ran_before or member.notes or member.explanation.warnings:
+            yield from _with_news(Located(path_to(member, found.watch, found.path), member))
 
 
 class Scene(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice, takewhile
 
 from textual.content import Content
 
@@ -48,12 +48,17 @@ def pace(fleet: Watch) -> Iterator[str]:
 
 def coming_next(fleet: Watch) -> str | None:
     """The members, or the step between waves, that begin next."""
-    queued = [member for member in fleet.steps[fleet.schedule.next :] if member.active and not member.begun]
-    if fleet.schedule.closed or not queued:
+    queued = (member for member in fleet.steps[fleet.schedule.next :] if member.active and not member.begun)
+    if fleet.schedule.closed or (first := next(queued, None)) is None:
         return None
-    if queued[0].role is Role.BETWEEN:
-        return f"the question {queued[0].target}" if queued[0].kind == "approve" else queued[0].name
-    return listed([member.name for member in queued if member.wave == queued[0].wave], 3)
+    if first.role is Role.BETWEEN:
+        return f"the question {first.target}" if first.kind == "approve" else first.name
+    rest = (
+        takewhile(lambda member: member.wave == first.wave, queued)
+        if fleet.policy and fleet.policy.waves
+        else islice(queued, 2)
+    )
+    return listed([first.name, *(member.name for member in rest)], 3)
 
 
 def waves_block(fleet: Watch, names: dict[int | None, str], scene: Scene) -> Block:

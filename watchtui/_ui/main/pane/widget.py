@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
+from textual.cache import LRUCache
+
 from watchtui._core.errors import WatchtuiError
 from watchtui._core.watch import Watch
 from watchtui._store.summaries import Summary
@@ -19,6 +21,7 @@ from watchtui._ui.services import Services
 # A job's output grows without any change to the selected row.
 _REREAD_SECONDS = 1
 _MOST_TAIL_LINES = 100
+_GROUPS_KEPT = 4
 
 
 class Listed(Protocol):
@@ -53,7 +56,7 @@ class Pane(Lines):
             self._reading_due.set()
         if selected is None:
             self._subject = None
-        self._draw()
+        self.draw()
 
     def toggle_clauses(self) -> str | None:
         """Returns why it doesn't apply, if it doesn't."""
@@ -65,7 +68,7 @@ class Pane(Lines):
             if not focus.explanation.clauses:
                 return "It has not been polled, so its clauses have no results."
         self._all_clauses = not self._all_clauses
-        self._draw()
+        self.draw()
         return None
 
     def on_mount(self) -> None:
@@ -73,7 +76,7 @@ class Pane(Lines):
         self.set_interval(_REREAD_SECONDS, self._reread_if_live)
 
     def on_resize(self) -> None:
-        self._draw()
+        self.draw()
 
     def _reread_if_live(self) -> None:
         watch = self.watch_shown
@@ -84,21 +87,26 @@ class Pane(Lines):
             self._reading_due.set()
 
     async def _keep_reading(self) -> None:
-        database = self._services.database
-        tree = TreeReader(database, 0)
+        # The last few groups stay read, so that the cursor can cross a large one and come back at no cost.
+        recent: LRUCache[int, tuple[TreeReader, Subject]] = LRUCache(_GROUPS_KEPT)
+        tree, before = TreeReader(self._services.database, 0), None
         while await self._reading_due.wait():
             self._reading_due.clear()
             if self._selected is None:
                 continue
-            if tree.watch_id != self._selected.id:
-                tree = TreeReader(database, self._selected.id)
+            if tree.watch_id != (watch_id := self._selected.id):
+                tree, before = recent.get(watch_id) or (TreeReader(self._services.database, watch_id), None)
             with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
-                watch, before = await tree.read(), self._subject
-                subject = before if before and before.watch is watch else Subject.of(watch)
+                watch = await tree.read(before.focus.watch.id if before else None)
+                before = subject = before if before and before.watch is watch else Subject.of(watch)
+                if watch.members:
+                    recent.discard(watch_id)  # the cache never replaces a value
+                    recent[watch_id] = tree, subject
                 tail = await self._tails.read(subject.focus.watch)
-                if self._selected is not None and not (subject is before and _same_tail(before.tail, tail)):
+                shown = self._subject
+                if self._selected is not None and not (shown and shown.watch is watch and _same_tail(shown.tail, tail)):
                     self._subject = replace(subject, tail=tail, has_own_condition=self._tails.has_own_condition)
-                    self._draw()
+                    self.draw()
 
     def _scene(self, subject: Subject, width: int) -> Scene:
         services = self._services
@@ -109,7 +117,7 @@ class Pane(Lines):
         listed = board.outermost.get(watch.id or 0)
         return newest if listed and (newest := board.newest_run(listed)) is not listed else None
 
-    def _draw(self) -> None:
+    def draw(self) -> None:
         if self._subject and (later := self._later_run(self._subject.watch)) is not self._subject.later_run:
             self._subject = replace(self._subject, later_run=later)
         subject, (width, height) = self._subject, self.size
