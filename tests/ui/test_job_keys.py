@@ -73,7 +73,7 @@ async def test_a_job_is_not_run_again_while_an_earlier_repeat_has_yet_to_end(pid
 
 
 async def test_skip_asks_before_it_kills_a_job(program, database):
-    steps = f"[{{name: migrate, exec: [sh, -c, '{JOB}']}}, {{file: /}}]"
+    steps = f"[{{name: migrate, exec: [sh, -c, '{JOB}']}}, {{file: /, until: file.exists}}]"
     (program.folder / "night.yaml").write_text(f"timeout: 1h\nsteps: {steps}\n")
     program.run("add", "-f", "night.yaml")
     [pid] = starts(program)

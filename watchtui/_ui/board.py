@@ -3,12 +3,13 @@
 import math
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from watchtui._core.phases import Phase
 from watchtui._core.watch import State
 from watchtui._store.summaries import Summary
 
+T = TypeVar("T")
 # Ends with the watch's id, so no two are equal.
 _SortKey = tuple[Any, ...]
 
@@ -56,8 +57,9 @@ class Board:
         self._reversed = False
         self._words: list[str] = []
         self._member_ids: dict[int, list[int]] = {}
-        # What `members` has returned, until one of them changes.
+        # What `members` and `derived` have returned, until one of the members changes.
         self._members: dict[int, list[Summary]] = {}
+        self._derived: dict[int, dict[Callable[..., Any], Any]] = {}
         self._unfolded: set[int] = set()
         # By the id of a run, the retry or rollback that goes on from it.
         self._next_run: dict[int, int] = {}
@@ -117,6 +119,13 @@ class Board:
     def steps(self, group: Summary) -> Sequence[Summary]:
         """Its members, less its `undo` and `cleanup` steps."""
         return self.members(group.id)[: group.policy.size] if group.policy else ()
+
+    def derived(self, make: Callable[..., T], group: Summary, *more: object) -> T:
+        """`make(group, board, *more)`, worked out once for as long as no member changes. `more` must not vary."""
+        known = self._derived.setdefault(group.id, {})
+        if make not in known:
+            known[make] = make(group, self, *more)
+        return cast(T, known[make])
 
     def next_run(self, watch: Summary) -> Summary | None:
         """The retry or rollback that goes on from it."""
@@ -188,7 +197,7 @@ class Board:
                 self.followed,
                 self.paused,
             )
-            for index in (*summaries, self._member_ids, self._members, self._next_run):
+            for index in (*summaries, self._member_ids, self._members, self._derived, self._next_run):
                 index.pop(watch_id, None)
         self._unfolded.difference_update(watch_ids)
         self._relist(watch_ids)
@@ -205,6 +214,7 @@ class Board:
 
     def _keep(self, watch: Summary) -> None:
         self.watches[watch.id] = watch
+        self._derived.pop(watch.id, None)
         indexes = [(self.questions, watch.phase is Phase.ASKING), (self.followed, watch.is_followed)]
         indexes.append((self.paused, watch.paused_at is not None and watch.active))
         if watch.parent is not None:

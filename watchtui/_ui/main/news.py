@@ -234,13 +234,16 @@ def _of_steps(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces
 
 def _of_fleet(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     count = _count(group)
-    between = (each for each in board.steps(group) if each.phase in BUSY and each.role is Role.BETWEEN)
-    if group.policy and group.policy.waves and (step := next(between, None)):
+    if group.policy and group.policy.waves and (step := board.derived(_step_between_waves, group)):
         return (count, (f" held {glyphs.separator} ", ""), *news_of(step, board, glyphs, room))
-    if names := _in_flight(group, board):
+    if names := board.derived(_in_flight, group):
         return (count, (f" held {glyphs.separator} in flight: {listed(names, _MOST_NAMED)}", ""))
     who = _who(group, board, glyphs, room - len(count[0]) - 1)
     return (count, (" ", ""), *who) if who else (count, (" held" + _skipped(group), ""))
+
+
+def _step_between_waves(group: Summary, board: Board) -> Summary | None:
+    return next((each for each in board.steps(group) if each.phase in BUSY and each.role is Role.BETWEEN), None)
 
 
 def _in_flight(group: Summary, board: Board) -> list[str]:
@@ -258,24 +261,31 @@ def _in_flight(group: Summary, board: Board) -> list[str]:
 
 def _who(group: Summary, board: Board, glyphs: Glyphs, room: int) -> Pieces:
     """The members that didn't hold, then those that are still waited for."""
-    members = board.steps(group)
-    bad = [member for member in members if member.went_badly]
-    # One that was cancelled because its group had ended is not to blame.
-    bad = bad or [member for member in members if member.status == "cancelled" and member.detail == "cancelled"]
-    takes_turns = group.policy is not None and group.policy.is_paced
-    late = [member for member in members if member.active and (member.begun or not takes_turns)]
-    if not bad and not late:
-        return ()
-    failed, waiting = (_Alike.among(chosen, board, glyphs) if chosen else None for chosen in (bad, late))
-    names, between = [member.name for member in members], f" {glyphs.separator} "
+    failed, waiting, names = board.derived(_in_the_way, group, glyphs)
+    between = f" {glyphs.separator} "
     pieces: list[tuple[str, str]] = []
     if waiting:
-        pieces = [(waiting.worded(names, room // 2 if failed else room), tones.WARNING if late[0].error else "")]
+        pieces = [(waiting.worded(names, room // 2 if failed else room), tones.WARNING if waiting.has_error else "")]
     if failed:
         pieces = [(between, ""), *pieces] if pieces else []
         text = failed.worded(names, room - _length(tuple(pieces)), cause_may_go=bool(waiting))
         pieces.insert(0, (text, tones.BAD))
     return tuple(pieces)
+
+
+def _in_the_way(group: Summary, board: Board, glyphs: Glyphs) -> tuple["_Alike | None", "_Alike | None", list[str]]:
+    """Those that didn't hold, those that are waited for, and the names of all."""
+    members = board.steps(group)
+    ended = [member for member in members if not member.active] if group.counts.not_held else []
+    bad = [member for member in ended if member.went_badly]
+    # One that was cancelled because its group had ended is not to blame.
+    bad = bad or [member for member in ended if member.status == "cancelled" and member.detail == "cancelled"]
+    if group.policy and group.policy.is_paced:
+        late = [member for member in members if member.phase in BUSY]
+    else:
+        late = [member for member in members if member.active]
+    failed, waiting = (_Alike.among(chosen, board, glyphs) if chosen else None for chosen in (bad, late))
+    return failed, waiting, [member.name for member in members]
 
 
 class _Alike(NamedTuple):
@@ -287,6 +297,7 @@ class _Alike(NamedTuple):
     cause: str
     # How many stand otherwise.
     others: int
+    has_error: bool
 
     @classmethod
     def among(cls, members: list[Summary], board: Board, glyphs: Glyphs) -> "_Alike":
@@ -303,6 +314,7 @@ class _Alike(NamedTuple):
             ending="" if first.status in ("active", "unwinding") else first.status.replace("_", " "),
             cause=own if all(text == own for _, text in alike) else general,
             others=len(members) - len(alike),
+            has_error=bool(first.error),
         )
 
     def worded(self, all_names: list[str], room: int, *, cause_may_go: bool = False) -> str:

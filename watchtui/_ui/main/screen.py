@@ -10,7 +10,6 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
-from watchtui._store.summaries import Summary
 from watchtui._ui import tones
 from watchtui._ui.lines import Lines
 from watchtui._ui.main.chips import chips
@@ -73,8 +72,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._pane_side = Container(self._chips, self.pane, id="pane-side")
         self._arranged: tuple[Layout, bool, int | None] | None = None
         self._just_added: int | None = None
-        # The selected watch, and whether it is a runbook that is failing.
-        self._failing: tuple[Summary | None, bool] = None, False
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._question, self.digest)
@@ -85,9 +82,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def explained(self) -> int | None:
         """The selected group, if the pane is there to say why it failed. No other part then says that again."""
         watch = self.selection.watch
-        if watch is not self._failing[0]:  # a group's summary is a new one whenever a member changes
-            self._failing = watch, watch is not None and is_failing_runbook(watch, self.board)
-        return watch.id if watch and self._failing[1] and layout_for(*self.app.size).has_pane else None
+        is_failing = watch and watch.is_group and self.board.derived(is_failing_runbook, watch)
+        return watch.id if watch and is_failing and layout_for(*self.app.size).has_pane else None
 
     def on_mount(self) -> None:
         if layout_for(*self.app.size).beside:  # the list has the whole height to itself

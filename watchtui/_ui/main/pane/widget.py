@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol
 
 from textual.cache import LRUCache
 
@@ -22,13 +21,8 @@ from watchtui._ui.services import Services
 _REREAD_SECONDS = 1
 _MOST_TAIL_LINES = 100
 _GROUPS_KEPT = 4
-
-
-class Listed(Protocol):
-    """A row of the list. It is replaced by a new one when its watch is written."""
-
-    @property
-    def id(self) -> int: ...
+# A group may be large, so it is read only once the frame with the cursor on it has gone out.
+_CURSOR_FIRST_SECONDS = 0.03
 
 
 class Pane(Lines):
@@ -37,7 +31,7 @@ class Pane(Lines):
     def __init__(self, services: Services) -> None:
         super().__init__(id="why")
         self._services = services
-        self._selected: Listed | None = None
+        self._selected: Summary | None = None
         self._subject: Subject | None = None
         self._all_clauses = False
         self._tails = TailReader(services.database, _MOST_TAIL_LINES)
@@ -49,7 +43,7 @@ class Pane(Lines):
     def watch_shown(self) -> Watch | None:
         return self._subject.watch if self._subject else None
 
-    def follow(self, selected: Listed | None) -> None:
+    def follow(self, selected: Summary | None) -> None:
         """The last watch stays on show until the next has been read, so that moving the cursor doesn't flicker."""
         if selected is not self._selected:
             self._selected = selected
@@ -95,6 +89,10 @@ class Pane(Lines):
             if self._selected is None:
                 continue
             if tree.watch_id != (watch_id := self._selected.id):
+                if self._subject and self._selected.is_group:
+                    await asyncio.sleep(_CURSOR_FIRST_SECONDS)
+                    if self._reading_due.is_set():
+                        continue
                 tree, before = recent.get(watch_id) or (TreeReader(self._services.database, watch_id), None)
             with suppress(WatchtuiError):  # deleted meanwhile, or trouble that the header reports
                 watch = await tree.read(before.focus.watch.id if before else None)
