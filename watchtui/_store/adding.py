@@ -1,6 +1,7 @@
 """Storing new watches. A batch, and each group in it, is stored whole or not at all."""
 
 import json
+import os
 from collections.abc import Sequence
 
 from watchtui._core.definitions.stored import StoredDefinition
@@ -37,7 +38,10 @@ async def add(database: Database, new: Sequence[New], environment: Environment |
         name = environment and save_environment(database.home, environment)
         rows = [each for tree in trees for each in tree.walk()]
         await transaction.run_many(_INSERT, [watch_values(each, WATCH_COLUMNS) for each in rows])
-        stored = (each for _, definitions, _ in new for each in definitions)
+        stored = [each for _, definitions, _ in new for each in definitions]
+        named = {one.environment for row, one in zip(rows, stored, strict=True) if row.active and not name}
+        if not all(os.path.exists(os.path.join(database.home.environment, each)) for each in named):
+            raise Refusal("the watch's environment has just been cleared away; try again")
         await transaction.run_many(
             "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?, ?)",
             [

@@ -171,3 +171,9 @@ def test_a_time_is_the_next_one_in_its_zone_or_the_local_one(in_berlin, typed, e
 def test_a_time_that_is_past_or_has_no_one_meaning_is_refused(in_berlin, typed, now, problem):
     with pytest.raises(Refusal, match=problem):
         start_time(typed, utc(now))
+
+
+def test_a_group_whose_members_were_all_taken_out_while_it_was_paused_still_ends():
+    runbook = Runbook(steps=[job("first"), {"name": "both", "all": [check("a"), check("b")]}], timeout=10)
+    runbook.cancel("both/b").skip("both/a").pause("both", seconds=1).passes(6).holds("first")
+    assert runbook.passes(5).record["state"] == "cancelled"

@@ -5,6 +5,7 @@ import pytest
 from tests.support.runbook import Runbook, check, guard, hosts, job, undoable
 from watchtui._core.errors import Refusal
 from watchtui._core.phases import Phase
+from watchtui._core.verdicts.groups import orders
 from watchtui._core.verdicts.groups.polling import JobState
 from watchtui._core.watch import Reason
 
@@ -246,3 +247,16 @@ def test_they_count_against_neither_the_depth_nor_max_active():
 def test_a_mistake_in_one_is_refused_before_anything_starts(keys, problem):
     with pytest.raises(Refusal, match=problem):
         Runbook(**keys)
+
+
+def test_skipping_a_member_that_has_a_cleanup_undoes_nothing():
+    fleet = {"name": "both", "all": [check("a", cleanup=job("tidy")), check("b")], "undo": job("undo both")}
+    runbook = Runbook(steps=[fleet, job("next")])
+    inner = next(each for each in runbook.whole.walk() if each.name == "a" and not each.is_group)
+    runbook.order(lambda work: orders.skip(work, inner.id))
+    assert (runbook.runs_out().started[-1], runbook.ending, runbook.record["rollback"]) == ("next", "done", None)
+
+
+def test_a_step_whose_members_were_all_skipped_cancels_the_release_and_undoes_nothing():
+    runbook = Runbook(steps=[undoable("a"), {"name": "inner", "steps": [check("b")]}, job("c")]).holds("a")
+    assert (runbook.skip("inner/b").record["state"], runbook.started) == ("cancelled", ["a"])

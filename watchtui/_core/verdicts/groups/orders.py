@@ -8,7 +8,7 @@ from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups import members
 from watchtui._core.verdicts.groups.clocks import lift_pause
 from watchtui._core.verdicts.groups.undo_record import not_undone
-from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_step
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted, is_step
 from watchtui._core.watch import Note, Reason, Watch, copy_with
 
 
@@ -74,6 +74,9 @@ async def skip(work: UnitOfWork, watch_id: int, *, kill: bool = False, ended_job
     if watch.parent is None:
         raise Refusal(f"watch {watch.id} is in no group, so there is no count to take it out of; cancel it")
     group = await work.get(watch.parent)
+    if group.policy and group.policy.wraps and group.parent is not None and is_counted(watch, group):
+        await skip(work, id_of(group), kill=kill, ended_jobs=ended_jobs)  # to the user, the two are one
+        return
     if is_step(watch, group) and (not group.active or group.unwinding):
         raise Refusal(f"watch {watch.id} is in group {watch.parent}, which has ended; a verdict stays as it is")
     if not (is_step(watch, group) or watch.active):

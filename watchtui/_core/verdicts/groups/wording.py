@@ -128,14 +128,16 @@ def aftermath(watch: Watch, *, stored: bool) -> Aftermath:
         paths = {each.watch.id: each.name for each in below(watch)}
         left = _names([paths[step.id] for step in not_undone(watch)])
         if watch.rollback is Rollback.FAILED:
-            failures = _in_words(failed_unwinding(watch, Role.UNDO), None) or ["a job that was given up still runs"]
+            failures = _in_words(failed_unwinding(watch, Role.UNDO), None, hints=False) or [
+                "a job that was given up still runs"
+            ]
             first = f"ROLLBACK FAILED: {'; '.join(failures)}; not undone: {left}. "
         elif watch.rollback is Rollback.DONE and watch.rollback_of is None:
             last.append("rolled back")
         elif left and watch.state is not State.DONE and watch.parent is None:
             last.append(f"not undone: {left}" + f" (`watchtui rollback {watch.id}` does that)" * stored)
         if watch.no_undo is not NoUndo.CLEANUP or watch.rollback_of is not None:
-            last += _in_words(failed_unwinding(watch, Role.CLEANUP), None)
+            last += _in_words(failed_unwinding(watch, Role.CLEANUP), None, hints=watch.state is not State.DONE)
         if unclean := _names([paths[step.id] for step in not_cleaned_up(watch)]):
             last.append(f"not cleaned up: {unclean}")
     return Aftermath(first, (*last, *_jobs_left(watch, stored=stored)))
