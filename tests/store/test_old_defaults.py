@@ -4,7 +4,7 @@ import pytest
 
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.parse import define
-from watchtui._store.upgrades.old_defaults import KINDS, OldWatch, with_old_defaults
+from watchtui._store.upgrades.old_defaults import KINDS, OldWatch, compares_respelled_text, with_old_defaults
 
 PRESET = {"until": 'state == "success"', "fail_when": 'state == "failure"'}
 
@@ -74,6 +74,26 @@ def test_a_preset_that_counts_on_a_pause_between_polls_keeps_it():
     preset = {**PRESET, "fail_when": "broken and unchanged([a,\n b]) > 0"}
     assert upgraded({"tool": "docker.health"}, preset).keys["every"] == 0.25
     assert "every" not in upgraded({"tool": "docker.health"}, PRESET).keys
+
+
+def test_a_presets_failure_still_counts_while_a_removal_is_awaited():
+    assert upgraded({"tool": "docker.health", "until": "gone()"}, PRESET).fail_when.source == PRESET["fail_when"]
+
+
+@pytest.mark.parametrize(
+    ("target", "until", "respelled"),
+    [
+        ({"dns": "app"}, "changed([len(lower(a)), text])", True),
+        ({"dns": "app"}, 'changed(answers) and "changed(text)" in text', False),
+        ({"dns": "app"}, "unchanged(text) > 9 and changed(row.text)", False),
+        ({"tool": "aws.wait"}, "changed(captured.id)", True),
+        ({"tool": "docker.health"}, "changed(poll)", True),
+        ({"tool": "docker.health"}, "changed(poll.Pid) or changed(text)", False),
+        ({"file": "a"}, "changed(text)", False),
+    ],
+)
+def test_a_first_value_is_given_up_only_if_its_spelling_may_have_changed(target, until, respelled):
+    assert compares_respelled_text({**target, "until": until}, next(iter(target)), coloured=False) is respelled
 
 
 def test_the_anchors_of_a_connectors_own_preset_are_kept_too():

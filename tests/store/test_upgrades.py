@@ -75,6 +75,7 @@ def test_single_watches_keep_the_old_defaults(program, web, secure_web, installe
     folder, release = program.folder, Release(program, installed(database_format))
     for name in ("lines", "same", "edited"):
         (folder / name).write_text("starting\nready\nstopping\n")
+    (folder / "coloured").write_text("\x1b[31mdown\x1b[0m")
     (folder / "kubectl").write_text(f"#!/bin/sh\necho '{json.dumps(CRASHING)}'")
     (folder / "kubectl").chmod(0o755)
     release.env["PATH"] = f"{folder}:{program.env['PATH']}"
@@ -96,6 +97,7 @@ def test_single_watches_keep_the_old_defaults(program, web, secure_web, installe
         if database_format > 1:
             cases += [
                 ({"file": "edited", "until": "changed(text)", **FEW}, "done"),
+                ({"file": "coloured", "until": "changed(text)", **FEW}, "max-polls"),
                 ({"file": "never there", "until": "gone()", **FEW}, "done"),
                 ({"tls": secure_web.address, "until": "tls.cert_days > 0", **FEW}, "done"),
                 ({"stream": "tail -f lines", "contains": "ready"}, "done"),
@@ -113,6 +115,20 @@ def test_single_watches_keep_the_old_defaults(program, web, secure_web, installe
         (each["name"], outcome) for each, (_, outcome) in zip(added, cases, strict=True)
     ]
     assert all(each["message"].startswith(f"{each['name']}: ") for each in records)
+
+
+@finishers
+def test_a_database_watch_takes_no_new_spelling_for_a_change_and_no_absent_key_for_a_slip(
+    program, installed, redis, upgrades
+):
+    redis.client.mset({"same": "one", "edited": "one", "queue": "x"})
+    queries = {"GET same": "changed(text)", "GET edited": "changed(value)", "LLEN queues": "value == 0"}
+    release = Release(program, installed(2))
+    release.add(
+        *({"redis": {"url": redis.url, "query": query}, "until": until, **FEW} for query, until in queries.items())
+    )
+    redis.client.set("edited", "two")
+    assert list(map(outcomes, release.finish(upgrades=upgrades))) == ["max-polls", "done", "done"]
 
 
 @finishers

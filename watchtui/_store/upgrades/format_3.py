@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from watchtui._store.database import Transaction
-from watchtui._store.upgrades.old_defaults import KINDS, OldWatch, with_old_defaults
+from watchtui._store.upgrades.old_defaults import KINDS, OldWatch, compares_respelled_text, with_old_defaults
 
 Row = dict[str, Any]
 
@@ -23,6 +23,7 @@ _READ = {
     "tally": "policy",
     "queued": "spare",
     "job_started_at": "due_at",
+    "coloured": "state = 'active' AND instr(last, char(27))",
 }
 _NEW = ("counts", "schedule", "links", "due_at", "work", "wake_at", "kill", "no_undo")
 _WRITTEN = (*_NEW, "kind", "phase", "position", "policy", "paused_at", "memory")
@@ -69,11 +70,17 @@ def _keep_meaning(row: Row) -> None:
     if row["state"] != "active" or row["tally"]:
         return
     defaults, memory = json.loads(row["defaults"]), json.loads(row["memory"])
+    if compares_respelled_text(keys, row["kind"], coloured=bool(row["coloured"])):
+        # The next reading takes the place of each first value that has yet to change.
+        trail = memory.get("trail", {})
+        memory["trail"] = {key: seen for key, seen in trail.items() if seen[1] not in (seen[0], None)}
     watch = OldWatch(row["kind"], row["name"], row["every"], row["job_started_at"] is not None)
     keys, defaults["preset"] = with_old_defaults(keys, defaults.get("preset", {}), watch)
     if "serve" in keys:
         row["kind"], row["kill"] = "serve", False
     memory |= {"ever_present": memory.get("ever_read", False), "lines_passed": memory.get("lines_passed", [])[:3]}
+    if row["kind"] == "redis":  # a key that is absent read as empty, as one that has been seen does
+        memory["cursor"] = {"key_seen": True}
     row |= {
         "keys": json.dumps(keys),
         "defaults": json.dumps(defaults),

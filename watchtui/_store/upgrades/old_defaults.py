@@ -15,6 +15,8 @@ _DEFAULT_UNTIL = {"http": "reachable", "tcp": "reachable", "file": "file.exists"
 # A preset adds its stricter rules only where the watch has no condition of its own.
 _TOOL_UNTIL = {"kubernetes.ready": "ready()", "kubernetes.deleted": "ready()", "aws.wait": 'waiter == "success"'}
 _BY_LINE = ("log", "stream", "exec")
+# Their `text` was JSON that watchtui wrote, and is the values alone.
+_RESPELLED = ("postgres", "mysql", "redis", "dns", "grpc", "aws.wait", "github.checks")
 # Shell text that begins so is run exactly as it is typed.
 _AS_TYPED = "set +e; "
 _TOKEN = re.compile(
@@ -51,6 +53,16 @@ def with_old_defaults(keys: Keys, preset: Keys, watch: OldWatch) -> tuple[Keys, 
     return _with_whole_text_anchors(keys, by_line=by_line), _with_whole_text_anchors(preset, by_line=by_line)
 
 
+def compares_respelled_text(keys: Keys, kind: str, *, coloured: bool) -> bool:
+    """Whether a changed() of its own may take a value that is only spelled in a new way for a new value."""
+    names = ["poll"] * (kind == "tool")
+    if coloured or (_tool_name(keys) if kind == "tool" else kind) in _RESPELLED:
+        names += ["text", "captured"]
+    conditions = _without_texts("\n".join([*_untils(keys), str(keys.get("fail_when", ""))]))
+    arguments = " ".join(re.findall(r"(?s)\bchanged\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)", conditions))
+    return any(re.search(rf"(?<![\w.]){name}\b" + r"(?![.\[])" * (name == "poll"), arguments) for name in names)
+
+
 def _keep_command(keys: Keys, watch: OldWatch) -> None:
     """Only the last part of a pipeline counted."""
     run = _long_form(keys["command"], "run")["run"]
@@ -82,7 +94,10 @@ def _keep_certificate(keys: Keys) -> None:
 
 
 def _keep_tool(keys: Keys, preset: Keys, watch: OldWatch) -> None:
-    name = _long_form(keys["tool"], "name")["name"].strip().lower()
+    name = _tool_name(keys)
+    # The preset's failure test applied also while a removal was awaited.
+    if re.search(r"\bgone\b", _without_texts("\n".join(_untils(keys)))) and not _gives(keys, _FAILURE_KEYS):
+        keys |= {key: preset[key] for key in _FAILURE_KEYS if key in preset}
     if name in _TOOL_UNTIL and not _gives(keys, _SUCCESS_KEYS):
         keys["until"] = _TOOL_UNTIL[name]
         for key in _FAILURE_KEYS if _gives(keys, _FAILURE_KEYS) else ():
@@ -141,7 +156,12 @@ def _with_patterns_pinned(condition: str) -> str:
 
 
 def _without_texts(condition: str) -> str:
-    return _TOKEN.sub(" ", condition)
+    """Without its quoted texts and its comments."""
+    return _TOKEN.sub(lambda token: " " if token["quote"] or token[0].startswith("#") else token[0], condition)
+
+
+def _tool_name(keys: Keys) -> str:
+    return str(_long_form(keys["tool"], "name")["name"]).strip().lower()
 
 
 def _untils(keys: Keys) -> list[str]:
