@@ -111,20 +111,29 @@ async def test_a_supervisor_that_is_told_too_late_starts_nothing(database, watch
 
 
 @pytest.mark.parametrize(
-    ("history", "reason"), [("long overdue", "not-run"), ("died before go", "not-run"), ("files lost", "disappeared")]
+    ("history", "reason"),
+    [
+        (["long overdue"], "not-run"),
+        (["marked", "died before go"], None),
+        (["marked", "died before go", "long overdue"], "not-run"),
+        (["marked"], "disappeared"),  # its files are lost
+    ],
 )
-async def test_a_runner_does_not_run_a_job_that_has_missed_its_moment(database, watchtui_home, history, reason):
+async def test_a_runner_starts_a_job_only_if_it_is_still_due_and_surely_never_ran(
+    database, watchtui_home, history, reason
+):
     watch = await stored.add(database, file=None, exec=SCRIPT)
-    if history == "long overdue":
-        stored.sql("UPDATE watches SET due_at = due_at - 61")
-    else:
+    if "marked" in history:
         await mark_started(database, watch)
-    if history == "died before go":
+    if "died before go" in history:
         folder = folder_of(database.home, watch)
         (await Supervisors().prepare(folder, ["sh", "-c", SCRIPT], surroundings(database))).close()
+        await times_run(database, watch, watchtui_home)  # its supervisor has gone by then
+    if "long overdue" in history:
+        stored.sql("UPDATE watches SET due_at = due_at - 61")
     await Runner(database.home).run(until_idle=True)
     assert (await queries.watch(database, watch.id)).reason == reason
-    assert await times_run(database, watch, watchtui_home) == 0
+    assert await times_run(database, watch, watchtui_home) == (reason is None)
 
 
 async def test_a_stranger_with_the_jobs_pid_is_not_signalled(database):
