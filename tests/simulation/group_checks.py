@@ -1,67 +1,177 @@
-"""The witness's own reckoning of groups, from the members' stories. It never reads the product's counts."""
+"""The witness's own reckoning of groups, from the members' stories and from the jobs that the world has running."""
 
 import math
 
+from tests.simulation import invariants as rule
+from tests.simulation.plans import size_of
+
+_NOT_COUNTED = ("between", "server")
+
 
 def _counted(group):
-    return [member for member in group.members if not member.skipped]
-
-
-def _held(group):
-    return sum(member.state == "done" for member in _counted(group))
+    return [step for step in group.steps if step.role not in _NOT_COUNTED and not step.skipped]
 
 
 def _needed(group):
-    need = group.plan.keys.get("need", "100%")
-    return need if isinstance(need, int) else max(math.ceil(int(need[:-1]) * len(_counted(group)) / 100), 1)
+    counted, keys = len(_counted(group)), group.plan.keys
+    need = keys.get("need") or max(counted - keys.get("max_failures", 0), 1)
+    return need if isinstance(need, int) else max(math.ceil(int(need[:-1]) * counted / 100), 1)
 
 
-def _is_lost(group, still_out):
-    """Whether it is to end without holding, while these members have no verdict of their own."""
-    if not still_out:
-        return True
-    if group.plan.form == "steps":
-        first_open = next(step for step in _counted(group) if step.state != "done")
-        return first_open not in still_out
-    return group.plan.keys.get("fail_fast", False) and _held(group) + len(still_out) < _needed(group)
+def _is_paced(group):
+    return group.form == "steps" or "parallel" in group.plan.keys or "waves" in group.plan.keys
 
 
-def is_swept(member):
-    """For one that ended together with its group: whether it was cut short, with no verdict of its own."""
-    if member.cancelled or (member.state != "cancelled" and member.began):
-        return False
-    left_cancelled = member.members and member.began and earned_states(member, -math.inf) == {"cancelled"}
-    return not left_cancelled
+def _parallel(group):
+    total = sum(step.role not in _NOT_COUNTED for step in group.steps)
+    return size_of(group.plan.keys["parallel"], total) if "parallel" in group.plan.keys else math.inf
 
 
-def earned_states(group, now):
-    """The states in which a group may have just ended by itself."""
-    if _held(group) >= _needed(group):
-        return {"done"}
-    cut_short = [member for member in _counted(group) if member.swept]
-    states = {member.state for member in _counted(group) if not member.swept}
-    if _is_lost(group, cut_short):
-        return {next((state for state in ("failed", "errored", "timed_out") if state in states), "cancelled")}
-    no_step_began = group.plan.form == "steps" and not any(member.began for member in cut_short)
-    return {"timed_out"} if no_step_began and now >= group.row.deadline else set()
+def _is_vetoed(failures):
+    return any(each.role in _NOT_COUNTED or each.row.rollback == "failed" for each in failures)
 
 
-def why_stranded(story):
-    """For a watch or group that is stored as active: what should have become of it in the same transaction."""
-    row, above = story.row, story.groups()
-    if any(group.ending for group in above):
-        return "is active in a group that has ended"
-    if story.after and story.after.ending and story.after.state != "done":
-        return "waits for a watch that will never hold"
-    if row.paused_at is not None:
-        group = story.group and story.group.row
-        holds_up = group and story.has_turn() and not group.queued and group.paused_at is None
-        if holds_up and row.resume_at > group.deadline:
-            return "is paused past its group's deadline"
-    elif row.queued and story.has_turn() and all(group.row.paused_at is None for group in above):
-        return "has not begun, though it is its turn"
-    if story.members and not row.queued:
-        still_out = [member for member in story.members if not member.ending]
-        if _held(story) >= _needed(story) or _is_lost(story, still_out):
-            return "is active, though its members have decided it"
-    return None
+def _failures(group, before=math.inf):
+    """`before` is a tick."""
+    return [
+        step for step in group.steps if step.ending and step.ended_at < before and step.state != "done" and not step.skipped
+    ]
+
+
+def is_lost(group, before=math.inf):
+    counted, failures = _counted(group), _failures(group, before)
+    return _is_vetoed(failures) or sum(each not in failures for each in counted) < _needed(group)
+
+
+def has_enough(group):
+    return not _is_vetoed(_failures(group)) and sum(each.state == "done" for each in _counted(group)) >= _needed(group)
+
+
+def _is_decided(group):
+    fails_fast = group.plan.keys.get("fail_fast") or group.form == "served"
+    return (fails_fast and is_lost(group)) or ("need" in group.plan.keys and has_enough(group))
+
+
+def _is_out_of_time(witness, story):
+    return any(witness.latest_time() >= each.first_deadline for each in (story, *story.groups))
+
+
+def check_beginning(witness, story):
+    group = story.group
+    if not group:
+        held = not story.after or story.after.state == "done"
+        witness.require(held, rule.IN_ORDER, story, "began after", story.after)
+        return
+    if story.is_partner:
+        return
+    witness.require(group.began_at, rule.IN_ORDER, story, "began before its group")
+    for earlier in story.earlier():
+        if earlier.skipped and (group.form != "each" or earlier.role == "between" or not earlier.members):
+            open_questions = [each for each in earlier.own_steps() if each.form == "approve" and each.state != "done"]
+            witness.require(not open_questions, rule.APPROVED, story, "began after", open_questions)
+        if group.form == "steps" or earlier.role == "between":
+            invariant = rule.APPROVED if earlier.form == "approve" else rule.IN_ORDER
+            witness.require(earlier.state == "done" or earlier.skipped, invariant, story, "began after", earlier)
+        witness.require(earlier.ending, rule.WAVES, story, "began before the end of", earlier)
+    if _is_paced(group) and group.form != "steps":
+        witness.require(not is_lost(group, witness.tick), rule.BUDGET, story, "began after", _failures(group))
+        tried = [each for each in story.earlier() if each in _counted(group)]
+        witness.require(not tried or any(each.state == "done" for each in tried), rule.BUDGET, story, "after", tried)
+        passed_over = [each for each in group.steps[: group.steps.index(story)] if each.row.phase == "queued"]
+        witness.require(not passed_over, rule.IN_ORDER, story, "began before", passed_over)
+    _check_room(witness, story)
+
+
+def _check_room(witness, story):
+    group = story.group
+    beside = [job for earlier in story.earlier() for job in earlier.running_jobs()]
+    witness.require(not beside, rule.NOT_BESIDE, story, "began beside", beside)
+    if (most := _parallel(group)) < math.inf:
+        busy = [each for each in group.steps if (each.began_at and not each.ending) or each.running_jobs()]
+        witness.require(len(busy) <= most, rule.PARALLEL, busy)
+
+
+def check_start(witness, job):
+    for story in (job, *job.groups[:-1]) if job.group else ():
+        if story.is_partner:
+            return
+        _check_room(witness, story)
+    beside = job.top.after and job.top.after.running_jobs()
+    witness.require(not beside, rule.NOT_BESIDE, job, "started beside", beside)
+
+
+def check_mark(witness, job):
+    """Once `need` or `fail_fast` has decided, only a member that has begun a job goes on."""
+    for member in (job, *job.groups[:-1]) if job.group and not job.owner else ():
+        has_begun_one = any(each.is_job and each is not job and (each.marked_at or each.kept) for each in member.subtree)
+        witness.require(has_begun_one or not _is_decided(member.group), rule.BUDGET, job, "in", member.group)
+
+
+def check_cut_short(witness, story):
+    """It had begun, and is cancelled."""
+    if story.called_off or (story.role == "server" and not has_enough(story.group)):
+        return
+    witness.require(not story.job, rule.NOT_CUT_SHORT, story)
+    witness.require(any(map(_is_decided, story.groups)), rule.GROUP_VERDICTS, story, "was cancelled by nobody")
+
+
+def check_unreached(witness, story):
+    witness.require(story.state != "done", rule.TRUE_VERDICTS, story, "never began")
+    if story.called_off or story.owner:
+        return
+    if not (group := story.group):
+        is_off = story.after and story.after.ending and (story.after.state != "done" or story.after.deleted)
+        witness.require(is_off, rule.TRUE_VERDICTS, story, "never began")
+    elif group.began_at:
+        is_off = group.called_off or is_lost(group) and any(each.began_at or each.called_off for each in _failures(group))
+        is_off = is_off or any(map(_is_decided, story.groups)) or _is_out_of_time(witness, group)
+        no_canary = "waves" in group.plan.keys and not any(each.state == "done" for each in _counted(group))
+        witness.require(is_off or no_canary or witness.has_passed(3600), rule.GROUP_VERDICTS, story, "was not reached")
+
+
+def check_verdict(witness, group):
+    if group.top.made_by == "rollback" and not group.group:
+        return
+    members = [(each, each.skipped) for each in group.steps]
+    cleanups = [
+        each for each in group.members if each.is_partner and each.role == "cleanup" and each.owner.ran
+    ]
+    unclean = [each for each in cleanups if each.ending and each.state != "done" and not each.skipped and each.began_at]
+    if group.state == "done":
+        witness.require(has_enough(group) and not unclean, rule.GROUP_VERDICTS, group, "with", members, unclean)
+        everyone_ran = "need" in group.plan.keys or all(each.began_at or each.kept or each.called_off for each in group.steps)
+        witness.require(everyone_ran, rule.GROUP_VERDICTS, group, "left some out of", members)
+    elif has_enough(group) and not group.called_off and not any(map(_is_decided, group.groups)):
+        left_out = any(not (each.began_at or each.kept or each.skipped) for each in group.steps)
+        unclean = [each for each in cleanups if each.state != "done"]
+        witness.require(unclean or left_out, rule.GROUP_VERDICTS, group, "with", members)
+    witness.require(all(each.ending for each in group.steps), rule.GROUP_VERDICTS, group, "with", members)
+
+
+def check_standing(witness, group):
+    """After any commit that has changed it or a member."""
+    if not group.row:
+        return
+    held, not_held, skipped, under_way, outlived, _, questions = group.row.counts
+    counted, phases = _counted(group), [each.row.phase for each in group.members]
+    busy = [each for each in group.members if each.row.phase == "undoing" or not (each.ending or each.row.phase == "queued")]
+    serving = sum(each.role == "server" and each.row.phase == "running" for each in group.steps)
+    recount = (
+        sum(each.state == "done" for each in counted),
+        sum(each.state not in ("done", "active") for each in counted),
+        sum(each.skipped and each.role not in _NOT_COUNTED for each in group.steps),
+        len(busy) - serving,
+        phases.count("outlived") + phases.count("killing"),
+        sum(each.row.phase == "asking" for each in group.subtree),
+    )
+    stored = (held, not_held, skipped, under_way, outlived, questions)
+    witness.require(stored == recount, rule.COUNTS, group, "has", stored, "and not", recount)
+    if group.row.phase in ("running", "unwinding", "undoing") and group.row.paused_at is None:
+        witness.require(len(busy) > serving or recount[4], rule.GROUP_MOVES_ON, group, "waits for nothing")
+    if group.row.phase == "running" and group.row.paused_at is None and not _is_paced(group) and group.form != "served":
+        witness.require("queued" not in phases, rule.GROUP_MOVES_ON, group, "has members that are queued")
+
+
+def check_after(witness, top):
+    waits = not top.after.ending or (top.after.row and top.after.row.phase in ("outlived", "killing") and top.after.state == "done")
+    witness.require(waits or top.row.phase == "scheduled", rule.GROUP_MOVES_ON, top, "still waits for", top.after)

@@ -1,8 +1,10 @@
-"""Simulated processes. They share one event loop and one real SQLite connection, and each can die at any write."""
+"""Simulated processes. They share one event loop, and each can die at any write."""
 
 import asyncio
 import sqlite3
 from contextvars import ContextVar, copy_context
+
+from watchtui._system.threads import thread_stand_in
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "COMMIT")
 # Between transactions a process is slow enough for another to get in.
@@ -19,6 +21,15 @@ def me():
     return process
 
 
+def is_dead():
+    return _current.get().dead
+
+
+def my_runner():
+    """None in a store in memory, whose engine lasts as long as the store."""
+    return process if (process := me()).runner else None
+
+
 def owned_task(loop, work, **options):
     """A task factory."""
     task = asyncio.Task(work, loop=loop, **options)
@@ -29,16 +40,16 @@ def owned_task(loop, work, **options):
 
 
 class Process:
-    """A runner, or a command with its order."""
+    """A runner, or a command with its order, or with the story that it adds."""
 
-    def __init__(self, world, work, runner=None, order=None):
-        self.runner, self.order = runner, order
+    def __init__(self, loop, work, runner=None, order=None, adds=None):
+        self.runner, self.order, self.adds = runner, order, adds
         self.dead = False
         self.tasks = []
-        self._world = world
         context = copy_context()
         context.run(_current.set, self)
-        self.main = world.clock.loop.create_task(work, context=context)
+        context.run(thread_stand_in.set, lambda work: work())
+        self.main = loop.create_task(work, context=context)
 
     def kill(self):
         self.dead = True
@@ -46,18 +57,10 @@ class Process:
             self.runner.lock.release()
         for task in self.tasks:
             task.cancel()
-        self._world.witness.killed(self)
-
-
-class Shared(sqlite3.Connection):
-    """It outlives its users, since a new connection would cost more than a whole history."""
-
-    def close(self):
-        pass
 
 
 class Connection:
-    """What `Database` uses of aiosqlite. A transaction never yields, so it has the shared connection to itself."""
+    """What `Database` uses of aiosqlite. All share one of SQLite's, which is safe as a transaction never yields."""
 
     def __init__(self, world):
         self._world = world
@@ -70,7 +73,7 @@ class Connection:
         self._before(statement)
         rows = self._sqlite.execute(statement, values).fetchall()
         if statement == "COMMIT":
-            self._world.witness.committed(me())
+            self._world.committed(me())
             self._world.crash_point()
         if not self._sqlite.in_transaction:
             await asyncio.sleep(_LATENCY)

@@ -2,17 +2,20 @@
 
 import asyncio
 
+# What the wall clock shows when a history begins.
+START = 4_000_000_000.0
+
 
 class Stuck(AssertionError):
     pass
 
 
 class VirtualTime:
-    """Stands in for the `time` module."""
+    """The two clocks of one history, and its event loop."""
 
     def __init__(self):
         self.steady = 0.0
-        self.offset = 1_800_000_000.0
+        self.offset = START
         self.loop = _Loop(self)
 
     def monotonic(self):
@@ -36,6 +39,9 @@ class _Loop(asyncio.BaseEventLoop):
     def _process_events(self, events):
         pass
 
+    def _write_to_self(self):
+        pass
+
 
 class _Skipping:
     """A selector that moves the clock in place of waiting."""
@@ -47,5 +53,5 @@ class _Skipping:
         if timeout is None:
             raise Stuck("every task waits for another")
         # Even the shortest wait must show on the wall clock, whose floats are coarse.
-        self._clock.steady += timeout and max(timeout, 1e-6)
+        self._clock.steady += timeout and max(timeout, 2e-6)
         return []

@@ -1,40 +1,50 @@
-"""The witness sees every order, poll, job, commit, message and action, and shares no logic with the product."""
+"""The witness sees every order, poll, job, commit, message and action, and shares no logic with the product.
+
+This file has what holds for any watch; `group_checks` and `undo_checks` have the rest.
+"""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
+from tests.simulation import group_checks, undo_checks
 from tests.simulation import invariants as rule
-from tests.simulation.group_checks import earned_states, is_swept, why_stranded
-from tests.simulation.plans import CHANNELS, EVERY
-from tests.simulation.story import Row
+from tests.simulation.plans import AT, CHANNELS, EVERY
+from tests.simulation.targets import HINT
 
-_SELECT = f"SELECT {', '.join(Row._fields)} FROM watches ORDER BY id"
-# A member's action that may have failed makes its group unseen, even one that was cancelled.
-_MEMBERS_NEWS = """SELECT 1 FROM outbox JOIN watches ON watches.id = watch_id
-                   WHERE root = ? AND json_extract(payload, '$.reported')"""
-_JOB_START_SECONDS = 60
+_LATE_SECONDS = 60
 _EXTRA_POLLS_A_SECOND, _BURST = 10, 8
+_NOT_BEGUN = ("queued", "scheduled", "unreached")
 
 
 class Witness:
     """Notes each breach of an invariant in one history."""
 
-    def __init__(self, sqlite, clock):
+    def __init__(self, clock, on_question):
         self.breaches = []
-        self.stories = {}
+        # What has happened up to the first breach, for a person to read.
+        self.diary = []
+        # The outermost watches of the runs that were stored.
+        self.runs = []
+        self.by_id = {}
         self.crashes = self.clock_jumps = 0
-        # The orders that were carried out, by verb.
-        self.orders = Counter()
-        self._sqlite, self._clock = sqlite, clock
-        self._rows = []
+        # What has happened, by a word for it.
+        self.tally = Counter()
+        # Grows with each commit and each start of a job.
+        self.tick = 0
+        self._clock, self._on_question = clock, on_question
+        self._by_name = defaultdict(list)
         self._pollers = set()
-        self._seq = 0
+        self._seq = self._orders = 0
         self._earliest_time = self._latest_time = clock.time()
 
-    def require(self, holds, invariant, detail):
+    def require(self, holds, invariant, *details):
         """Noted rather than raised, because the product would catch it."""
         if not holds:
-            self.breaches.append(f"{invariant}: {detail}")
+            self.breaches.append(f"{invariant}: {' '.join(map(str, details))}")
+
+    def _write(self, *words):
+        if not self.breaches:
+            self.diary.append((self._clock.monotonic(), words))
 
     def latest_time(self):
         """The latest that the wall clock has shown. It is also to be called just before and after the clock is set."""
@@ -42,189 +52,271 @@ class Witness:
         self._earliest_time, self._latest_time = min(self._earliest_time, now), max(self._latest_time, now)
         return self._latest_time
 
-    def killed(self, process):
-        self.crashes += bool(process.runner)
+    def has_passed(self, seconds):
+        return self.latest_time() - self._earliest_time >= seconds
 
-    def poll_began(self, name, process):
+    def expect(self, top):
+        """A run is about to be stored, and may have its baselines taken first."""
+        for story in top.subtree:
+            self._by_name[story.name].append(story)
+
+    def named(self, name):
+        """Runs share names, and so do a step and its copies. One at most is under way."""
+        stories = self._by_name[name]
+        return next((each for each in stories if each.began_at and not each.ending), stories[-1])
+
+    # Polls and jobs
+
+    def poll_began(self, story, runner):
         """Returns the list to which what the target says is to be added."""
-        story = self.stories[name]
-        self._pollers.add(process)
-        self.require(story.state != "cancelled", rule.CANCEL_WINS, f"{name} was polled")
-        self.require(story.state in ("active", "cancelled"), rule.ENDS_ONCE, f"{name} was polled after its verdict")
-        self.require(not story.decided_by(process), self._if_edited(story, rule.KEPT), f"{name} was polled again")
-        self._check_turn(story, "was polled")
-        return story.readings[process]
+        self._pollers.add(runner)
+        self.require(story.state != "cancelled", rule.CANCEL_WINS, story, "was polled")
+        self.require(story.state in ("active", "cancelled"), rule.ENDS_ONCE, story, "was polled after its verdict")
+        self.require(story.began_at, rule.IN_ORDER, story, "was polled")
+        self.require(not story.decided_by(runner), self._if_edited(story, rule.KEPT), story, "was polled again")
+        self._check_pause(story)
+        return story.readings[runner]
 
-    def file_polled(self, name, says):
-        story, now = self.stories[name], self._clock.monotonic()
+    def check_polled(self, story, says):
+        now = self._clock.monotonic()
         story.poll_times.append(now)
-        story.unreadable_since = None if says in ("ok", "running", "failed") else story.unreadable_since or now
+        story.unreadable_since = story.unreadable_since or now if says in ("down", "denied", "hangs") else None
         seconds = now - story.poll_times[0]
-        most = self._most_regular_polls(seconds) + (
-            _EXTRA_POLLS_A_SECOND * seconds + _BURST if story.plan.unpaced else 0
-        )
+        most = self._most_regular_polls(seconds) + story.plan.unpaced * (_EXTRA_POLLS_A_SECOND * seconds + _BURST)
         polls = len(story.poll_times) - 1  # without the one at the deadline
-        self.require(polls <= most, rule.PACE, f"{name} was polled {polls + 1} times in {seconds:.2f} s")
+        self.require(polls <= most, rule.PACE, story, "was polled", polls + 1, "times in", seconds)
 
     def _most_regular_polls(self, seconds):
         """An order, a jump of the clock or a change of runner may each bring one forward."""
-        return 1 + int(seconds / EVERY + 0.11) + self.orders.total() + self.clock_jumps + len(self._pollers) - 1
+        return 1 + int(seconds / EVERY + 0.11) + self._orders + self.clock_jumps + len(self._pollers) - 1
 
-    def job_started(self, name):
-        story = self.stories[name]
-        story.job_starts += 1
-        self.require(story.job_starts == 1, rule.JOB_ONCE, f"{name} started again")
-        for each in (story, *story.groups()):
-            self.require(not each.ending, rule.JOB_CANCELLED, f"{name} started, but {each.name} is {each.state}")
-            deadline = (each.row and each.row.deadline) or math.inf
-            self.require(self._clock.time() <= deadline, rule.JOB_IN_TIME, f"{name} started too late for {each.name}")
-        self._check_turn(story, "started")
-
-    def _check_turn(self, story, did):
-        self.require(story.has_turn(), rule.IN_ORDER, f"{story.name} {did}")
-        stored_as_paused = any(each.row and each.row.paused_at is not None for each in (story, *story.groups()))
-        paused = stored_as_paused or self.latest_time() < story.paused_until
-        self.require(not paused, rule.PAUSE_HOLDS, f"{story.name} {did}")
+    def _check_pause(self, story):
+        # A member's pause gives way to the deadline of any group around it.
+        until = min(story.paused_until, *(group.first_deadline for group in story.groups), math.inf)
+        paused = self.latest_time() < until or (story.row and story.row.paused_at is not None)
+        self.require(not paused, rule.PAUSE_HOLDS, story)
 
     def _if_edited(self, story, invariant):
         return f"{rule.NEW_CONDITIONS}, and {invariant}" if story.edited else invariant
 
-    def message(self, name, channel, state):
-        story = self.stories[name]
-        story.sent[channel] += 1
-        self.require(not story.silent, rule.CANCEL_WINS, f"{name} sent a message")
-        self.require(story.silent or story.state == state, rule.DELIVERED, f"{name} is {story.state}, but said {state}")
+    def job_started(self, story, job, values):
+        self.tick += 1
+        self.tally["jobs"] += 1
+        self._write(story.id, story.name, "starts:", job.fate)
+        self.require(not (story.job or story.kept), rule.JOB_ONCE, story, "started again")
+        self.require(story.began_at, rule.IN_ORDER, story, "started")
+        self.require(not (story.ending or story.top.ending), rule.JOB_CANCELLED, story, "started in", story.top)
+        for each in (story, *story.groups):
+            deadline = (each.row and each.row.deadline) or math.inf
+            self.require(self._clock.time() <= deadline, rule.JOB_IN_TIME, story, "started too late for", each)
+            if each.is_partner:
+                break
+        self._check_pause(story)
+        group_checks.check_start(self, story)
+        undo_checks.check_start(self, story, values)
+        story.job = job
+        story.effects.starts += 1
+        story.effects.done_at, story.effects.token = self.tick, job.token
 
-    def action(self, name, key):
-        story = self.stories[name]
+    def job_signalled(self, story):
+        self.tally["kills"] += 1
+        by_verdict = story.state != "done" and (story.plan.keys.get("kill") or story.form == "server")
+        with_its_top = story.form == "server" and story.plan.keys.get("kill") and story.top.ending
+        allowed = story.may_be_killed or by_verdict or with_its_top or (story.state == "timed_out" and story.undo)
+        self.require(story.ending and allowed, rule.NOT_CUT_SHORT, story, "was killed")
+
+    # Messages and actions
+
+    def message(self, watch_id, channel, title, body):
+        story, said = self.by_id[watch_id], title.rpartition(": ")[2].replace(" ", "_")
+        if said in ("done", "failed", "timed_out", "errored", "cancelled"):
+            story.sent[channel] += 1
+            self.require(not (story.cancelled and not story.members), rule.CANCEL_WINS, story, "sent a message")
+            self.require(story.state == said, rule.DELIVERED, story, "said", said)
+            self.require(said != "done" or HINT not in body, rule.NO_EXCUSES, story, body)
+
+    def action(self, watch_id, key):
+        story = self.by_id[watch_id]
         story.actions.append(key)
-        self.require(story.state != "cancelled", rule.CANCEL_WINS, f"{name} ran an action")
-        self.require(len(story.actions) == 1, rule.AT_MOST_ONCE, f"{name} ran {story.actions}")
-        self.require(self._is_its_action(story, key), rule.TRUE_VERDICTS, f"{name} ran {key}")
+        self.require(story.state != "cancelled", rule.CANCEL_WINS, story, "ran an action")
+        self.require(len(story.actions) == 1, rule.AT_MOST_ONCE, story, "ran", story.actions)
+        is_its_own = story.ending and story.began_at and (key == "on_done") == (story.state == "done")
+        self.require(is_its_own, rule.TRUE_VERDICTS, story, "ran", key)
+        self.require(not story.running_jobs(), rule.NOT_BESIDE, story, "ran", key, "beside", story.running_jobs())
 
-    def action_in_doubt(self, name, key):
-        self.require(self._is_its_action(self.stories[name], key), rule.DELIVERED, f"{name} doubted {key}")
+    # Commits
 
-    def _is_its_action(self, story, key):
-        return story.ending and story.began and (key == "on_done") == (story.state == "done")
-
-    def committed(self, process):
-        before, self._rows = self._rows, self._sqlite.execute(_SELECT).fetchall()
-        if process.order and process.order.verb == "edit" and before == self._rows:
-            return  # another edit came in between, so this one has written nothing and will try again
-        if process.order:  # a command's first transaction carries out its order
-            self._ordered(process.order)
+    def committed(self, process, rows, removed=()):
+        """`rows` are those that have changed, in the order of their ids."""
+        self.tick += 1
+        if process.adds and rows and rows[-1].id not in self.by_id:
+            self._stored(process.adds, rows[-1].id + 1 - len(process.adds.subtree))
+        if (order := process.order) and (rows or order.verb != "edit"):  # an edit that came second tries again
             process.order = None
-        elif before == self._rows:
-            return
-        rows = {row.name: row for row in map(Row._make, self._rows)}
-        ended = [story for story in self.stories.values() if self._has_just_ended(story, rows.get(story.name))]
-        numbers = sorted(story.row.seq for story in ended if not story.group)
-        self.require(sorted({*numbers, self._seq}) == [self._seq, *numbers], rule.ENDS_ONCE, "a number is used again")
-        self._seq = max([self._seq, *numbers])
-        for story in reversed(ended):  # members before their groups
-            story.swept = story.group in ended and is_swept(story)
-        for story in ended:
-            self._check_verdict(story, process)
-        for story in self.stories.values():
-            if story.row and not story.ending and (why := why_stranded(story)):
-                self.require(False, rule.GROUP_MOVES_ON, f"{story.name} {why}")
+            self.ordered(order)
+        for story in map(self.by_id.get, removed):
+            self.require(story.deleted, rule.DELIVERED, story, "was pruned")
+            story.row, story.ending = None, story.ending or ("cancelled",)
+        changed = [story for row in rows if self._note(story := self.by_id[row.id], row)]
+        for story in changed:
+            if story.began_at == self.tick:
+                self._check_beginning(story)
+            if story.marked_at == self.tick:
+                group_checks.check_mark(self, story)
+        for story in reversed(changed):
+            if story.ended_at == self.tick:
+                self._check_verdict(story, process if process.runner else None)
+        for seq in sorted(story.row.seq for story in changed if story.ended_at == self.tick and story.row.seq):
+            self.require(seq > self._seq, rule.ENDS_ONCE, "a number is used again")
+            self._seq = seq
+        for group in {each for story in changed for each in (story, story.group) if each and each.members}:
+            group_checks.check_standing(self, group)
+        for top in (top for top in self.runs if top.after and top.row and not (top.began_at or top.ending)):
+            group_checks.check_after(self, top)
 
-    def _ordered(self, order):
-        self.orders[order.verb] += 1
-        story = order.story
-        story.skipped |= order.verb == "skip"
-        if order.verb == "edit" and story.plan.form == "file":
-            story.held_before = story.times_held() if order.argument[0] == story.holds_on else 0
-            story.holds_on, story.fails_on = order.argument
+    def _stored(self, top, first_id):
+        for story in top.subtree:
+            story.id = first_id + story.offset
+            self.by_id[story.id] = story
+        self.tally[top.made_by] += 1
+        self._write(top.made_by.upper(), top.id, top.options)
+        if top.made_by != "add":
+            undo_checks.note_rerun(self, top)
+        while top.after and top.after.next_run and top.after.next_run.row:
+            top.after = top.after.next_run
+        self.runs.append(top)
+
+    def ordered(self, order):
+        verb, story, argument = order.verb, order.story, order.argument
+        self._orders += 1
+        self._write(verb.upper(), story.id, story.name, argument)
+        self.tally[verb] += 1
+        if verb in ("approve", "reject"):
+            story.approved = verb == "approve"
+            self.require(story.began_at, rule.APPROVED, story, "was answered before it was asked")
+        elif verb == "edit" and story.form == "check":
+            story.held_before = story.times_held() if argument[0] == story.holds_on else 0
+            story.holds_on, story.fails_on = argument
             story.edited = True
-        for each in story.walk():
-            each.cancelled |= order.verb in ("cancel", "skip", "delete") and not each.ending
-            each.deleted |= order.verb == "delete"
-            if order.verb == "resume":
+        elif verb in ("cancel", "skip", "delete", "interrupt"):
+            story.skipped |= verb == "skip"
+            for each in story.own_steps() if verb != "interrupt" else ():
+                each.cancelled |= not each.ending and not any(
+                    one.row.phase == "unwinding" for one in (each, *each.groups) if one in story.subtree
+                )
+            for each in story.subtree:
+                each.called_off |= not each.ending
+                each.deleted |= verb == "delete"
+                each.may_be_killed |= "kill" in argument
+                each.cleanup_waived |= "now" in argument or (verb == "delete" and "kill" in argument)
+        for each in story.subtree:
+            if verb in ("resume", "cancel", "skip", "delete", "interrupt"):
                 each.paused_until = -math.inf
-            elif order.verb == "pause":
-                each.paused_until, each.held_before = order.at + order.argument, 0
+            elif verb == "pause":
+                each.paused_until, each.held_before = order.at + argument, 0
 
-    def _has_just_ended(self, story, row):
+    def _note(self, story, row):
+        """Whether more than its progress has changed."""
         before, story.row = story.row, row
-        if row is None:
-            if before:
-                story.ending = story.ending or ("cancelled",)
-                self.require(story.deleted, rule.DELIVERED, f"{story.name} was pruned")
-            return False
-        story.id = row.id
-        story.began |= not row.queued
+        if row.phase != (before.phase if before else "queued"):
+            self._write(story.id, story.name, row.phase, *((row.state, row.detail) if row.ended_at and not row.kept else ()), "kept" * row.kept)
         if story.ending:
-            if row.unseen and story.ending != row[:5] and self._sqlite.execute(_MEMBERS_NEWS, (row.id,)).fetchone():
-                story.ending = (*story.ending[:2], row.unseen, *story.ending[3:])
-            self.require(story.ending == row[:5], rule.ENDS_ONCE, f"{story.name} was {story.ending}, is {row[:5]}")
-            return False
-        if row.state != "active":
-            story.ending = row[:5]
-            return True
-        if before and before.version != row.version:
-            story.readings.clear()
-        # A member's pause gives way to the deadline of a group that is not paused itself.
-        for group in story.groups():
-            if group.row.deadline and group.row.paused_at is None:
-                story.paused_until = min(story.paused_until, group.row.deadline)
-        return False
-
-    def _check_verdict(self, story, process):
-        name, state = story.name, story.state
-        self.require(story.group or story.silent or story.row.unseen, rule.DELIVERED, f"{name} is not marked as unseen")
-        if story.cancelled:
-            self.require(state == "cancelled", rule.CANCEL_WINS, f"{name} is {state}")
-        elif story.swept:
-            return
-        elif story.row.reason == "not-run" and not (story.members and story.began):
-            self.require(self._may_be_left_unrun(story), rule.TRUE_VERDICTS, f"{name} is said not to have run")
-        elif story.members:
-            members = [(member.state, member.skipped) for member in story.members]
-            earned = state in earned_states(story, self.latest_time())
-            self.require(earned, rule.GROUP_VERDICTS, f"{name} is {state}, with members {members}")
+            self.require(story.ending == row[:3], rule.ENDS_ONCE, story, "was", story.ending, "and is", row[:3])
+        elif row.kept:
+            story.ending, story.kept, story.skipped = row[:3], True, bool(row.skipped)
         else:
-            invariant = self._if_edited(story, rule.TRUE_VERDICTS)
-            self.require(self._is_earned(story, process), invariant, f"{name} is {state}: {story.readings[process]}")
+            if not story.began_at and row.phase not in _NOT_BEGUN and not (row.state != "active" and row.phase == "undoing"):
+                story.began_at = self.tick
+            if story.is_job and not story.marked_at and row.phase == "running":
+                story.marked_at = self.tick
+            story.first_deadline = min(story.first_deadline, row.deadline or math.inf)
+            if row.state != "active":
+                story.ending, story.ended_at = row[:3], self.tick
+            elif before and before.version != row.version:
+                story.readings.clear()
+        story.outlived |= row.phase in ("outlived", "killing")
+        return not before or before._replace(polls=row.polls) != row
+
+    def _check_beginning(self, story):
+        if not story.is_job and story.top.made_by != "rollback" or story.owner and not story.is_job:
+            story.effects.done_at = self.tick
+        self.require("at" not in story.plan.keys or story.role == "again" or story.top.run > 1 or self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")
+        group_checks.check_beginning(self, story)
+        undo_checks.check_beginning(self, story)
+        if story.form == "approve":
+            self._on_question(story)
+
+    def _check_verdict(self, story, runner):
+        row, state = story.row, story.state
+        self.tally[str(state)] += 1
+        if state == "done":
+            story.effects.held_at = self.tick
+            story.effects.token = story.token if story.form == "check" else story.effects.token
+            self.require(HINT not in f"{row.message} {row.detail}", rule.NO_EXCUSES, story, row.message)
+        self.require(story.group or story.called_off or row.unseen, rule.DELIVERED, story, "is not marked as unseen")
+        self.require(not story.cancelled or state == "cancelled", rule.CANCEL_WINS, story)
+        if not story.group:
+            self.require(all(each.ending for each in story.subtree), rule.NONE_LEFT, story.subtree)
+            undo_checks.check_end(self, story)
+        if not story.began_at:
+            group_checks.check_unreached(self, story)
+        elif story.members:
+            group_checks.check_verdict(self, story)
+        elif state == "cancelled":
+            group_checks.check_cut_short(self, story)
+        elif row.reason == "not-run":
+            self.require(self._may_be_left_unrun(story), rule.TRUE_VERDICTS, story, "is said not to have run")
+        else:
+            earned = self._is_earned(story, runner)
+            invariant = rule.APPROVED if story.form == "approve" else self._if_edited(story, rule.TRUE_VERDICTS)
+            self.require(earned, invariant, story, row.detail, story.readings[runner])
 
     def _may_be_left_unrun(self, story):
-        if not story.began:
-            return story.after and story.after.ending and story.after.state != "done"
-        now = self.latest_time()
-        late = now - self._earliest_time >= _JOB_START_SECONDS or any(Row(*row).late for row in self._rows)
-        return story.plan.form == "exec" and not story.job_starts and (late or now >= story.row.deadline)
+        out_of_time = self.has_passed(_LATE_SECONDS) or self.latest_time() >= (story.row.deadline or math.inf)
+        late = any(each.row and each.row.late for each in self.by_id.values())
+        excused = out_of_time or late or self.crashes or undo_checks.may_lack_value(story)
+        return story.is_job and not story.job and excused
 
-    def _is_earned(self, story, process):
-        row, said, undecided = story.row, story.last_said(process), not story.decided_by(process)
-        [(polls,)] = self._sqlite.execute("SELECT polls FROM watches WHERE id = ?", [row.id])
-        at_bound = self.latest_time() >= (row.deadline or math.inf) or polls >= (row.max_polls or math.inf)
-        # One poll can't show that something has held for a while.
-        enough = story.times_held() > ("stable_for" in story.plan.keys)
-        if story.state == "errored" and story.plan.unpaced and said == "down" and not at_bound:
+    def _is_earned(self, story, runner):
+        row, state, said, undecided = story.row, story.state, story.last_said(runner), not story.decided_by(runner)
+        at_bound = self.latest_time() >= (row.deadline or math.inf) or row.polls >= (row.max_polls or math.inf)
+        if story.form in ("approve", "sleep"):
+            answer = {True: "done", False: "failed"}.get(story.approved) if story.form == "approve" else "done"
+            return state == answer or (state == "timed_out" and at_bound and story.approved is None)
+        if story.role == "server" and (row.reason == "ambiguous" or (state == "done" and said != "ok")):
+            return not story.job if row.reason == "ambiguous" else story.group.steps[1].state == "done" or story.group.steps[1].skipped
+        if state == "errored" and story.plan.unpaced and said == "down" and not at_bound:
             counted = self._most_regular_polls(story.poll_times[-1] - (story.unreadable_since or story.poll_times[0]))
-            wanted = story.plan.keys.get("max_errors", 10)
-            self.require(counted >= wanted, rule.EXTRA_POLLS, f"{story.name} gave up after {counted} of {wanted}")
-        return {
+            self.require(counted >= story.plan.keys["max_errors"], rule.EXTRA_POLLS, story, "gave up after", counted)
+        # One poll can't show that something has held for a while.
+        enough = story.times_held() > ("stable_for" in story.plan.keys) or "stable_for" in story.plan.keys and any("doubtful" in each for each in story.readings.values())
+        return said == "either" or {
             "done": said == story.holds_on and enough,
             "failed": said == story.fails_on,
             "timed_out": at_bound and undecided,
-            "errored": said in ("down", "denied") or (at_bound and undecided),
-        }.get(story.state)
+            "errored": said in ("down", "denied", "doubtful") or (at_bound and undecided),
+        }.get(state)
 
-    def conclude(self):
-        """When all has come to rest."""
-        fates = dict(self._sqlite.execute("SELECT json_extract(payload, '$.values.label'), status FROM outbox"))
-        for name, story in self.stories.items():
-            self.require(story.ending or not story.row, rule.ENDS_ONCE, f"{name} never ended")
-            observed = {story.decided_by(process) for process in list(story.readings) if not process.dead} - {None}
-            self.require(story.state == "cancelled" or observed <= {story.state}, rule.KEPT, f"{name} was {observed}")
-            if not story.ending or story.silent or not story.plan.tells:
+    def conclude(self, fates, *, follows_jobs=True):
+        """When all has come to rest. `fates` has the status of each watch's action, by its id."""
+        for story in self.by_id.values():
+            if story.deleted or story.kept:
                 continue
-            for channel in CHANNELS:
-                self.require(1 <= story.sent[channel] <= 1 + self.crashes, rule.DELIVERED, f"{name} sent {story.sent}")
-            if story.state == "cancelled" or not story.began:
-                continue
-            fate = fates.get(name, "missing" if story.row else "pruned with its watch")
-            excused = fate in ("skipped", "pruned with its watch") or (fate == "outcome unknown" and self.crashes)
-            self.require(excused or (story.actions and fate == "done"), rule.DELIVERED, f"{name}'s action is {fate}")
+            self.require(story.ending, rule.ENDS_ONCE, story, "never ended, and is", story.row.phase)
+            is_over = story.row.phase in ("ended", "not-started", "unreached")
+            self.require(is_over or not follows_jobs, rule.FOLLOWED, story, story.row.phase)
+            seen = {story.decided_by(runner) for runner in list(story.readings) if not (runner and runner.dead)}
+            is_kept = story.state == "cancelled" or story.role == "server" or seen - {None} <= {story.state}
+            self.require(is_kept, rule.KEPT, story, "was", seen)
+            if story.plan.tells and story.role != "again" and story.ending and not (story.state == "cancelled" and story.called_off):
+                self._check_told(story, fates.get(story.id, "missing"))
+
+    def _check_told(self, story, fate):
+        if story.state == "cancelled" and story.group:
+            return
+        for channel in CHANNELS:
+            self.require(1 <= story.sent[channel] <= 1 + self.crashes, rule.DELIVERED, story, "sent", story.sent)
+        if story.began_at and story.state != "cancelled" and story.top.made_by != "rollback" and story.row.reason != "not-run":
+            excused = fate == "skipped" or (fate == "outcome unknown" and self.crashes > 0)
+            excused |= fate == "failed" and self.has_passed(3600)
+            self.require(excused or (story.actions and fate == "done"), rule.DELIVERED, story, "has an action that is", fate)

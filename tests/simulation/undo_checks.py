@@ -1,0 +1,161 @@
+"""The witness's own reckoning of `undo`, `cleanup`, values and retries, from what the jobs did to the world."""
+
+import math
+
+from tests.simulation import invariants as rule
+from tests.simulation.plans import size_of
+
+
+def _is_undone(step):
+    """Since it last ran. Of an `undo` that is a list, each part must have held."""
+    parts = [each for each in step.undo.own_steps() if not each.members]
+    since = step.effects.done_at
+    return step.effects.let_off_at > since or all(each.effects.held_at > since or each.skipped for each in parts) and not step.undo.skipped or step.undo.effects.held_at > since
+
+
+def _not_undone(story):
+    """Among it and the steps below it."""
+    return [each for each in story.own_steps() if each.undo and each.effects.done_at and not _is_undone(each)]
+
+
+def _not_cleaned_up(story):
+    """In this run. A guard that was put up again must be cleaned up again."""
+    due = ((each, each.cleanup_again if each.again and each.again.ran else each.cleanup) for each in story.own_steps())
+    return [cleanup for step, cleanup in due if cleanup and (step.ran or (step.again and step.again.ran)) and not cleanup.began_at and not cleanup.called_off]
+
+
+def note_rerun(witness, top):
+    earlier = top.earlier_run
+    witness.require(not (earlier.next_run and earlier.next_run.row), rule.UNDO_ONCE, "two runs go on from", earlier)
+    witness.require(earlier.ending and not earlier.running_jobs(), rule.NOT_BESIDE, top, "goes on from", earlier)
+    earlier.next_run = top
+    for story in top.subtree:
+        if top.lets_off in (each.offset for each in (story, *story.groups)):
+            story.effects.let_off_at = witness.tick
+
+
+def check_beginning(witness, story):
+    if not story.is_partner or story.role == "again":
+        return
+    step, group = story.owner, story.group
+    witness.tally[f"{story.role}s"] += 1
+    witness.require(step.effects.done_at, rule.UNDO_BEGUN, story, "began")
+    unfinished = [each for each in group.steps if not each.ending]
+    witness.require(not unfinished, rule.UNDO_ORDER, story, "began before the end of", unfinished)
+    later = group.steps[group.steps.index(step) + 1 :]
+    unclean = [each for one in later for each in _not_cleaned_up(one)]
+    witness.require(not unclean or witness.has_passed(3600), rule.UNDO_ORDER, story, "began before", unclean)
+    if story.role == "cleanup":
+        step.effects.cleaned_at = witness.tick
+        return
+    witness.require(not _is_undone(step), rule.UNDO_ONCE, step)
+    left = [each for one in (*later, *step.steps) for each in _not_undone(one)]
+    witness.require(not left, rule.UNDO_ORDER, story, "began before the undoing of", left)
+    _check_cause(witness, story)
+    for above in (step, *step.groups[:-1]):
+        for guard in above.earlier() if above.group.form == "steps" and not above.is_partner else ():
+            is_down = guard.is_job and guard.cleanup and not guard.undo and guard.effects.cleaned_at > guard.effects.done_at
+            was_run = guard.effects.cleaned_at and guard.cleanup.effects.done_at > guard.effects.done_at
+            witness.require(not (is_down and was_run) or guard.skipped, rule.UNDO_ORDER, story, "began without", guard)
+
+
+def _is_plain_failure(story):
+    is_bad = story.state in ("failed", "errored", "timed_out") and not (story.kept or story.row.late)
+    return is_bad and not (story.is_job and story.row.reason == "disappeared")
+
+
+def _check_cause(witness, undo):
+    top = undo.top
+    if top.made_by == "rollback":
+        return
+    manual = any(each.plan.keys.get("rollback") == "manual" for each in top.subtree)
+    causes = [each for each in top.subtree if not each.members and each.role != "cleanup" and _is_plain_failure(each)]
+    is_due = causes or any(each.role == "undo" and each.ending and each.began_at and each.state != "done" for each in top.subtree)
+    witness.require(is_due and not (manual or top.cancelled), rule.UNDO_CAUSE, undo, "began")
+
+
+def check_start(witness, job, values):
+    if job.plan.uses:
+        token = _source_of(job).effects.token
+        witness.tally["values"] += 1
+        witness.require(token and list(values) == [token], rule.VALUES, job, "was given", values, "and not", token)
+    if not (step := job.owner):
+        return
+    beside = [each for each in step.group.running_jobs() if each.ending]
+    witness.require(not beside, rule.NOT_BESIDE, job, "started beside", beside)
+    if job.role == "undo":
+        witness.require(job.effects.held_at < step.effects.done_at, rule.UNDO_ONCE, job, "has held already")
+        step.effects.undo_began_at = witness.tick
+        for member, fleet in zip((job, *job.groups), job.groups, strict=False):
+            if fleet.form in ("all", "each"):
+                busy = [each for each in fleet.steps if each is member or any(not one.ending and one.role == "undo" for one in each.running_jobs())]
+                witness.require(len(busy) <= _undone_at_once(fleet), rule.PARALLEL, busy, "are being undone")
+
+
+def _undone_at_once(fleet):
+    keys, total = fleet.plan.keys, sum(step.role != "between" for step in fleet.steps)
+    shares = [keys["parallel"]] if "parallel" in keys else keys.get("waves", ())
+    return max((size_of(share, total) for share in shares if share), default=math.inf)
+
+
+def _source_of(job):
+    return next(each for each in job.top.subtree if each.name == job.plan.uses.name)
+
+
+def may_lack_value(job):
+    if not job.plan.uses:
+        return False
+    source = _source_of(job)
+    return source.state != "done" or not source.effects.token
+
+
+def check_end(witness, top):
+    """When an outermost watch ends."""
+    witness.tally[f"rollback {top.row.rollback}"] += bool(top.row.rollback)
+    if not top.began_at:
+        return
+    _check_cleanups(witness, top)
+    left = _not_undone(top)
+    if top.row.rollback == "done" or (top.made_by == "rollback" and top.state == "done"):
+        witness.require(not left, rule.UNDO_COMPLETE, top, "has left", left)
+    if top.made_by == "rollback":
+        return
+    if top.state == "done":
+        witness.require(not top.row.rollback, rule.UNDO_CAUSE, top, "was rolled back")
+        _check_fresh(witness, top, 0)
+    elif left and not top.row.rollback and top.state != "cancelled":
+        excused = any(
+            each.called_off
+            or each.row.late
+            or each.plan.keys.get("rollback") == "manual"
+            or (each.is_job and each.row.reason == "disappeared")
+            or (each.role == "cleanup" and each.began_at and each.state != "done")
+            for each in top.subtree
+        )
+        witness.require(excused or witness.has_passed(3600), rule.UNDO_COMPLETE, top, "has not undone", left)
+
+
+def _check_cleanups(witness, top):
+    # After an hour's wait for a job, the unwinding has failed.
+    gave_up = witness.has_passed(3600) and any(each.job and each.row.phase != "ended" or each.outlived for each in top.subtree)
+    for step in top.own_steps():
+        cleanup = step.cleanup_again if step.again and step.again.ran else step.cleanup
+        if not (cleanup and (step.ran or (step.again and step.again.ran))) or cleanup.cleanup_waived or cleanup.cancelled or gave_up:
+            continue
+        first = next(each for each in cleanup.own_steps() if not each.members)
+        excused = first.cancelled or first.is_unstartable or may_lack_value(first)
+        # A runner that dies between marking a job and starting it can't know that it may start it again.
+        excused = excused or (first.marked_at and witness.crashes)
+        witness.require(first.job or excused, rule.CLEANED_UP, cleanup, first.row.detail)
+
+
+def _check_fresh(witness, story, since):
+    """`story` has held, and all that it rests on must have done so after the tick `since`."""
+    if not story.members:
+        witness.require(story.effects.held_at > since, rule.FRESH_CHECKS, story, "last held before an undo")
+    for step in story.steps:
+        since = max(since, step.effects.undo_began_at) if story.form == "steps" else since
+        if step.state == "done" and not step.skipped:
+            _check_fresh(witness, step, since)
+        if story.form == "steps":
+            since = max(since, *(each.effects.undo_began_at for each in step.own_steps()))
