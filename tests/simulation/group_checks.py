@@ -40,7 +40,7 @@ def _failures(group, before=math.inf):
 
 def is_lost(group, before=math.inf):
     counted, failures = _counted(group), _failures(group, before)
-    return _is_vetoed(failures) or sum(each not in failures for each in counted) < _needed(group)
+    return _is_vetoed(failures) or bool(counted) and sum(each not in failures for each in counted) < _needed(group)
 
 
 def has_enough(group):
@@ -134,7 +134,7 @@ def check_verdict(witness, group):
         return
     members = [(each, each.skipped) for each in group.steps]
     cleanups = [
-        each for each in group.members if each.is_partner and each.role == "cleanup" and each.owner.ran
+        each for each in group.members if each.is_partner and each.role == "cleanup" and each.owner.effects.done_at
     ]
     unclean = [each for each in cleanups if each.ending and each.state != "done" and not each.skipped and each.began_at]
     if group.state == "done":

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 
 from tests.simulation.history import play, random_history
 from tests.simulation.memory_world import MemoryWorld, WaitWorld
-from tests.simulation.plans import definition_of
+from tests.simulation.plans import FOLLOWERS, definition_of
 from tests.simulation.stored_world import StoredWorld
 from tests.simulation.world import REAL
 from watchtui._home.paths import Home
@@ -70,7 +70,7 @@ def _shorter(steps):
 def _smaller(plan):
     members = plan.members
     for index, member in enumerate(members):
-        if len(members) > 1:
+        if len(members) > 1 and not any(each.form in FOLLOWERS for each in members[index + 1 :][:1]):
             yield plan._replace(members=members[:index] + members[index + 1 :])
         for smaller in _smaller(member):
             yield plan._replace(members=(*members[:index], smaller, *members[index + 1 :]))

@@ -3,6 +3,7 @@
 import itertools
 import random
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from tests.simulation.virtual_time import START
@@ -148,6 +149,8 @@ class _Author:
         host = f"{name}-{{host{depth}}}"
         if depth < 3 and self._one_in(2):
             member = self._steps("steps", host, known, depth + 1)
+            if all(step.form == "sleep" for step in member.members):  # the variable must be used
+                member = job(host)
         else:
             member = self._pick([job, job, check])(host)
         return plan._replace(members=(self._with_unwinding(member, known),), hosts=(f"host{depth}", *"wxyz"[:size]))
@@ -185,15 +188,23 @@ def conditions(holds_on, fails_on):
     return {"until": f'state == "{holds_on}"', "fail_when": f'state == "{fails_on}"'}
 
 
-def definition_of(plan):
-    keys = {"name": _label(plan), **plan.keys, **_target_of(plan)}
+def _sources(plan):
+    parts = filter(None, (*plan.members, plan.undo, plan.cleanup))
+    return {plan.uses and plan.uses.name}.union(*map(_sources, parts))
+
+
+def definition_of(plan, sources=None):
+    """`sources` are the names of the steps whose values are used."""
+    written = partial(definition_of, sources=(sources := sources or _sources(plan)))
+    keys = {"name": _label(plan), **plan.keys, **_target_of(plan, written)}
+    keys |= _CAPTURE if plan.form == "job" and plan.name in sources else {}
     if plan.tells:
         keys |= {"notify": list(CHANNELS), **{key: {"run": [key]} for key in ("on_done", "on_fail")}}
     for key in ("undo", "cleanup"):
         if part := getattr(plan, key):
-            keys[key] = list(map(definition_of, part.members)) or definition_of(part)
+            keys[key] = list(map(written, part.members)) or written(part)
     if plan.between:
-        keys["waves"] = [size or definition_of(plan.between) for size in keys["waves"]]
+        keys["waves"] = [size or written(plan.between) for size in keys["waves"]]
     return keys
 
 
@@ -201,7 +212,7 @@ def _label(plan):
     return plan.name.replace("{", "").replace("}", "")
 
 
-def _target_of(plan):
+def _target_of(plan, written):
     polled = {"max_cycles": "off", "poll_timeout": 2} | ({} if plan.unpaced else {"every": EVERY})
     lines = {"contains": "ok", "fail_contains": "failed", "every": EVERY}
     match plan.form:
@@ -215,17 +226,18 @@ def _target_of(plan):
             return {"stream": [plan.name], **lines}
         case "job":
             where = plan.uses and ("captured" if plan.uses.form == "job" else "poll")
-            values = [f"{{steps.{_label(plan.uses)}.{where}.token}}"] if where else []
-            return {"exec": [plan.name, *values], "every": EVERY, **_CAPTURE}
+            step = where and ("" if plan.name.startswith(f"{plan.uses.name}-") and plan.uses.name.endswith("}") else f"steps.{_label(plan.uses)}.")
+            values = [f"{{{step}{where}.token}}"] if where else []
+            return {"exec": [plan.name, *values], "every": EVERY}
         case "server":
             return {"serve": [plan.name], "contains": "listening", "every": EVERY}
         case "served":
-            return {"serve": [plan.members[0].name], **plan.members[0].keys, **_target_of(plan.members[1])}
+            return {"serve": [plan.members[0].name], **plan.members[0].keys, **_target_of(plan.members[1], written)}
         case "approve":
             return {"approve": f"{plan.name}?"}
         case "sleep":
             return {"sleep": 0.5}
         case "each":
-            member = {key: value for key, value in definition_of(plan.members[0]).items() if key != "name"}
+            member = {key: value for key, value in written(plan.members[0]).items() if key != "name"}
             return {"each": {plan.hosts[0]: list(plan.hosts[1:])}, **member, **plan.keys}
-    return {plan.form: list(map(definition_of, plan.members))}
+    return {plan.form: list(map(written, plan.members))}

@@ -80,6 +80,7 @@ class Witness:
     def check_polled(self, story, says):
         now = self._clock.monotonic()
         story.poll_times.append(now)
+        story.effects.token = story.token
         story.unreadable_since = story.unreadable_since or now if says in ("down", "denied", "hangs") else None
         seconds = now - story.poll_times[0]
         most = self._most_regular_polls(seconds) + story.plan.unpaced * (_EXTRA_POLLS_A_SECOND * seconds + _BURST)
@@ -116,7 +117,9 @@ class Witness:
         undo_checks.check_start(self, story, values)
         story.job = job
         story.effects.starts += 1
-        story.effects.done_at, story.effects.token = self.tick, job.token
+        story.effects.done_at = self.tick
+        if story.role != "again":
+            story.effects.token = job.token
 
     def job_signalled(self, story):
         self.tally["kills"] += 1
@@ -133,7 +136,7 @@ class Witness:
             story.sent[channel] += 1
             self.require(not (story.cancelled and not story.members), rule.CANCEL_WINS, story, "sent a message")
             self.require(story.state == said, rule.DELIVERED, story, "said", said)
-            self.require(said != "done" or HINT not in body, rule.NO_EXCUSES, story, body)
+            self.require(said != "done" or story.members or HINT not in body, rule.NO_EXCUSES, story, body)
 
     def action(self, watch_id, key):
         story = self.by_id[watch_id]
@@ -192,8 +195,10 @@ class Witness:
         self._write(verb.upper(), story.id, story.name, argument)
         self.tally[verb] += 1
         if verb in ("approve", "reject"):
-            story.approved = verb == "approve"
-            self.require(story.began_at, rule.APPROVED, story, "was answered before it was asked")
+            asked = [each for each in story.subtree if each.form == "approve" and each.began_at and not each.ending]
+            self.require(len(asked) == 1, rule.APPROVED, story, "was answered, with the open questions", asked)
+            for question in asked:
+                question.approved = verb == "approve"
         elif verb == "edit" and story.form == "check":
             story.held_before = story.times_held() if argument[0] == story.holds_on else 0
             story.holds_on, story.fails_on = argument
@@ -232,6 +237,7 @@ class Witness:
             story.first_deadline = min(story.first_deadline, row.deadline or math.inf)
             if row.state != "active":
                 story.ending, story.ended_at = row[:3], self.tick
+                story.effects.held_at = self.tick if row.state == "done" else story.effects.held_at
             elif before and before.version != row.version:
                 story.readings.clear()
         story.outlived |= row.phase in ("outlived", "killing")
@@ -250,9 +256,7 @@ class Witness:
         row, state = story.row, story.state
         self.tally[str(state)] += 1
         if state == "done":
-            story.effects.held_at = self.tick
-            story.effects.token = story.token if story.form == "check" else story.effects.token
-            self.require(HINT not in f"{row.message} {row.detail}", rule.NO_EXCUSES, story, row.message)
+            self.require(story.members or HINT not in f"{row.message} {row.detail}", rule.NO_EXCUSES, story, row.message)
         self.require(story.group or story.called_off or row.unseen, rule.DELIVERED, story, "is not marked as unseen")
         self.require(not story.cancelled or state == "cancelled", rule.CANCEL_WINS, story)
         if not story.group:

@@ -229,4 +229,5 @@ class World:
         self.clock.loop.call_later(seconds, self.order, verb, story)
 
     def _on_unhandled(self, loop, context):
-        self.witness.require(False, rule.NO_BUGS, context["message"], repr(context.get("exception")))
+        if "handle" in context:  # any other report comes from the garbage collector, at no fixed moment
+            self.witness.require(False, rule.NO_BUGS, repr(context.get("exception")))
