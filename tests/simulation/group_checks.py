@@ -139,7 +139,7 @@ def check_verdict(witness, group):
     unclean = [each for each in cleanups if each.ending and each.state != "done" and not each.skipped and each.began_at]
     if group.state == "done":
         witness.require(has_enough(group) and not unclean, rule.GROUP_VERDICTS, group, "with", members, unclean)
-        everyone_ran = "need" in group.plan.keys or all(each.began_at or each.kept or each.called_off for each in group.steps)
+        everyone_ran = "need" in group.plan.keys or all(each.had_turn or each.kept or each.called_off for each in group.steps)
         witness.require(everyone_ran, rule.GROUP_VERDICTS, group, "left some out of", members)
     elif has_enough(group) and not group.called_off and not any(map(_is_decided, group.groups)):
         left_out = any(not (each.began_at or each.kept or each.skipped) for each in group.steps)

@@ -31,10 +31,11 @@ def simulated_world(store, product=REAL):
         yield WORLDS[store](Home(folder, folder), product)
 
 
-def explore(store, count, seed=0, product=REAL):
+def explore(store, count, histories_per_plan):
     """Returns what `count` histories held, or raises for the first that breaks an invariant."""
-    with simulated_world(store, product) as world:
-        return sum((play(world, random_history(store, seed, number)) for number in range(count)), Counter())
+    with simulated_world(store) as world:
+        histories = (random_history(store, 0, number, histories_per_plan) for number in range(count))
+        return sum((play(world, history) for history in histories), Counter())
 
 
 def breach_in(world, history):

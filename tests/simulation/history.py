@@ -8,7 +8,7 @@ from tests.simulation.plans import random_plan
 from tests.simulation.targets import SAYS
 
 # So many histories in a row add the same definitions.
-HISTORIES_PER_PLAN = 25
+HISTORIES_PER_PLAN = 10
 # After each step, so that the next may fall in the middle of a poll, a write or a delivery.
 _SECONDS = (0, 0, 0.05, 0.11, 0.15, 0.23, 0.3, 0.45, 0.7, 1.1)
 _ORDERS = (
@@ -47,7 +47,7 @@ class History(NamedTuple):
     fates: dict = {}
 
 
-def random_history(store, seed, number):
+def random_history(store, seed, number, histories_per_plan=HISTORIES_PER_PLAN):
     chance, weights, stored = random.Random(f"{seed}/{number}"), _WEIGHTS[store], store == "database"
     pick, names = chance.choice, iter("abcdefghijklmnopqrstuvwxyz")
 
@@ -57,7 +57,7 @@ def random_history(store, seed, number):
             case "add":
                 name = next(names)
                 after = which if name != "a" and chance.random() < 0.6 else None
-                return _plan(f"{seed}/{number // HISTORIES_PER_PLAN}/{name}", name), after
+                return _plan(f"{seed}/{number // histories_per_plan}/{name}", name), after
             case "target_changes":
                 return which, pick(SAYS), pick(list(EVENTS))
             case "user_orders":

@@ -13,6 +13,7 @@ STABLE_FOR = 1.5
 # As given, and also a file's default.
 EVERY = 1
 AT = START + 3
+AT_AS_TYPED = datetime.fromtimestamp(AT, UTC).isoformat()
 JOBS = ("job", "server")
 # Each of these stands right after a job, and must see what that job did and nothing older.
 FOLLOWERS = ("changed", "log", "stream")
@@ -90,7 +91,7 @@ class _Author:
         nested = depth < 3 and self._one_in(3 * depth * depth)
         plan = self._any(self._pick(["steps", "all", "each"]) if nested else "leaf", name, known, depth + 1)
         if self._one_in(40):
-            plan = plan._replace(keys={**plan.keys, "at": datetime.fromtimestamp(AT, UTC).isoformat()})
+            plan = plan._replace(keys={**plan.keys, "at": AT_AS_TYPED})
         plan = plan if plan.form == "each" else self._with_unwinding(plan, known)
         return plan._replace(tells="{" not in name and self._one_in(12))
 

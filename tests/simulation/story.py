@@ -9,7 +9,7 @@ from tests.simulation.plans import JOBS, Plan, line_up
 Row = namedtuple(
     "Row",
     "state ended_at message id reason phase seq unseen late deadline polls max_polls paused_at version skipped kept"
-    " rollback counts detail",
+    " rollback counts detail began_at",
 )
 # A user's command, as it was typed at the time `at`.
 Order = namedtuple("Order", "verb story argument at")
@@ -61,6 +61,7 @@ class Story:
         self.first_deadline = math.inf
         # Its job was seen to run on after its verdict.
         self.outlived = False
+        self.had_turn = False
         # An order that must end it, and one that may: a cancel spares a group that is unwinding already, for example.
         self.cancelled = self.called_off = False
         self.deleted = self.skipped = self.edited = self.kept = self.may_be_killed = self.cleanup_waived = False

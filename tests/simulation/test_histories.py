@@ -5,43 +5,48 @@ import re
 import pytest
 
 from tests.simulation import planted_bugs, planted_group_bugs
-from tests.simulation.histories import explore, shortened
+from tests.simulation.histories import explore, shortened, simulated_world
 from tests.simulation.history import play
-from tests.simulation.world import REAL, simulated_world
+from tests.simulation.plans import check, group, job, outermost
 
 BUGS = planted_bugs.BUGS | planted_group_bugs.BUGS
-VERDICTS = ("done", "failed", "timed_out", "errored", "cancelled")
+IN_ANY_STORE = ("done", "failed", "timed_out", "errored", "cancelled", "jobs", "kills", "undos", "cleanups", "approve")
 
 
-def test_no_history_breaks_an_invariant():
-    tally = explore(200)
-    assert tally["histories"] == 200
-    seen = (*VERDICTS, "crashes", "groups", "jobs", "edits", "pauses", "skips", "afters", "unpaced")
-    assert all(tally[each] >= 3 for each in seen), tally
+@pytest.mark.parametrize(
+    ("store", "count", "besides"),
+    [
+        ("memory", 300, ("cancel", "skip", "pause", "retry", "rollback", "values")),
+        ("wait", 100, ("interrupt",)),
+        ("database", 100, ("crashes", "edit", "delete", "retry")),
+    ],
+)
+def test_no_history_breaks_an_invariant(store, count, besides):
+    tally = explore(store, count, histories_per_plan=4)
+    assert tally["histories"] == count
+    assert all(tally[each] >= 2 for each in (*IN_ANY_STORE, *besides)), tally
 
 
-def sweep(product, first, *steps):
-    """The first 0.3 s, in which a runner and its job start, are swept the most closely."""
-    with simulated_world(product) as world:
-        for hundredths in (*range(0, 30, 2), *range(30, 250, 5)):
-            play(world, [("add", *first, None, hundredths / 100), *steps])
+def swept(history):
+    """With more and more time after the adding. The moments in which a runner and its job start are the closest."""
+    (*add, _), *rest = history.steps
+    for hundredths in (*range(0, 30, 4), *range(30, 250, 5)) if rest else (0,):
+        yield history._replace(steps=[(*add, hundredths / 100), *rest])
 
 
-@pytest.mark.parametrize("name", [name for name, bug in BUGS.items() if not bug.steps])
-def test_a_planted_bug_is_caught(name):
-    with pytest.raises(AssertionError, match=re.escape(BUGS[name].invariant)):
-        explore(3000, product=BUGS[name].product)
-
-
-@pytest.mark.parametrize("name", [name for name, bug in BUGS.items() if bug.steps])
-def test_a_race_is_survived_and_a_bug_planted_in_it_is_caught(name):
+@pytest.mark.parametrize("name", BUGS)
+def test_a_planted_bug_is_caught_in_a_history_that_the_real_product_survives(name):
     bug = BUGS[name]
-    sweep(REAL, *bug.steps)
-    with pytest.raises(AssertionError, match=re.escape(bug.invariant)):
-        sweep(bug.product, *bug.steps)
+    with simulated_world(bug.store, bug.product) as world, pytest.raises(AssertionError, match=re.escape(bug.invariant)):
+        for history in swept(bug.history):
+            play(world, history)
+    with simulated_world(bug.store) as world:
+        play(world, history)
 
 
-def test_a_history_with_a_breach_is_cut_down_to_the_steps_that_cause_it():
-    add, cancel = ("add", "plain", ["ok"], None, 1.1), ("user_orders", "cancel", 0, None, 0.3)
-    with simulated_world(BUGS["a cancel overwrites a verdict"].product) as world:
-        assert shortened(world, [add, ("clock_jumps", 3, 0), cancel, ("runner", "starts", 0)]) == [add, cancel]
+def test_a_history_with_a_breach_is_cut_down_to_what_causes_it():
+    bug = BUGS["a success keeps its hint"]
+    add = ("add", outermost(group("steps", "top", job("a", undo="undo-a"), check("b"))), None, 0)
+    with simulated_world(bug.store, bug.product) as world:
+        shortest = shortened(world, bug.history._replace(steps=[add, ("clock_jumps", 3, 0)]))
+    assert shortest.steps == [("add", outermost(group("steps", "top", check("b"))), None, 0)]

@@ -29,7 +29,8 @@ def note_rerun(witness, top):
     witness.require(not (earlier.next_run and earlier.next_run.row), rule.UNDO_ONCE, "two runs go on from", earlier)
     witness.require(earlier.ending and not earlier.running_jobs(), rule.NOT_BESIDE, top, "goes on from", earlier)
     earlier.next_run = top
-    for story in top.subtree:
+    for story, before in zip(top.subtree, earlier.subtree, strict=True):
+        story.holds_on, story.fails_on = before.holds_on, before.fails_on
         if top.lets_off in (each.offset for each in (story, *story.groups)):
             story.effects.let_off_at = witness.tick
 

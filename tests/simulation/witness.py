@@ -13,7 +13,6 @@ from tests.simulation.targets import HINT
 
 _LATE_SECONDS = 60
 _EXTRA_POLLS_A_SECOND, _BURST = 10, 8
-_NOT_BEGUN = ("queued", "scheduled", "unreached")
 
 
 class Witness:
@@ -230,7 +229,7 @@ class Witness:
         elif row.kept:
             story.ending, story.kept, story.skipped = row[:3], True, bool(row.skipped)
         else:
-            if not story.began_at and row.phase not in _NOT_BEGUN and not (row.state != "active" and row.phase == "undoing"):
+            if row.began_at and not story.began_at:
                 story.began_at = self.tick
             if story.is_job and not story.marked_at and row.phase == "running":
                 story.marked_at = self.tick
@@ -240,6 +239,7 @@ class Witness:
                 story.effects.held_at = self.tick if row.state == "done" else story.effects.held_at
             elif before and before.version != row.version:
                 story.readings.clear()
+        story.had_turn |= row.phase not in ("queued", "unreached") or bool(story.began_at)
         story.outlived |= row.phase in ("outlived", "killing")
         return not before or before._replace(polls=row.polls) != row
 

@@ -2,6 +2,7 @@
 time, processes, targets, jobs' supervisors, channels and an action's program."""
 
 import asyncio
+import traceback
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -52,6 +53,10 @@ class Product(NamedTuple):
 REAL = Product()
 
 
+def _described(error):
+    return error and f"{error!r} in {traceback.extract_tb(error.__traceback__)[-1]}"
+
+
 class SimulatedHost:
     """The part of an engine's `Host` that reaches the world."""
 
@@ -71,7 +76,7 @@ class SimulatedHost:
         return Status.DONE, "exit code 0"
 
     def bug(self, error, mask):
-        self.world.witness.require(False, rule.NO_BUGS, repr(error))
+        self.world.witness.require(False, rule.NO_BUGS, _described(error))
         return repr(error)
 
     def log(self, text):
@@ -188,7 +193,7 @@ class World:
     def check(self):
         for process in self.processes:
             if process.main.done() and not (process.dead or process.main.cancelled()):
-                self.witness.require(not process.main.exception(), rule.NO_BUGS, repr(process.main.exception()))
+                self.witness.require(not process.main.exception(), rule.NO_BUGS, _described(process.main.exception()))
         assert not self.witness.breaches, self.witness.breaches[0]
 
     def come_to_rest(self):
