@@ -6,13 +6,15 @@ from collections import Counter
 from contextlib import closing
 from itertools import pairwise
 
+from tests.faults.release_traces import BREACHES, count_releases
+
 MUST_BE_ZERO = (
     *("watches lost", "watches doubled", "watches stranded", "wrong verdicts", "fired after a cancel"),
     *("messages lost", "messages stranded", "messages doubled without a crash"),
     *("actions lost", "actions doubled", "actions stranded", "events lost or doubled"),
     *("jobs doubled", "jobs out of order", "jobs started unmarked", "jobs done but never started"),
     *("members stranded", "groups done without their members", "verdicts from old conditions"),
-    *("private files left", "integrity faults"),
+    *("private files left", "integrity faults", *BREACHES),
 )
 
 
@@ -67,7 +69,8 @@ def _count_steps(folder, records, marked):
 
 def count_up(program, web, records, events, crashes):
     """`crashes` are the times of the kills that hit a runner."""
-    entries = told(program.folder)
+    entries, everything = told(program.folder), records
+    records = [record for record in records if record["origin"] == "trial"]
     endings = {entry["job"]: entry["ending"] for entry in entries if "job" in entry}
     # A kill between a job's mark and its start leaves its outcome unknown, and a long one makes it too late.
     for record in records:
@@ -78,7 +81,9 @@ def count_up(program, web, records, events, crashes):
     arrivals = {}
     for request in web.requests("/messages"):
         if request.body.endswith(b"}"):  # or its sender was killed half-way
-            arrivals.setdefault(tuple(request.json()["title"].split(": ")), []).append(request.at)
+            name, said = request.json()["title"].split(": ")
+            if said != "its job has ended":  # of one that a cancel has left running
+                arrivals.setdefault((name, said), []).append(request.at)
     ran = Counter(tuple(line.split()) for line in (program.folder / "actions").read_text().splitlines())
     # `on_fail` writes "failed" for any bad verdict.
     ran = Counter(
@@ -93,14 +98,18 @@ def count_up(program, web, records, events, crashes):
         ).fetchall()
         marked = database.execute(
             """SELECT top.name, job.id = top.id + 1 FROM watches AS job JOIN watches AS top ON top.id = job.root
-               WHERE job.job_started_at"""
+               WHERE job.kind = 'exec' AND job.began_at AND (job.phase != 'not-started' OR job.polls)"""
         ).fetchall()
+        # A watch with jobs keeps its environment if it can be retried or rolled back.
+        kept = """SELECT environment FROM definitions JOIN watches ON id = watch_id
+                  WHERE policy IS NOT NULL AND parent IS NULL AND (state != 'done' OR origin = 'release')"""
+        for_reruns = {name for (name,) in database.execute(kept)}
         integrity = database.execute("PRAGMA integrity_check").fetchall()
     fates = {name: status for name, channel, status in rows if not channel}
     unsettled = [channel for _, channel, status in rows if status in ("pending", "running")]
     repeats = [(first, second) for times in arrivals.values() for first, second in pairwise(times)]
-    followed = [json.loads(line)["id"] for line in events.splitlines()]
-    ended = sorted((record for record in records if record["seq"]), key=lambda record: record["seq"])
+    followed = [event["id"] for event in events]
+    ended = sorted((record for record in everything if record["seq"]), key=lambda record: record["seq"])
     fired = [*arrivals, *ran]
     # Besides its verdict, a watch may send this, if a kill left the outcome of its action unknown.
     doubts = {
@@ -108,7 +117,7 @@ def count_up(program, web, records, events, crashes):
         for name, state in judged.items()
         if fates.get(name) == "outcome unknown"
     }
-    return _count_steps(program.folder, records, marked) | {
+    return _count_steps(program.folder, records, marked) | count_releases(program.folder) | {
         "edits": sum("edited" in entry for entry in entries),
         "pauses": sum("paused" in entry for entry in entries),
         "verdicts from old conditions": sum(
@@ -119,7 +128,7 @@ def count_up(program, web, records, events, crashes):
         "cancelled": Counter(states.values())["cancelled"],
         "watches lost": sum(entry["added"] not in states for entry in entries if "added" in entry),
         "watches doubled": len(records) - len(states),
-        "watches stranded": Counter(states.values())["active"],
+        "watches stranded": sum(record["state"] == "active" for record in everything),
         "wrong verdicts": sum(state != endings[name] for name, state in judged.items())
         + sum(states.get(entry["cancelled"]) != entry["state"] for entry in entries if "cancelled" in entry)
         + sum(name in judged and judged[name] != state and (name, state) not in doubts for name, state in fired),
@@ -141,6 +150,6 @@ def count_up(program, web, records, events, crashes):
             (name, state) not in ran and fates.get(name) == "outcome unknown" for name, state in judged.items()
         ),
         "events lost or doubled": int(followed != [record["id"] for record in ended]),
-        "private files left": len(list((program.home / "surroundings").iterdir())),
+        "private files left": len({each.name for each in (program.home / "surroundings").iterdir()} - for_reruns),
         "integrity faults": int(integrity != [("ok",)]),
     }

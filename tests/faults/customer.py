@@ -7,10 +7,10 @@ import os
 import random
 import signal
 import sys
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from watchtui._control import editing, watches
+from watchtui._control import client, editing
 from watchtui._control.admission import Request, admit
 from watchtui._core.errors import Refusal
 from watchtui._home.config import load_config
@@ -21,6 +21,7 @@ from watchtui._store.database import open_database
 
 # On a slow machine, runners that are killed again and again would never catch up.
 BACKLOG = 40
+HANDS_OFF = "hands-off"
 ACTION = ["sh", "-c", 'echo "$0 $1" >> actions; sleep 0.1', "{label}"]
 # Notes its start, and what the file that the steps wait for holds at that moment.
 JOB = ["sh", "-c", 'echo "$0 $1 $(cat $0)" >> started; sleep 0.1']
@@ -29,6 +30,15 @@ JOB = ["sh", "-c", 'echo "$0 $1 $(cat $0)" >> started; sleep 0.1']
 def in_steps(name, wait):
     fleet = {"each": {"copy": ["a", "b"]}, "name": "fleet", **wait, "file": name, "progress": "{copy}"}
     return {"steps": [{"exec": [*JOB, name, "first"]}, fleet, {"exec": [*JOB, name, "last"]}]}
+
+
+@asynccontextmanager
+async def database_of(home, folder):
+    """Its orders start no runner while the trial wants to see one come back by itself."""
+    async with open_database(home) as database:
+        ensure_runner = database.ensure_runner
+        database.ensure_runner = lambda home: (folder / HANDS_OFF).exists() or ensure_runner(home)
+        yield database
 
 
 async def serve(folder, seed):
@@ -49,9 +59,9 @@ async def serve(folder, seed):
         keys |= {"on_done": {"run": [*ACTION, "done"]}, "on_fail": {"run": [*ACTION, "failed"]}}
         batch = admit([Request(keys)], home, config, Environment(str(folder), dict(os.environ)), origin="trial")
         write_down(job=name, ending=ending)
-        [watch] = await watches.add(database, batch, start=False)
+        [watch] = await client.add(database, batch, start=False)
         write_down(added=name)
-        await watches.wake_runner(database)
+        await client.wake_runner(database)
         await asyncio.sleep(chance.uniform(0, 0.4))
         if shape == "edited":
             await editing.edit(database, watch.id, {"until": 'text == "done"'})
@@ -60,18 +70,18 @@ async def serve(folder, seed):
             await asyncio.sleep(0.2)
         if chance.random() < 0.3:  # half of the pauses are left to run out by themselves
             with suppress(Refusal):  # a kill may have cost its first job, which ends the group
-                await watches.pause(database, [watch.id], 0.5)
+                await client.pause(database, [watch.id], 0.5)
                 write_down(paused=name)
                 if chance.random() < 0.5:
-                    await watches.resume(database, [watch.id])
+                    await client.resume(database, [watch.id])
         job.write_text(ending)
         if chance.random() < 0.3:  # in a race with the verdict
             await asyncio.sleep(chance.uniform(0, 0.15))
-            [watch] = await watches.cancel(database, [watch.id])
+            [watch] = (await client.cancel(database, [watch.id], keep=True)).watches
             write_down(cancelled=name, state=watch.state)
 
     config = load_config(home)
-    async with open_database(home) as database:
+    async with database_of(home, folder) as database:
         for number in itertools.takewhile(lambda _: not stopped.is_set(), itertools.count()):
             counts = await queries.counts(database)
             if counts.active + counts.undelivered > BACKLOG:

@@ -40,7 +40,7 @@ def _failures(group, before=math.inf):
 
 def is_lost(group, before=math.inf):
     counted, failures = _counted(group), _failures(group, before)
-    return _is_vetoed(failures) or bool(counted) and sum(each not in failures for each in counted) < _needed(group)
+    return _is_vetoed(failures) or (bool(counted) and sum(each not in failures for each in counted) < _needed(group))
 
 
 def has_enough(group):
@@ -123,7 +123,7 @@ def check_unreached(witness, story):
         is_off = story.after and story.after.ending and (story.after.state != "done" or story.after.deleted)
         witness.require(is_off, rule.TRUE_VERDICTS, story, "never began")
     elif group.began_at:
-        is_off = group.called_off or is_lost(group) and any(each.began_at or each.called_off for each in _failures(group))
+        is_off = group.called_off or (is_lost(group) and any(each.began_at or each.called_off for each in _failures(group)))
         is_off = is_off or any(map(_is_decided, story.groups)) or _is_out_of_time(witness, group)
         no_canary = "waves" in group.plan.keys and not any(each.state == "done" for each in _counted(group))
         witness.require(is_off or no_canary or witness.has_passed(3600), rule.GROUP_VERDICTS, story, "was not reached")

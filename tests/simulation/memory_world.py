@@ -100,8 +100,7 @@ class MemoryWorld(World):
     async def _store(self, watch, definitions):
         async def insert(work):
             self.store.insert(tree := renumbered(watch, len(self.store) + 1 - watch.id), definitions)
-            await work.get(tree.id)
-            await set_off(work, tree)
+            await set_off(work, await work.tree(await work.get(tree.id)))
 
         await self.engine.apply(insert)
 

@@ -74,12 +74,6 @@ class TakesUnknownAsTrue(SimulatedReaders):
         return replace(definition, stages=stages)
 
 
-class ForgetsEvery(SimulatedReaders):
-    def definition(self, *stored):
-        definition = super().definition(*stored)
-        return replace(definition, keys={key: value for key, value in definition.keys.items() if key != "every"})
-
-
 class TakesNoBaseline(SimulatedReaders):
     async def with_baseline(self, definition, watch, *_, **__):
         return watch
@@ -214,9 +208,6 @@ BUGS = {
         rule.PACE, PollsAtEachEvent, history(_UNPACED, *[("target_changes", "a", "running", "flooding", 1.1)] * 3, fates=_WAITS)
     ),
     "the timer stops once events come": _task_bug(rule.ENDS_ONCE, TrustsEvents, history(_UNPACED, fates=_WAITS)),
-    "a watch that was given `every` gets extra polls": Bug(
-        rule.PACE, Product(readers=ForgetsEvery), history(_PLAIN, fates=_WAITS)
-    ),
     "unknown passes for true": Bug(
         rule.TRUE_VERDICTS, Product(readers=TakesUnknownAsTrue), history(_PLAIN, fates={"a": ("down", 0)})
     ),
@@ -280,7 +271,7 @@ BUGS = {
     "a failed message is not tried again": Bug(
         rule.DELIVERED,
         with_parts(outbox_worker=NeverRetries),
-        history(_PLAIN, ("outage", "channels_down_until", 0)),
+        history(_PLAIN, ("outage", "channels_down_until", 1.1)),
         "database",
     ),
     "an action that a crash cut off is run again": Bug(

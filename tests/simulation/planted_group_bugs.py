@@ -1,8 +1,8 @@
 """Bugs in groups and runbooks. The rules are plain functions, so each is planted in what the store tells them."""
 
 from tests.simulation import invariants as rule
-from tests.simulation.planted_bugs import Bug, history
 from tests.simulation.plans import AT_AS_TYPED, Plan, check, group, job
+from tests.simulation.planted_bugs import Bug, ForgetsItsJob, history, with_parts
 from tests.simulation.world import Product
 from watchtui._core.membership import Role
 from watchtui._core.phases import Phase
@@ -107,7 +107,7 @@ BUGS = {
     ),
     "a job that was given up leaves its place": Bug(
         rule.PARALLEL,
-        read_as(changing("counts", outlived=0)),
+        with_parts(watch_task=ForgetsItsJob),
         history(group("all", "top", job("a", timeout=1), job("b"), parallel=1, max_failures=1), fates={"a": ("ok", 3)}),
     ),
     "the budget is one too large": Bug(
@@ -160,7 +160,7 @@ BUGS = {
         rule.UNDO_ORDER, added_as(_with_undos_swapped), history(_steps(_A, _B), fates=_B_FAILS)
     ),
     "a guard is not put up again": Bug(
-        rule.UNDO_ORDER, added_as(changing("links", again=None)), history(_steps(job("a", cleanup="down"), _B), _ROLLBACK)
+        rule.UNDO_ORDER, rerun_as("rollback", only(lambda watch: watch.name == "down", phase=Phase.UNREACHED)), history(_steps(job("a", cleanup="down"), _B), _ROLLBACK)
     ),
     "a failure undoes nothing": Bug(
         rule.UNDO_COMPLETE, added_as(changing("policy", manual_rollback=True)), history(_steps(_A), fates=_A_FAILS)

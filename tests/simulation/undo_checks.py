@@ -10,7 +10,7 @@ def _is_undone(step):
     """Since it last ran. Of an `undo` that is a list, each part must have held."""
     parts = [each for each in step.undo.own_steps() if not each.members]
     since = step.effects.done_at
-    return step.effects.let_off_at > since or all(each.effects.held_at > since or each.skipped for each in parts) and not step.undo.skipped or step.undo.effects.held_at > since
+    return step.effects.let_off_at > since or (all(each.effects.held_at > since or each.skipped for each in parts) and not step.undo.skipped) or step.undo.effects.held_at > since
 
 
 def _not_undone(story):
@@ -138,7 +138,7 @@ def check_end(witness, top):
 
 def _check_cleanups(witness, top):
     # After an hour's wait for a job, the unwinding has failed.
-    gave_up = witness.has_passed(3600) and any(each.job and each.row.phase != "ended" or each.outlived for each in top.subtree)
+    gave_up = witness.has_passed(3600) and any((each.job and each.row.phase != "ended") or each.outlived for each in top.subtree)
     for step in top.own_steps():
         cleanup = step.cleanup_again if step.again and step.again.ran else step.cleanup
         if not (cleanup and (step.ran or (step.again and step.again.ran))) or cleanup.cleanup_waived or cleanup.cancelled or gave_up:

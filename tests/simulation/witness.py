@@ -244,7 +244,7 @@ class Witness:
         return not before or before._replace(polls=row.polls) != row
 
     def _check_beginning(self, story):
-        if not story.is_job and story.top.made_by != "rollback" or story.owner and not story.is_job:
+        if (not story.is_job and story.top.made_by != "rollback") or (story.owner and not story.is_job):
             story.effects.done_at = self.tick
         self.require("at" not in story.plan.keys or story.role == "again" or story.top.run > 1 or self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")
         group_checks.check_beginning(self, story)
@@ -293,7 +293,7 @@ class Witness:
             counted = self._most_regular_polls(story.poll_times[-1] - (story.unreadable_since or story.poll_times[0]))
             self.require(counted >= story.plan.keys["max_errors"], rule.EXTRA_POLLS, story, "gave up after", counted)
         # One poll can't show that something has held for a while.
-        enough = story.times_held() > ("stable_for" in story.plan.keys) or "stable_for" in story.plan.keys and any("doubtful" in each for each in story.readings.values())
+        enough = story.times_held() > ("stable_for" in story.plan.keys) or ("stable_for" in story.plan.keys and any("doubtful" in each for each in story.readings.values()))
         return said == "either" or {
             "done": said == story.holds_on and enough,
             "failed": said == story.fails_on,
