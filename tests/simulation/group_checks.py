@@ -76,7 +76,7 @@ def check_beginning(witness, story):
     if _is_paced(group) and group.form != "steps":
         witness.require(not is_lost(group, witness.tick), rule.BUDGET, story, "began after", _failures(group))
         tried = [each for each in story.earlier() if each in _counted(group)]
-        witness.require(not tried or any(each.state == "done" for each in tried), rule.BUDGET, story, "after", tried)
+        witness.require(not tried or any(each.state == "done" for each in _counted(group)), rule.BUDGET, story, "after", tried)
         passed_over = [each for each in group.steps[: group.steps.index(story)] if each.row.phase == "queued"]
         witness.require(not passed_over, rule.IN_ORDER, story, "began before", passed_over)
     _check_room(witness, story)

@@ -23,6 +23,7 @@ from watchtui._home.paths import Home
 
 WORLDS = {"database": StoredWorld, "memory": MemoryWorld, "wait": WaitWorld}
 _REPORT_SECONDS = 60
+_DIARY_LINES = 50
 
 
 @contextmanager
@@ -85,7 +86,7 @@ def _tell_of(world, history):
     print(f"BREACH in history {history.seed}: {breach}")
     for step, *arguments in history.steps:
         print(" ", step, *([json.dumps(definition_of(arguments[0])), *arguments[1:]] if step == "add" else arguments))
-    for moment, words in world.witness.diary:
+    for moment, words in world.witness.diary[-_DIARY_LINES:]:
         print(f"    {moment:6.2f}", *words, flush=True)
 
 

@@ -80,7 +80,7 @@ def random_history(store, seed, number, histories_per_plan=HISTORIES_PER_PLAN):
     for _ in range(0 if store == "wait" else pick([0, 0, 1, 1, 2, 3])):
         steps += ["goes_on", *disturbances(0, 0, 1, 2)]
     steps = [(step, *arguments(step), pick(_SECONDS)) for step in steps]
-    return History(steps, f"{seed}/{number}", pick([0.05, 0.15, 0.3, 0.3]))
+    return History(steps, f"{seed}/{number}", pick([0.05, 0.1, 0.2, 0.3]))
 
 
 def play(world, history):

@@ -223,7 +223,7 @@ class World:
     def fate_of(self, story, good, bad):
         """The same for a target throughout a run, whatever else the history holds."""
         number = zlib.crc32(f"{self._seed} {story.name} {story.role} {story.top.run}".encode()) * 2654435761 >> 16
-        choices = bad if number % 1000 < self._bad_luck * 1000 / story.top.run else good
+        choices = bad if number % 1000 < self._bad_luck * 1000 else good
         return self._fates.get((story.name, story.top.run)) or choices[number // 1000 % len(choices)]
 
     def set_status(self, folder, status):
