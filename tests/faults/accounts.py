@@ -117,39 +117,43 @@ def count_up(program, web, records, events, crashes):
         for name, state in judged.items()
         if fates.get(name) == "outcome unknown"
     }
-    return _count_steps(program.folder, records, marked) | count_releases(program.folder) | {
-        "edits": sum("edited" in entry for entry in entries),
-        "pauses": sum("paused" in entry for entry in entries),
-        "verdicts from old conditions": sum(
-            each["state"] == "done" and each["last"] == {"_raw": "old"} for each in records
-        ),
-        "watches": len(records),
-        "verdicts": len(judged),
-        "cancelled": Counter(states.values())["cancelled"],
-        "watches lost": sum(entry["added"] not in states for entry in entries if "added" in entry),
-        "watches doubled": len(records) - len(states),
-        "watches stranded": sum(record["state"] == "active" for record in everything),
-        "wrong verdicts": sum(state != endings[name] for name, state in judged.items())
-        + sum(states.get(entry["cancelled"]) != entry["state"] for entry in entries if "cancelled" in entry)
-        + sum(name in judged and judged[name] != state and (name, state) not in doubts for name, state in fired),
-        "fired after a cancel": sum(name not in judged for name, _ in fired),
-        "messages lost": sum(verdict not in arrivals for verdict in (*judged.items(), *doubts)),
-        "messages stranded": sum(map(bool, unsettled)),
-        # The receiver may note an arrival a moment after its sender has died.
-        "messages doubled without a crash": sum(
-            not any(first - 1 < crash < second for crash in crashes) for first, second in repeats
-        ),
-        "messages repeated after a crash": len(repeats),
-        "actions lost": sum(
-            (name, state) not in ran and fates.get(name) != "outcome unknown" for name, state in judged.items()
-        ),
-        "actions doubled": sum(ran.values()) - len({name for name, _ in ran}),
-        "actions stranded": unsettled.count(None),
-        'actions marked "outcome unknown"': Counter(fates.values())["outcome unknown"],
-        "of those, never started": sum(
-            (name, state) not in ran and fates.get(name) == "outcome unknown" for name, state in judged.items()
-        ),
-        "events lost or doubled": int(followed != [record["id"] for record in ended]),
-        "private files left": len({each.name for each in (program.home / "surroundings").iterdir()} - for_reruns),
-        "integrity faults": int(integrity != [("ok",)]),
-    }
+    return (
+        _count_steps(program.folder, records, marked)
+        | count_releases(program.folder)
+        | {
+            "edits": sum("edited" in entry for entry in entries),
+            "pauses": sum("paused" in entry for entry in entries),
+            "verdicts from old conditions": sum(
+                each["state"] == "done" and each["last"] == {"_raw": "old"} for each in records
+            ),
+            "watches": len(records),
+            "verdicts": len(judged),
+            "cancelled": Counter(states.values())["cancelled"],
+            "watches lost": sum(entry["added"] not in states for entry in entries if "added" in entry),
+            "watches doubled": len(records) - len(states),
+            "watches stranded": sum(record["state"] == "active" for record in everything),
+            "wrong verdicts": sum(state != endings[name] for name, state in judged.items())
+            + sum(states.get(entry["cancelled"]) != entry["state"] for entry in entries if "cancelled" in entry)
+            + sum(name in judged and judged[name] != state and (name, state) not in doubts for name, state in fired),
+            "fired after a cancel": sum(name not in judged for name, _ in fired),
+            "messages lost": sum(verdict not in arrivals for verdict in (*judged.items(), *doubts)),
+            "messages stranded": sum(map(bool, unsettled)),
+            # The receiver may note an arrival a moment after its sender has died.
+            "messages doubled without a crash": sum(
+                not any(first - 1 < crash < second for crash in crashes) for first, second in repeats
+            ),
+            "messages repeated after a crash": len(repeats),
+            "actions lost": sum(
+                (name, state) not in ran and fates.get(name) != "outcome unknown" for name, state in judged.items()
+            ),
+            "actions doubled": sum(ran.values()) - len({name for name, _ in ran}),
+            "actions stranded": unsettled.count(None),
+            'actions marked "outcome unknown"': Counter(fates.values())["outcome unknown"],
+            "of those, never started": sum(
+                (name, state) not in ran and fates.get(name) == "outcome unknown" for name, state in judged.items()
+            ),
+            "events lost or doubled": int(followed != [record["id"] for record in ended]),
+            "private files left": len({each.name for each in (program.home / "surroundings").iterdir()} - for_reruns),
+            "integrity faults": int(integrity != [("ok",)]),
+        }
+    )

@@ -34,7 +34,9 @@ def _is_vetoed(failures):
 def _failures(group, before=math.inf):
     """`before` is a tick."""
     return [
-        step for step in group.steps if step.ending and step.ended_at < before and step.state != "done" and not step.skipped
+        step
+        for step in group.steps
+        if step.ending and step.ended_at < before and step.state != "done" and not step.skipped
     ]
 
 
@@ -76,7 +78,9 @@ def check_beginning(witness, story):
     if _is_paced(group) and group.form != "steps":
         witness.require(not is_lost(group, witness.tick), rule.BUDGET, story, "began after", _failures(group))
         tried = [each for each in story.earlier() if each in _counted(group)]
-        witness.require(not tried or any(each.state == "done" for each in _counted(group)), rule.BUDGET, story, "after", tried)
+        witness.require(
+            not tried or any(each.state == "done" for each in _counted(group)), rule.BUDGET, story, "after", tried
+        )
         passed_over = [each for each in group.steps[: group.steps.index(story)] if each.row.phase == "queued"]
         witness.require(not passed_over, rule.IN_ORDER, story, "began before", passed_over)
     _check_room(witness, story)
@@ -103,7 +107,9 @@ def check_start(witness, job):
 def check_mark(witness, job):
     """Once `need` or `fail_fast` has decided, only a member that has begun a job goes on."""
     for member in (job, *job.groups[:-1]) if job.group and not job.owner else ():
-        has_begun_one = any(each.is_job and each is not job and (each.marked_at or each.kept) for each in member.subtree)
+        has_begun_one = any(
+            each.is_job and each is not job and (each.marked_at or each.kept) for each in member.subtree
+        )
         witness.require(has_begun_one or not _is_decided(member.group), rule.BUDGET, job, "in", member.group)
 
 
@@ -123,7 +129,9 @@ def check_unreached(witness, story):
         is_off = story.after and story.after.ending and (story.after.state != "done" or story.after.deleted)
         witness.require(is_off, rule.TRUE_VERDICTS, story, "never began")
     elif group.began_at:
-        is_off = group.called_off or (is_lost(group) and any(each.began_at or each.called_off for each in _failures(group)))
+        is_off = group.called_off or (
+            is_lost(group) and any(each.began_at or each.called_off for each in _failures(group))
+        )
         is_off = is_off or any(map(_is_decided, story.groups)) or _is_out_of_time(witness, group)
         no_canary = "waves" in group.plan.keys and not any(each.state == "done" for each in _counted(group))
         witness.require(is_off or no_canary or witness.has_passed(3600), rule.GROUP_VERDICTS, story, "was not reached")
@@ -139,7 +147,9 @@ def check_verdict(witness, group):
     unclean = [each for each in cleanups if each.ending and each.state != "done" and not each.skipped and each.began_at]
     if group.state == "done":
         witness.require(has_enough(group) and not unclean, rule.GROUP_VERDICTS, group, "with", members, unclean)
-        everyone_ran = "need" in group.plan.keys or all(each.had_turn or each.kept or each.called_off for each in group.steps)
+        everyone_ran = "need" in group.plan.keys or all(
+            each.had_turn or each.kept or each.called_off for each in group.steps
+        )
         witness.require(everyone_ran, rule.GROUP_VERDICTS, group, "left some out of", members)
     elif has_enough(group) and not group.called_off and not any(map(_is_decided, group.groups)):
         left_out = any(not (each.began_at or each.kept or each.skipped) for each in group.steps)
@@ -154,7 +164,9 @@ def check_standing(witness, group):
         return
     held, not_held, skipped, under_way, outlived, _, questions = group.row.counts
     counted, phases = _counted(group), [each.row.phase for each in group.members]
-    busy = [each for each in group.members if each.row.phase == "undoing" or not (each.ending or each.row.phase == "queued")]
+    busy = [
+        each for each in group.members if each.row.phase == "undoing" or not (each.ending or each.row.phase == "queued")
+    ]
     serving = sum(each.role == "server" and each.row.phase == "running" for each in group.steps)
     recount = (
         sum(each.state == "done" for each in counted),
@@ -173,5 +185,7 @@ def check_standing(witness, group):
 
 
 def check_after(witness, top):
-    waits = not top.after.ending or (top.after.row and top.after.row.phase in ("outlived", "killing") and top.after.state == "done")
+    waits = not top.after.ending or (
+        top.after.row and top.after.row.phase in ("outlived", "killing") and top.after.state == "done"
+    )
     witness.require(waits or top.row.phase == "scheduled", rule.GROUP_MOVES_ON, top, "still waits for", top.after)

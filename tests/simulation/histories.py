@@ -93,7 +93,10 @@ def _tell_of(world, history):
 def _report(tally, cpu_seconds):
     counts = ", ".join(f"{name} {count}" for name, count in sorted(tally.items()) if count and name != "histories")
     histories = tally["histories"]
-    print(f"{histories} histories in {cpu_seconds:.0f} s of CPU ({cpu_seconds * 1000 / histories:.1f} ms each): {counts}", flush=True)
+    print(
+        f"{histories} histories in {cpu_seconds:.0f} s of CPU ({cpu_seconds * 1000 / histories:.1f} ms each): {counts}",
+        flush=True,
+    )
 
 
 def main():

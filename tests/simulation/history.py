@@ -1,7 +1,9 @@
 """One history: its luck, and steps that are each a method of `Player`, its arguments, and the seconds that follow."""
 
 import random
+from collections.abc import Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tests.simulation.plans import random_plan
@@ -32,7 +34,15 @@ _RUNNER_EVENTS = ("starts", "is killed", "is killed", "hands over", "is stopped"
 _WEIGHTS = {
     "wait": {"target_changes": 2, "user_orders": 6, "clock_jumps": 2, "outage": 1},
     "memory": {"target_changes": 1, "user_orders": 10, "clock_jumps": 2, "outage": 1},
-    "database": {"add": 1, "target_changes": 1, "user_orders": 10, "clock_jumps": 2, "outage": 2, "crash": 4, "runner": 4},
+    "database": {
+        "add": 1,
+        "target_changes": 1,
+        "user_orders": 10,
+        "clock_jumps": 2,
+        "outage": 2,
+        "crash": 4,
+        "runner": 4,
+    },
 }
 
 _plan = lru_cache(64)(random_plan)
@@ -44,7 +54,7 @@ class History(NamedTuple):
     steps: list
     seed: str = ""
     bad_luck: float = 0
-    fates: dict = {}
+    fates: Mapping = MappingProxyType({})
 
 
 def random_history(store, seed, number, histories_per_plan=HISTORIES_PER_PLAN):
@@ -111,7 +121,9 @@ class Player:
         if isinstance(which, str):
             return next((story for story in reversed(stored) if story.name == which), None)
         active = [story for story in stored if not story.ending]
-        among = ([story for story in active if story.began_at] if which < 32 else active if which < 54 else []) or stored
+        among = (
+            [story for story in active if story.began_at] if which < 32 else active if which < 54 else []
+        ) or stored
         return among[which % len(among)] if among else None
 
     def add(self, plan, after):

@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from tests.simulation import invariants as rule
+from tests.simulation import verdict_checks
 from tests.simulation.processes import me
 from tests.simulation.story import Order, Row
 from tests.simulation.world import CONFIG, SimulatedHost, World
@@ -130,7 +131,12 @@ class MemoryWorld(World):
 
     def is_at_rest(self):
         is_settled = all(each.status not in ("pending", "running") for each in self.store.deliveries)
-        return self.all_ended() and is_settled and not self.engine.is_busy and all(each.main.done() for each in self.processes)
+        return (
+            self.all_ended()
+            and is_settled
+            and not self.engine.is_busy
+            and all(each.main.done() for each in self.processes)
+        )
 
     def fates_of_actions(self):
         return {each.watch_id: each.status for each in self.store.deliveries if not each.channel}
@@ -182,4 +188,4 @@ class WaitWorld(MemoryWorld):
             has_cleanup = any(each.cleanup and each.ran for each in top.subtree)
             self.witness.require(top.ending or not has_cleanup, rule.CLEANED_UP, top, "was left")
         if not self._is_interrupted:
-            self.witness.conclude(self.fates_of_actions(), follows_jobs=False)
+            verdict_checks.check_rest(self.witness, self.fates_of_actions(), follows_jobs=False)

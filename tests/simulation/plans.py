@@ -2,8 +2,10 @@
 
 import itertools
 import random
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tests.simulation.virtual_time import START
@@ -18,6 +20,13 @@ JOBS = ("job", "server")
 # Each of these stands right after a job, and must see what that job did and nothing older.
 FOLLOWERS = ("changed", "log", "stream")
 _CAPTURE = {"capture": {"token": r"token (\S+)"}}
+# In `waves`, None stands for a step between two of them.
+_POLICIES = (
+    *({}, {"fail_fast": True}, {"need": 1}, {"need": "60%", "fail_fast": True}, {"max_failures": 1}),
+    *({"parallel": 1}, {"parallel": 2}, {"parallel": "50%", "max_failures": 1}, {"parallel": 2, "fail_fast": True}),
+    *({"waves": [1, 2]}, {"waves": [1, None, "50%"]}, {"waves": [1, None], "max_failures": 1}),
+    {"waves": [1, 3], "parallel": 2, "max_failures": 1},
+)
 
 
 class Plan(NamedTuple):
@@ -27,7 +36,7 @@ class Plan(NamedTuple):
     form: str
     # Its target, which no other has.
     name: str
-    keys: dict = {}
+    keys: Mapping = MappingProxyType({})
     # For `each`, the one that is written.
     members: tuple = ()
     undo: "Plan | None" = None
@@ -137,12 +146,7 @@ class _Author:
 
     def _fleet(self, form, name, known, depth):
         size = self._pick([2, 3, 3, 4] if depth == 1 else [2, 2, 3])
-        keys = self._pick(
-            [{}, {"fail_fast": True}, {"need": 1}, {"need": "60%", "fail_fast": True}, {"max_failures": 1}]
-            + [{"parallel": 1}, {"parallel": 2}, {"parallel": "50%", "max_failures": 1}, {"waves": [1, 2]}]
-            + [{"waves": [1, None, "50%"]}, {"waves": [1, None], "max_failures": 1}]
-            + [{"waves": [1, 3], "parallel": 2, "max_failures": 1}, {"parallel": 2, "fail_fast": True}]
-        )
+        keys = self._pick(_POLICIES)
         between = Plan(self._pick(["approve", "approve", "sleep", "check"]), f"{name}-between")
         plan = Plan(form, name, keys, between=between if None in keys.get("waves", ()) else None)
         if form == "all":
@@ -170,10 +174,11 @@ def line_up(plan):
     last = max(index for index, size in enumerate(sizes) if size)
     for wave, size in enumerate(itertools.chain(sizes[:last], itertools.cycle(sizes[last:]))):
         if not members:
-            return lined_up
+            break
         count = size_of(size, total) if size else 0
         lined_up += [(member, wave) for member in members[:count] or [plan.between]]
         del members[:count]
+    return lined_up
 
 
 def _for_host(plan, variable, host):
@@ -213,6 +218,13 @@ def _label(plan):
     return plan.name.replace("{", "").replace("}", "")
 
 
+def _token_for(job):
+    source = job.uses
+    is_its_own_host = source.name.endswith("}") and job.name.startswith(f"{source.name}-")
+    step = "" if is_its_own_host else f"steps.{_label(source)}."
+    return f"{{{step}{'captured' if source.form == 'job' else 'poll'}.token}}"
+
+
 def _target_of(plan, written):
     polled = {"max_cycles": "off", "poll_timeout": 2} | ({} if plan.unpaced else {"every": EVERY})
     lines = {"contains": "ok", "fail_contains": "failed", "every": EVERY}
@@ -226,10 +238,7 @@ def _target_of(plan, written):
         case "stream":
             return {"stream": [plan.name], **lines}
         case "job":
-            where = plan.uses and ("captured" if plan.uses.form == "job" else "poll")
-            step = where and ("" if plan.name.startswith(f"{plan.uses.name}-") and plan.uses.name.endswith("}") else f"steps.{_label(plan.uses)}.")
-            values = [f"{{{step}{where}.token}}"] if where else []
-            return {"exec": [plan.name, *values], "every": EVERY}
+            return {"exec": [plan.name, *([_token_for(plan)] if plan.uses else [])], "every": EVERY}
         case "server":
             return {"serve": [plan.name], "contains": "listening", "every": EVERY}
         case "served":

@@ -205,7 +205,9 @@ BUGS = {
         rule.EXTRA_POLLS, CountsExtraPolls, history(_UNPACED, fates={"a": ("down", 0)})
     ),
     "a flood of events is a flood of polls": _task_bug(
-        rule.PACE, PollsAtEachEvent, history(_UNPACED, *[("target_changes", "a", "running", "flooding", 1.1)] * 3, fates=_WAITS)
+        rule.PACE,
+        PollsAtEachEvent,
+        history(_UNPACED, *[("target_changes", "a", "running", "flooding", 1.1)] * 3, fates=_WAITS),
     ),
     "the timer stops once events come": _task_bug(rule.ENDS_ONCE, TrustsEvents, history(_UNPACED, fates=_WAITS)),
     "unknown passes for true": Bug(
@@ -281,7 +283,10 @@ BUGS = {
         "database",
     ),
     "an action begins beside its job": Bug(
-        rule.NOT_BESIDE, with_parts(outbox_worker=HoldsNoActionBack), history(job("a", timeout=1), fates=_SLOW), "database"
+        rule.NOT_BESIDE,
+        with_parts(outbox_worker=HoldsNoActionBack),
+        history(job("a", timeout=1), fates=_SLOW),
+        "database",
     ),
     "an idle runner leaves without a last look": Bug(
         rule.NOT_STRANDED,

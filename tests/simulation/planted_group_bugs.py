@@ -9,6 +9,7 @@ from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups import reruns
 from watchtui._core.watch import State, copy_with
 from watchtui._engine.memory_store import MemoryStore
+from watchtui._engine.watch_task import WatchTask
 
 
 def _mapped(change, watch):
@@ -84,6 +85,15 @@ def _as_if_it_had_failed(watch):
     return only(_is_undo, phase=Phase.UNREACHED)(only(lambda step: step.name == "a", state=State.FAILED)(watch))
 
 
+class ForgetsWhyNotToUndo(WatchTask):
+    """It doesn't tell the rules that a job's outcome is unknown."""
+
+    async def conclude(self, work, watch, job):
+        kept = await super().conclude(work, watch, job)
+        await work.update(watch, no_undo=None)
+        return kept
+
+
 def _is_undo(watch):
     return watch.role is Role.UNDO
 
@@ -114,7 +124,9 @@ BUGS = {
         rule.BUDGET, added_as(changing("policy", max_failures=1)), history(_fleet(parallel=1), fates=_A_FAILS)
     ),
     "a canary that fails stops nothing": Bug(
-        rule.BUDGET, added_as(changing("policy", waves=())), history(_fleet(waves=[1, 2], max_failures=1), fates=_A_FAILS)
+        rule.BUDGET,
+        added_as(changing("policy", waves=())),
+        history(_fleet(waves=[1, 2], max_failures=1), fates=_A_FAILS),
     ),
     "all waves begin together": Bug(rule.WAVES, added_as(only(bool, wave=0)), history(_fleet(waves=[1, 2]))),
     "steps run side by side": Bug(
@@ -148,7 +160,9 @@ BUGS = {
     "a question can be skipped": Bug(
         rule.APPROVED,
         read_as(only(lambda watch: watch.phase is Phase.ASKING, kind="file")),
-        history(_steps(_QUESTION, job("a")), ("user_orders", "skip", "question", (), 1.1), fates={"question": ("reject", 3)}),
+        history(
+            _steps(_QUESTION, job("a")), ("user_orders", "skip", "question", (), 1.1), fates={"question": ("reject", 3)}
+        ),
     ),
     "a step begins before its time of day": Bug(
         rule.JOB_IN_TIME, added_as(only(bool, due_at=None)), history(_steps(job("a", at=AT_AS_TYPED)))
@@ -160,7 +174,9 @@ BUGS = {
         rule.UNDO_ORDER, added_as(_with_undos_swapped), history(_steps(_A, _B), fates=_B_FAILS)
     ),
     "a guard is not put up again": Bug(
-        rule.UNDO_ORDER, rerun_as("rollback", only(lambda watch: watch.name == "down", phase=Phase.UNREACHED)), history(_steps(job("a", cleanup="down"), _B), _ROLLBACK)
+        rule.UNDO_ORDER,
+        rerun_as("rollback", only(lambda watch: watch.name == "down", phase=Phase.UNREACHED)),
+        history(_steps(job("a", cleanup="down"), _B), _ROLLBACK),
     ),
     "a failure undoes nothing": Bug(
         rule.UNDO_COMPLETE, added_as(changing("policy", manual_rollback=True)), history(_steps(_A), fates=_A_FAILS)
@@ -169,6 +185,14 @@ BUGS = {
         rule.UNDO_CAUSE,
         added_as(changing("policy", manual_rollback=False)),
         history(_steps(_A, rollback="manual"), fates=_A_FAILS),
+    ),
+    "a job whose outcome is unknown is undone": Bug(
+        rule.UNDO_CAUSE,
+        with_parts(watch_task=ForgetsWhyNotToUndo),
+        history(_steps(_A, job("b")), fates={"a": ("lost", 0.3)}),
+    ),
+    "a server with `kill` is left running": Bug(
+        rule.FOLLOWED, added_as(only(bool, kill=None)), history(_steps(Plan("server", "a", {"kill": True}), job("b")))
     ),
     "a fleet is undone all at once": Bug(
         rule.PARALLEL,

@@ -21,7 +21,7 @@ class Effects:
     def __init__(self):
         self.starts = 0
         # Its job started or, if it has none, it began.
-        self.done_at = self.held_at = self.undo_began_at = self.cleaned_at = 0
+        self.done_at = self.held_at = self.undo_began_at = 0
         # The value that it gave last.
         self.token = None
         # `rollback --skip` has let it off its undo.
@@ -35,7 +35,14 @@ class Story:
         """`skeleton` is the product's own tree for this plan, from which only the ids are taken."""
         if (plan.undo or plan.cleanup) and not (group and group.form == "steps"):
             plan = Plan("steps", f"{plan.name}, wrapped", members=(plan._replace(tells=False),), tells=plan.tells)
-        self.plan, self.name, self.form, self.group, self.role, self.wave = plan, plan.name, plan.form, group, role, wave
+        self.plan, self.name, self.form, self.group, self.role, self.wave = (
+            plan,
+            plan.name,
+            plan.form,
+            group,
+            role,
+            wave,
+        )
         self.is_job = plan.form in JOBS
         # From its own group outwards.
         self.groups = [group, *group.groups] if group else []
@@ -67,7 +74,7 @@ class Story:
         self.deleted = self.skipped = self.edited = self.kept = self.may_be_killed = self.cleanup_waived = False
         # What a person has answered.
         self.approved = None
-        self.paused_until = -math.inf
+        self.paused_until, self.was_paused = -math.inf, False
         self.holds_on, self.fails_on = "ok", "failed"
         # What the target said to each runner, since the watch was last edited, paused or resumed.
         self.readings = defaultdict(list)
@@ -118,6 +125,16 @@ class Story:
         return bool(self.job if self.is_job else self.began_at)
 
     @property
+    def must_be_killed(self):
+        """By its definition, if its job still runs."""
+        kill = self.plan.keys.get("kill")
+        if self.state == "done":
+            return self.form == "server" and kill and self.top.ending
+        if self.state == "cancelled":
+            return self.role == "server" and not self.called_off
+        return self.ending and (kill or self.form == "server" or (self.state == "timed_out" and self.undo))
+
+    @property
     def token(self):
         """The value that a check gives in this run."""
         return f"{self.name}#run{self.top.run}"
@@ -147,7 +164,8 @@ class Story:
         return self.readings[runner][-1] if self.readings[runner] else None
 
     def times_held(self):
-        return self.held_before + sum(said.count(self.holds_on) for said in self.readings.values())
+        held = (self.holds_on, "doubtful")
+        return self.held_before + sum(said in held for each in self.readings.values() for said in each)
 
     def decided_by(self, runner):
         done = None if "stable_for" in self.plan.keys else "done"

@@ -1,4 +1,4 @@
-"""Simulated files, logs and streams. Each poll tells the witness, in a word, what a right judgement would make of it."""
+"""Simulated files, logs and streams. Each poll tells the witness, in a word, how it should be judged."""
 
 import asyncio
 import json
@@ -10,7 +10,10 @@ from watchtui._control.readers import Readers
 from watchtui._core.reading import Cause, CommandState, Reading, RunState
 
 HINT = "mind the hint"
-_FAILURES = {"down": Reading.failed(Cause.DOWN, "connection refused"), "denied": Reading.failed(Cause.DENIED, "HTTP 401")}
+_FAILURES = {
+    "down": Reading.failed(Cause.DOWN, "connection refused"),
+    "denied": Reading.failed(Cause.DENIED, "HTTP 401"),
+}
 SAYS = ("ok", "running", "failed", "down", "denied", "hangs", "doubtful")
 # What a check says in the end, and on how many polls it says "running" before that.
 _GOOD_FATES = (("ok", 0), ("ok", 0), ("ok", 1))
@@ -32,7 +35,10 @@ class SimulatedReaders(Readers):
         self.subscribers = []
 
     def definition(self, watch, stored, secrets):
-        key, known = (str(stored.keys), str(vars_of(stored.add_context)), *watch.values.items()), self.world.definitions
+        key, known = (
+            (str(stored.keys), str(_fields_of(stored.add_context)), *watch.values.items()),
+            self.world.definitions,
+        )
         if key not in known:
             known[key] = super().definition(watch, stored, secrets)
         return known[key]
@@ -60,7 +66,7 @@ class SimulatedReaders(Readers):
                 self.lines[step.name].append(line)
 
 
-def vars_of(value):
+def _fields_of(value):
     return [getattr(value, name) for name in value.__match_args__]
 
 
@@ -130,4 +136,6 @@ class _Probe:
         start = len(lines) if self._read_up_to is None else self._read_up_to
         self._read_up_to = len(lines)
         command = CommandState(RunState.RUNNING) if story.form == "stream" else None
-        return says, Reading(lines=list(enumerate(lines[start:], start + 1)), cursor={"lines": len(lines)}, command=command)
+        return says, Reading(
+            lines=list(enumerate(lines[start:], start + 1)), cursor={"lines": len(lines)}, command=command
+        )

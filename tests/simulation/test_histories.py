@@ -37,7 +37,10 @@ def swept(history):
 @pytest.mark.parametrize("name", BUGS)
 def test_a_planted_bug_is_caught_in_a_history_that_the_real_product_survives(name):
     bug = BUGS[name]
-    with simulated_world(bug.store, bug.product) as world, pytest.raises(AssertionError, match=re.escape(bug.invariant)):
+    with (
+        simulated_world(bug.store, bug.product) as world,
+        pytest.raises(AssertionError, match=re.escape(bug.invariant)),
+    ):
         for history in swept(bug.history):
             play(world, history)
     with simulated_world(bug.store) as world:
@@ -50,3 +53,14 @@ def test_a_history_with_a_breach_is_cut_down_to_what_causes_it():
     with simulated_world(bug.store, bug.product) as world:
         shortest = shortened(world, bug.history._replace(steps=[add, ("clock_jumps", 3, 0)]))
     assert shortest.steps == [("add", outermost(group("steps", "top", check("b"))), None, 0)]
+
+
+@pytest.mark.parametrize("store", ["memory", "database"])
+def test_a_group_ends_although_its_queued_members_were_cancelled_skipped_and_paused(store):
+    plan = group("steps", "top", job("a"), group("all", "fleet", check("b"), check("c")), timeout=10)
+    orders = (("cancel", "c", ()), ("skip", "b", ()), ("pause", "fleet", 1))
+    history = planted_bugs.history(plan, *(("user_orders", *order, 0.3) for order in orders), fates={"a": ("ok", 6)})
+    with simulated_world(store) as world:
+        tally = play(world, next(each for each in swept(history) if each.steps[0][-1] > 0.2))
+        assert tally["cancel"] == tally["skip"] == tally["pause"] == 1
+        assert world.witness.runs[0].state == "cancelled"

@@ -7,10 +7,8 @@ from tests.simulation.plans import size_of
 
 
 def _is_undone(step):
-    """Since it last ran. Of an `undo` that is a list, each part must have held."""
-    parts = [each for each in step.undo.own_steps() if not each.members]
-    since = step.effects.done_at
-    return step.effects.let_off_at > since or (all(each.effects.held_at > since or each.skipped for each in parts) and not step.undo.skipped) or step.undo.effects.held_at > since
+    """Since it last ran."""
+    return max(step.effects.let_off_at, step.undo.effects.held_at) > step.effects.done_at
 
 
 def _not_undone(story):
@@ -18,10 +16,13 @@ def _not_undone(story):
     return [each for each in story.own_steps() if each.undo and each.effects.done_at and not _is_undone(each)]
 
 
-def _not_cleaned_up(story):
-    """In this run. A guard that was put up again must be cleaned up again."""
-    due = ((each, each.cleanup_again if each.again and each.again.ran else each.cleanup) for each in story.own_steps())
-    return [cleanup for step, cleanup in due if cleanup and (step.ran or (step.again and step.again.ran)) and not cleanup.began_at and not cleanup.called_off]
+def _due_cleanups(story):
+    """In this run, among it and the steps below it. A guard that was put up again must be cleaned up again."""
+    for step in story.own_steps():
+        if step.again and step.again.ran:
+            yield step.cleanup_again
+        elif step.cleanup and step.ran:
+            yield step.cleanup
 
 
 def note_rerun(witness, top):
@@ -44,35 +45,43 @@ def check_beginning(witness, story):
     unfinished = [each for each in group.steps if not each.ending]
     witness.require(not unfinished, rule.UNDO_ORDER, story, "began before the end of", unfinished)
     later = group.steps[group.steps.index(step) + 1 :]
-    unclean = [each for one in later for each in _not_cleaned_up(one)]
+    unclean = [each for one in later for each in _due_cleanups(one) if not (each.began_at or each.called_off)]
     witness.require(not unclean or witness.has_passed(3600), rule.UNDO_ORDER, story, "began before", unclean)
     if story.role == "cleanup":
-        step.effects.cleaned_at = witness.tick
         return
     witness.require(not _is_undone(step), rule.UNDO_ONCE, step)
     left = [each for one in (*later, *step.steps) for each in _not_undone(one)]
     witness.require(not left, rule.UNDO_ORDER, story, "began before the undoing of", left)
     _check_cause(witness, story)
-    for above in (step, *step.groups[:-1]):
-        for guard in above.earlier() if above.group.form == "steps" and not above.is_partner else ():
-            is_down = guard.is_job and guard.cleanup and not guard.undo and guard.effects.cleaned_at > guard.effects.done_at
-            was_run = guard.effects.cleaned_at and guard.cleanup.effects.done_at > guard.effects.done_at
-            witness.require(not (is_down and was_run) or guard.skipped, rule.UNDO_ORDER, story, "began without", guard)
+    for above in (each for each in (step, *step.groups[:-1]) if each.group.form == "steps"):
+        down = [each for each in above.earlier() if _is_guard(each) and _is_cleaned_up(each) and not each.skipped]
+        witness.require(not down, rule.UNDO_ORDER, story, "began without", down)
 
 
-def _is_plain_failure(story):
-    is_bad = story.state in ("failed", "errored", "timed_out") and not (story.kept or story.row.late)
-    return is_bad and not (story.is_job and story.row.reason == "disappeared")
+def _is_guard(step):
+    return step.is_job and step.cleanup and not step.undo
+
+
+def _is_cleaned_up(step):
+    first = next(each for each in step.cleanup.own_steps() if not each.members)
+    return first.effects.done_at > step.effects.done_at
+
+
+def _is_cause_to_undo(witness, story):
+    if story.state not in ("failed", "errored", "timed_out") or story.kept or story.role == "cleanup":
+        return False
+    if not story.began_at:
+        return any(witness.latest_time() >= group.first_deadline for group in story.groups)
+    return not (story.members or story.row.late or (story.is_job and story.row.reason == "disappeared"))
 
 
 def _check_cause(witness, undo):
     top = undo.top
-    if top.made_by == "rollback":
-        return
     manual = any(each.plan.keys.get("rollback") == "manual" for each in top.subtree)
-    causes = [each for each in top.subtree if not each.members and each.role != "cleanup" and _is_plain_failure(each)]
-    is_due = causes or any(each.role == "undo" and each.ending and each.began_at and each.state != "done" for each in top.subtree)
-    witness.require(is_due and not (manual or top.cancelled), rule.UNDO_CAUSE, undo, "began")
+    # A member whose own undo didn't hold keeps its group from holding.
+    is_due = any(_is_cause_to_undo(witness, each) or each.row.rollback == "failed" for each in top.subtree)
+    is_right = top.made_by == "rollback" or (is_due and not (manual or top.cancelled))
+    witness.require(is_right, rule.UNDO_CAUSE, undo, "began")
 
 
 def check_start(witness, job, values):
@@ -89,7 +98,11 @@ def check_start(witness, job, values):
         step.effects.undo_began_at = witness.tick
         for member, fleet in zip((job, *job.groups), job.groups, strict=False):
             if fleet.form in ("all", "each"):
-                busy = [each for each in fleet.steps if each is member or any(not one.ending and one.role == "undo" for one in each.running_jobs())]
+                busy = [
+                    each
+                    for each in fleet.steps
+                    if each is member or any(not one.ending and one.role == "undo" for one in each.running_jobs())
+                ]
                 witness.require(len(busy) <= _undone_at_once(fleet), rule.PARALLEL, busy, "are being undone")
 
 
@@ -137,15 +150,12 @@ def check_end(witness, top):
 
 
 def _check_cleanups(witness, top):
-    # After an hour's wait for a job, the unwinding has failed.
-    gave_up = witness.has_passed(3600) and any((each.job and each.row.phase != "ended") or each.outlived for each in top.subtree)
-    for step in top.own_steps():
-        cleanup = step.cleanup_again if step.again and step.again.ran else step.cleanup
-        if not (cleanup and (step.ran or (step.again and step.again.ran))) or cleanup.cleanup_waived or cleanup.cancelled or gave_up:
-            continue
+    if witness.has_passed(3600) and any(each.outlived for each in top.subtree):
+        return  # after an hour's wait for a job, the unwinding has failed
+    for cleanup in (each for each in _due_cleanups(top) if not (each.cleanup_waived or each.cancelled)):
         first = next(each for each in cleanup.own_steps() if not each.members)
         excused = first.cancelled or first.is_unstartable or may_lack_value(first)
-        # A runner that dies between marking a job and starting it can't know that it may start it again.
+        # A runner may have died between marking the job and starting it.
         excused = excused or (first.marked_at and witness.crashes)
         witness.require(first.job or excused, rule.CLEANED_UP, cleanup, first.row.detail)
 

@@ -1,17 +1,17 @@
 """The witness sees every order, poll, job, commit, message and action, and shares no logic with the product.
 
-This file has what holds for any watch; `group_checks` and `undo_checks` have the rest.
+This file keeps the stories up to date, and checks polls, jobs and deliveries.
+The three `_checks` modules have the rest.
 """
 
 import math
 from collections import Counter, defaultdict
 
-from tests.simulation import group_checks, undo_checks
+from tests.simulation import group_checks, undo_checks, verdict_checks
 from tests.simulation import invariants as rule
-from tests.simulation.plans import AT, CHANNELS, EVERY
+from tests.simulation.plans import AT, EVERY
 from tests.simulation.targets import HINT
 
-_LATE_SECONDS = 60
 _EXTRA_POLLS_A_SECOND, _BURST = 10, 8
 
 
@@ -72,7 +72,9 @@ class Witness:
         self.require(story.state != "cancelled", rule.CANCEL_WINS, story, "was polled")
         self.require(story.state in ("active", "cancelled"), rule.ENDS_ONCE, story, "was polled after its verdict")
         self.require(story.began_at, rule.IN_ORDER, story, "was polled")
-        self.require(not story.decided_by(runner), self._if_edited(story, rule.KEPT), story, "was polled again")
+        self.require(
+            not story.decided_by(runner), verdict_checks.if_edited(story, rule.KEPT), story, "was polled again"
+        )
         self._check_pause(story)
         return story.readings[runner]
 
@@ -82,11 +84,11 @@ class Witness:
         story.effects.token = story.token
         story.unreadable_since = story.unreadable_since or now if says in ("down", "denied", "hangs") else None
         seconds = now - story.poll_times[0]
-        most = self._most_regular_polls(seconds) + story.plan.unpaced * (_EXTRA_POLLS_A_SECOND * seconds + _BURST)
+        most = self.most_regular_polls(seconds) + story.plan.unpaced * (_EXTRA_POLLS_A_SECOND * seconds + _BURST)
         polls = len(story.poll_times) - 1  # without the one at the deadline
         self.require(polls <= most, rule.PACE, story, "was polled", polls + 1, "times in", seconds)
 
-    def _most_regular_polls(self, seconds):
+    def most_regular_polls(self, seconds):
         """An order, a jump of the clock or a change of runner may each bring one forward."""
         return 1 + int(seconds / EVERY + 0.11) + self._orders + self.clock_jumps + len(self._pollers) - 1
 
@@ -95,9 +97,6 @@ class Witness:
         until = min(story.paused_until, *(group.first_deadline for group in story.groups), math.inf)
         paused = self.latest_time() < until or (story.row and story.row.paused_at is not None)
         self.require(not paused, rule.PAUSE_HOLDS, story)
-
-    def _if_edited(self, story, invariant):
-        return f"{rule.NEW_CONDITIONS}, and {invariant}" if story.edited else invariant
 
     def job_started(self, story, job, values):
         self.tick += 1
@@ -111,6 +110,8 @@ class Witness:
             self.require(self._clock.time() <= deadline, rule.JOB_IN_TIME, story, "started too late for", each)
             if each.is_partner:
                 break
+        is_late = self._clock.time() - (story.row.began_at or math.inf) > verdict_checks.LATE_SECONDS + 5
+        self.require(not is_late or story.role == "cleanup" or story.was_paused, rule.JOB_IN_TIME, story, "was overdue")
         self._check_pause(story)
         group_checks.check_start(self, story)
         undo_checks.check_start(self, story, values)
@@ -122,10 +123,7 @@ class Witness:
 
     def job_signalled(self, story):
         self.tally["kills"] += 1
-        by_verdict = story.state != "done" and (story.plan.keys.get("kill") or story.form == "server")
-        with_its_top = story.form == "server" and story.plan.keys.get("kill") and story.top.ending
-        allowed = story.may_be_killed or by_verdict or with_its_top or (story.state == "timed_out" and story.undo)
-        self.require(story.ending and allowed, rule.NOT_CUT_SHORT, story, "was killed")
+        self.require(story.ending and (story.may_be_killed or story.must_be_killed), rule.NOT_CUT_SHORT, story)
 
     # Messages and actions
 
@@ -135,7 +133,7 @@ class Witness:
             story.sent[channel] += 1
             self.require(not (story.cancelled and not story.members), rule.CANCEL_WINS, story, "sent a message")
             self.require(story.state == said, rule.DELIVERED, story, "said", said)
-            self.require(said != "done" or story.members or HINT not in body, rule.NO_EXCUSES, story, body)
+            self.require(said != "done" or HINT not in body, rule.NO_EXCUSES, story, body)
 
     def action(self, watch_id, key):
         story = self.by_id[watch_id]
@@ -217,13 +215,14 @@ class Witness:
             if verb in ("resume", "cancel", "skip", "delete", "interrupt"):
                 each.paused_until = -math.inf
             elif verb == "pause":
-                each.paused_until, each.held_before = order.at + argument, 0
+                each.paused_until, each.held_before, each.was_paused = order.at + argument, 0, True
 
     def _note(self, story, row):
         """Whether more than its progress has changed."""
         before, story.row = story.row, row
         if row.phase != (before.phase if before else "queued"):
-            self._write(story.id, story.name, row.phase, *((row.state, row.detail) if row.ended_at and not row.kept else ()), "kept" * row.kept)
+            verdict = ("kept",) if row.kept else (row.state, row.detail) if row.ended_at else ()
+            self._write(story.id, story.name, row.phase, *verdict)
         if story.ending:
             self.require(story.ending == row[:3], rule.ENDS_ONCE, story, "was", story.ending, "and is", row[:3])
         elif row.kept:
@@ -244,9 +243,11 @@ class Witness:
         return not before or before._replace(polls=row.polls) != row
 
     def _check_beginning(self, story):
-        if (not story.is_job and story.top.made_by != "rollback") or (story.owner and not story.is_job):
+        if not story.is_job and not (story.top.made_by == "rollback" and story is story.top):
             story.effects.done_at = self.tick
-        self.require("at" not in story.plan.keys or story.role == "again" or story.top.run > 1 or self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")
+        # A retry means now, and so does a guard that is put up again.
+        if "at" in story.plan.keys and story.role != "again" and story.top.run == 1:
+            self.require(self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")
         group_checks.check_beginning(self, story)
         undo_checks.check_beginning(self, story)
         if story.form == "approve":
@@ -255,8 +256,7 @@ class Witness:
     def _check_verdict(self, story, runner):
         row, state = story.row, story.state
         self.tally[str(state)] += 1
-        if state == "done":
-            self.require(story.members or HINT not in f"{row.message} {row.detail}", rule.NO_EXCUSES, story, row.message)
+        self.require(state != "done" or HINT not in f"{row.message} {row.detail}", rule.NO_EXCUSES, story, row.message)
         self.require(story.group or story.called_off or row.unseen, rule.DELIVERED, story, "is not marked as unseen")
         self.require(not story.cancelled or state == "cancelled", rule.CANCEL_WINS, story)
         if not story.group:
@@ -268,59 +268,5 @@ class Witness:
             group_checks.check_verdict(self, story)
         elif state == "cancelled":
             group_checks.check_cut_short(self, story)
-        elif row.reason == "not-run":
-            self.require(self._may_be_left_unrun(story), rule.TRUE_VERDICTS, story, "is said not to have run")
         else:
-            earned = self._is_earned(story, runner)
-            invariant = rule.APPROVED if story.form == "approve" else self._if_edited(story, rule.TRUE_VERDICTS)
-            self.require(earned, invariant, story, row.detail, story.readings[runner])
-
-    def _may_be_left_unrun(self, story):
-        out_of_time = self.has_passed(_LATE_SECONDS) or self.latest_time() >= (story.row.deadline or math.inf)
-        late = any(each.row and each.row.late for each in self.by_id.values())
-        excused = out_of_time or late or self.crashes or undo_checks.may_lack_value(story)
-        return story.is_job and not story.job and excused
-
-    def _is_earned(self, story, runner):
-        row, state, said, undecided = story.row, story.state, story.last_said(runner), not story.decided_by(runner)
-        at_bound = self.latest_time() >= (row.deadline or math.inf) or row.polls >= (row.max_polls or math.inf)
-        if story.form in ("approve", "sleep"):
-            answer = {True: "done", False: "failed"}.get(story.approved) if story.form == "approve" else "done"
-            return state == answer or (state == "timed_out" and at_bound and story.approved is None)
-        if story.role == "server" and (row.reason == "ambiguous" or (state == "done" and said != "ok")):
-            return not story.job if row.reason == "ambiguous" else story.group.steps[1].state == "done" or story.group.steps[1].skipped
-        if state == "errored" and story.plan.unpaced and said == "down" and not at_bound:
-            counted = self._most_regular_polls(story.poll_times[-1] - (story.unreadable_since or story.poll_times[0]))
-            self.require(counted >= story.plan.keys["max_errors"], rule.EXTRA_POLLS, story, "gave up after", counted)
-        # One poll can't show that something has held for a while.
-        enough = story.times_held() > ("stable_for" in story.plan.keys) or ("stable_for" in story.plan.keys and any("doubtful" in each for each in story.readings.values()))
-        return said == "either" or {
-            "done": said == story.holds_on and enough,
-            "failed": said == story.fails_on,
-            "timed_out": at_bound and undecided,
-            "errored": said in ("down", "denied", "doubtful") or (at_bound and undecided),
-        }.get(state)
-
-    def conclude(self, fates, *, follows_jobs=True):
-        """When all has come to rest. `fates` has the status of each watch's action, by its id."""
-        for story in self.by_id.values():
-            if story.deleted or story.kept:
-                continue
-            self.require(story.ending, rule.ENDS_ONCE, story, "never ended, and is", story.row.phase)
-            is_over = story.row.phase in ("ended", "not-started", "unreached")
-            self.require(is_over or not follows_jobs, rule.FOLLOWED, story, story.row.phase)
-            seen = {story.decided_by(runner) for runner in list(story.readings) if not (runner and runner.dead)}
-            is_kept = story.state == "cancelled" or story.role == "server" or seen - {None} <= {story.state}
-            self.require(is_kept, rule.KEPT, story, "was", seen)
-            if story.plan.tells and story.role != "again" and story.ending and not (story.state == "cancelled" and story.called_off):
-                self._check_told(story, fates.get(story.id, "missing"))
-
-    def _check_told(self, story, fate):
-        if story.state == "cancelled" and story.group:
-            return
-        for channel in CHANNELS:
-            self.require(1 <= story.sent[channel] <= 1 + self.crashes, rule.DELIVERED, story, "sent", story.sent)
-        if story.began_at and story.state != "cancelled" and story.top.made_by != "rollback" and story.row.reason != "not-run":
-            excused = fate == "skipped" or (fate == "outcome unknown" and self.crashes > 0)
-            excused |= fate == "failed" and self.has_passed(3600)
-            self.require(excused or (story.actions and fate == "done"), rule.DELIVERED, story, "has an action that is", fate)
+            verdict_checks.check_verdict(self, story, runner)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tests.simulation import invariants as rule
+from tests.simulation import verdict_checks
 from tests.simulation.jobs import Supervisors
 from tests.simulation.plans import CHANNELS, definition_of
 from tests.simulation.processes import Process, me, owned_task
@@ -203,19 +204,23 @@ class World:
             self.recover()
             if self.all_ended():
                 self._end_jobs_that_are_left()
+            moment = self.time()
             if self.pass_time_until(self.is_at_rest, 2 if self.all_ended() else 5):
                 break
+            verdict_checks.check_bounds(self.witness, moment)
             self.check()
             self.set_clock(60 if self.all_ended() else 3700)
         self.conclude()
         self.check()
 
     def conclude(self):
-        self.witness.conclude(self.fates_of_actions())
+        verdict_checks.check_rest(self.witness, self.fates_of_actions())
 
     def _end_jobs_that_are_left(self):
         for story in self.witness.by_id.values():
             if story.job and story.job.runs and (story.deleted or story.row.phase != "killing"):
+                is_spared = story.deleted or story.job.was_signalled or not story.must_be_killed
+                self.witness.require(is_spared, rule.FOLLOWED, story, "was not killed")
                 story.job.end("ok")
 
     # The edges
