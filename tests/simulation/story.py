@@ -139,6 +139,10 @@ class Story:
         """The value that a check gives in this run."""
         return f"{self.name}#run{self.top.run}"
 
+    def speaks_for(self, member):
+        """It was made only to hold that watch together with its `undo`, its `cleanup` or its server."""
+        return member is self.steps[-1] and (self.form == "served" or self.name == f"{member.name}, wrapped")
+
     def own_steps(self):
         """It and the steps below it, without any `undo` or `cleanup` of theirs."""
         yield self

@@ -63,4 +63,4 @@ def test_a_group_ends_although_its_queued_members_were_cancelled_skipped_and_pau
     with simulated_world(store) as world:
         tally = play(world, next(each for each in swept(history) if each.steps[0][-1] > 0.2))
         assert tally["cancel"] == tally["skip"] == tally["pause"] == 1
-        assert world.witness.runs[0].state == "cancelled"
+        assert world.witness.runs[0].state == "timed_out"

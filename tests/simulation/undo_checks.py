@@ -155,8 +155,6 @@ def _check_cleanups(witness, top):
     for cleanup in (each for each in _due_cleanups(top) if not (each.cleanup_waived or each.cancelled)):
         first = next(each for each in cleanup.own_steps() if not each.members)
         excused = first.cancelled or first.is_unstartable or may_lack_value(first)
-        # A runner may have died between marking the job and starting it.
-        excused = excused or (first.marked_at and witness.crashes)
         witness.require(first.job or excused, rule.CLEANED_UP, cleanup, first.row.detail)
 
 

@@ -35,7 +35,7 @@ def check_verdict(witness, story, runner):
 
 def _may_be_left_unrun(witness, story, at_bound):
     late = witness.has_passed(LATE_SECONDS) or any(each.row and each.row.late for each in witness.by_id.values())
-    excused = at_bound or late or witness.crashes or undo_checks.may_lack_value(story)
+    excused = at_bound or late or undo_checks.may_lack_value(story)
     return story.is_job and not story.job and excused
 
 

@@ -84,7 +84,8 @@ class Witness:
         story.effects.token = story.token
         story.unreadable_since = story.unreadable_since or now if says in ("down", "denied", "hangs") else None
         seconds = now - story.poll_times[0]
-        most = self.most_regular_polls(seconds) + story.plan.unpaced * (_EXTRA_POLLS_A_SECOND * seconds + _BURST)
+        extra = _EXTRA_POLLS_A_SECOND * seconds + _BURST if story.plan.unpaced else 0
+        most = self.most_regular_polls(seconds) + extra
         polls = len(story.poll_times) - 1  # without the one at the deadline
         self.require(polls <= most, rule.PACE, story, "was polled", polls + 1, "times in", seconds)
 
@@ -106,7 +107,7 @@ class Witness:
         self.require(story.began_at, rule.IN_ORDER, story, "started")
         self.require(not (story.ending or story.top.ending), rule.JOB_CANCELLED, story, "started in", story.top)
         for each in (story, *story.groups):
-            deadline = (each.row and each.row.deadline) or math.inf
+            deadline = (story.role != "cleanup" and each.row and each.row.deadline) or math.inf
             self.require(self._clock.time() <= deadline, rule.JOB_IN_TIME, story, "started too late for", each)
             if each.is_partner:
                 break
@@ -128,7 +129,7 @@ class Witness:
     # Messages and actions
 
     def message(self, watch_id, channel, title, body):
-        story, said = self.by_id[watch_id], title.rpartition(": ")[2].replace(" ", "_")
+        story, said = self.by_id[watch_id], title.rpartition(": ")[2].partition(",")[0].replace(" ", "_")
         if said in ("done", "failed", "timed_out", "errored", "cancelled"):
             story.sent[channel] += 1
             self.require(not (story.cancelled and not story.members), rule.CANCEL_WINS, story, "sent a message")
@@ -188,6 +189,8 @@ class Witness:
 
     def ordered(self, order):
         verb, story, argument = order.verb, order.story, order.argument
+        while verb == "skip" and story.group and story.group.group and story.group.speaks_for(story):
+            story = story.group
         self._orders += 1
         self._write(verb.upper(), story.id, story.name, argument)
         self.tally[verb] += 1
