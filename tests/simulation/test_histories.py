@@ -59,8 +59,8 @@ def test_a_history_with_a_breach_is_cut_down_to_what_causes_it():
 def test_a_group_ends_although_its_queued_members_were_cancelled_skipped_and_paused(store):
     plan = group("steps", "top", job("a"), group("all", "fleet", check("b"), check("c")), timeout=10)
     orders = (("cancel", "c", ()), ("skip", "b", ()), ("pause", "fleet", 1))
-    history = planted_bugs.history(plan, *(("user_orders", *order, 0.3) for order in orders), fates={"a": ("ok", 6)})
+    history = planted_bugs.history(plan, *(("user_orders", *order, 0.3) for order in orders), fates={"a": ("ok", 3)})
     with simulated_world(store) as world:
         tally = play(world, next(each for each in swept(history) if each.steps[0][-1] > 0.2))
         assert tally["cancel"] == tally["skip"] == tally["pause"] == 1
-        assert world.witness.runs[0].state == "timed_out"
+        assert world.witness.runs[0].state == "cancelled"
