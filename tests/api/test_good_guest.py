@@ -73,6 +73,22 @@ def test_every_sort_of_target_leaves_nothing_behind(run):
     """)
 
 
+@pytest.mark.parametrize(
+    ("fixture", "keys"),
+    [
+        ("postgres", lambda server: {"postgres": server.url, "query": "select 1", "until": "len(rows) == 1"}),
+        ("mariadb", lambda server: {"mysql": server.url}),
+        ("redis", lambda server: {"redis": server.url}),
+        ("dnsmasq", lambda server: {"dns": server.url("web.test")}),
+        ("sshd", lambda server: {"command": "true", "ssh": server.host, "env": server.env}),
+        ("secure_web", lambda server: {"http": server.script("/", "up"), "verify": False, "http2": True}),
+        ("secure_web", lambda server: {"tls": server.address, "verify": False, "until": "reachable"}),
+    ],
+)
+def test_the_libraries_of_other_targets_leave_nothing_behind(run, request, fixture, keys):
+    run(f"watchtui.wait(**{keys(request.getfixturevalue(fixture))!r}, timeout=60)")
+
+
 def test_a_message_leaves_nothing_behind(run, program, web):
     program.config(channels={"ops": web.script("/hook", "ok").replace("http", "json", 1)})
     run('watchtui.wait(URL, notify="ops", on_done={"run": ["true"]}, timeout=60)')
