@@ -104,7 +104,7 @@ async def test_r_asks_the_runner_for_a_poll(database):
     async with opened(database) as dashboard:
         await dashboard.press("r")
         await dashboard.toasted("Polling deploy now")
-    assert (await queries.bounds(database))[story.id].nudges == 1
+    assert await database.read("SELECT poll_requests FROM watches WHERE id = ?", story.id) == [(1,)]
 
 
 async def test_running_again_asks_and_then_selects_the_new_watch(database):

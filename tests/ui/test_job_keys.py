@@ -68,7 +68,7 @@ async def test_a_job_is_not_run_again_while_an_earlier_repeat_has_yet_to_end(pid
         await dashboard.press("y")
         await dashboard.shows("▸", "active")
         await dashboard.press("G", "R")
-        await dashboard.toasted("Can't run it again: the job of backup (watch 2)")
+        await dashboard.toasted("Can't run again: the job of backup (watch 2)")
     let_go(program)
 
 

@@ -8,6 +8,7 @@ from tests.support.dashboard import BUSY_NOW, busy_day, ended, many_ended, opene
 from tests.support.story import DOWN, START, lines
 from tests.support.waiting import soon
 from watchtui._control import client
+from watchtui._core.verdicts.outbox import Status
 from watchtui._home.lock import RunnerLock
 from watchtui._store import outbox
 from watchtui._ui.main import table
@@ -173,7 +174,7 @@ async def test_a_failed_delivery_shows_on_its_row(database):
     await ended(database, "deploy", notify=["ops"])
     async with opened(database) as dashboard:
         [message] = await outbox.pending(database)
-        await outbox.postpone(database, message, "connection refused", START)
+        await outbox.settle(database, message, Status.PENDING, "connection refused", START + 2)
         await dashboard.shows("deploy", "delivery failed")
 
 

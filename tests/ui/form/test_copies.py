@@ -102,7 +102,7 @@ async def test_a_watch_runs_again_as_it_was_added(jenkins):
         assert await run_again(app.database, jenkins, 1) == 2
         again = await queries.definition(app.database, 2)
     kept = again.add_context
-    assert (again.keys, kept.fixed, kept.quiet) == (BUILD, add_context.fixed, ("on_fail",))
+    assert (again.keys, kept.fixed["result"], kept.quiet) == (BUILD, {"id": 3}, ("on_fail",))
     assert load_environment(Home.find(), again.environment) == load_environment(Home.find(), original.environment)
 
 

@@ -140,6 +140,8 @@ async def test_a_saved_definition_completes_and_asks_for_its_variables():
         await form.type("\t", "4.2", "\t\t", "sesame-sesame")
         assert "sesame" not in await form.shows("••••••")
         await form.press("enter")
+        assert "sesame" not in await form.shows("Start release 4.2?", "publish: run echo")
+        await form.press("y")
         assert [member.target for member in await members(form)] == ["out/app-4.2.tar", "echo ***"]
         assert (await form.started()).keys == {"name": "release 4.2", "timeout": "2h", "group": "steps"}
 

@@ -65,7 +65,8 @@ class TailReader:
         if (watch.id, watch.version) != self._defined:
             stored = await queries.definition(self._database, watch.id or 0)
             self.has_own_condition = bool(stored.keys.keys() & set(SUCCESS_KEYS))
-            self._patterns = await in_thread(lambda: _patterns_of(stored)) if _reads_lines(watch) else {}
+            reads_lines = watch.kind in KINDS and KINDS[watch.kind].by_line
+            self._patterns = await in_thread(lambda: _patterns_of(stored)) if reads_lines else {}
             self._defined, self._marked = (watch.id, watch.version), {}
         if not (has_output_file(watch) or watch.explanation.tail or watch.explanation.output):
             return []
@@ -102,11 +103,6 @@ def has_output_file(watch: Watch) -> bool:
 def _last_redraw(line: str) -> str:
     """A progress bar goes back to the start of its line for each new state."""
     return line.rstrip("\r").rpartition("\r")[2]
-
-
-def _reads_lines(watch: Watch) -> bool:
-    """A watch that was stored in format 1 doesn't say its kind."""
-    return watch.kind not in KINDS or KINDS[watch.kind].by_line
 
 
 def _patterns_of(stored: StoredDefinition) -> dict[str, bool]:

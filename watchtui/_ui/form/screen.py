@@ -222,7 +222,7 @@ class FormScreen(ModalScreen[int | None]):
             return
         await self.inputs.caught_up()
         self._update_guess()
-        kinds = list(KINDS)
+        kinds = sorted(KINDS, key=lambda kind: kind == "tool")  # so that one press makes a link a plain URL
         self._chosen_kind = kinds[(kinds.index(self.inputs.guess.kind or kinds[-1]) + 1) % len(kinds)]
         self._update_guess()
 

@@ -13,7 +13,7 @@ from watchtui._core.membership import Role
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.undo_record import not_cleaned_up, not_undone
 from watchtui._core.verdicts.groups.wording import below
-from watchtui._core.watch import State, Watch
+from watchtui._core.watch import JOB_KINDS, State, Watch
 from watchtui._store import queries
 from watchtui._store.summaries import Summary
 from watchtui._ui.focus import can_bear_a_failure
@@ -94,12 +94,24 @@ class RunbookCommands(CommandBase):
             except Refusal as refusal:
                 return refusal.problem
 
+        if twin := await self._already_running(rerun):
+            return f"the job of {twin.name} (watch {twin.id}) has yet to end"
+
         async def start() -> None:
             added = await reruns.start(self._database, config, rerun, start_runner=False)
             self._screen.select_when_listed(added.id)
 
         name = watch.name.removeprefix("rollback of ")
         await self._confirm(question.format(name), plan_lines(rerun.watch, rerun.definitions), cautions, start)
+        return None
+
+    async def _already_running(self, rerun: "Rerun") -> Summary | None:
+        """An active job with the same command and folder as one of these, as after a key that was pressed twice."""
+        folders = {job.target: rerun.definitions[job.id].folder for job in rerun.jobs}
+        for job in list(self._screen.board.watches.values()) if folders else ():
+            is_alike = job.active and job.begun and job.kind in JOB_KINDS and job.target in folders
+            if is_alike and (await queries.definition(self._database, job.id)).folder == folders[job.target]:
+                return job
         return None
 
     def _confirm(
