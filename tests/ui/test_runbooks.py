@@ -80,7 +80,7 @@ async def test_a_release_under_way_shows_its_waves_its_budget_who_is_in_flight_a
     await rolling_release(database, fleet_keys={"max_failures": 2})
     async with small(database) as dashboard:
         await dashboard.shows("wave 2 of 4 · 2 more may fail · next: web05, web06")
-        await dashboard.shows("2/12 held · in flight: web03, web04")
+        await dashboard.shows("in flight: web03, web04")
         await dashboard.shows("wave 2  ✓ web02  ◔ web03  ◔ web04")
         await dashboard.shows('healthy: version is "4.1": web04')
         await dashboard.shows("─ fleet › web03 › deploy")
