@@ -25,8 +25,8 @@ def _inside_targets() -> Iterable[Option]:
         yield option._replace(inside=inside, section=Section.INSIDE_TARGET)
 
 
-def _condition(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT) -> Option:
-    return Option(key, metavar, help, shape, section=Section.CONDITION, editable=True)
+def _condition(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, **more: Any) -> Option:
+    return Option(key, metavar, help, shape, section=Section.CONDITION, editable=True, **more)
 
 
 def _reading(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, placeholder: str | None = None) -> Option:
@@ -37,12 +37,14 @@ def _limit(key: str, metavar: str, help: str, **more: Any) -> Option:
     return Option(key, metavar, help, section=Section.LIMIT, **more)
 
 
-def _ending(key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, *, editable: bool = True) -> Option:
-    return Option(key, metavar, help, shape, section=Section.MESSAGE, belongs=Belongs.ENDING, editable=editable)
+def _ending(
+    key: str, metavar: str, help: str, shape: Shape = Shape.TEXT, *, editable: bool = True, **more: Any
+) -> Option:
+    return Option(key, metavar, help, shape, section=Section.MESSAGE, belongs=Belongs.ENDING, editable=editable, **more)
 
 
-def _structure(key: str, metavar: str, help: str, shape: Shape = Shape.YAML, singular: str | None = None) -> Option:
-    return Option(key, metavar, help, shape, singular, section=Section.GROUP, belongs=Belongs.STRUCTURE)
+def _structure(key: str, metavar: str, help: str, shape: Shape = Shape.YAML, **more: Any) -> Option:
+    return Option(key, metavar, help, shape, section=Section.GROUP, belongs=Belongs.STRUCTURE, **more)
 
 
 def _policy(key: str, metavar: str, help: str, read: Callable[[object], object], **more: Any) -> Option:
@@ -55,11 +57,17 @@ OPTIONS = (
     *(kind.option for kind in KINDS.values()),
     Option("args", "NAME=VALUE", "An argument of the tool.", Shape.PAIRS, singular="arg"),
     *_inside_targets(),
-    _condition("until", "CONDITION", "Succeed when this is true."),
-    _condition("fail_when", "CONDITION", "Fail when this is true."),
-    _condition("contains", "TEXT", "Succeed when this plain text is found."),
-    _condition("fail_contains", "TEXT", "Fail when this plain text is found."),
-    _condition("match", "REGEX", "Succeed when this is found in the text."),
+    _condition(
+        "until", "CONDITION", "Succeed when this is true.", placeholder='a condition, such as status == "ready"'
+    ),
+    _condition("fail_when", "CONDITION", "Fail when this is true.", placeholder=""),
+    _condition(
+        "contains", "TEXT", "Succeed when this plain text is found.", placeholder="plain text to find, such as [OK]"
+    ),
+    _condition(
+        "fail_contains", "TEXT", "Fail when this plain text is found.", placeholder="plain text, such as [ERROR]"
+    ),
+    _condition("match", "REGEX", "Succeed when this is found in the text.", placeholder="a regex to find in the text"),
     _condition("fail_match", "REGEX", "Fail when this is found in the text."),
     _limit("timeout", "DURATION", "Give up after this long.", belongs=Belongs.GROUP),
     _limit("max_polls", "N", "Give up after this many polls."),
@@ -70,16 +78,24 @@ OPTIONS = (
         belongs=_OF_MEMBERS,
         editable=True,
         read=interval,
+        placeholder="5s, 1m, ...",
     ),
-    _limit("stall_after", "DURATION|off", "Send a message after so long a quiet (a job: 30m).", editable=True),
+    _limit(
+        "stall_after",
+        "DURATION|off",
+        "Send a message after so long a quiet (a job: 30m).",
+        editable=True,
+        placeholder="a job: 30m; or off",
+    ),
     _limit(
         "kill",
         "[true|false]",
         "End the job at a bad verdict, and a server with its group.",
         belongs=_OF_MEMBERS,
         read=switch,
+        placeholder="false",
     ),
-    _ending("name", "TEXT", "What to call the watch."),
+    _ending("name", "TEXT", "What to call the watch.", placeholder="made from the target"),
     _limit(
         "poll_timeout",
         "DURATION",
@@ -87,34 +103,86 @@ OPTIONS = (
         belongs=_OF_MEMBERS,
         editable=True,
         read=duration,
+        placeholder="30s",
     ),
     _condition("stable_for", "DURATION", "The condition must hold for this long."),
-    _condition("count", "N", "In a log, succeed at the Nth line that passes."),
-    _condition("stages", "YAML", "Conditions to pass in order: [{name, until, stable_for}, ...].", Shape.YAML),
+    _condition(
+        "count", "N", "In a log, succeed at the Nth line that passes.", placeholder="1: the first line that passes"
+    ),
+    _condition(
+        "stages",
+        "YAML",
+        "Conditions to pass in order: [{name, until, stable_for}, ...].",
+        Shape.YAML,
+        placeholder="[{name: built, until: image}, {until: healthy}]",
+    ),
     _reading("capture", "NAME=REGEX", "Make a part of the text known as captured.NAME.", Shape.PAIRS),
     _reading(
         "parse", "FORMAT", "How text becomes fields: json, jsonl, yaml, xml, keyvalue or metrics.", placeholder="json"
     ),
-    _reading("encoding", "NAME", "How the target's bytes become text, such as cp1252."),
+    _reading(
+        "encoding",
+        "NAME",
+        "How the target's bytes become text, such as cp1252.",
+        placeholder="utf-8, or what the target declares",
+    ),
     _limit("max_errors", "N|off", "Give up after this many unreadable polls in a row.", editable=True),
-    _limit("max_cycles", "N|off", "Fail when a pattern of states repeats this often (default 3).", editable=True),
+    _limit(
+        "max_cycles",
+        "N|off",
+        "Fail when a pattern of states repeats this often (default 3).",
+        editable=True,
+        placeholder="3",
+    ),
     _ending("message", "TEMPLATE", "What to say on success."),
     _ending("fail_message", "TEMPLATE", "What to say on any other verdict."),
     Option("progress", "TEMPLATE|off", "What to show while waiting.", section=Section.MESSAGE, editable=True),
     _ending("notify", "CHANNEL", "A channel to send the verdict to.", Shape.MANY),
-    _ending("on_done", "YAML", "What to do on success: {run: [...]} or {tool, args}.", Shape.YAML),
-    _ending("on_fail", "YAML", "What to do on any other verdict.", Shape.YAML),
-    Option("after", "ID", "Begin once this stored watch has held.", section=Section.GROUP, belongs=Belongs.GROUP),
-    _ending("origin", "TEXT", "Who asked for the watch.", editable=False),
+    _ending(
+        "on_done",
+        "YAML",
+        "What to do on success: {run: [...]} or {tool, args}.",
+        Shape.YAML,
+        placeholder="{run: [program, argument]}",
+    ),
+    _ending(
+        "on_fail", "YAML", "What to do on any other verdict.", Shape.YAML, placeholder="{run: [program, argument]}"
+    ),
+    Option(
+        "after",
+        "ID",
+        "Begin once this stored watch has held.",
+        section=Section.GROUP,
+        belongs=Belongs.GROUP,
+        placeholder="the id of a watch",
+    ),
+    _ending("origin", "TEXT", "Who asked for the watch.", editable=False, placeholder="dashboard"),
 )
 # `call` is no option, as only a Python program can give it.
 KEYS = (*(option.key for option in OPTIONS if not option.inside), "call")
 # The keys that `expansion` reads. They are gone by the time that a single definition is read.
 GROUP_OPTIONS = (
-    _structure("steps", "YAML", "Watches that run one after the other: [{...}, {...}]."),
-    _structure("all", "YAML", "Watches that run side by side: [{...}, {...}]."),
+    _structure(
+        "steps",
+        "YAML",
+        "Watches that run one after the other: [{...}, {...}].",
+        placeholder="[{exec: ./migrate}, {tcp: 'web:80'}], with no Target",
+    ),
+    _structure(
+        "all",
+        "YAML",
+        "Watches that run side by side: [{...}, {...}].",
+        placeholder="[{tcp: 'db:5432'}, {tcp: 'web:80'}], with no Target",
+    ),
     _structure("each", "NAME=VALUES", "One member for each value of {NAME}: a,b or web{01..12} or @FILE.", Shape.PAIRS),
-    _policy("need", "N|N%", "How many members must hold (default all).", read_need, editable=True, placeholder="all"),
+    _policy(
+        "need",
+        "N|N%",
+        "How many members must hold (default all).",
+        read_need,
+        editable=True,
+        placeholder="all, or a number, or 90%",
+    ),
     _policy(
         "fail_fast", "[true|false]", "End a group as soon as it can't hold.", switch, editable=True, placeholder="false"
     ),
@@ -122,14 +190,35 @@ GROUP_OPTIONS = (
         "parallel", "N|N%", "How many members may be under way at once.", read_size, editable=True, placeholder="all"
     ),
     _policy(
-        "waves", "YAML", "Sizes of waves, and steps between: [1, {approve: TEXT}, 25%].", read_waves, shape=Shape.YAML
+        "waves",
+        "YAML",
+        "Sizes of waves, and steps between: [1, {approve: TEXT}, 25%].",
+        read_waves,
+        shape=Shape.YAML,
+        placeholder="[1, {approve: 'Is it well?'}, 25%]",
     ),
     _policy(
         "max_failures", "N|N%", "How many members may fail (default 0).", read_budget, editable=True, placeholder="0"
     ),
-    _structure("at", "TIME", "Begin at this time: 02:00, or a date and a time.", Shape.TEXT),
-    _structure("undo", "YAML", "A watch or a list of steps that undoes this, if the whole doesn't hold."),
-    _structure("cleanup", "YAML", "A watch or a list of steps that runs at the end, however that comes."),
+    _structure(
+        "at",
+        "TIME",
+        "Begin at this time: 02:00, or a date and a time.",
+        Shape.TEXT,
+        placeholder="02:00, or a date and a time",
+    ),
+    _structure(
+        "undo",
+        "YAML",
+        "A watch or a list of steps that undoes this, if the whole doesn't hold.",
+        placeholder="{exec: ./restore}",
+    ),
+    _structure(
+        "cleanup",
+        "YAML",
+        "A watch or a list of steps that runs at the end, however that comes.",
+        placeholder="{exec: ./maintenance off}",
+    ),
     _policy("rollback", "auto|manual", "With manual, no undo runs by itself.", read_rollback, placeholder="auto"),
     _structure("vars", "NAME=VALUE", "The value of the variable {NAME}.", Shape.PAIRS, singular="var"),
 )

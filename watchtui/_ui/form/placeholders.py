@@ -36,29 +36,6 @@ _CONDITION_EXAMPLES = (
 
 _NOT_POLLED = ("approve", "sleep")
 _ALWAYS = ("until", "fail_when", "timeout", "every", "name")
-# For the keys that every kind has. The keys of one kind have their placeholders in its record.
-_EXAMPLES = {
-    "until": 'a condition, such as status == "ready"',
-    "every": "5s, 1m, ...",
-    "name": "made from the target",
-    "poll_timeout": "30s",
-    "max_cycles": "3",
-    "fail_when": "",
-    "contains": "plain text to find, such as [OK]",
-    "fail_contains": "plain text, such as [ERROR]",
-    "count": "1: the first line that passes",
-    "encoding": "utf-8, or what the target declares",
-    "match": "a regex to find in the text",
-    "stages": "[{name: built, until: image}, {until: healthy}]",
-    "on_done": "{run: [program, argument]}",
-    "on_fail": "{run: [program, argument]}",
-    "origin": "dashboard",
-    "after": "the id of a watch",
-    "need": "all, or a number, or 90%",
-    "fail_fast": "false",
-    "steps": "[{exec: ./migrate}, {tcp: 'web:80'}], with no Target",
-    "all": "[{tcp: 'db:5432'}, {tcp: 'web:80'}], with no Target",
-}
 VALUES_HELP = "One member for each value. Several variables give every combination."
 VALUES_PLACEHOLDER = "web1,web2 or web{01..12} or @hosts.txt"
 # What the form can change of a saved definition.
@@ -107,16 +84,18 @@ def as_declared(option: Option, kind: str | None) -> Option:
 
 
 def for_option(option: Option) -> str:
+    if option.key == "serve":
+        return "a server to start first: " + KINDS["serve"].example
     return option.metavar.strip("'").lower() if option.placeholder is None else option.placeholder
 
 
 def placeholders(kind: str | None, preset: Mapping[str, object]) -> dict[str, str]:
-    found = dict(_EXAMPLES)
+    """Those that depend on the kind or the preset. The others are each key's `Option.placeholder`."""
+    found = {}
     if kind:
         found["every"] = spell_duration(KINDS[kind].every)
-        found["until"] = KINDS[kind].until or (
-            'a condition, such as "ready" in text' if KINDS[kind].by_line else found["until"]
-        )
+        if until := KINDS[kind].until or 'a condition, such as "ready" in text' * KINDS[kind].by_line:
+            found["until"] = until
     return found | {key: "preset: " + ", ".join(texts) for key, texts in texts_of(preset).items()}
 
 
