@@ -206,3 +206,9 @@ def test_a_retry_starts_a_server_again_if_it_was_ended(kill, started):
     server = {"name": "web", "serve": "./web", "contains": "Listening", "kill": kill}
     runbook = Runbook(steps=[server, job("test")]).holds("web", job=JobState.RUNNING).fails("test")
     assert (runbook.job_ends("web", 143) if kill else runbook).retry().runs_out().started == started
+
+
+def test_a_question_that_would_be_asked_again_cannot_be_skipped():
+    runbook = Runbook(steps=[undoable("a"), {"name": "go", "approve": "Go?"}, job("b")]).runs_out("b")
+    with pytest.raises(Refusal, match="only an answer gets past"):
+        runbook.retry(skip=["go"])

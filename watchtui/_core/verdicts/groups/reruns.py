@@ -64,12 +64,14 @@ class _Retry:
             undo, cleanup = (partner(group, step, link) for link in (step.links.undo, step.links.cleanup))
             undone = bool(undo and undo.ran)
             whole = restart or follows or undone or step.id in self.first
+            new = self._step(step, restart=whole or bool(cleanup and cleanup.ran) or step.id in self.forgotten)
             if step.skipped or self._lets_off(step):
-                new = self._skipped(step, group)
+                if not step.skipped:
+                    require_no_question(step, group, list(new.walk()))
+                new = copy_with(_kept(step, self.now), skipped=True)
                 # An earlier retry has already run again what came after a step that it skipped.
                 shaken |= not (step.skipped and step.kept) and (undone or self._has_undone(step))
             else:
-                new = self._step(step, restart=whole or bool(cleanup and cleanup.ran) or step.id in self.forgotten)
                 shaken |= undone or (new.active and (self._has_undone(step) or self._names(step, self.first)))
             if new.active and (step.ran or step.ran_before) and not (undo and is_settled(undo)):
                 new = copy_with(new, ran_before=True)
@@ -90,11 +92,6 @@ class _Retry:
         """It is named, or is a group with nothing left but what is named."""
         left = [each for each in step.steps if not each.skipped]
         return step.id in self.skipped or (bool(left) and all(map(self._lets_off, left)))
-
-    def _skipped(self, step: Watch, group: Watch) -> Watch:
-        if not step.skipped:
-            require_no_question(step, group, list(step.walk()))
-        return copy_with(_kept(step, self.now), skipped=True)
 
     @staticmethod
     def _has_undone(step: Watch) -> bool:

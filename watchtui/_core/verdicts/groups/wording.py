@@ -108,7 +108,8 @@ def detail(group: Watch) -> str:
     if cancelled := sum(each.state is State.CANCELLED for each in rest):
         numbers.append(f"{cancelled} not waited for")
     if unreached := list(filter(was_not_reached, group.steps)):
-        numbers.append(f"{len(unreached)} not reached")
+        count = sum(is_counted(each, group) for each in unreached)
+        numbers += [f"{count} not reached"] if count else []
         found = found or [f"{unreached[0].name}: {unreached[0].detail}"]
     parts = [", ".join(numbers), *found] if group.state is State.DONE else [*found, ", ".join(numbers)]
     skipped = [each.watch.name for each in below(group) if each.watch.skipped and not each.watch.role.unwinds]
