@@ -116,7 +116,9 @@ async def take_mark_back(work: UnitOfWork, marked: Watch) -> None:
 async def _still_starting(work: UnitOfWork, loaded: Watch) -> Watch | None:
     if not (watch := await unchanged(work, loaded)) or watch.phase is not Phase.STARTING:
         return None
-    if why := too_late_to_start(watch, work.now):
+    # A server has no deadline of its own.
+    deadline = await members.deadline_above(work, watch) if watch.role is Role.SERVER else watch.deadline
+    if why := too_late_to_start(copy_with(watch, deadline=deadline), work.now):
         await members.end(work, members.with_verdict(watch, Reason.NOT_RUN, why, work.now), Phase.NOT_STARTED)
         return None
     return watch

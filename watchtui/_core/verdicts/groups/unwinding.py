@@ -52,7 +52,7 @@ async def _next_of_steps(work: UnitOfWork, group: Watch, unwinding: Unwinding) -
     if (step := await work.member(group, unwinding.at)).ran or step.ran_before:
         if _may_undo(unwinding) and (tree := await _to_undo(work, step)):
             return await _run(work, group, tree)
-        if unwinding.undoing or step.rollback is Rollback.FAILED:
+        if unwinding.undoing or (step.rollback is Rollback.FAILED and not step.skipped):
             unwinding = _noting(unwinding, step.rollback)
         if _may_undo(unwinding) and (undo := await work.linked(step, step.links.undo)):
             if undo.active:
