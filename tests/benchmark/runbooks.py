@@ -34,7 +34,7 @@ def hosts(_: Trial) -> Iterator[Figure]:
 
 
 def _fleet_of(count: int) -> tuple[float, list[float]]:
-    each_host = [_timed_job(0.3), {"name": "check {host}", "file": "."}]
+    each_host = [_timed_job(0.5), {"name": "check {host}", "file": "."}]
     with Trial() as trial:
         fleet = {"each": {"host": f"web{{1..{count}}}"}, "parallel": _PARALLEL, "steps": each_host}
         return _cpu_to_run(trial, fleet, stored=True), _gaps(trial, at_once=_PARALLEL)

@@ -57,7 +57,7 @@ class JobStarter:
         own_room = self._room_of.setdefault(watch.root or watch.id, asyncio.Semaphore(_PREPARED_FOR_ONE_WATCH))
         async with self.kept_waiting(watch, "other jobs to be started"), own_room, self._room:
             with closing(await supervisors.prepare_job(folder, spec, environment)) as standby:
-                # A mark with no start would end the watch, so a pause or a hand-over waits for these two steps.
+                # A pause or a hand-over waits for these two steps, so that it leaves no mark without a start.
                 starting = asyncio.create_task(self.mark_and_go(watch, standby))
                 try:
                     started = await asyncio.shield(starting)
@@ -69,7 +69,7 @@ class JobStarter:
         return started
 
     async def mark_and_go(self, watch: Watch, standby: Standby) -> Watch | None:
-        """The mark is committed first, so a crash at any point leaves a job that is never started again."""
+        """The mark is committed first, so after a crash only the job's folder can show that it never started."""
         if not (marked := await self._apply(partial(polling.mark_started, loaded=watch))):
             return None
         told = False

@@ -16,6 +16,7 @@ from watchtui._home.detach import ensure_runner, pass_to_runner
 from watchtui._home.handover import HandoverFailed, take_over
 from watchtui._home.lock import RunnerLock, runner_pid
 from watchtui._home.paths import Home, private
+from watchtui._store.connection import Brief, ThreadedConnection
 from watchtui._store.format import VERSION_QUERY, StoreError, UnusableStore, store_error, usable_version
 from watchtui._store.hosts import ThisHost
 from watchtui._store.schema import APPLICATION_ID, MIGRATIONS, REWRITES
@@ -92,7 +93,7 @@ class Database:
                 await self._statements.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 await self._statements.run("BEGIN IMMEDIATE")
                 # A newer release may have upgraded the database since this process opened it.
-                usable_version(self.home.database, *(await self._statements.run(VERSION_QUERY))[0])
+                usable_version(self.home.database, *(await self._statements.run(Brief(VERSION_QUERY)))[0])
                 yield self._statements
                 await self._statements.run("COMMIT")
             except BaseException:
@@ -122,8 +123,7 @@ async def open_database(home: Home, *, as_runner: bool = False) -> AsyncIterator
                 await in_thread(lambda: check_integrity(home, quick=True, busy_timeout=busy_timeout))
             else:
                 await in_thread(lambda: check_format(home, busy_timeout))
-            connecting = aiosqlite.connect(home.database, timeout=busy_timeout, isolation_level=None)
-            connection = await opened.enter_async_context(connecting)
+            connection = await opened.enter_async_context(ThreadedConnection(home.database, busy_timeout))
             connection.text_factory = partial(str, encoding="utf-8", errors="replace")
             database = Database(home, connection)
             await _use_wal(database)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from watchtui._core.verdicts.groups.polling import PROGRESS_FIELDS
 from watchtui._core.watch import Watch
+from watchtui._store.connection import Brief
 from watchtui._store.database import Database, Transaction
 from watchtui._store.rows import Change, watch_values
 
@@ -14,6 +15,10 @@ _ENCODED_AT_A_TIME = 50
 
 _UNCHANGED = "id = ? AND version = ? AND state = 'active'"
 _QUIET_PROGRESS = ("polls", "memory")
+_SAVE_CHANGE = Brief(
+    f"""INSERT OR REPLACE INTO changes (watch_id, slot, {", ".join(Change._fields)})
+        SELECT id, ?{", ?" * len(Change._fields)} FROM watches WHERE id = ? AND state = 'active'"""
+)
 
 
 def assignments(columns: Sequence[str]) -> str:
@@ -42,10 +47,10 @@ async def save_progress(
         if chosen
     }
     async with database.transaction(durable=False) as transaction:
-        await transaction.run("UPDATE counters SET revision = revision + 1")
+        await transaction.run(Brief("UPDATE counters SET revision = revision + 1"))
         await save_changes(transaction, changes)
         for columns, rows in updates.items():
-            await transaction.run_many(f"UPDATE watches SET {assignments(columns)} WHERE {_UNCHANGED}", rows)
+            await transaction.run_many(Brief(f"UPDATE watches SET {assignments(columns)} WHERE {_UNCHANGED}"), rows)
 
 
 async def _rows_to_update(watches: Iterable[Watch], columns: Sequence[str]) -> list[tuple[object, ...]]:
@@ -64,8 +69,4 @@ async def save_changes(transaction: Transaction, changes: Iterable[tuple[int, Ch
         for watch_id, change in changes
     ]
     if rows:
-        await transaction.run_many(
-            f"""INSERT OR REPLACE INTO changes (watch_id, slot, {", ".join(Change._fields)})
-                SELECT id, ?{", ?" * len(Change._fields)} FROM watches WHERE id = ? AND state = 'active'""",
-            rows,
-        )
+        await transaction.run_many(_SAVE_CHANGE, rows)

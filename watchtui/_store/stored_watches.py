@@ -12,6 +12,7 @@ from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, WatchChange,
 from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import Watch
 from watchtui._store import outbox
+from watchtui._store.connection import Brief
 from watchtui._store.database import Database, Transaction
 from watchtui._store.progress import assignments, change_in, save_changes
 from watchtui._store.queries import SELECT_ONE, SELECT_TREE, SELECT_WATCH
@@ -21,6 +22,7 @@ _COLUMNS = tuple(column for column in WATCH_COLUMNS if column not in ("id", "roo
 _UPDATE = f"""UPDATE watches SET {assignments([*_COLUMNS, "work", "wake_at"])},
               schedule_revision = CASE WHEN ? THEN (SELECT schedule_revision FROM counters) ELSE schedule_revision END
               WHERE id = ?"""
+_COUNT_CHANGE = Brief("UPDATE counters SET revision = revision + 1, schedule_revision = schedule_revision + ?")
 _IDS_AT_ONCE = 500
 
 
@@ -37,18 +39,19 @@ class StoredWatches:
         self.made_work = False
 
     async def get(self, watch_id: int) -> Watch:
-        if not (found := await self._select(SELECT_ONE, watch_id) if 0 < watch_id < 2**63 else []):
+        if not (found := await self._select(Brief(SELECT_ONE), watch_id) if 0 < watch_id < 2**63 else []):
             raise UnknownWatch(watch_id)
         return found[0]
 
     async def member(self, group_id: int, position: int) -> Watch:
-        return (await self._select(f"{SELECT_WATCH} WHERE parent = ? AND position = ?", group_id, position))[0]
+        select = Brief(f"{SELECT_WATCH} WHERE parent = ? AND position = ?")
+        return (await self._select(select, group_id, position))[0]
 
     async def subtree(self, watch_id: int) -> Sequence[Watch]:
         return await self._select(SELECT_TREE, watch_id)
 
     async def waiting_for(self, watch_id: int) -> Sequence[Watch]:
-        return await self._select(f"{SELECT_WATCH} WHERE after_id = ? AND +state = 'active'", watch_id)
+        return await self._select(Brief(f"{SELECT_WATCH} WHERE after_id = ? AND +state = 'active'"), watch_id)
 
     async def waiting_for_baseline(self, step_ids: Collection[int]) -> Sequence[Watch]:
         ids, found = list(step_ids), []
@@ -61,7 +64,7 @@ class StoredWatches:
         return found
 
     async def keys(self, watch_id: int) -> tuple[Mapping[str, Any], AddContext]:
-        select = (
+        select = Brief(
             f"SELECT {', '.join(DEFINITION_COLUMNS)} FROM watches LEFT JOIN definitions ON watch_id = id WHERE id = ?"
         )
         stored = definition_from(*(await self.transaction.run(select, watch_id))[0])
@@ -80,14 +83,12 @@ class StoredWatches:
             endings += [watch.id] if has_ended and watch.parent is None else []
         self.made_work |= bool(deliveries)
         run = self.transaction.run
-        await run(
-            "UPDATE counters SET revision = revision + 1, schedule_revision = schedule_revision + ?", concerns_runner
-        )
+        await run(_COUNT_CHANGE, concerns_runner)
         await save_changes(self.transaction, history)
-        await self.transaction.run_many(_UPDATE, rows)
+        await self.transaction.run_many(Brief(_UPDATE), rows)
         for watch_id in endings:
-            await run("UPDATE counters SET seq = seq + 1")
-            await run("UPDATE watches SET seq = (SELECT seq FROM counters) WHERE id = ?", watch_id)
+            await run(Brief("UPDATE counters SET seq = seq + 1"))
+            await run(Brief("UPDATE watches SET seq = (SELECT seq FROM counters) WHERE id = ?"), watch_id)
         await outbox.queue(self.transaction, deliveries)
 
     def _new_history(self, before: Watch, watch: Watch) -> list[Change]:
