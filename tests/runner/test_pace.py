@@ -34,10 +34,10 @@ class Scripted:
 
     mask = Mask()
 
-    def __init__(self, says=BUSY, *, events=(), takes=0, preset=None, age=0, **keys):
+    def __init__(self, says=BUSY, *, events=(), takes=0, preset=None, age=0, position=0, **keys):
         until = {} if "exec" in keys else {"until": 'state == "done"'}
         self.definition = define({"timeout": 20, **until, **keys}, AddContext(preset=preset or {}))
-        self.polls, self.age = [], age
+        self.polls, self.age, self.position = [], age, position
         self._says = says if callable(says) else lambda _: says
         self._events, self._takes = events, takes
 
@@ -76,7 +76,9 @@ def run(monkeypatch):
         engine_clock, budget = Clock(clock.time), ExtraPollBudget()
         watches = [begin(each.definition, time.time(), Mask()) for each in probes]
         pollers = [
-            Poller(probe, copy_with(watch, created_at=watch.created_at - probe.age), engine_clock, budget)
+            Poller(
+                probe, copy_with(watch, created_at=watch.created_at - probe.age), engine_clock, budget, probe.position
+            )
             for probe, watch in zip(probes, watches, strict=True)
         ]
         await asyncio.gather(*(poller.run(probe) for poller, probe in zip(pollers, probes, strict=True)))
@@ -117,6 +119,14 @@ def test_a_watch_that_a_new_runner_takes_up_keeps_its_age(run):
 )
 def test_a_watch_whose_pace_was_chosen_gets_no_extra_polls(run, keys):
     assert set(run(Scripted(events=[1, 2, 7], **keys)).gaps()) == {5}
+
+
+def test_many_watches_that_began_one_by_one_come_to_be_polled_together(run):
+    probes = [Scripted(file="state.json", every=1, position=number * 10) for number in range(50)]
+    run(*probes)
+    assert len({probe.polls[0] for probe in probes}) >= 10
+    assert len({round(probe.polls[5] % 1, 2) for probe in probes}) == 2
+    assert all(0.75 <= gap <= 1.25 for probe in probes for gap in probe.gaps())
 
 
 def test_a_file_that_must_be_the_same_on_two_polls_gets_none():

@@ -30,6 +30,8 @@ _STAGGER = 0.002
 _STAGGER_GROUP, _FILE_STAGGER_GROUP = 10, 50
 # The first few start without waiting for a group.
 _UNGROUPED = 3
+# Among more watches than this, a second poll moves to the nearest beat, and the later ones follow it.
+_CROWD, _FILE_BEAT = 20, 0.5
 
 
 class PollListener(Protocol):
@@ -132,6 +134,8 @@ class Poller:
             # Keeping to the planned times keeps polls spread out; after a real delay, the pause starts afresh.
             on_time = 0 <= began - self._due < max(0.02, min(self.watch.every / 10, 0.1))
             self._due = (self._due if on_time else began) + self.watch.every
+            if not self.watch.polls and len(self._clock.sleepers) > _CROWD:
+                self._due = self._on_shared_beat(self._due)
         if self._extra_polls:
             self._extra_polls.poll_began(began, extra=extra)
         cached = True
@@ -213,6 +217,11 @@ class Poller:
         group = _FILE_STAGGER_GROUP if self._probe.definition.kind == "file" else _STAGGER_GROUP
         turn, beat = self._loop.time() + position * _STAGGER % self.watch.every, group * _STAGGER
         return turn if position < _UNGROUPED else math.ceil(turn / beat) * beat
+
+    def _on_shared_beat(self, due: float) -> float:
+        """A fleet's members begin one by one, and would each wake the process for ever after."""
+        beat = _FILE_BEAT if self._probe.definition.kind == "file" else _STAGGER_GROUP * _STAGGER
+        return round(due / beat) * beat if self.watch.every >= 2 * beat else due
 
     def _interval_left(self) -> float:
         """A change of runner must not hurry the next poll, which would use up `max_polls` early."""
