@@ -10,7 +10,7 @@ from tests.benchmark.load import Load, measure
 from tests.benchmark.meters import peak_megabytes
 from tests.benchmark.site import site
 from tests.benchmark.terminal import Terminal
-from tests.benchmark.trial import PATIENCE, Trial, stop
+from tests.benchmark.trial import HOLDS_AT_ONCE, PATIENCE, Trial, stop
 from tests.support.waiting import eventually
 
 _ROUNDS = 5
@@ -64,9 +64,12 @@ def over_a_runbook(trial: Trial) -> Iterator[Figure]:
     trial.add_ended(1)
     for number in range(1, 201):
         (trial.folder / f"web{number}").touch()
-    each_host = [{"name": "drained", "file": "."}, {"name": "up", "file": "{host}", "until": "file.exists", "every": 1}]
+    each_host = [
+        {"name": "drained", **HOLDS_AT_ONCE},
+        {"name": "up", "file": "{host}", "until": "file.exists", "every": 1},
+    ]
     fleet = {"name": "fleet", "each": {"host": "web{1..1000}"}, "parallel": 50, "steps": each_host}
-    [watch_id] = trial.add([{"name": "release", "steps": [{"name": "backup", "file": "."}, fleet]}])
+    [watch_id] = trial.add([{"name": "release", "steps": [{"name": "backup", **HOLDS_AT_ONCE}, fleet]}])
     runner = trial.start_runner()
     eventually(lambda: "200 of 1" in trial.run([WATCHTUI, "show", "--json", str(watch_id)]), PATIENCE)
     stop(runner)

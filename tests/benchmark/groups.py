@@ -19,7 +19,7 @@ def members(_: Trial) -> Iterator[Figure]:
 
 def _costs_at(count: int) -> dict[str, float]:
     with Trial() as trial:
-        fleet = ["--each", f"number={{1..{count}}}", "--file", ".", "--progress", "{number}"]
+        fleet = ["--each", f"number={{1..{count}}}", "--file", ".", "--until", "file.exists", "--progress", "{number}"]
         return {
             "add": trial.cpu_milliseconds([WATCHTUI, "add", "--no-start", *fleet]),
             "end": trial.cpu_milliseconds([WATCHTUI, "run", "--until-idle"]),

@@ -6,7 +6,7 @@ from statistics import median
 
 from tests.benchmark.figures import Figure, Peer, percentile
 from tests.benchmark.installing import ANSIBLE_PLAYBOOK, PEERS_PYTHON, WATCHTUI
-from tests.benchmark.trial import Argv, Keys, Trial
+from tests.benchmark.trial import HOLDS_AT_ONCE, Argv, Keys, Trial
 
 _PARALLEL = 10
 _ROLLING_HOSTS = 50
@@ -21,7 +21,7 @@ def steps(_: Trial) -> Iterator[Figure]:
         costs = []
         for count in (100, 1000):
             with Trial() as trial:
-                costs.append(_cpu_to_run(trial, {"steps": [{"file": "."}] * count}, stored=stored))
+                costs.append(_cpu_to_run(trial, {"steps": [HOLDS_AT_ONCE] * count}, stored=stored))
         yield Figure(f"1,000 steps, {name}: CPU", costs[1], "ms", Peer("100 steps", costs[0]), 12)
 
 
@@ -34,7 +34,7 @@ def hosts(_: Trial) -> Iterator[Figure]:
 
 
 def _fleet_of(count: int) -> tuple[float, list[float]]:
-    each_host = [_timed_job(0.5), {"name": "check {host}", "file": "."}]
+    each_host = [_timed_job(0.5), {"name": "check {host}", **HOLDS_AT_ONCE}]
     with Trial() as trial:
         fleet = {"each": {"host": f"web{{1..{count}}}"}, "parallel": _PARALLEL, "steps": each_host}
         return _cpu_to_run(trial, fleet, stored=True), _gaps(trial, at_once=_PARALLEL)

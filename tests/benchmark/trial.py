@@ -22,7 +22,9 @@ from tests.support.waiting import eventually
 Argv = Sequence[str | Path]
 Keys = Mapping[str, object]
 
-PATIENCE = 90
+PATIENCE = 120
+# By default, a stored watch would wait for a new file once this one is a minute old.
+HOLDS_AT_ONCE: Keys = {"file": ".", "until": "file.exists"}
 
 
 class Trial(ExitStack):
@@ -44,7 +46,13 @@ class Trial(ExitStack):
 
     def run(self, argv: Argv, code: int = 0) -> str:
         done = subprocess.run(
-            argv, env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            argv,
+            env=self.env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
         )
         if done.returncode != code:
             raise RuntimeError(f"{argv} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
@@ -83,7 +91,7 @@ class Trial(ExitStack):
         return [json.loads(line)["id"] for line in added.splitlines()]
 
     def add_ended(self, count: int) -> None:
-        self.add({"name": f"job {number}", "file": "."} for number in range(count))
+        self.add({"name": f"job {number}", **HOLDS_AT_ONCE} for number in range(count))
         self.run([WATCHTUI, "run", "--until-idle"])
 
     def require_done(self, watch_id: int) -> None:
