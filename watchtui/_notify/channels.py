@@ -157,7 +157,7 @@ def _apprise() -> ModuleType:
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         import apprise
 
-        apprise.NotificationManager().load_modules()
+        apprise.NotificationManager().load_modules()  # type: ignore[no-untyped-call]
     return apprise
 
 
