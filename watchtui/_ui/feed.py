@@ -42,7 +42,7 @@ def _notices_of(watch: Summary, known: Summary | None) -> Iterator[Notice]:
         yield Notice.QUESTION
     if watch.action_failed and watch.parent is None and not (known and known.action_failed):
         yield Notice.ACTION_FAILED
-    elif watch.unseen and known and not (known.unseen or known.active or watch.troubled):
+    elif watch.unseen and known and not (known.unseen or known.active or watch.action_failed):
         yield Notice.JOB_ENDED
     if watch.stalled and not (known and known.stalled):
         yield Notice.STALLED
