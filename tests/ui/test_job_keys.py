@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
 
 import pytest
@@ -26,7 +27,7 @@ def pid(program):
 
 
 async def test_cancel_leaves_a_job_running_and_can_kill_it_afterwards(pid, database):
-    async with opened(database, (80, 24)) as dashboard:
+    async with opened(database, (80, 24), time.time()) as dashboard:
         await dashboard.press("x")
         await dashboard.shows("K  kill", "y  yes")
         await dashboard.press("k", "y")
@@ -42,7 +43,7 @@ async def test_cancel_leaves_a_job_running_and_can_kill_it_afterwards(pid, datab
 
 
 async def test_cancel_kills_the_job_when_told_to(pid, database, program):
-    async with opened(database) as dashboard:
+    async with opened(database, now=time.time()) as dashboard:
         await dashboard.press("x", "K")
         await dashboard.toasted("Killed the job of backup")
     assert (alive(pid), verdict(program, 1)["state"]) == (False, "cancelled")
@@ -50,7 +51,7 @@ async def test_cancel_kills_the_job_when_told_to(pid, database, program):
 
 @pytest.mark.parametrize(("key", "survives"), [("y", True), ("K", False)])
 async def test_delete_offers_to_keep_or_to_kill_the_job(pid, database, key, survives):
-    async with opened(database) as dashboard:
+    async with opened(database, now=time.time()) as dashboard:
         await dashboard.press("d")
         await dashboard.shows("y leaves that running; K kills it too")
         await dashboard.press(key)
@@ -62,7 +63,7 @@ async def test_a_job_is_not_run_again_while_an_earlier_repeat_has_yet_to_end(pid
     let_go(program)
     verdict(program, 1)
     (program.folder / "go").unlink()
-    async with opened(database) as dashboard:
+    async with opened(database, now=time.time()) as dashboard:
         await dashboard.press("R")
         await dashboard.shows("backup: run sh -c")
         await dashboard.press("y")
@@ -73,11 +74,11 @@ async def test_a_job_is_not_run_again_while_an_earlier_repeat_has_yet_to_end(pid
 
 
 async def test_skip_asks_before_it_kills_a_job(program, database):
-    steps = f"[{{name: migrate, exec: [sh, -c, '{JOB}']}}, {{file: /, until: file.exists}}]"
+    steps = f"[{{name: migrate, exec: [sh, -c, '{JOB}']}}, {{file: /}}]"
     (program.folder / "night.yaml").write_text(f"timeout: 1h\nsteps: {steps}\n")
     program.run("add", "-f", "night.yaml")
     [pid] = starts(program)
-    async with opened(database) as dashboard:
+    async with opened(database, now=time.time()) as dashboard:
         await dashboard.press("l", "j", "X")
         await dashboard.shows("Kill the job, and skip migrate?")
         await dashboard.press("enter", "X")

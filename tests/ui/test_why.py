@@ -12,7 +12,7 @@ async def test_each_clause_has_its_result_its_value_and_how_long_that_has_stood(
         await dashboard.shows("✓ up", "up = true")
         await dashboard.shows('✗ version == "4.2"', 'version = "4.1", unchanged for 6m')
         await dashboard.shows("  would fail on broken")
-        await dashboard.shows("! ", "extra")
+        await dashboard.shows("hint: extra is not in the reading")
         await dashboard.shows("? extra", "extra = unknown, for 6m")
         await dashboard.shows("23m left")
 
