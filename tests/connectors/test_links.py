@@ -142,7 +142,7 @@ def checked(bench):
 def test_a_shape_that_only_a_ci_has_needs_a_condition_on_any_host(checked, page):
     with pytest.raises(Refusal, match="loads whether or not the job passed"):
         checked(f"https://other.example{page}")
-    assert checked(f"https://other.example{page}", "until") == ()
+    assert checked(f"https://other.example{page}", "until") is False
 
 
 @pytest.mark.parametrize(
@@ -160,16 +160,15 @@ def test_a_shape_that_only_a_ci_has_needs_a_condition_on_any_host(checked, page)
         ("https://argo.example.com", "/api/v1/applications/shop", "argocd.app"),
     ],
 )
-def test_an_ordinary_shape_is_refused_on_its_service_and_warned_of_elsewhere(checked, bench, site, page, advice):
+def test_an_ordinary_shape_is_refused_on_its_service_and_suspected_elsewhere(checked, bench, site, page, advice):
     assert watch_from_link(site + page, bench.home, bench.config) is None
     with pytest.raises(Refusal, match=advice):
         checked(site + page)
-    [warning] = checked(f"https://other.example{page}")
-    assert advice in warning
-    assert checked(f"https://other.example{page}", "match") == ()
+    assert checked(f"https://other.example{page}") is True
+    assert checked(f"https://other.example{page}", "match") is False
 
 
-def test_a_server_s_neighbour_on_the_same_host_is_only_warned_of(checked):
+def test_a_server_s_neighbour_on_the_same_host_is_only_suspected(checked):
     assert checked("https://ci.example.com/jenkins-shop/queue/item/88")
     assert checked("https://argo.example.com:8443/applications/shop")
 
@@ -185,8 +184,8 @@ def test_a_server_s_neighbour_on_the_same_host_is_only_warned_of(checked):
         "https://other.example/health?next=/pull/12/checks",
     ],
 )
-def test_a_page_that_says_nothing_of_a_job_gets_no_warning(checked, url):
-    assert checked(url) == ()
+def test_a_page_that_says_nothing_of_a_job_is_not_suspected(checked, url):
+    assert checked(url) is False
 
 
 def test_a_manifest_s_link_of_an_ordinary_shape_counts_only_on_its_server(checked, bench):
