@@ -77,3 +77,11 @@ async def test_a_poll_that_a_user_asked_for_does_not_wait(database, writer):
     watch = await add(database)
     writer.note(watch, replace(watch, polls=1), asked_for=True)
     await soon(lambda: stored_polls(watch) == 1)
+
+
+async def test_the_same_state_again_is_no_news(database, writer):
+    quiet, busy = await add(database), await add(database)
+    writer.note(quiet, replace(quiet, polls=1, memory=replace(quiet.memory, states=("a", "a"))))
+    polled(writer, busy, sees="copied 62%")
+    await soon(lambda: stored_polls(busy) == 1)
+    assert stored_polls(quiet) == 0

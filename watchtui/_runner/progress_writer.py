@@ -23,7 +23,8 @@ _QUIET_SECONDS, _CROWDED_QUIET_SECONDS = 1, 4
 _CROWD = 20
 _QUIET_ROWS_A_SECOND = 500
 _shown = attrgetter("error", "sees", "progress", "last", "explanation", "exit_code")
-_MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls")
+# The states for oscillation grow by a repeated one too. A different one shows in the explanation, and so is news.
+_MOVED_BY_ANY_POLL = ("polled_at", "due_at", "errors", "extra_polls", "states", "states_shown")
 _remembered = attrgetter(*(field.name for field in fields(Memory) if field.name not in _MOVED_BY_ANY_POLL))
 
 
