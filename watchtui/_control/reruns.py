@@ -146,7 +146,8 @@ async def _require_known_outcomes(database: Database, old: Watch, new: Watch) ->
 
 async def _checked(database: Database, config: Config, new: Watch, *, here: bool) -> Rerun:
     """Today's config may forbid what was allowed then."""
-    if not (definitions := await queries.definitions(database, id_of(new))):
+    definitions = await queries.definitions(database, id_of(new))
+    if any(each.id not in definitions for each in new.walk()):
         raise UnknownWatch(id_of(new))  # it has just been deleted
     active = [definitions[each.id] for each in new.walk() if each.active]
     kept = dict(_environments(database, {each.environment for each in active}))

@@ -82,6 +82,8 @@ class GroupCounts(NamedTuple):
     vetoes: int = 0
     # Open questions, at any depth.
     questions: int = 0
+    # Members that count and are still under way, as to undo themselves, but can no longer hold.
+    failing: int = 0
 
 
 class Schedule(NamedTuple):

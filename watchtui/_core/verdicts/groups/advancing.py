@@ -3,7 +3,7 @@
 from watchtui._core.membership import GroupPolicy, NoUndo, Role
 from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.verdicts.groups import members, wording
-from watchtui._core.verdicts.groups.policy import can_hold, has_enough, is_decided
+from watchtui._core.verdicts.groups.policy import can_hold, has_enough, is_decided, will_fail
 from watchtui._core.verdicts.groups.timers import GIVEN_UP_SECONDS, is_overdue
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted
 from watchtui._core.verdicts.groups.unwinding import begin_unwinding, unwind
@@ -80,7 +80,7 @@ async def _begin_members(work: UnitOfWork, group: Watch, policy: GroupPolicy) ->
     while (schedule := group.schedule).next < policy.size and not await _is_decided(work, group, policy):
         counts = group.counts
         busy = counts.under_way + counts.outlived
-        if busy >= policy.at_once:
+        if busy >= policy.at_once or (policy.is_paced and counts.failing and will_fail(policy, counts)):
             break
         if (member := await work.member(group, schedule.next)).active:
             if member.wave != schedule.wave and busy:

@@ -20,6 +20,11 @@ def can_hold(policy: GroupPolicy, counts: GroupCounts) -> bool:
     return not counts.vetoes and policy.total - counts.skipped - counts.not_held >= needed(policy, counts)
 
 
+def will_fail(policy: GroupPolicy, counts: GroupCounts) -> bool:
+    """It can't hold once the members that are failing have ended."""
+    return not can_hold(policy, counts._replace(not_held=counts.not_held + counts.failing))
+
+
 def is_decided(policy: GroupPolicy, counts: GroupCounts) -> bool:
     """Whether the members that have yet to end make no difference, and the group is not to wait for them."""
     if (policy.need or policy.percent) and has_enough(policy, counts):

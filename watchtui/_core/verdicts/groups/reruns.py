@@ -36,6 +36,7 @@ def for_retry(old: Watch, now: float, *, start_from: str | None = None, skip: Se
     if old.state is State.DONE and old.rollback_of is None and start_from is None:
         raise Refusal(f"watch {old.id} held, so there is nothing to go on with", flag_advice="give --from STEP")
     retry = _Retry(now, skipped=_named(old, skip), first=_named(old, [start_from] if start_from else []))
+    retry.after_rollback = old.rollback_of is not None
     for undo in (each for each in old.walk() if each.role is Role.UNDO and each.ran and not each.spare):
         retry.forgotten |= {id_of(undo) + use.source for use in undo.links.values if use.required}
     new = retry.continued(old, restart=False) if old.is_group else _fresh(old, now)
@@ -52,6 +53,7 @@ class _Retry:
     # The steps that `--from` names, and those whose values an `undo` has used.
     first: Collection[int]
     forgotten: set[int] = field(default_factory=set)
+    after_rollback: bool = False
 
     def continued(self, group: Watch, *, restart: bool) -> Watch:
         """The group begins again. With `restart`, so do all its steps but for the skipped ones."""
@@ -69,8 +71,10 @@ class _Retry:
                 if not step.skipped:
                     require_no_question(step, group, list(new.walk()))
                 new = copy_with(_kept(step, self.now), skipped=True)
-                # An earlier retry has already run again what came after a step that it skipped.
-                shaken |= not (step.skipped and step.kept) and (undone or self._has_undone(step))
+                undos = [each for each in (undo, *step.walk()) if each and each.role is Role.UNDO and each.ran]
+                # A retry that kept the skipped step and its undos has already run again what came after them.
+                is_old_news = step.skipped and not self.after_rollback and all(each.kept for each in undos)
+                shaken |= bool(undos) and not is_old_news
             else:
                 shaken |= undone or (new.active and (self._has_undone(step) or self._names(step, self.first)))
             if new.active and (step.ran or step.ran_before) and not (undo and is_settled(undo)):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.membership import GroupCounts, Role, Rollback
 from watchtui._core.phases import GIVEN_UP, TRANSITIONS, Phase
+from watchtui._core.verdicts.groups.policy import will_fail
 from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State, Watch, copy_with, with_members
 
@@ -164,7 +165,14 @@ def share_of(member: Watch, group: Watch) -> GroupCounts:
         outlived=member.phase in GIVEN_UP,
         vetoes=is_step(member, group) and not_held and (not counted or member.rollback is Rollback.FAILED),
         questions=member.counts.questions + (member.phase is Phase.ASKING),
+        failing=counted and member.active and not member.skipped and _is_failing(member),
     )
+
+
+def _is_failing(member: Watch) -> bool:
+    if member.unwinding:
+        return member.unwinding.state != State.DONE or member.unwinding.cleanup_failed
+    return member.policy is not None and will_fail(member.policy, member.counts)
 
 
 def recounted(group: Watch) -> Watch:

@@ -73,9 +73,14 @@ def was_not_reached(member: Watch) -> bool:
 
 def cause_of(member: Watch, reason: Reason | None = None, *, hints: bool = True) -> str:
     """Why an ended member didn't hold. How it ended is left out if the reader has been told that `reason`."""
-    detail = cut(one_line((not hints and member.explanation.cause) or member.detail or ""), _LONGEST_CAUSE)
+    words = member.detail or ""
+    if not hints:  # a group's detail quotes those of its members
+        words = headline(member) if member.is_group else member.explanation.cause or words
+    detail = cut(one_line(words), _LONGEST_CAUSE)
     if member.state is State.CANCELLED:
         return "skipped" if member.skipped else "cancelled"
+    if member.is_group and not hints:
+        return detail
     return (
         detail if member.reason in (reason, Reason.FAIL_CONDITION, Reason.REJECTED) else f"{headline(member)}: {detail}"
     )
