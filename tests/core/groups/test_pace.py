@@ -185,3 +185,9 @@ def test_a_mistake_is_refused_with_what_to_write(keys, problem):
 
 def test_every_phase_has_its_row_and_can_be_reached():
     assert set(TRANSITIONS) == set(Phase) == {Phase.QUEUED}.union(*TRANSITIONS.values())
+
+
+def test_no_member_begins_while_one_that_has_spent_the_budget_undoes_itself():
+    runbook = Runbook(**hosts("abcde", parallel=2, undo=job("undo"))).fails("a").holds("b")
+    assert runbook.running == ["a/undo"]
+    assert runbook.runs_out().started == ["a", "b", "a/undo", "b/undo"]
