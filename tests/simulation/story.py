@@ -26,6 +26,8 @@ class Effects:
         self.token = None
         # `rollback --skip` has let it off its undo.
         self.let_off_at = 0
+        # A retry has queued its undo, which is a list and has not held.
+        self.requeued_at = 0
 
 
 class Story:

@@ -32,6 +32,8 @@ def note_rerun(witness, top):
     earlier.next_run = top
     for story, before in zip(top.subtree, earlier.subtree, strict=True):
         story.holds_on, story.fails_on = before.holds_on, before.fails_on
+        if top.made_by == "retry" and story.undo and story.undo.members and not _is_undone(story):
+            story.effects.requeued_at = witness.tick
         if top.lets_off in (each.offset for each in (story, *story.groups)):
             story.effects.let_off_at = witness.tick
 
@@ -94,7 +96,9 @@ def check_start(witness, job, values):
     beside = [each for each in step.group.running_jobs() if each.ending]
     witness.require(not beside, rule.NOT_BESIDE, job, "started beside", beside)
     if job.role == "undo":
-        witness.require(job.effects.held_at < step.effects.done_at, rule.UNDO_ONCE, job, "has held already")
+        # A retry starts an undo that failed half-way afresh, as docs/guarantees.md says among its limits.
+        is_new = job.effects.held_at < max(step.effects.done_at, step.effects.requeued_at)
+        witness.require(is_new, rule.UNDO_ONCE, job, "has held already")
         step.effects.undo_began_at = witness.tick
         for member, fleet in zip((job, *job.groups), job.groups, strict=False):
             if fleet.form in ("all", "each"):
