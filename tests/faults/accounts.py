@@ -57,9 +57,6 @@ def _count_steps(folder, records, marked):
         ),
         "jobs started unmarked": len(set(starts) - set(marked)),
         "jobs done but never started": sum(job["state"] == "done" and key not in starts for key, job in jobs.items()),
-        "jobs marked, then lost to a kill": sum(
-            job["state"] == "errored" and key in marked for key, job in jobs.items()
-        ),
         "members stranded": sum(each["state"] == "active" for group in groups for each in below(group)),
         "groups done without their members": sum(
             group["state"] == "done" and any(each["state"] != "done" for each in below(group)) for group in groups
@@ -72,9 +69,14 @@ def count_up(program, web, records, events, crashes):
     entries, everything = told(program.folder), records
     records = [record for record in records if record["origin"] == "trial"]
     endings = {entry["job"]: entry["ending"] for entry in entries if "job" in entry}
-    # A kill between a job's mark and its start leaves its outcome unknown, and a long one makes it too late.
+    # A job that waits for a runner for a minute is too late.
     for record in records:
-        if record["state"] == "errored" and _jobs_of(record) and record["reason"] in ("disappeared", "not-run"):
+        if (
+            record["state"] == "errored"
+            and _jobs_of(record)
+            and record["reason"] == "not-run"
+            and " late" in record["detail"]
+        ):
             endings[record["name"]] = "errored"
     states = {record["name"]: record["state"] for record in records}
     judged = {name: state for name, state in states.items() if state not in ("active", "cancelled")}

@@ -40,8 +40,8 @@ class Trace:
         self._begun_in_run[job] += 1
         self.counts["jobs of releases"] += 1
         self.counts["steps run twice"] += self._begun_in_run[job] > 1
-        is_of_a_host = job.endswith(HOSTS)
-        beside = {each for each in self._running if not (is_of_a_host and each[:-1] == job[:-1])}
+        # A host that has failed undoes itself while those that had begun go on.
+        beside = {each for each in self._running if not (job[-4:] in HOSTS and each[-4:] in {*HOSTS} - {job[-4:]})}
         self.counts["steps out of order"] += bool(beside)
         self._running.add(job)
         self.counts["hosts beyond parallel"] += len(self._running) > PARALLEL
@@ -80,10 +80,8 @@ class Trace:
     def failed(self, job):
         self._running.discard(job)
 
-    def ended(self, state, rollback, cleanup_not_run=None):
-        self.counts["cleanups marked, then lost to a kill" if cleanup_not_run else "cleanups left out"] += (
-            self._banner_is_up and self._begun_in_run["banner"]
-        )
+    def ended(self, state, rollback):
+        self.counts["cleanups left out"] += self._banner_is_up
         if state == "done" and self._verb != "rollback":
             self.counts["releases done on undone work"] += not self._in_force.issuperset({*_UNDONE_LATER, "smoke"})
         self.counts["rollbacks done with work left"] += rollback == "done" and bool(self._to_undo)

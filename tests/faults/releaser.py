@@ -82,8 +82,7 @@ class Operator:
                 with suppress(Refusal):
                     await client.answer(self._database, watch_id, approved=mishap != "reject")
             await asyncio.sleep(0.15)
-        unstarted = any(each.role == "cleanup" and each.reason == "not-run" for each in watch.walk())
-        self._write_down(f"ended {watch.state} {watch.rollback}" + " cleanup-not-run" * unstarted)
+        self._write_down(f"ended {watch.state} {watch.rollback}")
         return watch
 
     def _write_down(self, line):

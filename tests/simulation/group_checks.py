@@ -1,11 +1,13 @@
 """The witness's own reckoning of groups, from the members' stories and from the jobs that the world has running."""
 
 import math
+from operator import attrgetter
 
 from tests.simulation import invariants as rule
 from tests.simulation.plans import size_of
 
 _NOT_COUNTED = ("between", "server")
+_RECOUNTED = attrgetter("held", "not_held", "skipped", "under_way", "outlived", "questions")
 
 
 def _counted(group):
@@ -45,6 +47,14 @@ def is_lost(group, before=math.inf):
     return _is_vetoed(failures) or (bool(counted) and sum(each not in failures for each in counted) < _needed(group))
 
 
+def _will_fail(story, before):
+    """It has failed before that tick, or enough of its members have, however long it still takes to unwind."""
+    if story.ending:
+        return story.state != "done" and story.ended_at < before
+    counted = _counted(story)
+    return bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story)
+
+
 def has_enough(group):
     return not _is_vetoed(_failures(group)) and sum(each.state == "done" for each in _counted(group)) >= _needed(group)
 
@@ -76,7 +86,8 @@ def check_beginning(witness, story):
             witness.require(earlier.state == "done" or earlier.skipped, invariant, story, "began after", earlier)
         witness.require(earlier.ending, rule.WAVES, story, "began before the end of", earlier)
     if _is_paced(group) and group.form != "steps":
-        witness.require(not is_lost(group, witness.tick), rule.BUDGET, story, "began after", _failures(group))
+        is_spent = is_lost(group, witness.tick) or (not group.ending and _will_fail(group, witness.tick))
+        witness.require(not is_spent, rule.BUDGET, story, "began after", _failures(group))
         tried = [each for each in story.earlier() if each in _counted(group)]
         witness.require(
             not tried or any(each.state == "done" for each in _counted(group)), rule.BUDGET, story, "after", tried
@@ -162,7 +173,6 @@ def check_standing(witness, group):
     """After any commit that has changed it or a member."""
     if not group.row:
         return
-    held, not_held, skipped, under_way, outlived, _, questions = group.row.counts
     counted, phases = _counted(group), [each.row.phase for each in group.members]
     busy = [
         each for each in group.members if each.row.phase == "undoing" or not (each.ending or each.row.phase == "queued")
@@ -176,7 +186,7 @@ def check_standing(witness, group):
         phases.count("outlived") + phases.count("killing"),
         sum(each.row.phase == "asking" for each in group.subtree),
     )
-    stored = (held, not_held, skipped, under_way, outlived, questions)
+    stored = _RECOUNTED(group.row.counts)
     witness.require(stored == recount, rule.COUNTS, group, "has", stored, "and not", recount)
     if group.row.phase in ("running", "unwinding", "undoing") and group.row.paused_at is None:
         witness.require(len(busy) > serving or recount[4], rule.GROUP_MOVES_ON, group, "waits for nothing")

@@ -123,6 +123,11 @@ BUGS = {
     "the budget is one too large": Bug(
         rule.BUDGET, added_as(changing("policy", max_failures=1)), history(_fleet(parallel=1), fates=_A_FAILS)
     ),
+    "members begin while one that has failed undoes itself": Bug(
+        rule.BUDGET,
+        read_as(changing("counts", failing=0)),
+        history(group("all", "top", _A, _B, job("c"), parallel=2), fates={"a": ("failed", 0.05), "undo-a": ("ok", 3)}),
+    ),
     "a canary that fails stops nothing": Bug(
         rule.BUDGET,
         added_as(changing("policy", waves=())),

@@ -144,6 +144,7 @@ def check_end(witness, top):
     elif left and not top.row.rollback and top.state != "cancelled":
         excused = any(
             each.called_off
+            or (each.members and all(step.skipped for step in each.steps))
             or each.row.late
             or each.plan.keys.get("rollback") == "manual"
             or (each.is_job and each.row.reason == "disappeared")

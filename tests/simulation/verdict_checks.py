@@ -18,6 +18,7 @@ def check_verdict(witness, story, runner):
     row = story.row
     at_bound = witness.latest_time() >= (row.deadline or math.inf) or row.polls >= (row.max_polls or math.inf)
     if row.reason == "not-run":
+        at_bound |= story.role == "server" and witness.latest_time() >= story.group.first_deadline
         earned = _may_be_left_unrun(witness, story, at_bound)
     elif story.form in ("approve", "sleep"):
         answer = {True: "done", False: "failed"}.get(story.approved) if story.form == "approve" else "done"
