@@ -50,7 +50,7 @@ def is_lost(group, before=math.inf):
 def _will_fail(story, before):
     """It has failed before that tick, or enough of its members have, however long it still takes to unwind."""
     if story.ending:
-        return story.state != "done" and story.ended_at < before
+        return bool(story.began_at) and story.state != "done" and story.ended_at < before
     counted = _counted(story)
     return bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story)
 
