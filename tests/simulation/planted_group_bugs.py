@@ -148,6 +148,9 @@ BUGS = {
     "a job is killed although nobody said so": Bug(
         rule.NOT_CUT_SHORT, added_as(only(bool, kill=True)), history(job("a", timeout=1), fates={"a": ("ok", 3)})
     ),
+    "a group waits for a member that it never begins": Bug(
+        rule.GROUP_MOVES_ON, added_as(changing("policy", parallel=1)), history(_fleet())
+    ),
     "a count is lost": Bug(rule.COUNTS, saved_as(changing("counts", held=0)), history(_fleet())),
     "a group has no bound of its own": Bug(
         rule.ENDS_ONCE,

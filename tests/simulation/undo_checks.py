@@ -88,7 +88,7 @@ def _check_cause(witness, undo):
 
 def check_start(witness, job, values):
     if job.plan.uses:
-        token = _source_of(job).effects.token
+        token = _token_of(_source_of(job))
         witness.tally["values"] += 1
         witness.require(token and list(values) == [token], rule.VALUES, job, "was given", values, "and not", token)
     if not (step := job.owner):
@@ -117,14 +117,22 @@ def _undone_at_once(fleet):
 
 
 def _source_of(job):
-    return next(each for each in job.top.subtree if each.name == job.plan.uses.name)
+    """A guard that was put up again has values of its own, for its second cleanup."""
+    around = (job, *job.groups)
+    guards = (each.owner for each in around if each.is_partner and each in (each.owner.again, each.owner.cleanup_again))
+    candidates = (*(each for guard in guards for each in guard.again.subtree), *job.top.subtree)
+    return next(each for each in candidates if each.name == job.plan.uses.name)
+
+
+def _token_of(source):
+    return source.job.token if source.job else source.effects.token
 
 
 def may_lack_value(job):
     if not job.plan.uses:
         return False
     source = _source_of(job)
-    return source.state != "done" or not source.effects.token
+    return source.state != "done" or not _token_of(source)
 
 
 def check_end(witness, top):
