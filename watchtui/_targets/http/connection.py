@@ -3,6 +3,7 @@
 import re
 import ssl
 import time
+from itertools import cycle
 
 import httptools
 
@@ -14,6 +15,8 @@ from watchtui._targets.http.streams import ByteStream, SocketStream, TlsStream
 
 # An open connection hides a change of address or certificate, and firewalls drop idle ones silently.
 MAX_AGE_SECONDS = 60.0
+# They differ, or thousands of watches that began together would all connect again together, and make polls late.
+_LIFETIMES = cycle([MAX_AGE_SECONDS * (1 - share / 16) for share in range(8)])
 # Only these reuse a connection: they can be sent again if the server was just closing it.
 REPEATABLE_METHODS = ("GET", "HEAD")
 _MAX_HEAD_BYTES = 100 * 1024
@@ -43,7 +46,7 @@ class Connection:
     def __init__(self, socket: SocketStream) -> None:
         self._socket = socket
         self._stream: ByteStream = socket
-        self._opened = time.monotonic()
+        self._expires = time.monotonic() + next(_LIFETIMES)
         self._answered = False
         self._opening = b""
         self._reply = _ReplySoFar()
@@ -98,7 +101,7 @@ class Connection:
         return self._keeps_alive and self._reply.is_whole and not (self._rest or self._reply.has_surplus)
 
     def is_usable(self) -> bool:
-        return time.monotonic() - self._opened < MAX_AGE_SECONDS and self._socket.is_quiet()
+        return time.monotonic() < self._expires and self._socket.is_quiet()
 
     def was_closed_unread(self, error: Exception) -> bool:
         """Whether the server closed the idle connection before it read our request, which may then be sent again.
