@@ -30,7 +30,13 @@ def _parallel(group):
 
 
 def _is_vetoed(failures):
-    return any(each.role in _NOT_COUNTED or each.row.rollback == "failed" for each in failures)
+    return any(each.role in _NOT_COUNTED or _could_not_undo_itself(each) for each in failures)
+
+
+def _could_not_undo_itself(member):
+    """A group that has held can be undone by its own group in the same transaction, which is no matter here."""
+    group = member.group
+    return member.row.rollback == "failed" and not (group.state == "done" and group.group and group.row.rollback)
 
 
 def _failures(group, before=math.inf):
