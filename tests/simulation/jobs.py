@@ -6,13 +6,13 @@ import os
 from tests.simulation.processes import me
 from watchtui._core.reading import Cause, CommandState, Reading, RunState
 from watchtui._system.process_groups import ProcessGroup
-from watchtui._system.supervisor.folder import Exit, Status
+from watchtui._system.supervisor.folder import Exit, RunStatus
 
 _PREPARE_SECONDS, _DYING_SECONDS = 0.1, 0.3
 # No system gives out such process ids.
 _GROUP = ProcessGroup(2**30, 2**30 + 1)
-NEVER_STARTED, RUNNING = Status(False, None, None, False), Status(True, _GROUP, None, True)
-UNSTARTABLE = Status(False, _GROUP, Exit(None, 0, "permission denied"), False)
+NEVER_STARTED, RUNNING = RunStatus(False, None, None, False), RunStatus(True, _GROUP, None, True)
+UNSTARTABLE = RunStatus(False, _GROUP, Exit(None, 0, "permission denied"), False)
 _EXIT_CODES = {"failed": 1, "killed": 143}
 # How a job ends, and after how many seconds. A "mute" one prints no value, and a "stubborn" one can't be killed.
 GOOD_FATES = (("ok", 0.05), ("ok", 0.3), ("ok", 0.3), ("ok", 0.7))
@@ -41,7 +41,7 @@ class Job:
     def end(self, how):
         if self.runs:
             exited = None if how == "lost" else Exit(_EXIT_CODES.get(how, 0), self._world.time())
-            self.status = Status(False, _GROUP, exited, False, self.was_signalled)
+            self.status = RunStatus(False, _GROUP, exited, False, self.was_signalled)
             self._world.set_status(self._folder, self.status)
             for listener in self.listeners:
                 listener()

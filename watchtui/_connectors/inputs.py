@@ -18,7 +18,7 @@ from watchtui._connectors.urls import origin_of
 from watchtui._core.text.templates import follow, references, tokens
 from watchtui._core.text.values import spell
 from watchtui._home.config import Config
-from watchtui._targets.target import Secrets
+from watchtui._targets.target import TargetSecrets
 
 _OWN_PLACES = ("args", "settings", "env", "secret")
 
@@ -63,7 +63,7 @@ class Inputs:
 
 
 async def gather_inputs(
-    tool: Tool, given: Mapping[str, object], outside: Collection[str], config: Config, secrets: Secrets
+    tool: Tool, given: Mapping[str, object], outside: Collection[str], config: Config, secrets: TargetSecrets
 ) -> Inputs:
     """Raises WatchtuiError. The arguments named in `outside` are taken as they are."""
     for secret in typed_secrets(tool, given):
@@ -96,7 +96,7 @@ def _public_defaults(tool: Tool) -> dict[str, object]:
     }
 
 
-async def _filled_settings(tool: Tool, settings: Mapping[str, object], secrets: Secrets) -> dict[str, object]:
+async def _filled_settings(tool: Tool, settings: Mapping[str, object], secrets: TargetSecrets) -> dict[str, object]:
     """Fill in only the settings that this tool uses, so that no other instance's secrets are looked up."""
     used = {token.split(".")[1] for token in tool.tokens if token.startswith("settings.")}
     used |= {VERIFY_TLS, *(each.form_from or "" for each in tool.exchanges)}
@@ -109,7 +109,7 @@ async def _filled_settings(tool: Tool, settings: Mapping[str, object], secrets: 
     return filled
 
 
-async def _filled(value: object, secrets: Secrets) -> object:
+async def _filled(value: object, secrets: TargetSecrets) -> object:
     if isinstance(value, Mapping):
         return {key: await _filled(item, secrets) for key, item in value.items()}
     if isinstance(value, list):

@@ -9,7 +9,7 @@ from watchtui._connectors.inputs import gather_inputs
 from watchtui._connectors.manifest.settings import settings_for
 from watchtui._connectors.permissions import check_arguments, usable_tool
 from watchtui._connectors.protocols.dispatch import ToolRunner
-from watchtui._connectors.translate.async_block import Call, from_block
+from watchtui._connectors.translate.async_block import ToolCall, from_block
 from watchtui._connectors.translate.secret_references import fill_arguments
 from watchtui._control import client
 from watchtui._control.admission import Batch, Request, admit
@@ -104,14 +104,14 @@ class _Caller:
     # The position, in its chain of watches, of the watch that this call would register.
     link: int
 
-    def prepare(self, name: str, given: Mapping[str, object], outside: Collection[str] = ()) -> Call:
+    def prepare(self, name: str, given: Mapping[str, object], outside: Collection[str] = ()) -> ToolCall:
         tool = usable_tool(name, self.home, self.config)
         args = check_arguments(
             tool, given, self.config, lambda key, value: key not in outside and any(references(value))
         )
-        return Call(tool, args, settings_for(tool, args, self.config), outside)
+        return ToolCall(tool, args, settings_for(tool, args, self.config), outside)
 
-    async def make(self, call: Call, database: Database | None) -> Called:
+    async def make(self, call: ToolCall, database: Database | None) -> Called:
         """Without a database, no watch is registered."""
         mask = self.secrets.mask
         if database:
@@ -135,7 +135,7 @@ class _Caller:
             return Called(True, result, watch_error=mask.text(str(error)))
         return Called(True, result, watch_id=watch.id)
 
-    async def _run(self, call: Call, limit: float | None) -> Reading:
+    async def _run(self, call: ToolCall, limit: float | None) -> Reading:
         environment = self.secrets.environment
         runs = ToolRunner(Context(environment.folder, environment.env, self.secrets, umask=environment.umask))
         try:
@@ -147,7 +147,7 @@ class _Caller:
         finally:
             await runs.close()
 
-    def _admit(self, call: Call) -> Batch:
+    def _admit(self, call: ToolCall) -> Batch:
         with under(f"{call.tool.name}: async"):
             keys, add_context, secrets = from_block(call, self.secrets.mask)
             hidden = TypedSecrets(self.secrets.environment.hidden, self.secrets.environment.env)

@@ -16,7 +16,7 @@ from watchtui._store.sync_reads import HAS_FAILED_ACTION
 T = TypeVar("T")
 
 
-class Stage(NamedTuple):
+class CurrentStage(NamedTuple):
     """The stage that a watch is in. `number` counts from 1."""
 
     number: int
@@ -74,7 +74,7 @@ class Summary(NamedTuple):
     policy: GroupPolicy | None
     counts: GroupCounts
     schedule: Schedule
-    stage: Stage | None
+    stage: CurrentStage | None
     # Its condition is true, and this is how long it must stay so.
     settling_for: float | None
 
@@ -169,11 +169,13 @@ def _decoded(kind: type[T], text: str | None, blank: T) -> T:
     return blank
 
 
-def _stage_and_settling(explanation_text: str | None, memory_text: str | None) -> tuple[Stage | None, float | None]:
+def _stage_and_settling(
+    explanation_text: str | None, memory_text: str | None
+) -> tuple[CurrentStage | None, float | None]:
     if explanation_text and memory_text:
         with suppress(*_DECODE_ERRORS):  # the details screen reports a damaged record
             explanation, memory = json.loads(explanation_text), json.loads(memory_text)
             stages, index = explanation["stages"], memory["stage"]
-            stage = Stage(index + 1, len(stages), str(stages[index])) if stages else None
+            stage = CurrentStage(index + 1, len(stages), str(stages[index])) if stages else None
             return stage, None if memory["holding_since"] is None else float(explanation["stable_for"])
     return None, None

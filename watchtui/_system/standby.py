@@ -13,7 +13,7 @@ from watchtui._system.tether import tethered
 from watchtui._system.threads import in_thread
 
 
-class Standby:
+class StandbyCommand:
     """A command that waits for its stdin. It is killed if this process dies."""
 
     def __init__(self, argv: Sequence[str], *, folder: str, env: Mapping[str, str], umask: int | None) -> None:

@@ -8,7 +8,7 @@ from watchtui._core.immutable import immutable
 from watchtui._core.reading import Cursor, Reading
 
 
-class Secrets(Protocol):
+class TargetSecrets(Protocol):
     """What a target needs of the secrets: filling in references, and masking values."""
 
     async def fill(self, text: str) -> str:
@@ -28,7 +28,7 @@ class Context:
     # The folder and environment that the watch was added with. The polling process's own must play no part.
     folder: str
     env: Mapping[str, str]
-    secrets: Secrets
+    secrets: TargetSecrets
     cursor: Cursor | None = None
     needs_content: bool = True
     # If given, only a line in which one of these regexes is found can matter, so a log may leave the others out.

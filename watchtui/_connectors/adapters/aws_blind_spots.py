@@ -14,14 +14,14 @@ _ROLLBACK = re.compile(r"(?i)roll(ing|ed) back")
 _SIGNALLED = (137, 143)
 
 
-class Finding(NamedTuple):
+class BlindSpot(NamedTuple):
     """A state that takes the place of the waiter's own, and its reason in words."""
 
     state: Literal["waiting", "failure"]
     text: str
 
 
-def overlooked(waiter: str, params: _Item, reply: _Item, goal: Goal, replaced: Collection[str]) -> Finding | None:
+def overlooked(waiter: str, params: _Item, reply: _Item, goal: Goal, replaced: Collection[str]) -> BlindSpot | None:
     """`waiter` is spelled as in "ecs.servicesstable". `replaced` are the `replaced_deployments` of earlier polls."""
     findings = list(_left_out(waiter, params, reply))
     if waiter == "ecs.servicesstable":
@@ -37,34 +37,34 @@ def replaced_deployments(reply: _Item) -> set[str]:
     return {digest(each["id"]) for each in deployments if each.get("id") and each.get("status") == "ACTIVE"}
 
 
-def _left_out(waiter: str, params: _Item, reply: _Item) -> Iterator[Finding]:
+def _left_out(waiter: str, params: _Item, reply: _Item) -> Iterator[BlindSpot]:
     """A rule for "all" is true of those in the reply, which need not be all that were asked about."""
     if waiter in ("ec2.instancestatusok", "ec2.systemstatusok"):
         listed = {each.get("InstanceId") for each in reply.get("InstanceStatuses", ())}
         for instance in params.get("InstanceIds", ()):
             if instance not in listed:
-                yield Finding("waiting", f"{instance} is not running, so it has no status")
+                yield BlindSpot("waiting", f"{instance} is not running, so it has no status")
     if waiter.startswith("ecs."):
         for failure in reply.get("failures", ()):
-            yield Finding("waiting", f"{failure.get('arn')} is {failure.get('reason')}")
+            yield BlindSpot("waiting", f"{failure.get('arn')} is {failure.get('reason')}")
 
 
-def _deployment(service: _Item, goal: Goal, replaced: Collection[str]) -> Finding | None:
+def _deployment(service: _Item, goal: Goal, replaced: Collection[str]) -> BlindSpot | None:
     """A service that has gone back to its previous deployment is stable too."""
     name, deployments = service.get("serviceName", "the service"), service.get("deployments", ())
     primary: _Item = next((each for each in deployments if each.get("status") == "PRIMARY"), {})
     is_rollback = _ROLLBACK.search(primary.get("rolloutStateReason", "")) or digest(primary.get("id")) in replaced
     for each in deployments:
         if each.get("rolloutState") == "FAILED" and (is_rollback or not _is_newer(primary, each)):
-            return Finding("failure", f"the deployment of {name} failed: {each.get('rolloutStateReason', 'FAILED')}")
+            return BlindSpot("failure", f"the deployment of {name} failed: {each.get('rolloutStateReason', 'FAILED')}")
     for event in service.get("events", ()):
         message, moment = event.get("message", ""), timestamp_of(event.get("createdAt")) or 0
         if goal.is_recent(moment) and _ROLLBACK.search(message) and primary.get("id", "\0") in message:
-            return Finding("failure", f"the deployment of {name} failed: {message}")
+            return BlindSpot("failure", f"the deployment of {name} failed: {message}")
     if is_rollback:
-        return Finding("failure", f"{name} went back to its previous deployment")
+        return BlindSpot("failure", f"{name} went back to its previous deployment")
     if primary.get("rolloutState") == "IN_PROGRESS":
-        return Finding("waiting", f"the deployment of {name} is in progress")
+        return BlindSpot("waiting", f"the deployment of {name} is in progress")
     return None
 
 
@@ -73,17 +73,19 @@ def _is_newer(deployment: _Item, other: _Item) -> bool:
     return bool(ours and theirs and ours > theirs)
 
 
-def _task(task: _Item) -> Finding | None:
+def _task(task: _Item) -> BlindSpot | None:
     """A task that has failed is stopped too. One that somebody stopped has done what was asked of it."""
     name = str(task.get("taskArn")).rpartition("/")[2]
     if task.get("lastStatus") != "STOPPED" or task.get("stopCode") in ("UserInitiated", "ServiceSchedulerInitiated"):
         return None
     if task.get("stopCode") not in (None, "EssentialContainerExited"):
-        return Finding("failure", f"task {name} did not run to its end: {task.get('stoppedReason', task['stopCode'])}")
+        return BlindSpot(
+            "failure", f"task {name} did not run to its end: {task.get('stoppedReason', task['stopCode'])}"
+        )
     containers = task.get("containers", ())
     one_finished = any(each.get("exitCode") == 0 for each in containers)
     for each in containers:
         code, reason = each.get("exitCode"), each.get("reason", "")
         if code and not (one_finished and code in _SIGNALLED and "OutOfMemory" not in reason):
-            return Finding("failure", f"task {name}: {each.get('name')} exited {code}" + (reason and f": {reason}"))
+            return BlindSpot("failure", f"task {name}: {each.get('name')} exited {code}" + (reason and f": {reason}"))
     return None

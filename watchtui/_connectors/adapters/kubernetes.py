@@ -63,7 +63,7 @@ def _settled(readiness: Readiness, goal: Goal) -> Readiness:
     return Readiness("failed", f"{readiness.text}; {_WAIT_IT_OUT}")
 
 
-class Selection(Adapter):
+class ObjectSelection(Adapter):
     """Refuses arguments that give neither one object nor a kind and a selector."""
 
     def check(self, typed: Mapping[str, object], args: Mapping[str, object], base_url: object) -> None:
@@ -78,7 +78,7 @@ class Selection(Adapter):
             raise Refusal(problem, argument="selector" if kind else "kind" if selector else "name")
 
 
-class ReadyObjects(Selection):
+class ReadyObjects(ObjectSelection):
     """Adds `readiness`: the `state` and `text` of the object that is furthest from ready, and `ready` of `total`."""
 
     async def adapt(self, reading: Reading, context: Context) -> Reading:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from watchtui._connectors.adapters.kubernetes import Selection, name_of, objects_in, with_summary
+from watchtui._connectors.adapters.kubernetes import ObjectSelection, name_of, objects_in, with_summary
 from watchtui._connectors.adapters.kubernetes_rules import Object, field, group_and_kind
 from watchtui._core.reading import Cause, Cursor, Failure, Reading
 from watchtui._core.text.values import digest, poll_of
@@ -21,7 +21,7 @@ _NEVER_SEEN = (
 )
 
 
-class DeletedObjects(Selection):
+class DeletedObjects(ObjectSelection):
     """Adds `remaining`, a count and a text, of the objects that the watch first saw.
 
     Another of the same name, as a StatefulSet makes at once, counts only if it is being deleted too.

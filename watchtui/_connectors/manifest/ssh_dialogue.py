@@ -17,7 +17,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class AutoAnswer:
     """One `auto_answer`: a regex for a question, and the text to type in reply."""
 
     match: str
@@ -30,7 +30,7 @@ class Dialogue:
 
     commands: tuple[str, ...] = field(repr=False)
     prompt: str
-    answers: tuple[Answer, ...]
+    answers: tuple[AutoAnswer, ...]
     done_when: str | None
     fail_when: str | None
     capture: dict[str, str]
@@ -94,9 +94,9 @@ def read_dialogue(node: object) -> Dialogue:
     )
 
 
-def _answer(node: object) -> Answer:
+def _answer(node: object) -> AutoAnswer:
     fields = Fields(node)
-    return Answer(fields.need("match", _pattern), fields.need("send", text))
+    return AutoAnswer(fields.need("match", _pattern), fields.need("send", text))
 
 
 def _pattern(node: object) -> str:

@@ -20,7 +20,7 @@ _LONGEST_OBJECT = 4 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class EventCommand:
     """A command that prints a line at each change. Watches with equal sources share one process."""
 
     argv: tuple[str, ...]
@@ -37,7 +37,7 @@ class Source:
 class Subscription:
     """What one watch wants of one source."""
 
-    source: Source
+    source: EventCommand
     # Only the lines that end in this name concern the watch. If it is empty, all do.
     name: str
     # Further arguments, which leave out the changes that don't concern the watch.
@@ -48,7 +48,7 @@ class Subscription:
 class _Stream:
     """A source and its subscriptions."""
 
-    def __init__(self, source: Source, slots: asyncio.Semaphore) -> None:
+    def __init__(self, source: EventCommand, slots: asyncio.Semaphore) -> None:
         self._source, self._slots = source, slots
         self.by_name: dict[str, set[Subscription]] = {}
         # What the running command was narrowed by.
@@ -142,7 +142,7 @@ class EventStreams:
     """The streams of one event loop. Each runs from its first subscription until its last is removed."""
 
     def __init__(self) -> None:
-        self._streams: dict[Source, _Stream] = {}
+        self._streams: dict[EventCommand, _Stream] = {}
         self._slots = asyncio.Semaphore(MOST_STREAMS)
 
     def add(self, subscription: Subscription) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from watchtui._connectors.inputs import Inputs
 from watchtui._connectors.manifest.model import Command, Events
 from watchtui._connectors.manifest.parameters import rewritten
-from watchtui._connectors.protocols.event_streams import Source, Subscription, event_streams
+from watchtui._connectors.protocols.event_streams import EventCommand, Subscription, event_streams
 from watchtui._connectors.protocols.object_cache import TRUSTED_SECONDS, ObjectCache, object_cache
 from watchtui._connectors.protocols.shell import argv_of, env_of, refuse_secrets, run_command
 from watchtui._core.errors import Refusal
@@ -103,7 +103,7 @@ class FollowedCommand:
         for kind in kinds.split(","):
             values = replace(inputs, subject={"kind": kind, "name": name})
             argv, env = argv_of(events.command.argv, values), {**context.env, **env_of(events.command, values)}
-            source = Source(
+            source = EventCommand(
                 argv, context.folder, frozenset(env.items()), context.umask, events.listening, bool(events.list)
             )
             yield Subscription(source, name, argv_of(events.narrow, values), self._notify), values

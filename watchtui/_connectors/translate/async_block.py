@@ -26,7 +26,7 @@ _ENDINGS = {"on_done": "message", "on_fail": "fail_message"}
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ToolCall:
     """One call of a tool: the values that its `async` block's templates can name."""
 
     tool: Tool
@@ -64,7 +64,7 @@ class Call:
         return place == "settings" and is_secret_setting(self.tool.connector, name)
 
 
-def from_block(call: Call, mask: Mask) -> tuple[dict[str, object], AddContext, list[str]]:
+def from_block(call: ToolCall, mask: Mask) -> tuple[dict[str, object], AddContext, list[str]]:
     """The definition, its add context, and the secrets that went into them. Raises Refusal."""
     fields = Fields(call.tool.block)
     templates = fields.get("poll_args", lambda node: _poll_args(call, node), {})
@@ -98,7 +98,7 @@ def _qualified(tool: Tool, node: object) -> str:
     return name if "." in (name := word(node)) else f"{tool.connector.id}.{name}"
 
 
-def _poll_args(call: Call, node: object) -> dict[str, object]:
+def _poll_args(call: ToolCall, node: object) -> dict[str, object]:
     templates = {}
     for name, template in tool_args(node).items():
         named = [token for token in tokens(template) if token.startswith(("args.", "result."))]
@@ -110,7 +110,7 @@ def _poll_args(call: Call, node: object) -> dict[str, object]:
     return templates
 
 
-def _to_match(call: Call, token: str) -> str | None:
+def _to_match(call: ToolCall, token: str) -> str | None:
     if references(call.own(token)):
         raise Refusal(f"{{{token}}} is compared with the reply, so it must be the value itself, not a reference")
     return "0" if call.awaits(token) else call.value(token) or None
@@ -123,7 +123,7 @@ def _progress(node: object) -> dict[str, object]:
     return {"progress": message} if (message := fields.get("message", text, "").strip()) else {}
 
 
-def _ending(call: Call, ending: str, node: object) -> tuple[str, dict[str, object]]:
+def _ending(call: ToolCall, ending: str, node: object) -> tuple[str, dict[str, object]]:
     fields = Fields(node)
     mode = fields.get("mode", word, "tool" if "tool" in fields else "chat").lower()
     if mode not in _MODES:
@@ -141,7 +141,7 @@ def _ending(call: Call, ending: str, node: object) -> tuple[str, dict[str, objec
     return mode, keys
 
 
-def _fixed(call: Call, keys: Mapping[str, object], mask: Mask) -> dict[str, Any]:
+def _fixed(call: ToolCall, keys: Mapping[str, object], mask: Mask) -> dict[str, Any]:
     """Only what the templates name: the rest of a result may be large, or private."""
     values = {"args": call.args, "result": call.result, "settings": call.settings}
     fixed: dict[str, Any] = {}

@@ -15,9 +15,9 @@ from watchtui._core.conditions.nodes import (
     Node,
     Not,
     Path,
-    Role,
     Step,
     TextEvenIfBlank,
+    ValueRole,
 )
 from watchtui._core.conditions.scope import BUILT_IN, CONSTANTS
 from watchtui._core.conditions.source import MAX_LEVELS, TOO_DEEP, Source
@@ -70,7 +70,7 @@ class Compiler:
         self._variables: list[str] = []
         self._level = 0
 
-    def compile(self, tree: ast.expr, role: Role = Role.STATE) -> Node:
+    def compile(self, tree: ast.expr, role: ValueRole = ValueRole.STATE) -> Node:
         if self._level > MAX_LEVELS:
             raise self._source.refusal(tree, TOO_DEEP)
         self._level += 1
@@ -78,7 +78,7 @@ class Compiler:
         self._level -= 1
         return node
 
-    def _node(self, tree: ast.expr, text: str, role: Role) -> Node:
+    def _node(self, tree: ast.expr, text: str, role: ValueRole) -> Node:
         match tree:
             case ast.Name() | ast.Constant() if text in CONSTANTS:
                 return Literal(text, (), CONSTANTS[text])
@@ -124,7 +124,7 @@ class Compiler:
             raise self._source.refusal(tree, "this number's exponent is too large; write a smaller one")
         return number
 
-    def _path(self, tree: ast.expr, text: str, role: Role) -> Path:
+    def _path(self, tree: ast.expr, text: str, role: ValueRole) -> Path:
         steps: list[Step] = []
         while isinstance(tree, ast.Attribute | ast.Subscript):
             steps.insert(0, self._field(tree) if isinstance(tree, ast.Attribute) else self._key(tree))
@@ -163,10 +163,10 @@ class Compiler:
             raise self._source.refusal(tree, "there is no is; write == or !=, as in x == null, or has(x)")
         symbols = tuple(_SYMBOLS[type(operator)] for operator in tree.ops)
         operands = [tree.left, *tree.comparators]
-        roles = [Role.SHOWN] * len(operands)
+        roles = [ValueRole.SHOWN] * len(operands)
         for index, symbol in enumerate(symbols):
             if symbol not in ORDERINGS and not any(map(_is_zero, operands[index : index + 2])):
-                roles[index] = roles[index + 1] = Role.STATE
+                roles[index] = roles[index + 1] = ValueRole.STATE
         nodes = tuple(map(self.compile, operands, roles))
         for index, symbol in enumerate(symbols):
             if symbol in ORDERINGS:
@@ -185,7 +185,7 @@ class Compiler:
                 tree, f"{node.text} can't be ordered; use a number or version(), or compare with =="
             )
 
-    def _call(self, tree: ast.Call, text: str, role: Role) -> Node:
+    def _call(self, tree: ast.Call, text: str, role: ValueRole) -> Node:
         name = self._source.text(tree.func)
         if name not in FUNCTIONS:
             raise self._source.refusal(tree, unknown_function(tree.func, self._source))
@@ -198,14 +198,16 @@ class Compiler:
                 raise self._source.refusal(tree, problem)
             return Path(text, (), role, False, "gone", ())
         if name == "quiet":
-            return (Path if self._failing else functions.QuietWhileReadable)(text, (), Role.SHOWN, False, "quiet", ())
+            return (Path if self._failing else functions.QuietWhileReadable)(
+                text, (), ValueRole.SHOWN, False, "quiet", ()
+            )
         if name == "ready":
             return self._readiness(tree, text, role)
         if name in ("all", "any"):
             return self._quantifier(tree.args[0], text, name)
-        passed_on = {"len": Role.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
+        passed_on = {"len": ValueRole.SILENT, "lower": role, "spelled": role, "default": role, "version": role}
         passed_on["unchanged"] = role  # waiting for a value to settle means that it may fluctuate until then
-        children = tuple(self.compile(argument, passed_on.get(name, Role.STATE)) for argument in tree.args)
+        children = tuple(self.compile(argument, passed_on.get(name, ValueRole.STATE)) for argument in tree.args)
         per_item = any(
             isinstance(node, Path) and node.per_item and node.root in self._variables for node in children[0].walk()
         )
@@ -223,7 +225,7 @@ class Compiler:
             return functions.Matches(text, children)
         return _PLAIN_FUNCTIONS[name](text, children)
 
-    def _readiness(self, tree: ast.Call, text: str, role: Role) -> Node:
+    def _readiness(self, tree: ast.Call, text: str, role: ValueRole) -> Node:
         """ready(): what the reader says, or else the target's default condition in its place."""
         if self._ready is None:
             problem = "ready() stands for the target's default condition, and this one has none; say what to wait for"
@@ -249,7 +251,7 @@ class Compiler:
         variable = self._source.text(loop.target)
         if not isinstance(loop.target, ast.Name) or variable in CONSTANTS:
             raise self._source.refusal(loop.target, f"for takes one plain name: {FUNCTIONS[name]}")
-        items = self.compile(loop.iter, Role.SILENT)
+        items = self.compile(loop.iter, ValueRole.SILENT)
         self._variables.append(variable)
         tests = tuple(map(self.test, [tree.elt, *loop.ifs]))
         self._variables.pop()
@@ -265,7 +267,7 @@ def _tracker(name: str, text: str, argument: Node) -> Node:
     tracker: type[functions.Tracker] = functions.Changed if name == "changed" else functions.Unchanged
     if name == "unchanged" and any(isinstance(node, Path) and node.is_fact("file", "size") for node in argument.walk()):
         tracker, key = functions.Unwritten, f"{key} written"
-    return tracker(text, (argument,), Role.SHOWN, False, digest(key))
+    return tracker(text, (argument,), ValueRole.SHOWN, False, digest(key))
 
 
 def _is_blank(node: Node) -> bool:

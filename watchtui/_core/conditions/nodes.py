@@ -21,7 +21,7 @@ from watchtui._core.text.values import UNKNOWN
 Step = str | int
 
 
-class Role(Enum):
+class ValueRole(Enum):
     """What becomes of a value that is read."""
 
     STATE = auto()  # shown, and part of the state that may oscillate
@@ -74,14 +74,14 @@ class ListOf(Node):
 class Recorded(Node):
     """A node whose value is kept for the explanation."""
 
-    role: Role
+    role: ValueRole
     # Whether it depends on a generator's variable, and so has a value for each item.
     per_item: bool
 
     def record(self, run: Run, value: object) -> object:
-        if self.role is not Role.SILENT and run.shown is not None:
+        if self.role is not ValueRole.SILENT and run.shown is not None:
             run.shown[self.text] = value
-        if self.role is Role.STATE and run.state is not None and run.item_state is not None:
+        if self.role is ValueRole.STATE and run.state is not None and run.item_state is not None:
             if self.per_item:
                 run.item_state.setdefault(self.text, []).append(value)
             else:

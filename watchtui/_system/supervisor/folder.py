@@ -49,7 +49,7 @@ class Exit(NamedTuple):
     lost_output: bool = False
 
 
-class Status(NamedTuple):
+class RunStatus(NamedTuple):
     """How a job, or a stream's latest run, stands."""
 
     # A supervisor is there, and has recorded no end yet.
@@ -163,13 +163,13 @@ class JobFolder:
             return isinstance(error, BlockingIOError)
         return False
 
-    def status(self) -> Status:
+    def status(self) -> RunStatus:
         # The lock comes first: once it is seen to be free, whatever its holder wrote is there.
         locked, started, ended = self.is_locked(LOCK), self.read(STARTED), self.read(ENDED)
         group = started and ProcessGroup(*started)
         if ended:
-            return Status(False, group, Exit(*ended), False, self.has(KILLED))
-        return Status(locked, group, None, bool(group) and (locked or group.is_alive()), self.has(KILLED))
+            return RunStatus(False, group, Exit(*ended), False, self.has(KILLED))
+        return RunStatus(locked, group, None, bool(group) and (locked or group.is_alive()), self.has(KILLED))
 
     def segments(self) -> list[Segment]:
         """Oldest first."""

@@ -13,7 +13,7 @@ from watchtui._core.kinds.sql import placeholders_in, replace_placeholders
 from watchtui._core.reading import Cause, Reading
 from watchtui._system.threads import in_thread
 from watchtui._targets.databases.postgres_settings import ResolvedLogin, Server, resolve
-from watchtui._targets.databases.postgres_transport import Connector, Meter, NoTls
+from watchtui._targets.databases.postgres_transport import Meter, NoTls, SocketLoop
 from watchtui._targets.databases.postgres_values import converted, set_codecs, with_text_casts
 from watchtui._targets.databases.rows import ROWS_PER_FETCH, Rows, TooLarge
 from watchtui._targets.databases.session import (
@@ -116,7 +116,7 @@ class PostgresSession:
         raise errors[-1]
 
     async def _connect(self, login: ResolvedLogin, server: Server, role: str, tls: ssl.SSLContext | None) -> None:
-        settings, connector = login.settings, Connector(server, login.settings, tls)
+        settings, connector = login.settings, SocketLoop(server, login.settings, tls)
         passed_on: Settings = {
             key: settings[key] for key in ("application_name", "options", "search_path") if key in settings
         }

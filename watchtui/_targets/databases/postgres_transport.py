@@ -19,7 +19,7 @@ class NoTls(ConnectionError):
     """The server answered that it has no TLS."""
 
 
-class Connector:
+class SocketLoop:
     """Stands in for the event loop, which is asyncpg's only way to be given a socket.
 
     The loop's own name lookups share a small pool of threads, so a hung resolver would delay the other watches.

@@ -24,7 +24,7 @@ MAX_RECEIVED_BYTES = 2 * MAX_READING_BYTES
 GOODBYE_SECONDS = 1.0
 
 
-class Session(Protocol):
+class DatabaseSession(Protocol):
     """One connection. It is made from the spec and the Context, and is not used again after an error."""
 
     async def open(self, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from watchtui._core.kinds.connection_string import Settings, Syntax, is_referenc
 from watchtui._core.kinds.sql import why_not_read_only
 from watchtui._core.reading import Cause, Failure, Reading
 from watchtui._system.threads import in_thread
-from watchtui._targets.databases.session import Disconnected, Session
+from watchtui._targets.databases.session import DatabaseSession, Disconnected
 from watchtui._targets.failures import Unreadable
 from watchtui._targets.target import Context
 
@@ -26,7 +26,7 @@ class _DatabaseTarget:
     def __init__(self, spec: postgres.PostgresSpec | mysql.MysqlSpec | redis.RedisSpec, context: Context) -> None:
         self._spec = spec
         self._context = context
-        self._session: Session | None = None
+        self._session: DatabaseSession | None = None
         self._closing: set[asyncio.Task[None]] = set()
         self._importing = False
         self._querying = False
@@ -78,7 +78,7 @@ class _DatabaseTarget:
         self._importing = True
         session_class = await in_thread(lambda: resolve_name(self.session_class))
         self._importing = False
-        session: Session = session_class(self._spec, self._context)
+        session: DatabaseSession = session_class(self._spec, self._context)
         self._session = session
         try:
             await session.open(settings)

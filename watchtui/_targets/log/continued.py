@@ -17,7 +17,7 @@ from watchtui._targets.log.matches import locate_matches, open_matches
 from watchtui._targets.log.position import Position
 from watchtui._targets.log.remote import RemoteLogTarget
 from watchtui._targets.log.rotation import locate_files
-from watchtui._targets.log.target import LogTarget, Progress
+from watchtui._targets.log.target import LogReadState, LogTarget
 from watchtui._targets.target import Context
 
 
@@ -28,7 +28,7 @@ class ContinuedLog(LogTarget):
         super().__init__(spec, context, disk)
         self._progress = None
 
-    def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
+    def _look(self, progress: LogReadState | None) -> tuple[Reading, LogReadState | None]:
         try:
             progress = progress or _beginning(self._disk, self._context.cursor or {})
         except (OSError, Unreadable) as error:
@@ -44,10 +44,10 @@ def open_continued(spec: LogSpec, context: Context) -> LogTarget:
     return ContinuedRemoteLog(spec, spec.ssh, context) if spec.ssh else ContinuedLog(spec, context)
 
 
-def _beginning(disk: Disk, cursor: Cursor) -> Progress:
+def _beginning(disk: Disk, cursor: Cursor) -> LogReadState:
     """The earliest of the cursor's places from which the lines still have the numbers that they had."""
     path = disk.refresh()
-    *earlier, place = map(Progress.at, [cursor, *cursor[EARLIER_ENDS]])
+    *earlier, place = map(LogReadState.at, [cursor, *cursor[EARLIER_ENDS]])
     for before in reversed(earlier):
         starts = _found_again(disk, path, [each for each in before.stored if each.end])
         if starts is None or (ends := _found_again(disk, path, place.stored)) is None:

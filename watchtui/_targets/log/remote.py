@@ -12,7 +12,7 @@ from watchtui._targets.command.ssh import SshConnection
 from watchtui._targets.failures import Unreadable, unreadable
 from watchtui._targets.log.beginning import note_log
 from watchtui._targets.log.remote_disk import FileChanged, RemoteDisk
-from watchtui._targets.log.target import LogTarget, Progress
+from watchtui._targets.log.target import LogReadState, LogTarget
 from watchtui._targets.target import Context
 
 _BASELINE_SECONDS = 10.0
@@ -56,7 +56,7 @@ class RemoteLogTarget(LogTarget):
         await super().close()
         await self._connection.close()
 
-    def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
+    def _look(self, progress: LogReadState | None) -> tuple[Reading, LogReadState | None]:
         for _ in range(_ATTEMPTS):
             with suppress(FileChanged):
                 return super()._look(progress)

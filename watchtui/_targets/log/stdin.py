@@ -18,7 +18,7 @@ from watchtui._targets.failures import in_words
 from watchtui._targets.log.beginning import is_stale
 from watchtui._targets.log.position import FileStatus, LogFile, Position, Status
 from watchtui._targets.log.rotation import FollowedFile
-from watchtui._targets.log.target import LogTarget, Progress
+from watchtui._targets.log.target import LogReadState, LogTarget
 from watchtui._targets.target import Context
 
 # With this much unread, the writer has to wait for the next poll.
@@ -115,11 +115,11 @@ class StdinTarget(LogTarget):
                     os.lseek(0, 0, os.SEEK_END)
         return Stream(0)
 
-    def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
+    def _look(self, progress: LogReadState | None) -> tuple[Reading, LogReadState | None]:
         if self._stream is None:
             self._stream = self._open()
             self._stream.ended.wait(_FIRST_SECONDS)
-        stream, progress = self._stream, progress or Progress()
+        stream, progress = self._stream, progress or LogReadState()
         stream.on_news = self._on_news
         files = progress.files or (FollowedFile(Position(stream.inode), stream),)
         stream.drop_before(files[0].position.offset)

@@ -31,7 +31,7 @@ _SKEW_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class LogReadState:
     """All that a read changes. It is replaced whole when a reading is returned, so a cancelled read loses nothing."""
 
     files: tuple[FollowedFile, ...] = ()
@@ -59,7 +59,7 @@ class Progress:
     unfinished_line: Line | None = None
 
     @classmethod
-    def at(cls, cursor: Cursor) -> "Progress":
+    def at(cls, cursor: Cursor) -> "LogReadState":
         return cls(
             stored=positions_of(cursor),
             count=cursor["lines"],
@@ -90,9 +90,9 @@ class LogTarget:
         self._events = FileEvents()
         self._cursor = context.cursor
         # None until it is known where to begin.
-        self._progress: Progress | None = None
+        self._progress: LogReadState | None = None
         if is_settled(context.cursor, spec.begin, after_job=context.after_job):
-            self._progress = Progress.at(context.cursor) if context.cursor else Progress()
+            self._progress = LogReadState.at(context.cursor) if context.cursor else LogReadState()
 
     async def read(self) -> Reading:
         before = self._progress
@@ -117,14 +117,17 @@ class LogTarget:
     def _line_filter(self) -> LineFilter | None:
         return None if self._context.patterns is None else LineFilter(self._context.patterns)
 
-    def _look(self, progress: Progress | None) -> tuple[Reading, Progress | None]:
+    def _look(self, progress: LogReadState | None) -> tuple[Reading, LogReadState | None]:
         if not (progress and progress.goals):
             self._events.renew(*split_root(self._typed, self._context.folder, self._context.env))
         try:
             context, has_moved = self._context, False
             if progress is None:
                 start = tuple(settle(self._disk, context.cursor, self._begin, after_job=context.after_job))
-                progress, has_moved = Progress(stored=start), bool(context.cursor) or any(each.end for each in start)
+                progress, has_moved = (
+                    LogReadState(stored=start),
+                    bool(context.cursor) or any(each.end for each in start),
+                )
             files, absence = self._locate(progress, self._disk.refresh())
             has_moved |= sum(each.position.end for each in files) < sum(each.end for each in progress.positions)
             progress = replace(progress, files=files, stored=())
@@ -141,7 +144,7 @@ class LogTarget:
             failure = error.failure if isinstance(error, Unreadable) else of_path(error, self._typed)
             return unreadable(failure), progress and replace(progress, goals={})
 
-    def _locate(self, progress: Progress, path: str) -> tuple[tuple[FollowedFile, ...], Failure | None]:
+    def _locate(self, progress: LogReadState, path: str) -> tuple[tuple[FollowedFile, ...], Failure | None]:
         """The files to read, and the failure if the log is missing."""
         disk = self._disk
         known: list[Known] = [(position, None) for position in progress.stored]
@@ -158,7 +161,7 @@ class LogTarget:
             return locate_files(disk, known, path, None), of_path(error, self._typed)
         return locate_files(disk, known, path, current), None
 
-    def _reading(self, progress: Progress, lines: list[Line], absence: Failure | None) -> Reading:
+    def _reading(self, progress: LogReadState, lines: list[Line], absence: Failure | None) -> Reading:
         facts = {"exists": absence is None, "lines": progress.count}
         if absence and not lines and not progress.goals:
             return replace(unreadable(absence, **facts), warnings=self._missing_warnings)
@@ -176,7 +179,9 @@ class LogTarget:
             printed_at=progress.printed_at,
         )
 
-    def _advance(self, progress: Progress, *, exists: bool, complete: bool = False) -> tuple[Progress, list[Line]]:
+    def _advance(
+        self, progress: LogReadState, *, exists: bool, complete: bool = False
+    ) -> tuple[LogReadState, list[Line]]:
         """Read a part of the oldest file that has something new. `complete` means that nothing more can be written."""
         progress = _with_sizes_noted(replace(progress, unfinished_line=None))
         goals, looked = progress.sizes | progress.goals, real_time.time()
@@ -208,7 +213,7 @@ class LogTarget:
         files = [each for each in progress.files if each.matched or each is progress.files[-1] or _may_grow(each)]
         return replace(progress, files=tuple(files), goals={}, looked=looked), []
 
-    def _old_part(self, progress: Progress, followed: FollowedFile, goal: int) -> tuple[Part, Progress]:
+    def _old_part(self, progress: LogReadState, followed: FollowedFile, goal: int) -> tuple[Part, LogReadState]:
         """Lines from before the watch. No part has both those and newer ones."""
         end = followed.position.noted
         reader = LineReader(followed.file, self._line_filter, self._context.encoding, end)
@@ -219,8 +224,8 @@ class LogTarget:
         return part, replace(progress, doubts=progress.doubts | reader.doubts)
 
     def _part(
-        self, progress: Progress, followed: FollowedFile, goal: int, *, superseded: bool
-    ) -> tuple[Part, Progress]:
+        self, progress: LogReadState, followed: FollowedFile, goal: int, *, superseded: bool
+    ) -> tuple[Part, LogReadState]:
         """`superseded` means that the writer has gone on to a newer file, so it won't finish a line in this one."""
         inode = followed.position.inode
         reader = LineReader(followed.file, self._line_filter, self._context.encoding)
@@ -238,7 +243,7 @@ class LogTarget:
         return part, replace(progress, doubts=progress.doubts | reader.doubts, unfinished_line=unfinished_line)
 
 
-def _with_sizes_noted(progress: Progress) -> Progress:
+def _with_sizes_noted(progress: LogReadState) -> LogReadState:
     """A file that has grown has printed. Its own time says when, unless that is not between this look and the last."""
     statuses = {each.position.inode: each.file.status() for each in progress.files}
     known = {each.position.inode: each.position.seen for each in progress.files} | progress.sizes
@@ -249,7 +254,7 @@ def _with_sizes_noted(progress: Progress) -> Progress:
     return replace(progress, sizes=sizes, printed_at=printed_at)
 
 
-def _unread_bytes(progress: Progress) -> int:
+def _unread_bytes(progress: LogReadState) -> int:
     if progress.goals:
         return sum(max(0, each.file.status().st_size - each.position.end) for each in progress.files)
     # The poll has reached its goal, so all that it left is a last line that has not stood still yet.
@@ -260,7 +265,7 @@ def _unread_bytes(progress: Progress) -> int:
     )
 
 
-def _unchanged_since(progress: Progress, followed: FollowedFile) -> tuple[int, float]:
+def _unchanged_since(progress: LogReadState, followed: FollowedFile) -> tuple[int, float]:
     status = followed.file.status()
     if (before := progress.unfinished.get(status.st_ino)) and before[0] == status.st_size:
         return before
@@ -270,7 +275,7 @@ def _unchanged_since(progress: Progress, followed: FollowedFile) -> tuple[int, f
     return status.st_size, real_time.monotonic() - (max(age, 0) if credible else 0)
 
 
-def _recall_latest(progress: Progress, encoding: str | None) -> Line | None:
+def _recall_latest(progress: LogReadState, encoding: str | None) -> Line | None:
     """Read the latest line again after a restart, since the cursor stores only its offset."""
     for followed in progress.files:
         if (text := LineReader(followed.file, None, encoding).latest_line(followed.position)) is not None:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing, suppress
 
 from watchtui._system.process_exits import ProcessExits
-from watchtui._system.supervisor.folder import ENDED, KILLED, REMOTE, JobFolder, Status
+from watchtui._system.supervisor.folder import ENDED, KILLED, REMOTE, JobFolder, RunStatus
 from watchtui._system.threads import in_thread
 from watchtui._targets.file_events import FileEvents
 
@@ -18,7 +18,7 @@ _REMOTE_SECONDS = 25
 _LOOK_SECONDS = 1
 
 
-async def ended(folder: JobFolder) -> Status:
+async def ended(folder: JobFolder) -> RunStatus:
     """Wait until the job is over. One that is not started, and has no supervisor standing by, is over at once."""
     with closing(FolderChanges(folder)) as changes:
         while not (status := changes.status()).is_over:
@@ -52,7 +52,7 @@ class FolderChanges:
         self._exits.on_exit = self._changed.set
         self._files.subscribe(self._changed.set)
 
-    def status(self) -> Status:
+    def status(self) -> RunStatus:
         """How the job stands. The next `wait` returns at any change after this."""
         self._changed.clear()
         self._files.renew(self._folder.path, *self._names)

@@ -16,7 +16,7 @@ from watchtui._core.kinds.serve import ServeSpec
 from watchtui._core.text.shell_syntax import ShellSyntaxError
 from watchtui._core.text.strict_shell import strict_job
 from watchtui._home.environment import Environment
-from watchtui._system.supervisor.folder import SECRETS, JobFolder, Status
+from watchtui._system.supervisor.folder import SECRETS, JobFolder, RunStatus
 from watchtui._system.supervisor.main import DONE, READY, Order
 from watchtui._system.threads import in_thread
 from watchtui._targets.failures import in_words
@@ -129,10 +129,10 @@ class Supervisors:
         if self._launching:
             await asyncio.wait(self._launching, timeout=_GO_SECONDS)
 
-    def status(self, folder: JobFolder) -> Status:
+    def status(self, folder: JobFolder) -> RunStatus:
         return folder.status()
 
-    async def ended(self, folder: JobFolder) -> Status:
+    async def ended(self, folder: JobFolder) -> RunStatus:
         return await job_control.ended(folder)
 
     async def end(self, folder: JobFolder) -> bool:

@@ -49,7 +49,7 @@ class OutputPlace:
 
 
 @dataclass(frozen=True, slots=True)
-class Goal:
+class OutputEnd:
     """Where the output ended when a poll began. The poll ends there, however fast more comes."""
 
     segment: Segment
@@ -100,16 +100,16 @@ class OutputReader:
         self._line_filter = None if patterns is None else LineFilter(patterns)
         self._encoding = encoding
 
-    def goal(self, *, final: bool) -> Goal | None:
+    def goal(self, *, final: bool) -> OutputEnd | None:
         """None if nothing has been printed."""
         for segment in self._folder.segments()[-1:]:
             with suppress(FileNotFoundError):
                 status = os.stat(self._path(segment))
-                return Goal(segment, status.st_size, final, status.st_mtime)
+                return OutputEnd(segment, status.st_size, final, status.st_mtime)
             return self.goal(final=final)
         return None
 
-    def next_part(self, place: OutputPlace, goal: Goal) -> OutputPart:
+    def next_part(self, place: OutputPlace, goal: OutputEnd) -> OutputPart:
         if place.segment is None or not (files := self._open_joined(place.segment, goal.segment)):
             return self._next_segment(place, goal, unread=place.segment is not None)
         joined, last = JoinedSegments(files), place.segment._replace(number=place.segment.number + len(files) - 1)
@@ -136,7 +136,7 @@ class OutputReader:
         )
         return OutputPart(part.lines, after, part.more or not is_last, part.unfinished)
 
-    def latest_line(self, place: OutputPlace, goal: Goal | None) -> list[Line]:
+    def latest_line(self, place: OutputPlace, goal: OutputEnd | None) -> list[Line]:
         """Read again, since the cursor stores only its offset."""
         files = self._open_joined(place.segment, goal.segment) if place.segment and goal else []
         text = LineReader(JoinedSegments(files), None, self._encoding).latest_line(place.position) if files else None
@@ -150,7 +150,7 @@ class OutputReader:
                     sizes.append(os.path.getsize(self._path(segment)))
         return max(sum(sizes) - place.position.end, 0)
 
-    def _next_segment(self, place: OutputPlace, goal: Goal, *, unread: bool) -> OutputPart:
+    def _next_segment(self, place: OutputPlace, goal: OutputEnd, *, unread: bool) -> OutputPart:
         """`unread` says that the present segment was removed before its end was seen."""
         number = place.segment.number if place.segment else -1
         if (segment := next((each for each in self._folder.segments() if each.number > number), None)) is None:

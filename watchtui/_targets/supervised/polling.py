@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from watchtui._core.reading import Reading
 from watchtui._system.serial_thread import SerialThread
-from watchtui._system.supervisor.folder import ENDED, SEGMENTS, JobFolder, Status
+from watchtui._system.supervisor.folder import ENDED, SEGMENTS, JobFolder, RunStatus
 from watchtui._targets.file_events import FileEvents
 from watchtui._targets.log.encodings import decoding_of
 from watchtui._targets.log.line_filter import Line
 from watchtui._targets.supervised.launch import Supervisors
-from watchtui._targets.supervised.output_reader import Goal, OutputPart, OutputPlace, OutputReader
+from watchtui._targets.supervised.output_reader import OutputEnd, OutputPart, OutputPlace, OutputReader
 from watchtui._targets.target import Context
 
 
@@ -26,8 +26,8 @@ class Look:
     """One read's part of the output."""
 
     # As it was when the poll began, so all that an ended command printed is within the goal.
-    status: Status
-    goal: Goal | None
+    status: RunStatus
+    goal: OutputEnd | None
     place: OutputPlace
     lines: list[Line]
     # The poll goes on. The exit status is given only once this is false.

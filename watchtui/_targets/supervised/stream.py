@@ -11,7 +11,7 @@ from watchtui._core.kinds.stream import StreamSpec
 from watchtui._core.reading import Cause, CommandState, Cursor, Failure, Reading, RunState
 from watchtui._home.environment import Environment
 from watchtui._system import real_time
-from watchtui._system.supervisor.folder import LOCK, READ_UP_TO, JobFolder, Status
+from watchtui._system.supervisor.folder import LOCK, READ_UP_TO, JobFolder, RunStatus
 from watchtui._system.threads import in_thread
 from watchtui._targets.supervised.launch import Standby, Supervisors, argv_of
 from watchtui._targets.supervised.output_reader import OutputPlace
@@ -73,7 +73,7 @@ async def _start(spec: StreamSpec, environment: Environment, place: Supervision,
             standby.close()
 
 
-async def _kill_leftovers(status: Status) -> None:
+async def _kill_leftovers(status: RunStatus) -> None:
     """The command of a supervisor that was killed has nobody to read it."""
     if (group := status.group) and status.running and not status.supervised:
         await in_thread(lambda: group.end(grace=0))
@@ -152,7 +152,7 @@ class StreamTarget:
         not_ready = _KEEPS_ENDING if self._short_runs > 1 else None
         return replace(reading, cursor={**self._output.place.cursor(), **kept}, command=state, not_ready=not_ready)
 
-    def _failure(self, status: Status, age: float) -> Failure | None:
+    def _failure(self, status: RunStatus, age: float) -> Failure | None:
         """Why a command that was started `age` seconds ago has ended, unless that is in order."""
         if status.exit is None:
             return Failure(Cause.LOCAL, "its supervisor was killed, so lines may have been missed")

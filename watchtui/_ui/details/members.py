@@ -22,7 +22,7 @@ from watchtui._ui.text import safe
 _WIDEST_NAME = 32
 
 
-class Standing(IntEnum):
+class MemberStanding(IntEnum):
     """Where a member stands in its group, the most troubling first."""
 
     NOT_HELD = 0
@@ -36,51 +36,51 @@ class Standing(IntEnum):
     HELD = 8
 
 
-def standing_of(member: Watch) -> Standing:
+def standing_of(member: Watch) -> MemberStanding:
     if member.phase is Phase.QUEUED:  # as most of a large release are
-        return Standing.NOT_BEGUN
+        return MemberStanding.NOT_BEGUN
     if member.skipped:
-        return Standing.SKIPPED
+        return MemberStanding.SKIPPED
     if member.state is State.DONE:
-        return Standing.UNDONE if member.rollback is Rollback.DONE else Standing.HELD
+        return MemberStanding.UNDONE if member.rollback is Rollback.DONE else MemberStanding.HELD
     if not member.begun and member.state is not State.CANCELLED:
-        return Standing.NOT_BEGUN
+        return MemberStanding.NOT_BEGUN
     if not member.active:
-        return Standing.CANCELLED if member.state is State.CANCELLED else Standing.NOT_HELD
+        return MemberStanding.CANCELLED if member.state is State.CANCELLED else MemberStanding.NOT_HELD
     if member.shown_phase is ShownPhase.PAUSED:
-        return Standing.PAUSED
-    return Standing.UNREADABLE if member.error or member.memory.stalled_at else Standing.WAITING
+        return MemberStanding.PAUSED
+    return MemberStanding.UNREADABLE if member.error or member.memory.stalled_at else MemberStanding.WAITING
 
 
-def mark_and_tone(standing: Standing, glyphs: Glyphs) -> tuple[str, str]:
+def mark_and_tone(standing: MemberStanding, glyphs: Glyphs) -> tuple[str, str]:
     """The marks differ where it matters, for a terminal without colours."""
     return {
-        Standing.NOT_HELD: (glyphs.false, tones.BAD),
-        Standing.UNREADABLE: (glyphs.warning, tones.WARNING),
-        Standing.WAITING: (glyphs.active, tones.BUSY),
-        Standing.PAUSED: ("=", tones.WARNING),
-        Standing.NOT_BEGUN: (".", tones.QUIET),
-        Standing.UNDONE: (glyphs.undone, tones.QUIET),
-        Standing.HELD: (glyphs.true, tones.GOOD),
+        MemberStanding.NOT_HELD: (glyphs.false, tones.BAD),
+        MemberStanding.UNREADABLE: (glyphs.warning, tones.WARNING),
+        MemberStanding.WAITING: (glyphs.active, tones.BUSY),
+        MemberStanding.PAUSED: ("=", tones.WARNING),
+        MemberStanding.NOT_BEGUN: (".", tones.QUIET),
+        MemberStanding.UNDONE: (glyphs.undone, tones.QUIET),
+        MemberStanding.HELD: (glyphs.true, tones.GOOD),
     }.get(standing, (glyphs.nothing, tones.QUIET))
 
 
 def cause_in_words(member: Watch) -> str:
     """What keeps a member from holding, or what kept it. Empty for one that has held."""
     standing = standing_of(member)
-    if standing is Standing.HELD:
+    if standing is MemberStanding.HELD:
         return ""
-    if standing is Standing.SKIPPED:
+    if standing is MemberStanding.SKIPPED:
         return "skipped"
-    if standing is Standing.UNDONE:
+    if standing is MemberStanding.UNDONE:
         return "undone"
     if member.role.unwinds and not member.begun:
         return "not needed" if not member.active else "only if needed" if member.role is Role.UNDO else "at the end"
-    if standing is Standing.NOT_BEGUN and member.active:
+    if standing is MemberStanding.NOT_BEGUN and member.active:
         return f"starts at {local_time(member.due_at, '%a %H:%M')}" if member.due_at else "not begun"
-    if standing is Standing.NOT_BEGUN:
+    if standing is MemberStanding.NOT_BEGUN:
         return headline(member)
-    if standing is Standing.PAUSED:
+    if standing is MemberStanding.PAUSED:
         return "paused"
     if member.phase is Phase.RUNNING and (step := current_step(member)) and step.active:
         doing = "" if step.is_job and not step.memory.stalled_at else cause_in_words(step)
@@ -111,12 +111,12 @@ def member_line(member: Watch, words: str, now: float, glyphs: Glyphs, column: i
     """Its mark, its name in `column` cells, its time, and the words."""
     standing = standing_of(member)
     mark, tone = mark_and_tone(standing, glyphs)
-    style = "bold" if standing <= Standing.PAUSED else "" if standing is Standing.HELD else tones.QUIET
+    style = "bold" if standing <= MemberStanding.PAUSED else "" if standing is MemberStanding.HELD else tones.QUIET
     return Content.assemble(
         (f"{mark} ", f"bold {tone}"),
         fit(abridged(safe(member.name, style), column), column),
         (f" {time_taken(member, now):>6}  ", tones.QUIET),
-        safe(words, "" if standing is Standing.WAITING else tone),
+        safe(words, "" if standing is MemberStanding.WAITING else tone),
     )
 
 

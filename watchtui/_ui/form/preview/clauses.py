@@ -16,7 +16,7 @@ _WANTS_A_VALUE = re.compile(r"([=<>(,\[]|\bin)$")
 
 
 @dataclass(frozen=True, slots=True)
-class Pick:
+class PickedClause:
     """A field or line that was picked from the reply, as a clause for a condition."""
 
     path: str
@@ -26,33 +26,33 @@ class Pick:
     after: str = ""
 
 
-def pick_field(path: str, value: object, mask: Mask) -> Pick:
+def pick_field(path: str, value: object, mask: Mask) -> PickedClause:
     if isinstance(value, bool):
-        return Pick(path, f"{path} == ", spell(not value))
+        return PickedClause(path, f"{path} == ", spell(not value))
     if isinstance(value, Mapping | list):
-        return Pick(path, f"len({path}) > ", str(len(value)))
+        return PickedClause(path, f"len({path}) > ", str(len(value)))
     if value is not None and _can_be_typed(spelled := spell(value), mask):
         with suppress(Refusal):  # 7.10 is refused as a number, but equals the text that spells it
             if not isinstance(value, str):
                 Condition.parse(f"x == {spelled}")
-                return Pick(path, f"{path} {'==' if _is_code(path) else '>='} ", spelled)
+                return PickedClause(path, f"{path} {'==' if _is_code(path) else '>='} ", spelled)
         with suppress(Refusal):
-            return Pick(path, f'{path} == "', quote(spelled)[1:-1], '"')
-    return Pick(path, f"has({path})")
+            return PickedClause(path, f'{path} == "', quote(spelled)[1:-1], '"')
+    return PickedClause(path, f"has({path})")
 
 
-def pick_line(line: str) -> Pick:
+def pick_line(line: str) -> PickedClause:
     """The line is masked, so only what stands before its first secret is of use."""
     part = re.split(r"\*\*\*|[\\\x00-\x1f\x7f-\x9f]", line.strip()[:_LONGEST_VALUE], maxsplit=1)[0].strip()
-    return Pick("text", '"', quote(part)[1:-1], '" in text') if part else Pick("text", "has(text)")
+    return PickedClause("text", '"', quote(part)[1:-1], '" in text') if part else PickedClause("text", "has(text)")
 
 
-def write(condition: str, pick: Pick) -> tuple[str, int, int]:
+def write(condition: str, pick: PickedClause) -> tuple[str, int, int]:
     """The condition with the pick at its end, and the span that typing should replace."""
     start = condition.strip()
     if not _WANTS_A_CLAUSE.search(start):
         if _WANTS_A_VALUE.search(start):
-            pick = Pick(pick.path, pick.path)
+            pick = PickedClause(pick.path, pick.path)
         else:
             start = f"({start}) and" if re.search(r"\bor\b", start) else f"{start} and"
     start += (" " if start and start[-1] not in "([" else "") + pick.before

@@ -21,7 +21,7 @@ from watchtui._ui.form.fields import FormFields
 from watchtui._ui.form.preview.fleet import Fleet, fleet_of
 from watchtui._ui.form.preview.pane import Reply
 from watchtui._ui.form.preview.sample import Sample, for_sampling, read_sample, side_effect
-from watchtui._ui.form.preview.trial import Finding, Tone, try_condition
+from watchtui._ui.form.preview.trial import PreviewLine, Tone, try_condition
 from watchtui._ui.form.preview.warnings import warnings_by_field
 from watchtui._ui.form.submit import Draft, admitted
 from watchtui._ui.services import FormServices
@@ -34,7 +34,7 @@ class _Trial(NamedTuple):
     """The keys that were last tried for a field, and what was found."""
 
     given: Mapping[str, object]
-    findings: list[Finding]
+    findings: list[PreviewLine]
 
 
 class Preview:
@@ -141,7 +141,7 @@ class Preview:
             fleet = await fleet_of(self._services, target_draft(self._inputs), self._copy_of)
         except Refusal as refusal:
             if refusal.keys[:1] == ("each",):
-                finding = Finding(Tone.UNKNOWN, mask_of(self._inputs).text(refusal.problem))
+                finding = PreviewLine(Tone.UNKNOWN, mask_of(self._inputs).text(refusal.problem))
                 notes[refusal.keys[-1]] = self._render(finding)
         for name in fleet.columns:
             notes[name] = safe(fleet.describe(name, self._services.glyphs.ellipsis), "$text-muted")
@@ -153,10 +153,10 @@ class Preview:
     async def _warn(self, fleet: Fleet) -> None:
         warnings = await warnings_by_field(self._services, self._inputs, self.sample, fleet)
         for field in () if self._changed.is_set() else self._inputs.every_field():
-            findings = (Finding(Tone.WARNING, text) for text in warnings.get(field, ()))
+            findings = (PreviewLine(Tone.WARNING, text) for text in warnings.get(field, ()))
             field.warn(Content("\n").join(map(self._render, findings)))
 
-    async def _try(self, key: str, fleet: Fleet) -> list[Finding]:
+    async def _try(self, key: str, fleet: Fleet) -> list[PreviewLine]:
         fields = self._inputs.fields
         texts = [] if self._inputs.guess.saved else fields[key].texts
         # An empty Until stands for the default, unless the condition is given in another way.
@@ -175,10 +175,10 @@ class Preview:
                     compile_pattern(text)
         except WatchtuiError as error:
             mask = self.sample.mask if self.sample else mask_of(self._inputs)
-            return [Finding(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
+            return [PreviewLine(Tone.UNKNOWN, mask.text(_problem(error)))] if texts else []
         return []
 
-    async def _try_once(self, key: str, sample: Sample, given: Mapping[str, object]) -> list[Finding]:
+    async def _try_once(self, key: str, sample: Sample, given: Mapping[str, object]) -> list[PreviewLine]:
         last = self._tried.get(key)
         if last is None or last.given != given:
             last = _Trial(given, await try_condition(sample, given, self._services.home))
@@ -186,7 +186,7 @@ class Preview:
                 self._tried[key] = last
         return last.findings
 
-    def _render(self, finding: Finding) -> Content:
+    def _render(self, finding: PreviewLine) -> Content:
         glyphs = self._services.glyphs
         glyph, style = {
             Tone.FALSE: (glyphs.false, "$text-muted"),

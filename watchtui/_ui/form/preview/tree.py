@@ -18,7 +18,7 @@ from watchtui._core.errors import Refusal
 from watchtui._core.text.plurals import counted
 from watchtui._core.text.printable import cut
 from watchtui._core.verdicts.explanation import show
-from watchtui._ui.form.preview.clauses import Pick, pick_field, pick_line
+from watchtui._ui.form.preview.clauses import PickedClause, pick_field, pick_line
 from watchtui._ui.form.preview.sample import Sample
 from watchtui._ui.glyphs import ASCII, Glyphs
 from watchtui._ui.text import safe
@@ -73,7 +73,7 @@ class ReplyTree(Tree[_Row]):
     class Picked(Message):
         """Enter was pressed on a value."""
 
-        pick: Pick
+        pick: PickedClause
 
     def __init__(self, glyphs: Glyphs) -> None:
         super().__init__("")
@@ -167,7 +167,7 @@ class ReplyTree(Tree[_Row]):
             except Refusal:
                 self.app.bell()
 
-    def _pick(self, row: _Value) -> Pick:
+    def _pick(self, row: _Value) -> PickedClause:
         if row.root == "text":
             return pick_line(str(row.value))
         path = path_source(row.steps) if row.root == "poll" else row.root + steps_source(row.steps)

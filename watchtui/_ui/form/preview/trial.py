@@ -34,7 +34,7 @@ class Tone(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class PreviewLine:
     """A line to show under a condition."""
 
     tone: Tone
@@ -43,7 +43,7 @@ class Finding:
     once: bool = False
 
 
-async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) -> list[Finding]:
+async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) -> list[PreviewLine]:
     """`keys` give one condition, of success or of failure, or none for the default. Raises Refusal."""
     failing = not _AS_SUCCESS.keys().isdisjoint(keys)
     as_typed = with_condition(sample, {**keys, "until": "reachable"} if failing else keys, preset=not failing)
@@ -59,43 +59,43 @@ async def try_condition(sample: Sample, keys: Mapping[str, object], home: Home) 
     return [replace(each, text=cut(sample.mask.text(each.text), 300)) for each in findings]
 
 
-def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing: bool) -> Iterator[Finding]:
+def _warnings(as_typed: Definition, reading: Reading, found: Judgement, failing: bool) -> Iterator[PreviewLine]:
     """Those that this condition adds to the reading's own."""
     if failing and found.outcome is Outcome.HOLDS:
         found = replace(found, outcome=Outcome.FAILS)
     for text in reading_hints(as_typed, replace(reading, warnings=()), found, ever_present=not found.scope.gone):
-        yield Finding(Tone.WARNING, text, once=True)
+        yield PreviewLine(Tone.WARNING, text, once=True)
 
 
 def _findings(
     sample: Sample, definition: Definition, reading: Reading, found: Judgement, failing: bool
-) -> Iterator[Finding]:
+) -> Iterator[PreviewLine]:
     own = definition.stages[found.stage].until if "until" in definition.keys else None
     warnings = own.warnings(found.scope)[:_MOST_WARNINGS] if own and found.scope.text is not None else []
     if found.outcome is Outcome.AMBIGUOUS:
-        yield Finding(Tone.WARNING, f"the watch would be blocked: {found.ambiguity}")
+        yield PreviewLine(Tone.WARNING, f"the watch would be blocked: {found.ambiguity}")
     elif found.outcome is Outcome.FAILS:
-        yield Finding(Tone.WARNING, "the preset's failure condition is true: the watch would fail at once")
+        yield PreviewLine(Tone.WARNING, "the preset's failure condition is true: the watch would fail at once")
     elif found.outcome is Outcome.HOLDS and reading.doubt and not failing:
-        yield Finding(Tone.WARNING, f"the watch would be blocked: {reading.doubt}")
+        yield PreviewLine(Tone.WARNING, f"the watch would be blocked: {reading.doubt}")
     elif reading.not_ready and "ready" in definition.names and not (found.until and found.until.result):
-        yield Finding(Tone.FALSE, f"false now: {reading.not_ready}")
+        yield PreviewLine(Tone.FALSE, f"false now: {reading.not_ready}")
     elif found.until and found.until.result:
         where = f" on line {found.line}" if found.line else ""
-        yield Finding(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")
+        yield PreviewLine(Tone.WARNING, f"true already{where}: the watch would {'fail' if failing else 'end'} at once")
     elif found.line or reading.more:
         read = counted(reading.lines[-1][0] if reading.lines else 0, "line")
-        yield Finding(Tone.FALSE, f"not true in the {'first ' * reading.more}{read}")
+        yield PreviewLine(Tone.FALSE, f"not true in the {'first ' * reading.more}{read}")
     elif reading.failure and not (found.until and found.until.result is False):
-        yield Finding(Tone.UNKNOWN, "unknown while the target is unreadable")
+        yield PreviewLine(Tone.UNKNOWN, "unknown while the target is unreadable")
     elif KINDS[definition.kind].by_line and not reading.failure:
-        yield Finding(Tone.UNKNOWN, "there is no line to try it on yet")
+        yield PreviewLine(Tone.UNKNOWN, "there is no line to try it on yet")
     elif not warnings:
         false = found.until and found.until.result is False
-        yield Finding(
+        yield PreviewLine(
             Tone.FALSE if false else Tone.UNKNOWN, ("false now" if false else "unknown now") + _why(sample, found)
         )
-    yield from (Finding(Tone.WARNING, warning) for warning in warnings)
+    yield from (PreviewLine(Tone.WARNING, warning) for warning in warnings)
 
 
 def _why(sample: Sample, found: Judgement) -> str:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from watchtui._core.membership import Role
 from watchtui._core.watch import Watch
-from watchtui._ui.details.members import Standing, cause_in_words, standing_of
+from watchtui._ui.details.members import MemberStanding, cause_in_words, standing_of
 from watchtui._ui.phrases import without_name
 
 _SHORT_NAME = 12
 _NAME_PARTS = re.compile(r"(?=[./:\s])")
 
 
-class Cause(NamedTuple):
+class SharedCause(NamedTuple):
     """One reason, and the positions of the members that have it."""
 
-    standing: Standing
+    standing: MemberStanding
     words: str
     members: list[int]
 
@@ -28,33 +28,39 @@ class Census(NamedTuple):
 
     members: list[Watch]
     names: list[str]
-    standings: list[Standing]
-    causes: list[Cause]
+    standings: list[MemberStanding]
+    causes: list[SharedCause]
 
     @classmethod
     def of(cls, fleet: Watch) -> "Census":
         members = [member for member in fleet.steps if member.role not in (Role.BETWEEN, Role.SERVER)]
         standings = [standing_of(member) for member in members]
         # Where members take turns, most are queued, and that is no cause.
-        left_out = {Standing.HELD, Standing.NOT_BEGUN} if fleet.policy and fleet.policy.is_paced else {Standing.HELD}
+        left_out = (
+            {MemberStanding.HELD, MemberStanding.NOT_BEGUN}
+            if fleet.policy and fleet.policy.is_paced
+            else {MemberStanding.HELD}
+        )
         chosen = ((index, standing) for index, standing in enumerate(standings) if standing not in left_out)
         return cls(members, short_names(members), standings, _causes(members, chosen))
 
 
-def _causes(members: Sequence[Watch], chosen: Iterable[tuple[int, Standing]]) -> list[Cause]:
+def _causes(members: Sequence[Watch], chosen: Iterable[tuple[int, MemberStanding]]) -> list[SharedCause]:
     """The most troubling first, and of those the commonest."""
-    alike: dict[tuple[Standing, str], list[int]] = defaultdict(list)
+    alike: dict[tuple[MemberStanding, str], list[int]] = defaultdict(list)
     for index, standing in chosen:
         alike[standing, cause_in_words(members[index])].append(index)
-    found = [Cause(*key, indexes) for key, indexes in alike.items() if len(indexes) > 1]
+    found = [SharedCause(*key, indexes) for key, indexes in alike.items() if len(indexes) > 1]
     # An error often names its host, which makes one cause look like many.
-    lone: dict[tuple[Standing, str], list[Cause]] = defaultdict(list)
+    lone: dict[tuple[MemberStanding, str], list[SharedCause]] = defaultdict(list)
     for (standing, words), indexes in alike.items():
         if len(indexes) == 1:
             member = members[indexes[0]]
-            lone[standing, without_name(words, member.name, member.target)].append(Cause(standing, words, indexes))
+            lone[standing, without_name(words, member.name, member.target)].append(
+                SharedCause(standing, words, indexes)
+            )
     for key, same in lone.items():
-        found.append(same[0] if len(same) == 1 else Cause(*key, [cause.members[0] for cause in same]))
+        found.append(same[0] if len(same) == 1 else SharedCause(*key, [cause.members[0] for cause in same]))
     return sorted(found, key=lambda cause: (cause.standing, -len(cause.members), cause.members[0]))
 
 

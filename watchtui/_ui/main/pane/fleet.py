@@ -12,23 +12,23 @@ from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.policy import needed
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
-from watchtui._ui.details.members import Standing, mark_and_tone
+from watchtui._ui.details.members import MemberStanding, mark_and_tone
 from watchtui._ui.lines import fit
 from watchtui._ui.main.pane.blocks import Block, Rank, first_lines, graded, wrapped
-from watchtui._ui.main.pane.causes import Cause, Census
+from watchtui._ui.main.pane.causes import Census, SharedCause
 from watchtui._ui.main.pane.scene import Scene
 from watchtui._ui.main.pane.waves import coming_next, pace, waves_block
 from watchtui._ui.text import safe
 
 _WIDEST_CELL_NAME = 24
 _COUNTED_AS = {
-    Standing.NOT_HELD: "did not",
-    Standing.UNREADABLE: "waiting",
-    Standing.WAITING: "waiting",
-    Standing.PAUSED: "paused",
-    Standing.CANCELLED: "cancelled",
-    Standing.SKIPPED: "skipped",
-    Standing.UNDONE: "undone",
+    MemberStanding.NOT_HELD: "did not",
+    MemberStanding.UNREADABLE: "waiting",
+    MemberStanding.WAITING: "waiting",
+    MemberStanding.PAUSED: "paused",
+    MemberStanding.CANCELLED: "cancelled",
+    MemberStanding.SKIPPED: "skipped",
+    MemberStanding.UNDONE: "undone",
 }
 
 
@@ -51,7 +51,7 @@ def fleet_blocks(fleet: Watch, scene: Scene, *, with_causes: bool) -> Iterator[B
         yield _Grid(names, standings, scene).block()
 
 
-def _counts(fleet: Watch, standings: Sequence[Standing], scene: Scene) -> Content:
+def _counts(fleet: Watch, standings: Sequence[MemberStanding], scene: Scene) -> Content:
     others = Counter(_COUNTED_AS[each] for each in sorted(standings) if each in _COUNTED_AS)
     total = len(standings) - others["skipped"]
     need = needed(fleet.policy, fleet.counts) if fleet.policy else total
@@ -59,7 +59,7 @@ def _counts(fleet: Watch, standings: Sequence[Standing], scene: Scene) -> Conten
     return Content(scene.joined(held, *(f"{count:,} {word}" for word, count in others.items())))
 
 
-def _causes(found: Sequence[Cause], names: Sequence[str], scene: Scene) -> Block:
+def _causes(found: Sequence[SharedCause], names: Sequence[str], scene: Scene) -> Block:
     def draw(room: int) -> list[Content]:
         rest = sum(len(cause.members) for cause in found[room:])
         more = f"; {counted(rest, 'other')}" if rest else ""
@@ -69,12 +69,12 @@ def _causes(found: Sequence[Cause], names: Sequence[str], scene: Scene) -> Block
     return Block(graded(len(found), Rank.NEWS, *[Rank.IMPORTANT] * 2, *[Rank.USEFUL] * 3, Rank.FILLER), draw)
 
 
-def _cause_line(cause: Cause, names: Sequence[str], more: str, scene: Scene) -> Content:
+def _cause_line(cause: SharedCause, names: Sequence[str], more: str, scene: Scene) -> Content:
     """A long cause is cut before the first name is."""
     mark, tone = mark_and_tone(cause.standing, scene.glyphs)
     times = "x" if scene.glyphs.rule.isascii() else "\N{MULTIPLICATION SIGN}"
     start = Content.styled(f"{mark} {len(cause.members):,} {times} ", f"bold {tone}")
-    words = safe(cause.words, "" if cause.standing is Standing.WAITING else tone)
+    words = safe(cause.words, "" if cause.standing is MemberStanding.WAITING else tone)
     room = scene.width - start.cell_length - len(more) - 2
     if len(cause.members) == 1 and words.cell_length <= room and words.plain.endswith(f" {names[cause.members[0]]}"):
         return Content.assemble(start, words, (more, tones.QUIET))
@@ -101,10 +101,10 @@ def _some_names(names: Sequence[str], width: int) -> Content:
 class _Grid:
     """A cell is a mark and a name if all fit like that, and otherwise a mark alone."""
 
-    def __init__(self, names: Sequence[str], standings: Sequence[Standing], scene: Scene) -> None:
+    def __init__(self, names: Sequence[str], standings: Sequence[MemberStanding], scene: Scene) -> None:
         self._names, self._standings = names, standings
         self._width = max(scene.width, 8)
-        self._looks = {standing: mark_and_tone(standing, scene.glyphs) for standing in Standing}
+        self._looks = {standing: mark_and_tone(standing, scene.glyphs) for standing in MemberStanding}
         longest = safe(max(names, key=len)).cell_length
         self._name_width = max(min(longest, _WIDEST_CELL_NAME, self._width - 2), 1)
         self._named_in_a_row = (self._width + 2) // (self._name_width + 4)
@@ -122,9 +122,9 @@ class _Grid:
         step = self._named_in_a_row
         return [Content("  ").join(cells[at : at + step]) for at in range(0, len(cells), step)]
 
-    def _cell(self, name: str, standing: Standing) -> Content:
+    def _cell(self, name: str, standing: MemberStanding) -> Content:
         mark, tone = self._looks[standing]
-        text = safe(name, f"bold {tone}" if standing <= Standing.WAITING else tones.QUIET)
+        text = safe(name, f"bold {tone}" if standing <= MemberStanding.WAITING else tones.QUIET)
         if text.cell_length > self._name_width:  # the names of a fleet mostly differ near one end
             kept = self._name_width // 2
             text = text.truncate(self._name_width - kept, ellipsis=True) + text[len(text) - kept :]
@@ -139,6 +139,6 @@ class _Grid:
         rows = [self._runs(standings[at : at + width]) for at in range(0, len(standings), width)]
         return [*rows[:-1], rows[-1] + Content.styled(more, tones.QUIET)]
 
-    def _runs(self, standings: Sequence[Standing]) -> Content:
+    def _runs(self, standings: Sequence[MemberStanding]) -> Content:
         runs = ((self._looks[standing], len(list(run))) for standing, run in groupby(standings))
         return Content.assemble(*((mark * count, tone) for (mark, tone), count in runs))

@@ -8,7 +8,7 @@ from watchtui._core.verdicts.groups.undo_record import partner
 from watchtui._core.verdicts.messages import headline
 from watchtui._core.watch import State, Watch
 from watchtui._ui import tones
-from watchtui._ui.details.members import Standing, cause_in_words, member_line, name_width, standing_of
+from watchtui._ui.details.members import MemberStanding, cause_in_words, member_line, name_width, standing_of
 from watchtui._ui.focus import current_step
 from watchtui._ui.main.pane.blocks import Block, Rank, graded
 from watchtui._ui.main.pane.scene import Scene
@@ -39,7 +39,7 @@ def checklist(group: Watch, scene: Scene) -> Block:
 def _words(step: Watch, *, in_rollback: bool) -> str:
     """What a step is doing, or why it failed, is shown apart from the list, so its line needn't say it."""
     standing = standing_of(step)
-    if step.kept and standing is Standing.HELD and not in_rollback:
+    if step.kept and standing is MemberStanding.HELD and not in_rollback:
         return "held in an earlier run"
     if step.phase is Phase.ASKING:
         return "waits for approval"
@@ -47,15 +47,15 @@ def _words(step: Watch, *, in_rollback: bool) -> str:
         is_plain = step.state is State.DONE and not step.counts.not_held
         held = f"{step.counts.held:,} of {step.policy.total - step.counts.skipped:,} held"
         return "" if is_plain else (step.progress or "") if step.kind == "steps" and step.active else held
-    if standing in (Standing.WAITING, Standing.UNREADABLE):
+    if standing in (MemberStanding.WAITING, MemberStanding.UNREADABLE):
         return "running" if step.is_job else ""
-    if standing is Standing.NOT_HELD:
+    if standing is MemberStanding.NOT_HELD:
         return headline(step)
-    if standing is Standing.UNDONE:
+    if standing is MemberStanding.UNDONE:
         return ""
-    if step.kind == "approve" and standing is Standing.HELD:
+    if step.kind == "approve" and standing is MemberStanding.HELD:
         return step.detail or ""
-    return "" if standing is Standing.NOT_BEGUN and step.phase is Phase.QUEUED else cause_in_words(step)
+    return "" if standing is MemberStanding.NOT_BEGUN and step.phase is Phase.QUEUED else cause_in_words(step)
 
 
 def _unwound(step: Watch, group: Watch) -> list[str]:

@@ -11,7 +11,7 @@ from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.policy import needed
 from watchtui._core.watch import Watch
 from watchtui._ui import tones
-from watchtui._ui.details.members import Standing, mark_and_tone, standing_of
+from watchtui._ui.details.members import MemberStanding, mark_and_tone, standing_of
 from watchtui._ui.main.pane.blocks import Block, Rank, graded
 from watchtui._ui.main.pane.scene import Scene
 from watchtui._ui.phrases import listed
@@ -87,7 +87,7 @@ def _cells(members: Sequence[Watch], names: dict[int | None, str], scene: Scene)
     if len(members) == 1 or sum(len(name) + 4 for name in spelled) - 2 <= scene.width:
         cells = (
             safe(f"{looks[standing][0]} ", looks[standing][1])
-            + safe(name, f"bold {looks[standing][1]}" if standing <= Standing.WAITING else tones.QUIET)
+            + safe(name, f"bold {looks[standing][1]}" if standing <= MemberStanding.WAITING else tones.QUIET)
             for name, standing in zip(spelled, standings, strict=True)
         )
         return Content("  ").join(cells)
