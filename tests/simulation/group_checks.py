@@ -144,6 +144,7 @@ def check_unreached(witness, story):
         return
     if not (group := story.group):
         is_off = story.after and story.after.ending and (story.after.state != "done" or story.after.deleted)
+        is_off = is_off or (story.after and story.after.row.phase in ("outlived", "killing"))
         witness.require(is_off, rule.TRUE_VERDICTS, story, "never began")
     elif group.began_at:
         is_off = group.called_off or (

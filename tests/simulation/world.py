@@ -148,6 +148,7 @@ class World:
         """A retry or a rollback. The two options are stories of the earlier run."""
         top = earlier.remake()
         top.made_by, top.run, top.earlier_run, top.remake = verb, earlier.run + 1, earlier, earlier.remake
+        top.after = earlier.after if verb == "retry" and earlier.row and earlier.row.phase == "unreached" else None
         top.lets_off = skip.offset if skip and verb == "rollback" else None
         options = {"skip": [str(skip.id)] if skip else []}
         options |= {"start_from": start_from and str(start_from.id)} if verb == "retry" else {}

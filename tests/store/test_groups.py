@@ -11,7 +11,8 @@ from watchtui._control import client
 from watchtui._control.admission import Request, admit
 from watchtui._core.errors import Refusal
 from watchtui._core.verdicts.groups.clocks import wake
-from watchtui._core.verdicts.groups.polling import conclude
+from watchtui._core.verdicts.groups.members import with_verdict
+from watchtui._core.verdicts.groups.polling import JobState, conclude, mark_started
 from watchtui._core.watch import STATE_FOR, Reason
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
@@ -238,6 +239,19 @@ async def test_a_watch_begins_once_the_one_that_it_comes_after_has_held(database
     assert (await second.standing(), (await second.get()).deadline) == ("queued queued queued", None)
     await first.end("top", at=(at := time.time() + 500))
     assert (await second.standing(), (await second.get()).deadline) == ("polling polling queued", at + 60)
+
+
+async def test_a_watch_waits_only_an_hour_for_a_job_that_the_watch_before_it_has_left_running(database):
+    first = await Stored.add(database, all=[{"name": "job", "exec": "true"}, *files("a")], max_failures=1)
+    second = await Stored.add(database, file="y", after=first.id)
+    async with unit_of_work(database) as (work, _):
+        job = await mark_started(work, await work.get(first.ids["job"]))
+        await conclude(work, with_verdict(job, TIMES_OUT, "why", work.now), JobState.RUNNING)
+    await first.end("a", at=(at := time.time()))
+    await run_timers(database, at + 3599)
+    assert ((await first.get()).state, await second.standing()) == ("done", "queued")
+    await run_timers(database, at + 3601)
+    assert (await second.get()).detail == f"the job of watch {first.id} still runs, an hour after its verdict"
 
 
 @pytest.mark.parametrize("how", ["fails", client.cancel, client.delete])

@@ -37,7 +37,10 @@ async def release(work: UnitOfWork, waiting: Watch, earlier: Watch) -> None:
     if earlier.state is not State.DONE:
         why = f"it was to come after watch {earlier.id} ({earlier.name}: {headline(earlier)})"
         await members.never_begin(work, waiting, why)
+    elif earlier.phase in GIVEN_UP and work.now >= (earlier.ended_at or 0) + GIVEN_UP_SECONDS:
+        await members.never_begin(work, waiting, f"the job of watch {earlier.id} still runs, an hour after its verdict")
     elif earlier.phase in GIVEN_UP:
+        await work.update(earlier, due_at=(earlier.ended_at or 0) + GIVEN_UP_SECONDS)
         await work.update(waiting, sees=f"waiting for the job of watch {earlier.id} to end")
     else:
         await members.take_turn(work, waiting, late=earlier.late)

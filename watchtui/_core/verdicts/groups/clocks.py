@@ -3,7 +3,7 @@
 import math
 
 from watchtui._core.errors import Refusal
-from watchtui._core.phases import Phase
+from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.groups import members
 from watchtui._core.verdicts.groups.timers import is_overdue, wake_at
@@ -24,6 +24,9 @@ async def wake(work: UnitOfWork, watch_id: int) -> None:
         await lift_pause(work, watch)
     elif watch.phase is Phase.SCHEDULED:
         await _begin_scheduled(work, watch, due)
+    elif watch.phase in GIVEN_UP:  # what comes `after` it has waited long enough for its job
+        await work.update(watch, due_at=None)
+        work.unsettled[watch_id] = None
     elif watch.is_group:
         await _wake_group(work, watch)
     elif watch.sleep and due == watch.due_at:

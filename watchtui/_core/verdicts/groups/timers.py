@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from watchtui._core.phases import FOLLOWED, Phase
+from watchtui._core.phases import FOLLOWED, GIVEN_UP, Phase
 from watchtui._core.watch import Watch
 
 # A job that is not started within this many seconds of being due is not started at all.
@@ -18,7 +18,7 @@ def wake_at(watch: Watch) -> float | None:
     if watch.resume_at is not None:
         return watch.resume_at
     moments: tuple[float | None, ...] = ()
-    if watch.phase in (Phase.SCHEDULED, Phase.UNWINDING, Phase.UNDOING):
+    if watch.phase in (Phase.SCHEDULED, Phase.UNWINDING, Phase.UNDOING, *GIVEN_UP):
         moments = (watch.due_at,)
     elif watch.phase is Phase.ASKING or (watch.phase is Phase.RUNNING and (watch.is_group or watch.sleep)):
         moments = (watch.due_at, None if watch.schedule.expired else watch.deadline)
