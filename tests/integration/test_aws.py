@@ -90,8 +90,11 @@ ROLLING = service(("new", "PRIMARY", "IN_PROGRESS"), ("old", "ACTIVE", "COMPLETE
 
 
 def rolled_back(seconds_ago):
-    event = {"createdAt": time.time() - seconds_ago, "message": "(service web) rolling back to deployment old."}
-    return service(("old", "PRIMARY", "COMPLETED"), events=[event])
+    def reply(request):
+        event = {"createdAt": time.time() - seconds_ago, "message": "(service web) rolling back to deployment old."}
+        return service(("old", "PRIMARY", "COMPLETED"), events=[event])
+
+    return reply
 
 
 def stopped(*codes, why="EssentialContainerExited"):
@@ -118,7 +121,8 @@ def stopped(*codes, why="EssentialContainerExited"):
 )
 async def test_a_stable_service_or_a_stopped_task_may_have_failed(wait, web, replies, expected, words):
     web.script("/", *replies)
-    call = ("tasks-stopped", {"tasks": ["1"]}) if "tasks" in replies[0] else ("ServicesStable", {"services": ["web"]})
+    of_tasks = isinstance(replies[0], dict) and "tasks" in replies[0]
+    call = ("tasks-stopped", {"tasks": ["1"]}) if of_tasks else ("ServicesStable", {"services": ["web"]})
     watch = await wait(web.base, "ecs", *call, polls=len(replies))
     assert outcome(watch) == expected
     assert words in (watch.message or watch.progress)

@@ -71,7 +71,8 @@ class Poller:
         pace = pace_of(probe.definition)
         self._extra_polls = pace and ExtraPolls(pace, watch.every, budget)
         self._subscribed = False
-        if watch.polls and KINDS[probe.definition.kind].supervised:  # it may have ended while nobody was listening
+        # Nobody was listening since the first look of `add`, or since the last poll of a job that may have ended.
+        if watch.polls == 1 or (watch.polls and KINDS[probe.definition.kind].supervised):
             self._on_event()
 
     def set_bound(self, deadline: float | None, max_polls: int | None) -> None:
