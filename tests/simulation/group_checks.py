@@ -150,6 +150,7 @@ def check_unreached(witness, story):
         is_off = group.called_off or (
             is_lost(group) and any(each.began_at or each.called_off for each in _failures(group))
         )
+        is_off = is_off or (_is_paced(group) and _will_fail(group, math.inf))
         is_off = is_off or any(map(_is_decided, story.groups)) or _is_out_of_time(witness, group)
         no_canary = "waves" in group.plan.keys and not any(each.state == "done" for each in _counted(group))
         witness.require(is_off or no_canary or witness.has_passed(3600), rule.GROUP_VERDICTS, story, "was not reached")

@@ -191,3 +191,8 @@ def test_no_member_begins_while_one_that_has_spent_the_budget_undoes_itself():
     runbook = Runbook(**hosts("abcde", parallel=2, undo=job("undo"))).fails("a").holds("b")
     assert runbook.running == ["a/undo"]
     assert runbook.runs_out().started == ["a", "b", "a/undo", "b/undo"]
+
+
+def test_a_member_that_waited_out_a_pause_does_not_begin_beside_one_that_has_spent_the_budget():
+    runbook = Runbook(all=[job("a", undo=job("undo")), job("b"), job("c")], parallel=2)
+    assert runbook.pause("c", seconds=10).holds("b").fails("a").passes(10).runs_out().started == ["a", "b", "a/undo"]

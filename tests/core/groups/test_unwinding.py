@@ -260,3 +260,9 @@ def test_skipping_a_member_that_has_a_cleanup_undoes_nothing():
 def test_a_step_whose_members_were_all_skipped_cancels_the_release_and_undoes_nothing():
     runbook = Runbook(steps=[undoable("a"), {"name": "inner", "steps": [check("b")]}, job("c")]).holds("a")
     assert (runbook.skip("inner/b").record["state"], runbook.started) == ("cancelled", ["a"])
+
+
+def test_a_group_whose_members_have_undos_is_no_guard_and_is_not_run_again_by_a_rollback():
+    fleet = {"name": "both", "all": [undoable("a")], "cleanup": job("tidy")}
+    runbook = Runbook(steps=[fleet, undoable("b")]).runs_out()
+    assert runbook.roll_back().runs_out().started == ["undo b", "both/a/undo a"]

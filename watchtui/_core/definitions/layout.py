@@ -31,14 +31,15 @@ def with_unwinding(steps: Sequence[Expanded], serials: Iterator[int]) -> tuple[E
     undone_later = False
     for step in reversed(steps):
         partners = {"undo": step.undo, "cleanup": step.cleanup}
-        if step.cleanup and not step.undo and undone_later:
+        has_undo = bool(step.undo) or any(each.placement.links.undo for each in step.walk())
+        if step.cleanup and not has_undo and undone_later:
             renumbered = {each.placement.serial: next(serials) for each in (*step.walk(), *step.cleanup.walk())}
             partners["again"] = with_role(_copied(step, renumbered), Role.UNDO)
             partners["cleanup_again"] = _copied(step.cleanup, renumbered)
         found = {link: member for link, member in partners.items() if member}
         guards += [member for link, member in found.items() if link == "again"]
         unwinding += [member for link, member in found.items() if link != "again"]
-        undone_later |= bool(step.undo) or any(each.placement.links.undo for each in step.walk())
+        undone_later |= has_undo
         links = step.placement.links._replace(**{link: member.placement.serial for link, member in found.items()})  # type: ignore[arg-type]
         laid_out.append(placed(replace(step, undo=None, cleanup=None), links=links))
     return (*reversed(laid_out), *reversed(guards), *unwinding)

@@ -104,7 +104,12 @@ async def mark_started(work: UnitOfWork, loaded: Watch) -> Watch | None:
     if watch.role is Role.CLEANUP and watch.deadline and watch.timeout:  # however late, it has its whole time
         deadline = max(watch.deadline, work.now + watch.timeout)
         watch = copy_with(watch, deadline=deadline, began_at=work.now, due_at=work.now)
-    return await work.put(copy_with(watch, phase=Phase.RUNNING, sees=""))
+    return await _with_start_deadline(work, await work.put(copy_with(watch, phase=Phase.RUNNING, sees="")))
+
+
+async def _with_start_deadline(work: UnitOfWork, watch: Watch) -> Watch:
+    """A server has no deadline of its own, but must start before its group's. The copy is not to be stored."""
+    return copy_with(watch, deadline=await members.deadline_above(work, watch)) if watch.role is Role.SERVER else watch
 
 
 async def take_mark_back(work: UnitOfWork, marked: Watch) -> None:
@@ -116,9 +121,7 @@ async def take_mark_back(work: UnitOfWork, marked: Watch) -> None:
 async def _still_starting(work: UnitOfWork, loaded: Watch) -> Watch | None:
     if not (watch := await unchanged(work, loaded)) or watch.phase is not Phase.STARTING:
         return None
-    # A server has no deadline of its own.
-    deadline = await members.deadline_above(work, watch) if watch.role is Role.SERVER else watch.deadline
-    if why := too_late_to_start(copy_with(watch, deadline=deadline), work.now):
+    if why := too_late_to_start(await _with_start_deadline(work, watch), work.now):
         await members.end(work, members.with_verdict(watch, Reason.NOT_RUN, why, work.now), Phase.NOT_STARTED)
         return None
     return watch
