@@ -136,6 +136,8 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
 
     def _draw(self) -> None:
         history, glyphs, width = self._history, self._services.glyphs, self.app.size.width
+        if history and (self._paged is None or self._tab not in tabs_of(history)):
+            self._tab = tabs_of(history)[0]
         self._show("hints", heading.hints(self._hints(), width))
         how = Content.assemble(("  esc", tones.KEY), " to answer ")
         self._show(
@@ -149,8 +151,6 @@ class DetailsScreen(Screen[None], inherit_bindings=False):
         standing = [] if self.app.size.height < _TALL else [heading.standing(history.watch)]
         title = heading.title(history.watch, self._loader.deleted, self._services.now(), glyphs, width)
         self._show("title", title, *standing)
-        if self._paged is None or self._tab not in tabs_of(history):
-            self._tab = tabs_of(history)[0]
         self._show("tabs", heading.tabs(tabs_of(history), self._tab, width))
         timeline = self.query_one(Timeline)
         timeline.show(history)
