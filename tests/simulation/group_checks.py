@@ -67,7 +67,8 @@ def has_enough(group):
 
 def _is_decided(group):
     fails_fast = group.plan.keys.get("fail_fast") or group.form == "served"
-    return (fails_fast and is_lost(group)) or ("need" in group.plan.keys and has_enough(group))
+    is_failing = is_lost(group) or _will_fail(group, math.inf)
+    return (fails_fast and is_failing) or ("need" in group.plan.keys and has_enough(group))
 
 
 def _is_out_of_time(witness, story):

@@ -196,3 +196,9 @@ def test_no_member_begins_while_one_that_has_spent_the_budget_undoes_itself():
 def test_a_member_that_waited_out_a_pause_does_not_begin_beside_one_that_has_spent_the_budget():
     runbook = Runbook(all=[job("a", undo=job("undo")), job("b"), job("c")], parallel=2)
     assert runbook.pause("c", seconds=10).holds("b").fails("a").passes(10).runs_out().started == ["a", "b", "a/undo"]
+
+
+def test_under_fail_fast_no_member_begins_a_job_while_the_failed_one_undoes_itself():
+    runbook = Runbook(each={"h": "a,b"}, fail_fast=True, steps=[check("{h} idle"), job("deploy", undo=job("undo"))])
+    runbook.holds("a/a idle").fails("a/deploy")
+    assert (runbook.runs_out().started, runbook.ending) == (["a/deploy", "a/undo"], "fail-condition")

@@ -5,7 +5,7 @@ from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.verdicts.groups import members, wording
 from watchtui._core.verdicts.groups.policy import can_hold, has_enough, is_decided, will_fail
 from watchtui._core.verdicts.groups.timers import GIVEN_UP_SECONDS, is_overdue
-from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted, share_of
 from watchtui._core.verdicts.groups.unwinding import begin_unwinding, unwind
 from watchtui._core.verdicts.messages import headline
 from watchtui._core.watch import Reason, State, Watch, copy_with
@@ -101,7 +101,7 @@ async def _close(work: UnitOfWork, group: Watch, policy: GroupPolicy) -> Watch:
     await work.update(group, schedule=group.schedule._replace(closed=True))
     cuts_short = policy.fail_fast or not policy.is_paced
     for member in (await work.tree(group)).steps if group.counts.under_way or not policy.is_paced else ():
-        if not member.active or member.role is Role.SERVER:
+        if not member.active or member.role is Role.SERVER or share_of(member, group).failing:
             continue
         if policy.is_paced and not member.begun:
             await members.never_begin(work, member, "its group could no longer hold")

@@ -29,4 +29,4 @@ def is_decided(policy: GroupPolicy, counts: GroupCounts) -> bool:
     """Whether the members that have yet to end make no difference, and the group is not to wait for them."""
     if (policy.need or policy.percent) and has_enough(policy, counts):
         return True
-    return (policy.fail_fast or policy.is_paced) and not can_hold(policy, counts)
+    return will_fail(policy, counts) if policy.fail_fast else policy.is_paced and not can_hold(policy, counts)
