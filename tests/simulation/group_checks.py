@@ -123,12 +123,13 @@ def check_start(witness, job):
 
 
 def check_mark(witness, job):
-    """Once `need` or `fail_fast` has decided, only a member that has begun a job goes on."""
+    """Once `need` or `fail_fast` has decided, only a member that has begun a job, or is itself failing, goes on."""
     for member in (job, *job.groups[:-1]) if job.group and not job.owner else ():
         has_begun_one = any(
             each.is_job and each is not job and (each.marked_at or each.kept) for each in member.subtree
         )
-        witness.require(has_begun_one or not _is_decided(member.group), rule.BUDGET, job, "in", member.group)
+        goes_on = has_begun_one or (member.members and (is_lost(member) or _will_fail(member, math.inf)))
+        witness.require(goes_on or not _is_decided(member.group), rule.BUDGET, job, "in", member.group)
 
 
 def check_cut_short(witness, story):
