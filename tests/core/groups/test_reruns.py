@@ -212,3 +212,8 @@ def test_a_question_that_would_be_asked_again_cannot_be_skipped():
     runbook = Runbook(steps=[undoable("a"), {"name": "go", "approve": "Go?"}, job("b")]).runs_out("b")
     with pytest.raises(Refusal, match="only an answer gets past"):
         runbook.retry(skip=["go"])
+
+
+def test_a_retry_runs_a_step_again_whose_undo_failed_and_was_then_left_out():
+    runbook = Runbook(**hosts("ab", parallel=1, undo=job("undo"))).runs_out().roll_back().runs_out("b/undo")
+    assert runbook.roll_back(skip=["b"]).runs_out().retry().runs_out().started == ["a", "b"]

@@ -64,7 +64,7 @@ class _Retry:
         for step in group.steps:
             follows = shaken and (group.policy.in_order or step.role is Role.BETWEEN)
             undo, cleanup = (partner(group, step, link) for link in (step.links.undo, step.links.cleanup))
-            undone = bool(undo and undo.ran)
+            undone = bool(undo and (undo.ran or self._was_half_undone(undo)))
             whole = restart or follows or undone or step.id in self.first
             new = self._step(step, restart=whole or bool(cleanup and cleanup.ran) or step.id in self.forgotten)
             if step.skipped or self._lets_off(step):
@@ -90,16 +90,20 @@ class _Retry:
 
     def _stays(self, step: Watch) -> bool:
         named = self._names(step, {*self.first, *self.forgotten})
-        return step.state is State.DONE and not (step.rollback or named or any(map(_is_dead_server, step.walk())))
+        changed = self._was_half_undone(step) or any(map(_is_dead_server, step.walk()))
+        return step.state is State.DONE and not (step.rollback or named or changed)
 
     def _lets_off(self, step: Watch) -> bool:
         """It is named, or is a group with nothing left but what is named."""
         left = [each for each in step.steps if not each.skipped]
         return step.id in self.skipped or (bool(left) and all(map(self._lets_off, left)))
 
-    @staticmethod
-    def _has_undone(step: Watch) -> bool:
-        return any(each.role is Role.UNDO and each.ran for each in step.walk())
+    def _has_undone(self, step: Watch) -> bool:
+        return any(each.role is Role.UNDO and each.ran for each in step.walk()) or self._was_half_undone(step)
+
+    def _was_half_undone(self, step: Watch) -> bool:
+        """An `undo` in it had begun before the rollback that is retried, which has skipped it or not reached it."""
+        return self.after_rollback and any(each.role is Role.UNDO and each.ran_before for each in step.walk())
 
     @staticmethod
     def _names(step: Watch, ids: Collection[int]) -> bool:
@@ -172,8 +176,9 @@ def _partners(group: Watch, step: Watch, now: float, *, all_fresh: bool) -> Iter
                 yield _kept(member, now)
             elif name == "undo" and member.is_group and not all_fresh:  # those of its steps that held aren't repeated
                 yield _Retry(now, (), ()).continued(member, restart=False)
-            else:
-                yield _fresh_tree(member, now)
+            else:  # an `undo` that is tried again may have done half its work, even if this run doesn't reach it
+                had_begun = name == "undo" and not all_fresh and (member.ran or member.ran_before)
+                yield copy_with(_fresh_tree(member, now), ran_before=had_begun)
 
 
 def _fresh_tree(watch: Watch, now: float) -> Watch:
