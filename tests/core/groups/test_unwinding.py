@@ -266,3 +266,10 @@ def test_a_group_whose_members_have_undos_is_no_guard_and_is_not_run_again_by_a_
     fleet = {"name": "both", "all": [undoable("a")], "cleanup": job("tidy")}
     runbook = Runbook(steps=[fleet, undoable("b")]).runs_out()
     assert runbook.roll_back().runs_out().started == ["undo b", "both/a/undo a"]
+
+
+def test_a_cancel_undoes_nothing_though_a_verdict_inside_the_cancelled_step_was_late():
+    inner = {"name": "outer", "steps": [{"name": "both", "all": [check("a"), check("b")]}, check("c")]}
+    runbook = Runbook(steps=[undoable("first"), inner, job("last")]).holds("first")
+    runbook.ends("outer/both/a", Reason.DEADLINE, "no", late=True).cancel("outer/both")
+    assert (runbook.started, runbook.record["state"]) == (["first"], "cancelled")

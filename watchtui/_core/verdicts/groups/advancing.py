@@ -126,8 +126,8 @@ async def _conclude(work: UnitOfWork, group: Watch, policy: GroupPolicy, why: st
     late = any(each.late for each in deciding)
     late |= not (holds or deciding) and otherwise is Reason.DEADLINE and is_overdue(group.deadline, work.now)
     no_undo = None if holds else group.no_undo or (NoUndo.LATE if late else _why_no_undo(tree, policy, deciding))
-    if state is State.CANCELLED and not (no_undo or group.schedule.cancelled):
-        no_undo = NoUndo.CANCELLED  # the user has skipped all its members
+    if state is State.CANCELLED and not group.schedule.cancelled:
+        no_undo = NoUndo.CANCELLED  # by its members, and however late, so that its own group undoes nothing
     already = holds and all(each.already for each in deciding)
     group = await work.update(group, late=late, already=already, no_undo=no_undo)
     undoing = state not in (State.DONE, State.CANCELLED) and not (no_undo or policy.manual_rollback)
