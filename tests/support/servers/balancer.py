@@ -14,22 +14,11 @@ import httpx
 
 from tests.support.servers.daemon import answers, client, daemon, scratch
 from tests.support.servers.locating import find
-from tests.support.servers.nginx import Site, site
+from tests.support.servers.nginx import CONFIG_START, Site, site
 from tests.support.waiting import free_port
 
 # A request is never passed on to a second host, so one that meets a host under repair is lost.
 CONFIG = """
-daemon off;
-user {user} {group};
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path temp;
-    proxy_temp_path temp;
-    fastcgi_temp_path temp;
-    uwsgi_temp_path temp;
-    scgi_temp_path temp;
     upstream fleet {{ include pool/*.in; }}
     server {{
         listen 127.0.0.1:{port};
@@ -106,7 +95,9 @@ def balancer(names):
             (folder / f"pool/{name}.in").write_text(f"server {host.address} max_fails=0;")
         direct = "".join(f"location /{name}/ {{ proxy_pass {host.url('/')}; }}" for name, host in hosts.items())
         group = grp.getgrgid(os.getgid()).gr_name
-        (folder / "nginx.conf").write_text(CONFIG.format(user=getpass.getuser(), group=group, port=port, direct=direct))
+        (folder / "nginx.conf").write_text(
+            (CONFIG_START + CONFIG).format(user=getpass.getuser(), group=group, port=port, direct=direct)
+        )
         argv = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with daemon(argv, folder, ready=lambda: answers(http, "/version")) as process:
             server = Balancer(url, folder, hosts)

@@ -58,7 +58,8 @@ http {{
 }}
 """
 
-SITE_CONFIG = """
+# It leaves the `http` block open.
+CONFIG_START = """
 daemon off;
 user {user} {group};
 pid nginx.pid;
@@ -70,7 +71,8 @@ http {{
     fastcgi_temp_path temp;
     uwsgi_temp_path temp;
     scgi_temp_path temp;
-    server {{
+"""
+SITE_CONFIG = """    server {{
         listen 127.0.0.1:{port};
         root site;
         include rules.conf;
@@ -181,7 +183,9 @@ def site():
         (folder / "site" / "version").write_text("1")
         (folder / "rules.conf").touch()
         group = grp.getgrgid(os.getgid()).gr_name
-        (folder / "nginx.conf").write_text(SITE_CONFIG.format(user=getpass.getuser(), group=group, port=port))
+        (folder / "nginx.conf").write_text(
+            (CONFIG_START + SITE_CONFIG).format(user=getpass.getuser(), group=group, port=port)
+        )
         argv = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with daemon(argv, folder, ready=lambda: answers(http, "/version")) as process:
             yield Site(process, f"127.0.0.1:{port}", folder / "site")
