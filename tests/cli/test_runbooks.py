@@ -51,6 +51,18 @@ def test_a_manual_rollback_is_shown_first_and_run_once(program):
     assert "nothing left to undo" in program.run("rollback", rollback["id"]).err
 
 
+def test_nothing_comes_after_a_step_that_was_undone_until_a_retry_has_run_it_again(program):
+    first = failed_release(program)
+    later = ("add", "--after", program.show(first)["members"][1]["id"], "--file", "/", "--timeout", 60, "--wait")
+    refused = program.run(*later)
+    assert (refused.code, f"is rolled back, as part of watch {first}" in refused.err) == (2, True)
+    (program.folder / "mended").touch()
+    retry = program.records("retry", first, "--wait")[-1]
+    assert program.run(*later, "--until", "file.exists").code == 0
+    assert program.run("rollback", retry["id"], "--wait").code == 0
+    assert program.run(*later).code == 2
+
+
 def test_a_retry_after_on_fail_needs_consent(program):
     watch_id = failed_release(program, on_fail={"run": ["true"]})
     refused = program.run("retry", watch_id)

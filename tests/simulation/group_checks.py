@@ -61,6 +61,13 @@ def _will_fail(story, before):
     return bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story)
 
 
+def _cannot_hold(story):
+    """Also if that is only because a member was cancelled ahead of its turn."""
+    if story.ending or not (counted := _counted(story)):
+        return story.state not in ("active", "done")
+    return is_lost(story) or sum(not _cannot_hold(each) for each in counted) < _needed(story)
+
+
 def has_enough(group):
     return not _is_vetoed(_failures(group)) and sum(each.state == "done" for each in _counted(group)) >= _needed(group)
 
@@ -79,7 +86,8 @@ def check_beginning(witness, story):
     group = story.group
     if not group:
         held = not story.after or story.after.state == "done"
-        witness.require(held, rule.IN_ORDER, story, "began after", story.after)
+        undone = story.after and story.after.effects.undo_began_at > story.after.effects.done_at
+        witness.require(held and not undone, rule.IN_ORDER, story, "began after", story.after)
         return
     if story.is_partner:
         return
@@ -118,7 +126,8 @@ def check_start(witness, job):
         if story.is_partner:
             return
         _check_room(witness, story)
-    beside = job.top.after and job.top.after.running_jobs()
+    given_up = job.top.after.running_jobs() if job.top.after else ()
+    beside = [each for each in given_up if 0 < each.ended_at <= job.top.began_at]
     witness.require(not beside, rule.NOT_BESIDE, job, "started beside", beside)
 
 
@@ -128,7 +137,7 @@ def check_mark(witness, job):
         has_begun_one = any(
             each.is_job and each is not job and (each.marked_at or each.kept) for each in member.subtree
         )
-        goes_on = has_begun_one or (member.members and (is_lost(member) or _will_fail(member, math.inf)))
+        goes_on = has_begun_one or _cannot_hold(member)
         witness.require(goes_on or not _is_decided(member.group), rule.BUDGET, job, "in", member.group)
 
 
@@ -147,6 +156,8 @@ def check_unreached(witness, story):
     if not (group := story.group):
         is_off = story.after and story.after.ending and (story.after.state != "done" or story.after.deleted)
         is_off = is_off or (story.after and story.after.row.phase in ("outlived", "killing"))
+        around = (story.after, *story.after.groups) if story.after else ()
+        is_off = is_off or any(each.row.rollback or each.row.phase in ("unwinding", "undoing") for each in around)
         witness.require(is_off, rule.TRUE_VERDICTS, story, "never began")
     elif group.began_at:
         is_off = group.called_off or (
@@ -169,7 +180,7 @@ def check_verdict(witness, group):
     if group.state == "done":
         witness.require(has_enough(group) and not unclean, rule.GROUP_VERDICTS, group, "with", members, unclean)
         everyone_ran = "need" in group.plan.keys or all(
-            each.had_turn or each.kept or each.called_off for each in group.steps
+            each.began_at or each.kept or each.called_off for each in group.steps
         )
         witness.require(everyone_ran, rule.GROUP_VERDICTS, group, "left some out of", members)
     elif has_enough(group) and not group.called_off and not any(map(_is_decided, group.groups)):

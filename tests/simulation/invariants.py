@@ -38,4 +38,5 @@ UNDO_CAUSE = "nothing is undone after a success, a cancel, an unknown outcome or
 UNDO_COMPLETE = "a failure undoes every step that began, or the record says that it didn't"
 CLEANED_UP = "every cleanup that is due runs"
 FRESH_CHECKS = "no retry holds on a check of something that was undone since"
+LIVE_SERVERS = "no retry goes on behind a server that had ended"
 VALUES = "no step runs with a missing or outdated value"

@@ -130,8 +130,10 @@ class _Author:
         return step._replace(undo=undo, cleanup=cleanup)
 
     def _unwinding(self, name, known):
-        if self._one_in(7):
-            return group("steps", name, job(f"{name}-1"), self._pick([job, check])(f"{name}-2", timeout=3))
+        if self._one_in(5):
+            first = job(f"{name}-1", cleanup=f"{name}-1-cleanup" if self._one_in(5) else None)
+            second = job(f"{name}-2", uses=self._source((*known[-1:], first)), timeout=3)
+            return group("steps", name, first, self._pick([second, second, check(f"{name}-2", timeout=3)]))
         return job(name, uses=self._source(known) if self._one_in(2) else None, **self._pick([{}, {}, {"timeout": 3}]))
 
     def _steps(self, form, name, known, depth):
@@ -154,11 +156,15 @@ class _Author:
         host = f"{name}-{{host{depth}}}"
         if depth < 3 and self._one_in(2):
             member = self._steps("steps", host, known, depth + 1)
-            if all(step.form == "sleep" for step in member.members):  # the variable must be used
+            if _only_sleeps(member):  # the variable must be used
                 member = job(host)
         else:
             member = self._pick([job, job, check])(host)
         return plan._replace(members=(self._with_unwinding(member, known),), hosts=(f"host{depth}", *"wxyz"[:size]))
+
+
+def _only_sleeps(plan):
+    return all(map(_only_sleeps, plan.members)) if plan.members else plan.form == "sleep"
 
 
 def size_of(share, total):

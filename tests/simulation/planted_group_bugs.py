@@ -4,7 +4,7 @@ from tests.simulation import invariants as rule
 from tests.simulation.plans import AT_AS_TYPED, Plan, check, group, job
 from tests.simulation.planted_bugs import Bug, ForgetsItsJob, history, with_parts
 from tests.simulation.world import Product
-from watchtui._core.membership import Role
+from watchtui._core.membership import EarlierRuns, Role
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups import reruns
 from watchtui._core.watch import State, copy_with
@@ -110,6 +110,10 @@ _A, _B, _QUESTION = job("a", undo="undo-a"), job("b", undo="undo-b"), Plan("appr
 _A_FAILS, _B_FAILS, _C_FAILS = ({name: ("failed", 0.3)} for name in "abc")
 _ROLLBACK, _RETRY = (("goes_on", verb, None, 0, 1.1) for verb in ("rollback", "retry"))
 _SOURCE = job("a")
+_HALF_UNDONE = job("b")._replace(undo=group("steps", "undo-b", job("stop"), job("restore")))
+_RESTORED = job("b")._replace(undo=job("restore", uses=_SOURCE))
+_RETRY_FROM_A = ("goes_on", "retry", "start_from", "a", 1.1)
+_FAILS_EARLIER = dict.fromkeys(("b", "restore", ("c", 2)), ("failed", 0.3))
 
 BUGS = {
     "one member too many is under way": Bug(
@@ -219,6 +223,21 @@ BUGS = {
         rule.FRESH_CHECKS,
         rerun_as("retry", _as_if_it_had_failed),
         history(_steps(_A, check("b"), job("c")), _RETRY, fates=_C_FAILS),
+    ),
+    "a retry that doesn't reach a step repeats what its undo has done": Bug(
+        rule.UNDO_ONCE,
+        added_as(only(bool, earlier_runs=EarlierRuns())),
+        history(_steps(job("a"), job("c"), _HALF_UNDONE), _RETRY_FROM_A, fates=_FAILS_EARLIER),
+    ),
+    "an undo gets a value that is newer than its step": Bug(
+        rule.VALUES,
+        added_as(only(bool, earlier_runs=EarlierRuns())),
+        history(_steps(_SOURCE, job("c"), _RESTORED), _RETRY_FROM_A, fates=_FAILS_EARLIER),
+    ),
+    "a retry keeps a server that has ended": Bug(
+        rule.LIVE_SERVERS,
+        rerun_as("retry", only(lambda watch: watch.kind == "serve", exit_code=0)),
+        history(_steps(Plan("server", "a"), job("b")), _RETRY, fates={"a": ("killed", 1), "b": ("failed", 3)}),
     ),
     "a step runs with a gap": Bug(
         rule.VALUES,

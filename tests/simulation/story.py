@@ -22,12 +22,10 @@ class Effects:
         self.starts = 0
         # Its job started or, if it has none, it began.
         self.done_at = self.held_at = self.undo_began_at = 0
-        # The value that it gave last.
-        self.token = None
+        # The value that it gave last, and those that the steps before it had when it last ran.
+        self.token, self.values_then = None, {}
         # `rollback --skip` has let it off its undo.
         self.let_off_at = 0
-        # A retry has queued its undo, which is a list and has not held.
-        self.requeued_at = 0
 
 
 class Story:
@@ -70,7 +68,6 @@ class Story:
         self.first_deadline = math.inf
         # Its job was seen to run on after its verdict.
         self.outlived = False
-        self.had_turn = False
         # An order that must end it, and one that may: a cancel spares a group that is unwinding already, for example.
         self.cancelled = self.called_off = False
         self.deleted = self.skipped = self.edited = self.kept = self.may_be_killed = self.cleanup_waived = False
@@ -83,6 +80,10 @@ class Story:
         # Earlier polls on which it held, kept by an edit that left the conditions as they were.
         self.held_before = 0
         self.job, self.is_unstartable = None, False
+        # The value that it has given in this run.
+        self.given = None
+        # It is a server whose end was on record when this run was asked for.
+        self.was_dead = False
         # When each poll of a check began, on the steady clock, and the first of the latest run of unreadable ones.
         self.poll_times = []
         self.unreadable_since = None
@@ -140,6 +141,11 @@ class Story:
     def token(self):
         """The value that a check gives in this run."""
         return f"{self.name}#run{self.top.run}"
+
+    def gives(self, token):
+        self.given = token
+        if self.role != "again":
+            self.effects.token = token
 
     def speaks_for(self, member):
         """It was made only to hold that watch together with its `undo`, its `cleanup` or its server."""

@@ -32,10 +32,30 @@ def note_rerun(witness, top):
     earlier.next_run = top
     for story, before in zip(top.subtree, earlier.subtree, strict=True):
         story.holds_on, story.fails_on = before.holds_on, before.fails_on
-        if top.made_by == "retry" and story.undo and story.undo.members and not _is_undone(story):
-            story.effects.requeued_at = witness.tick
         if top.lets_off in (each.offset for each in (story, *story.groups)):
             story.effects.let_off_at = witness.tick
+
+
+def note_dead_servers(top):
+    """As a retry or a rollback is asked for."""
+    for story, before in zip(top.subtree, top.earlier_run.subtree, strict=True):
+        is_over = before.form == "server" and before.job and before.row and before.row.phase == "ended"
+        has_failed = is_over and not (before.job.status.exit and before.job.status.exit.code == 0)
+        story.was_dead = has_failed or (before.kept and before.was_dead)
+
+
+def check_kept(witness, story):
+    if story.was_dead and story.state == "done" and story.top.made_by == "retry" and not story.owner:
+        is_let_off = any(each.skipped for each in (story, *story.groups))
+        witness.require(is_let_off, rule.LIVE_SERVERS, story)
+
+
+def note_run(witness, step):
+    """Its job has started or, if it has none, it has begun."""
+    step.effects.done_at = witness.tick
+    if step.role != "again":
+        parts = (each for part in (step.undo, step.cleanup) if part for each in part.subtree if each.plan.uses)
+        step.effects.values_then = {each.name: _value_of(each) for each in map(_source_of, parts)}
 
 
 def check_beginning(witness, story):
@@ -88,7 +108,7 @@ def _check_cause(witness, undo):
 
 def check_start(witness, job, values):
     if job.plan.uses:
-        token = _token_of(_source_of(job))
+        token, _ = _value_for(job)
         witness.tally["values"] += 1
         witness.require(token and list(values) == [token], rule.VALUES, job, "was given", values, "and not", token)
     if not (step := job.owner):
@@ -96,8 +116,7 @@ def check_start(witness, job, values):
     beside = [each for each in step.group.running_jobs() if each.ending]
     witness.require(not beside, rule.NOT_BESIDE, job, "started beside", beside)
     if job.role == "undo":
-        # A retry starts an undo that failed half-way afresh, as docs/guarantees.md says among its limits.
-        is_new = job.effects.held_at < max(step.effects.done_at, step.effects.requeued_at)
+        is_new = job.effects.held_at < step.effects.done_at or job.cleanup
         witness.require(is_new, rule.UNDO_ONCE, job, "has held already")
         step.effects.undo_began_at = witness.tick
         for member, fleet in zip((job, *job.groups), job.groups, strict=False):
@@ -117,22 +136,36 @@ def _undone_at_once(fleet):
 
 
 def _source_of(job):
-    """A guard that was put up again has values of its own, for its second cleanup."""
-    around = (job, *job.groups)
-    guards = (each.owner for each in around if each.is_partner and each in (each.owner.again, each.owner.cleanup_again))
-    candidates = (*(each for guard in guards for each in guard.again.subtree), *job.top.subtree)
-    return next(each for each in candidates if each.name == job.plan.uses.name)
+    """A guard that was put up again has values of its own, for its second cleanup and for the guards behind it."""
+    source = next(each for each in job.top.subtree if each.name == job.plan.uses.name and each.role != "again")
+    copies = (each for each in (job, *job.groups) if each.is_partner)
+    if not (copy := next((each for each in copies if each in (each.owner.again, each.owner.cleanup_again)), None)):
+        return source
+    beside = (*copy.subtree, *copy.owner.again.subtree, *([source.again] if source.again and source.again.ran else []))
+    return next((each for each in beside if each.name == source.name), source)
 
 
-def _token_of(source):
-    return source.job.token if source.job else source.effects.token
+def _value_of(source):
+    """The token, and whether the product is sure to have read it."""
+    token = source.given or (source.effects.token if source.kept else None)
+    return token, bool(token) and source.state == "done"
+
+
+def _value_for(job):
+    """An undo or a cleanup gets the values that there were when its step last ran."""
+    source, step = _source_of(job), job.owner
+    while step and step.owner:
+        step = step.owner
+    parts = (*(step.undo.subtree if step.undo else ()), *(step.cleanup.subtree if step.cleanup else ())) if step else ()
+    if job not in parts:
+        return _value_of(source)
+    if source is step or source in parts:
+        return source.effects.token, bool(source.effects.token) and source.effects.held_at > source.effects.done_at
+    return step.effects.values_then.get(source.name, (None, False))
 
 
 def may_lack_value(job):
-    if not job.plan.uses:
-        return False
-    source = _source_of(job)
-    return source.state != "done" or not _token_of(source)
+    return bool(job.plan.uses) and not _value_for(job)[1]
 
 
 def check_end(witness, top):

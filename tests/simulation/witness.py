@@ -81,7 +81,7 @@ class Witness:
     def check_polled(self, story, says):
         now = self._clock.monotonic()
         story.poll_times.append(now)
-        story.effects.token = story.token
+        story.gives(story.token)
         story.unreadable_since = story.unreadable_since or now if says in ("down", "denied", "hangs") else None
         seconds = now - story.poll_times[0]
         extra = _EXTRA_POLLS_A_SECOND * seconds + _BURST if story.plan.unpaced else 0
@@ -118,9 +118,8 @@ class Witness:
         undo_checks.check_start(self, story, values)
         story.job = job
         story.effects.starts += 1
-        story.effects.done_at = self.tick
-        if story.role != "again":
-            story.effects.token = job.token
+        story.gives(job.token)
+        undo_checks.note_run(self, story)
 
     def job_signalled(self, story):
         self.tally["kills"] += 1
@@ -162,6 +161,8 @@ class Witness:
         for story in changed:
             if story.began_at == self.tick:
                 self._check_beginning(story)
+            if story.kept:
+                undo_checks.check_kept(self, story)
             if story.marked_at == self.tick:
                 group_checks.check_mark(self, story)
         for story in reversed(changed):
@@ -183,8 +184,8 @@ class Witness:
         self._write(top.made_by.upper(), top.id, top.options)
         if top.made_by != "add":
             undo_checks.note_rerun(self, top)
-        while top.after and top.after.next_run and top.after.next_run.row:
-            top.after = top.after.next_run
+        while top.after and (later := top.after.top.next_run) and later.row:
+            top.after = next(each for each in later.subtree if each.offset == top.after.offset)
         self.runs.append(top)
 
     def ordered(self, order):
@@ -218,7 +219,8 @@ class Witness:
             if verb in ("resume", "cancel", "skip", "delete", "interrupt"):
                 each.paused_until = -math.inf
             elif verb == "pause":
-                each.paused_until, each.held_before, each.was_paused = order.at + argument, 0, True
+                since = min(order.at, self._clock.time())  # the clock may have been set back meanwhile
+                each.paused_until, each.held_before, each.was_paused = since + argument, 0, True
 
     def _note(self, story, row):
         """Whether more than its progress has changed."""
@@ -241,13 +243,12 @@ class Witness:
                 story.effects.held_at = self.tick if row.state == "done" else story.effects.held_at
             elif before and before.version != row.version:
                 story.readings.clear()
-        story.had_turn |= row.phase not in ("queued", "unreached") or bool(story.began_at)
         story.outlived |= row.phase in ("outlived", "killing")
         return not before or before._replace(polls=row.polls) != row
 
     def _check_beginning(self, story):
         if not story.is_job and not (story.top.made_by == "rollback" and story is story.top):
-            story.effects.done_at = self.tick
+            undo_checks.note_run(self, story)
         # A retry means now, and so does a guard that is put up again.
         if "at" in story.plan.keys and story.role != "again" and story.top.run == 1:
             self.require(self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tests.simulation import invariants as rule
-from tests.simulation import verdict_checks
+from tests.simulation import undo_checks, verdict_checks
 from tests.simulation.jobs import Supervisors
 from tests.simulation.plans import CHANNELS, definition_of
 from tests.simulation.processes import Process, me, owned_task
@@ -153,6 +153,7 @@ class World:
         options = {"skip": [str(skip.id)] if skip else []}
         options |= {"start_from": start_from and str(start_from.id)} if verb == "retry" else {}
         top.options = options
+        undo_checks.note_dead_servers(top)
         self.witness.expect(top)
         self.spawn(self.store_rerun(verb, earlier.id, options), adds=top)
 

@@ -1,5 +1,6 @@
 """A stored group's rules, with each member's verdict written by hand as a runner would write it."""
 
+import os
 import time
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import pytest
 
 from tests.support.histories import clock_at
 from tests.support.stored import sql
-from watchtui._control import client
+from watchtui._control import client, reruns
 from watchtui._control.admission import Request, admit
 from watchtui._core.errors import Refusal
 from watchtui._core.verdicts.groups.clocks import wake
@@ -17,6 +18,7 @@ from watchtui._core.watch import STATE_FOR, Reason
 from watchtui._home.config import Config
 from watchtui._home.environment import Environment
 from watchtui._store import queries
+from watchtui._store.jobs import folder_of
 from watchtui._store.stored_watches import unit_of_work
 
 FAILS, TIMES_OUT, BLOCKED = Reason.FAIL_CONDITION, Reason.DEADLINE, Reason.UNREADABLE
@@ -263,6 +265,17 @@ async def test_a_chain_is_not_run_when_its_first_watch_ends_badly(database, how)
     assert (await second.standing(), await third.standing(), second.deliveries()) == ("not-run", "not-run", ["ops"])
     with pytest.raises(Refusal, match="after"):
         await Stored.add(database, file="y", after=first.id)
+
+
+async def test_a_job_that_was_marked_and_never_started_is_not_undone_before_a_runner_has_recorded_that(database):
+    group = await Stored.add(database, steps=[{"name": "job", "exec": "true", "undo": {"exec": "true"}}])
+    async with unit_of_work(database) as (work, _):
+        job = await mark_started(work, await work.get(group.ids["job"]))
+    os.makedirs(folder_of(database.home, job).path)
+    await client.cancel(database, [group.id], keep=True)
+    assert (await group.get("job")).phase == "outlived"
+    with pytest.raises(Refusal, match="nothing left to undo"):
+        await reruns.plan_rollback(database, CONFIG, group.id)
 
 
 @pytest.mark.parametrize("paused", ["top", "b"])

@@ -199,3 +199,16 @@ def test_a_group_that_the_release_would_never_end_gets_its_verdict(program, inst
     eventually(lambda: sql("SELECT id FROM watches WHERE state = 'active'") == [(1,), (3,)])
     release.run("stop")
     assert outcomes(release.finish(upgrades=True)[0]) == "cancelled done cancelled cancelled cancelled"
+
+
+def test_a_retry_runs_again_what_a_rollback_of_format_3_had_begun_to_undo(program, installed):
+    release = Release(program, installed(3))
+    fleet = {"each": {"h": ["a", "b"]}, "parallel": 1, "exec": "echo {h} >> journal", "undo": {"exec": "test {h} = a"}}
+    release.add({"steps": [fleet]}, start=True)
+    release.run("wait", "--id", 1)
+    first = program.records("rollback", 1, "--wait", env=release.env)[-1]
+    second = release.run("rollback", first["id"], "--skip", "b", "--wait", "--json").records[-1]
+    assert (first["state"], second["state"]) == ("failed", "done")
+    release.run("stop")
+    assert program.run("retry", second["id"], "--wait").code == 0
+    assert (program.folder / "journal").read_text().split() == ["a", "b", "a", "b"]

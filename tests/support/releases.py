@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 # By the format of their database.
-RELEASES = {1: "cb42162", 2: "11d1402"}
+RELEASES = {1: "cb42162", 2: "11d1402", 3: "fe931c0"}
 
 
 def install_release(database_format, folder):

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from watchtui._core.phases import FOLLOWED, Phase
 from watchtui._core.reading import TAIL_LINES
-from watchtui._core.watch import Watch
+from watchtui._core.watch import Watch, copy_with
 from watchtui._home.paths import Home
 from watchtui._store.database import Database
 from watchtui._store.jobs import folder_of, folders_without_active_watch
@@ -37,6 +38,14 @@ def running_jobs(home: Home, watches: Iterable[Watch], *, leftovers: bool = Fals
         if status.running or (leftovers and status.group and status.group.is_alive()):
             found.append(RunningJob(watch, status.pid))
     return found
+
+
+def with_job_ends(home: Home, watch: Watch) -> Watch:
+    """An ended tree, with what its jobs' folders show of ends that no runner has recorded yet."""
+    if watch.is_job and watch.phase in FOLLOWED and (status := (folder := folder_of(home, watch)).status()).is_over:
+        phase = Phase.NOT_STARTED if folder.shows_no_start(status) else Phase.ENDED
+        return copy_with(watch, phase=phase, exit_code=status.exit and status.exit.code)
+    return copy_with(watch, members=tuple(with_job_ends(home, member) for member in watch.members))
 
 
 def live_tail(home: Home, watch: Watch, lines: int = TAIL_LINES) -> list[str]:

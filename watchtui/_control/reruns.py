@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from watchtui._control import admission_checks as checks
 from watchtui._control.admitted import load_definition
-from watchtui._control.jobs import running_jobs
+from watchtui._control.jobs import running_jobs, with_job_ends
 from watchtui._control.left_over_jobs import refuse_repeats
 from watchtui._control.waiting import wake_runner
 from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
@@ -117,7 +117,7 @@ async def _newest_ended(database: Database, watch_id: int, verb: str) -> Watch:
     if old.active:
         raise Refusal(f"watch {watch_id} has not ended; wait for it, or cancel it")
     _require_jobs_ended(database, old)
-    return old
+    return with_job_ends(database.home, old)
 
 
 def _require_jobs_ended(database: Database, old: Watch) -> None:

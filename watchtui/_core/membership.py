@@ -1,6 +1,7 @@
 """What a group knows of its members, and a member of its group."""
 
 import math
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -129,6 +130,20 @@ class ValueUse(NamedTuple):
     path: str
     # False in a message or an action, where the step can run without it.
     required: bool = True
+
+
+class EarlierRuns(NamedTuple):
+    """What a member of a retry or a rollback is handed by the runs before it."""
+
+    # It is an `undo`, or a step of one, that has begun. No retry has yet run again what comes after its step.
+    undo_began: bool = False
+    # Whatever its verdict says: it is a group that was undone, wholly or in part, or has a server that has ended.
+    no_longer_holds: bool = False
+    # The other two are for an `undo` or a `cleanup` that is due for what its step did in an earlier run.
+    # It is a step of an `undo` that failed half-way, and has held.
+    held: bool = False
+    # By their tokens, the values of that time which a retry has replaced since. None for one that was missing.
+    values: Mapping[str, str | None] = {}
 
 
 class Links(NamedTuple):

@@ -27,7 +27,11 @@ class Phase(StrEnum):
 _BEGINNINGS = {Phase.STARTING, Phase.RUNNING, Phase.ASKING, Phase.NOT_STARTED, Phase.UNREACHED}
 
 TRANSITIONS = {
-    Phase.QUEUED: {Phase.SCHEDULED, *_BEGINNINGS},
+    Phase.QUEUED: {
+        Phase.SCHEDULED,
+        Phase.ENDED,  # a step of an `undo` that held in an earlier run
+        *_BEGINNINGS,
+    },
     Phase.SCHEDULED: _BEGINNINGS,
     Phase.STARTING: {Phase.RUNNING, Phase.NOT_STARTED},
     Phase.RUNNING: {

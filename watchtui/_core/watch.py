@@ -6,7 +6,17 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from watchtui._core.immutable import immutable
-from watchtui._core.membership import GroupCounts, GroupPolicy, Links, NoUndo, Role, Rollback, Schedule, Unwinding
+from watchtui._core.membership import (
+    EarlierRuns,
+    GroupCounts,
+    GroupPolicy,
+    Links,
+    NoUndo,
+    Role,
+    Rollback,
+    Schedule,
+    Unwinding,
+)
 from watchtui._core.phases import FOLLOWED, NOT_BEGUN, Phase, ShownPhase, shown_phase
 from watchtui._core.poll_state import Explanation, Memory
 
@@ -80,7 +90,7 @@ class Note(NamedTuple):
 
 
 JOB_KINDS = ("exec", "serve")
-_NO_LINKS, _NO_COUNTS, _NO_SCHEDULE = Links(), GroupCounts(), Schedule()
+_NO_LINKS, _NO_COUNTS, _NO_SCHEDULE, _FIRST_RUN = Links(), GroupCounts(), Schedule(), EarlierRuns()
 
 
 @immutable()
@@ -162,6 +172,7 @@ class Watch:
     kept: bool = False
     # It runs again in this retry, and what it did in an earlier run has not been undone.
     ran_before: bool = False
+    earlier_runs: EarlierRuns = _FIRST_RUN
     no_undo: NoUndo | None = None
     # For the outermost watch, the run that it goes on from.
     retry_of: int | None = None
@@ -233,6 +244,12 @@ class Watch:
         yield self
         for member in self.members:
             yield from member.walk()
+
+    def walk_steps(self) -> Iterator["Watch"]:
+        """As `walk`, less the `undo` and `cleanup` steps below it."""
+        yield self
+        for step in self.steps:
+            yield from step.walk_steps()
 
 
 def went_badly(state: State, phase: Phase, *, skipped: bool, is_member: bool) -> bool:

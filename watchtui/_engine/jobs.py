@@ -34,8 +34,7 @@ async def follow(context: TaskContext, watch: Watch, *, kill: bool) -> None:
         await context.apply(partial(polling.job_survived, watch_id=id_of(watch)))
         return
     status = await supervisors.ended(folder)
-    ran = status.may_have_run or not folder.has("")  # without its folder, nothing is known
-    code = status.exit and status.exit.code
+    ran, code = not folder.shows_no_start(status), status.exit and status.exit.code
     await context.apply(
         partial(polling.job_ended, watch_id=id_of(watch), exit_code=code, ran=ran, killed=status.killed)
     )

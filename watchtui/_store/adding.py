@@ -71,7 +71,11 @@ async def _after_newest_run(transaction: Transaction, watch: Watch) -> Watch:
         newest := await queries.newest_run(transaction, earlier)
     ) != earlier:
         raise Refusal(f"watch {newest} has just gone on from watch {earlier}")
-    return copy_with(watch, after=watch.after and await queries.newest_run(transaction, watch.after))
+    if not (watch.after and 0 < watch.after < 2**63):
+        return watch
+    # Each run is a copy of the whole tree, so a member has the same place in all of them.
+    [(root,)] = await transaction.run("SELECT coalesce((SELECT root FROM watches WHERE id = ?1), ?1)", watch.after)
+    return copy_with(watch, after=watch.after - root + await queries.newest_run(transaction, root))
 
 
 def _definition_values(stored: StoredDefinition) -> tuple[object, ...]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
 from watchtui._core.membership import (
+    EarlierRuns,
     GroupCounts,
     GroupPolicy,
     Links,
@@ -38,7 +39,13 @@ _FIELD_FOR = {column: field for field, column in _COLUMN_FOR.items()}
 _WATCH_FIELDS = tuple(field.name for field in fields(Watch) if field.name != "members")
 _FLAGS = ("chip", "late", "already", "unseen", "skipped", "spare", "kept", "ran_before")
 # A column with one of these values is null, and so costs a plain watch nothing.
-_USUAL: dict[str, object] = {"links": Links(), "values": {}, "counts": GroupCounts(), "schedule": Schedule()}
+_USUAL: dict[str, object] = {
+    "links": Links(),
+    "values": {},
+    "counts": GroupCounts(),
+    "schedule": Schedule(),
+    "earlier_runs": EarlierRuns(),
+}
 
 WATCH_COLUMNS = tuple(_COLUMN_FOR.get(name, name) for name in _WATCH_FIELDS)
 DEFINITION_COLUMNS = ("keys", "defaults", "folder", "environment", "assistant", "source")
@@ -168,6 +175,7 @@ _READERS: dict[str, tuple[Callable[[str], object], object]] = {
     "counts": (partial(load_json, GroupCounts), GroupCounts()),
     "schedule": (partial(load_json, Schedule), Schedule(closed=True)),
     "unwinding": (_unwinding_from, None),
+    "earlier_runs": (partial(load_json, EarlierRuns), EarlierRuns(undo_began=True, no_longer_holds=True)),
     "links": (_links_from, Links()),
     "values": (lambda text: {**json.loads(text)}, {}),
     "notes": (lambda text: tuple(_load(Note, note) for note in json.loads(text)), ()),

@@ -159,6 +159,16 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX watches_asking ON watches (id) WHERE phase = 'asking'",
         "CREATE INDEX watches_outermost ON watches (state) WHERE parent IS NULL",
     ],
+    # What one run hands on to the next.
+    [
+        "ALTER TABLE watches ADD COLUMN earlier_runs TEXT",  # JSON
+        """UPDATE watches SET earlier_runs = '{"undo_began":true}', ran_before = 0
+           WHERE role = 'undo' AND (ran_before OR (kept AND phase = 'ended'))
+           AND root IN (SELECT id FROM watches WHERE rollback_of IS NOT NULL)""",
+        """UPDATE watches SET earlier_runs = '{"no_longer_holds":true}'
+           WHERE role != 'undo' AND policy IS NOT NULL
+           AND root IN (SELECT root FROM watches WHERE earlier_runs IS NOT NULL)""",
+    ],
 ]
 # By the format that a step makes, the "module:function" that then rewrites rows. It is given the transaction.
 REWRITES = {3: "watchtui._store.upgrades.format_3:to_format_3"}

@@ -105,6 +105,16 @@ def test_a_budget_does_not_excuse_members_for_which_no_time_was_left():
     assert (runbook.ending, runbook.started) == ("deadline", ["a", "b"])
 
 
+def test_nor_does_it_excuse_a_member_that_is_paused_until_the_deadline():
+    runbook = Runbook(**hosts("abc", parallel=1, max_failures=1, timeout=60)).pause("c").holds("a", "b").passes(60)
+    assert (runbook.ending, runbook.started) == ("deadline", ["a", "b"])
+
+
+def test_a_cancel_that_stopped_a_fleet_sets_off_no_undo_although_the_member_is_then_skipped():
+    runbook = Runbook(**hosts("abc", parallel=2, undo=job("undo"))).cancel("b", kill=True).job_ends("b").skip("b")
+    assert (runbook.runs_out().ending, runbook.started) == ("not-run", ["a", "b"])
+
+
 def test_a_members_own_timeout_runs_from_when_it_begins():
     runbook = Runbook(all=[check("a"), check("b", timeout=30)], parallel=1).passes(100).holds("a")
     assert runbook["b"].deadline == runbook.now + 30

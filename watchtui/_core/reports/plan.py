@@ -27,7 +27,7 @@ _VERBS = {"exec": "run", "serve": "start", "approve": "ask", "sleep": "wait"}
 
 def plan_lines(watch: Watch, definitions: Definitions) -> list[str]:
     """`watch` is given with all its members. Typed secrets are masked."""
-    watch = with_known_values(watch, {each.id: each for each in watch.walk() if not each.active})
+    watch = with_known_values(watch)
     if watch.rollback_of is not None:
         lines = [
             f"{watch.name} would, in this order:",

@@ -107,6 +107,10 @@ class JobFolder:
     def has(self, name: str) -> bool:
         return os.path.exists(self.file(name))
 
+    def shows_no_start(self, status: RunStatus) -> bool:
+        """Without the folder, nothing is known."""
+        return not status.may_have_run and self.has("")
+
     def open(self, name: str, flags: int = os.O_WRONLY) -> int:
         """It is created if need be, for its owner alone."""
         return os.open(self.file(name), flags | os.O_CREAT, 0o600)

@@ -5,6 +5,7 @@ from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.verdicts.groups import members, wording
 from watchtui._core.verdicts.groups.policy import can_hold, has_enough, is_decided, will_fail
 from watchtui._core.verdicts.groups.timers import GIVEN_UP_SECONDS, is_overdue
+from watchtui._core.verdicts.groups.undo_record import not_undone
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted, share_of
 from watchtui._core.verdicts.groups.unwinding import begin_unwinding, unwind
 from watchtui._core.verdicts.messages import headline
@@ -37,6 +38,8 @@ async def release(work: UnitOfWork, waiting: Watch, earlier: Watch) -> None:
     if earlier.state is not State.DONE:
         why = f"it was to come after watch {earlier.id} ({earlier.name}: {headline(earlier)})"
         await members.never_begin(work, waiting, why)
+    elif rolled_back := await rolled_back_with(work, earlier):
+        await members.never_begin(work, waiting, f"it was to come after watch {earlier.id}, and {rolled_back}")
     elif earlier.phase in GIVEN_UP and work.now >= (earlier.ended_at or 0) + GIVEN_UP_SECONDS:
         await members.never_begin(work, waiting, f"the job of watch {earlier.id} still runs, an hour after its verdict")
     elif earlier.phase in GIVEN_UP:
@@ -44,6 +47,16 @@ async def release(work: UnitOfWork, waiting: Watch, earlier: Watch) -> None:
         await work.update(waiting, sees=f"waiting for the job of watch {earlier.id} to end")
     else:
         await members.take_turn(work, waiting, late=earlier.late)
+
+
+async def rolled_back_with(work: UnitOfWork, watch: Watch) -> str | None:
+    """Why its verdict no longer says how things stand, if it or a group around it has begun to undo."""
+    for each in (watch, *await work.groups_above(watch)):
+        if each.rollback_of is not None:
+            return f"that watch has been rolled back, by watch {each.id}"
+        if each.rollback or (each.unwinding and each.unwinding.undoing and any(not_undone(await work.tree(each)))):
+            return f"that watch is rolled back, as part of watch {each.id}"
+    return None
 
 
 async def _advance(work: UnitOfWork, group: Watch, policy: GroupPolicy) -> None:
@@ -112,11 +125,12 @@ async def _close(work: UnitOfWork, group: Watch, policy: GroupPolicy) -> Watch:
 
 async def _conclude(work: UnitOfWork, group: Watch, policy: GroupPolicy, why: str, otherwise: Reason) -> None:
     """No member is under way, and none will be. `otherwise` is the reason if those that are left are the only one."""
-    left = [each for each in (await work.tree(group)).steps if each.phase is Phase.QUEUED]
     holds = has_enough(policy, group.counts) and not group.schedule.cancelled
-    holds &= not left or bool(policy.need or policy.percent)
-    for member in left:
-        await members.never_begin(work, member, why)
+    for member in (await work.tree(group)).steps:
+        if member.phase is Phase.QUEUED:
+            await members.never_begin(work, member, why)
+        if wording.was_not_reached(await work.get(member.id)):  # `max_failures` is for members that were run
+            holds &= bool(policy.need or policy.percent)
     if (server := await work.member(group, 0)).role is Role.SERVER and server.active:
         await _leave_server(work, server, holds=holds)
     tree = await work.tree(group)
@@ -160,7 +174,9 @@ def _bad_outcome(group: Watch, deciding: list[Watch], unreached: Reason | None) 
 
 
 def _why_no_undo(group: Watch, policy: GroupPolicy, deciding: list[Watch]) -> NoUndo | None:
-    reasons = [each.no_undo for each in deciding]
+    # A member that kept the rest from beginning is still the cause if it was skipped afterwards.
+    causes = deciding or [each for each in group.steps if each.skipped and group.schedule.closed]
+    reasons = [each.no_undo for each in causes]
     if withheld := next((each for each in reasons if each and each is not NoUndo.CLEANUP), None):
         return withheld
     # Would it have held, as far as it came, if every cleanup had?

@@ -79,7 +79,7 @@ def _after(step: Watch, before: _Before, logs: Mapping[int | None, Hashable]) ->
         return before
     if any(_jobs_in(step)):
         before = before._replace(jobs=_Jobs(step, before.jobs), first_job=before.first_job or step)
-    watched = {logs[each.id]: (each, before.jobs) for each in _steps_in(step) if each.id in logs}
+    watched = {logs[each.id]: (each, before.jobs) for each in step.walk_steps() if each.id in logs}
     return before._replace(logs={**before.logs, **watched}) if watched else before
 
 
@@ -132,14 +132,8 @@ def _first(watch: Watch) -> Iterator[Watch]:
                 yield from _first(member) if not member.wave else ()
 
 
-def _steps_in(watch: Watch) -> Iterator[Watch]:
-    yield watch
-    for member in watch.steps:
-        yield from _steps_in(member)
-
-
 def _jobs_in(watch: Watch) -> Iterator[Watch]:
-    return (each for each in _steps_in(watch) if each.is_job)
+    return (each for each in watch.walk_steps() if each.is_job)
 
 
 def as_continued(definition: Definition, watch: Watch) -> Definition:

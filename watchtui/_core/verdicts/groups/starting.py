@@ -3,7 +3,7 @@
 from watchtui._core.errors import Refusal
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups import members, polling
-from watchtui._core.verdicts.groups.advancing import release
+from watchtui._core.verdicts.groups.advancing import release, rolled_back_with
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork
 from watchtui._core.verdicts.groups.unwinding import begin_unwinding
 from watchtui._core.verdicts.messages import headline
@@ -45,8 +45,8 @@ async def _queue_behind(work: UnitOfWork, watch: Watch, earlier_id: int) -> None
         earlier = await work.get(earlier_id)
     except Refusal as refusal:
         raise Refusal(refusal.problem, key="after") from None
-    if earlier.rollback_of is not None:
-        raise Refusal(f"that watch has been rolled back, by watch {earlier.id}", key="after")
+    if rolled_back := await rolled_back_with(work, earlier):
+        raise Refusal(rolled_back, key="after")
     if earlier.active:
         await work.update(watch, sees=f"waiting for watch {earlier.id}: {earlier.name}")
     elif earlier.state is State.DONE:

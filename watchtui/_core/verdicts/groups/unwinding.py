@@ -9,6 +9,7 @@ import math
 from watchtui._core.membership import NoUndo, Role, Rollback, Unwinding
 from watchtui._core.phases import GIVEN_UP, Phase
 from watchtui._core.verdicts.groups import members, wording
+from watchtui._core.verdicts.groups.earlier_runs import prepare_to_run
 from watchtui._core.verdicts.groups.telling import tell
 from watchtui._core.verdicts.groups.timers import GIVEN_UP_SECONDS
 from watchtui._core.verdicts.groups.undo_record import guards_to_raise, is_settled, not_undone
@@ -56,6 +57,7 @@ async def _next_of_steps(work: UnitOfWork, group: Watch, unwinding: Unwinding) -
             unwinding = _noting(unwinding, step.rollback)
         if _may_undo(unwinding) and (undo := await work.linked(step, step.links.undo)):
             if undo.active:
+                await prepare_to_run(work, step, undo)
                 return await _run(work, group, undo)
             unwinding = _noting(unwinding, Rollback.DONE if is_settled(undo) else Rollback.FAILED)
         raised = (again := await work.linked(step, step.links.again)) and again.ran
@@ -63,6 +65,7 @@ async def _next_of_steps(work: UnitOfWork, group: Watch, unwinding: Unwinding) -
         if (step.ran or raised) and (cleanup := await work.linked(step, link)):
             if cleanup.active:
                 await work.update(group, unwinding=unwinding)
+                await prepare_to_run(work, step, cleanup)
                 return await _run(work, group, cleanup)
             if cleanup.state is not State.DONE and not (cleanup.skipped or cleanup.kept):
                 unwinding = unwinding._replace(cleanup_failed=True)
@@ -107,7 +110,7 @@ async def _run(work: UnitOfWork, group: Watch, member: Watch) -> bool:
     words = wording.progress(group, member) if member.active else f"rolling back: {member.name}"
     await work.update(group, due_at=None, progress=words if group.active else None, sees=words)
     if member.active:
-        await members.take_turn(work, member)
+        await members.take_turn(work, await work.get(member.id))
     else:
         await begin_unwinding(work, member, member.state, member.reason, undoing=True)
     return True

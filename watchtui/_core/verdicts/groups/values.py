@@ -22,21 +22,46 @@ async def values_for(work: UnitOfWork, watch: Watch) -> Mapping[str, str]:
     """By their tokens. Raises MissingValue, but not for one that only a message or an action uses."""
     values = {}
     for use in watch.links.values:
+        source = await work.get(id_of(watch) + use.source)
+        # A guard that is put up again stands behind the guards that were put up again before it.
+        if watch.spare and (again := await work.linked(source, source.links.again)) and again.ran:
+            source = again
         try:
-            values[use.token] = _value(await work.get(id_of(watch) + use.source), use)
+            values[use.token] = _value_for(watch, source, use)
         except MissingValue:
             if use.required:
                 raise
     return values
 
 
-def with_known_values(watch: Watch, ended: Mapping[int | None, Watch]) -> Watch:
-    """A tree that is yet to run, with the values that it will take from steps which have `ended`."""
-    values = {}
-    for use in watch.links.values:
-        with suppress(KeyError, MissingValue):
-            values[use.token] = _value(ended[id_of(watch) + use.source], use)
-    return copy_with(watch, values=values, members=tuple(with_known_values(each, ended) for each in watch.members))
+def with_known_values(tree: Watch) -> Watch:
+    """A tree that is yet to run, with the values that are known already."""
+    ended = {each.id: each for each in tree.walk() if not each.active}
+
+    def filled(watch: Watch) -> Watch:
+        values = {}
+        for use in watch.links.values:
+            # In a retry, which of two values an `undo` gets depends on how far that comes.
+            if tree.rollback_of is not None or use.token not in watch.earlier_runs.values:
+                with suppress(KeyError, MissingValue):
+                    values[use.token] = _value_for(watch, ended[id_of(watch) + use.source], use)
+        return copy_with(watch, values=values, members=tuple(map(filled, watch.members)))
+
+    return filled(tree)
+
+
+def value_or_none(source: Watch, use: ValueUse) -> str | None:
+    with suppress(MissingValue):
+        return _value(source, use)
+    return None
+
+
+def _value_for(watch: Watch, source: Watch, use: ValueUse) -> str:
+    if use.token not in watch.earlier_runs.values:
+        return _value(source, use)
+    if (value := watch.earlier_runs.values[use.token]) is None:
+        raise MissingValue(f"{{{use.token}}} had no value when the step ran")
+    return value
 
 
 def _value(source: Watch, use: ValueUse) -> str:
