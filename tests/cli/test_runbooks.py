@@ -63,6 +63,19 @@ def test_nothing_comes_after_a_step_that_was_undone_until_a_retry_has_run_it_aga
     assert program.run(*later).code == 2
 
 
+def test_a_member_with_an_undo_is_one_row_of_the_timeline_and_is_skipped_by_either_id(program):
+    fleet = {"each": {"h": "a,b,c"}, "parallel": 1, "exec": "test {h} = a", "undo": noted("undone"), "timeout": 60}
+    record = program.record("add", "--no-start", "-f", program.definition(fleet))
+    wrapper = record["members"][2]
+    skipped = program.record("skip", wrapper["members"][0]["id"])
+    assert (skipped["id"], skipped["skipped"]) == (wrapper["id"], True)
+    assert verdict_of(program, record["id"]) == FAILED
+    rows = program.run("show", record["id"]).out.partition("members:\n")[2].partition("\n\n")[0].splitlines()
+    assert [row.split("  ")[-1].strip() for row in rows[:4]] == [
+        *("exited 0; rolled back", "exited 0", "exited 1; rolled back", "exited 0")
+    ]
+
+
 def test_a_retry_after_on_fail_needs_consent(program):
     watch_id = failed_release(program, on_fail={"run": ["true"]})
     refused = program.run("retry", watch_id)

@@ -58,7 +58,8 @@ def _will_fail(story, before):
     if story.ending:
         return bool(story.began_at) and story.state != "done" and story.ended_at < before
     counted = _counted(story)
-    return bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story)
+    is_vetoed = _is_vetoed([each for each in _failures(story, before) if each.began_at])
+    return is_vetoed or (bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story))
 
 
 def _cannot_hold(story):

@@ -95,7 +95,15 @@ async def skip(
 ) -> GivenUp:
     """With `kill`, their jobs are ended, and the next step waits for that."""
     over = await _jobs_that_are_over(database, watch_ids)
-    return await _give_up(database, watch_ids, partial(orders.skip, kill=kill, ended_jobs=over), end_job, kill=kill)
+    result = await _give_up(database, watch_ids, partial(orders.skip, kill=kill, ended_jobs=over), end_job, kill=kill)
+
+    async def skipped(watch: Watch) -> Watch:
+        """A watch that a group only wraps is skipped together with that group."""
+        return (
+            await skipped(await queries.watch(database, watch.parent)) if watch.parent and not watch.skipped else watch
+        )
+
+    return result._replace(watches=[await skipped(watch) for watch in result.watches])
 
 
 async def delete(

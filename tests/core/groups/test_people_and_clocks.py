@@ -177,3 +177,9 @@ def test_a_group_whose_members_were_all_taken_out_while_it_was_paused_still_ends
     runbook = Runbook(steps=[job("first"), {"name": "both", "all": [check("a"), check("b")]}], timeout=10)
     runbook.cancel("both/b").skip("both/a").pause("both", seconds=1).passes(6).holds("first")
     assert runbook.passes(5).record["state"] == "cancelled"
+
+
+def test_a_cancel_inside_a_member_that_waits_for_its_time_sets_off_no_undo():
+    later = {"name": "later", "at": moment(100), "steps": [job("b"), job("c")]}
+    runbook = Runbook(steps=[undoable("a"), later]).holds("a").cancel("later/b").passes(100)
+    assert (runbook.ending, runbook.started) == ("cancelled", ["a"])

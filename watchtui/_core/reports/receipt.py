@@ -133,14 +133,18 @@ def _members(group: Watch, now: float) -> Iterator[str]:
         took = spell_duration(round((member.ended_at or now) - member.started_at, 1)) if member.begun else ""
         words = cut(one_line(_member_words(member)), _LONGEST_ROW)
         yield f"{member.id:>{id_width}}  {began}  {took:>7}  {state_word(member):<9}  {name:<{name_width}}  {words}"
-        for note in (note for note in member.notes if note.text != member.detail):
+        notes = (note for each in (member, _wrapped(member)) if each for note in each.notes if note.text != each.detail)
+        for note in notes:
             yield f"{'':{id_width + 2}}note, {local_time(note.at, '%Y-%m-%d %H:%M')}: {note.text}"
 
 
 def _member_words(member: Watch) -> str:
     """A group's cause is in a member's row."""
-    if member.policy and member.rollback:
-        return "rolled back" if member.rollback is Rollback.DONE else "ROLLBACK FAILED"
+    rollback = member.rollback and ("rolled back" if member.rollback is Rollback.DONE else "ROLLBACK FAILED")
+    if member.begun and (inner := _wrapped(member)):
+        return "; ".join(filter(None, [_member_words(inner), rollback]))
+    if rollback:
+        return rollback
     if member.policy:
         return member.sees if member.active else f"{member.counts.held} of {member.policy.total} held" * member.begun
     if member.kind == "approve" and member.ended_at and member.begun:
@@ -149,9 +153,16 @@ def _member_words(member: Watch) -> str:
     return words + " (in an earlier run)" * member.kept + " (the job still runs)" * (member.phase in GIVEN_UP)
 
 
+def _wrapped(member: Watch) -> Watch | None:
+    """To the user, a member and the group that holds it together with its `undo` are one, so they share a row."""
+    return member.steps[0] if member.policy and member.policy.wraps and member.policy.in_order else None
+
+
 def _indented(group: Watch, indent: str = "") -> Iterator[tuple[str, Watch]]:
     for member in group.members:
-        if member.begun or member.active or member.skipped or not member.role.unwinds:
+        if indent and member is _wrapped(group):
+            yield from _indented(member, indent)
+        elif member.begun or member.active or member.skipped or not member.role.unwinds:
             yield indent + cut(one_line(member.name), 40), member
             yield from _indented(member, indent + "  ")
 

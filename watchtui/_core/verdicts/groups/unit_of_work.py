@@ -172,7 +172,7 @@ def share_of(member: Watch, group: Watch) -> GroupCounts:
 def _is_failing(member: Watch) -> bool:
     if member.unwinding:
         return member.unwinding.state != State.DONE or member.unwinding.cleanup_failed
-    return member.policy is not None and will_fail(member.policy, member.counts)
+    return member.policy is not None and member.begun and will_fail(member.policy, member.counts)
 
 
 def recounted(group: Watch) -> Watch:
