@@ -183,3 +183,8 @@ def test_a_cancel_inside_a_member_that_waits_for_its_time_sets_off_no_undo():
     later = {"name": "later", "at": moment(100), "steps": [job("b"), job("c")]}
     runbook = Runbook(steps=[undoable("a"), later]).holds("a").cancel("later/b").passes(100)
     assert (runbook.ending, runbook.started) == ("cancelled", ["a"])
+
+
+def test_a_step_that_waits_for_its_time_runs_although_a_later_one_was_cancelled():
+    runbook = Runbook(steps=[job("a", at=moment(100)), job("b")]).cancel("b").passes(100).runs_out()
+    assert (runbook.ending, runbook.started) == ("cancelled", ["a"])

@@ -8,7 +8,7 @@ from watchtui._core.text.durations import spell_duration
 from watchtui._core.verdicts.groups import members
 from watchtui._core.verdicts.groups.policy import will_fail
 from watchtui._core.verdicts.groups.timers import is_overdue, wake_at
-from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_step
+from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
 from watchtui._core.verdicts.memory import restart_clocks
 from watchtui._core.watch import Reason, Watch, copy_with
 
@@ -41,19 +41,18 @@ async def wake(work: UnitOfWork, watch_id: int) -> None:
 
 
 async def _begin_scheduled(work: UnitOfWork, watch: Watch, due: float) -> None:
-    group = None if watch.parent is None else await work.get(watch.parent)
     if work.now >= (await members.deadline_above(work, watch) or math.inf):
         await members.never_begin(work, watch, "its group's time ran out")
-    elif (
-        group
-        and group.policy
-        and group.policy.is_paced
-        and is_step(watch, group)
-        and will_fail(group.policy, group.counts)
-    ):
+    elif watch.parent is not None and _has_stopped_beginning(await work.get(watch.parent)):
         await members.never_begin(work, watch, "its group could no longer hold")
     else:
         await members.take_turn(work, watch, late=is_overdue(due, work.now), since=None if watch.role.unwinds else due)
+
+
+def _has_stopped_beginning(group: Watch) -> bool:
+    """A paced fleet that can't hold. Steps go on up to one that was cancelled ahead of its turn."""
+    policy = group.policy
+    return policy is not None and policy.is_paced and not policy.in_order and will_fail(policy, group.counts)
 
 
 async def _wake_group(work: UnitOfWork, group: Watch) -> None:
