@@ -133,7 +133,8 @@ class _Author:
         if self._one_in(5):
             first = job(f"{name}-1", cleanup=f"{name}-1-cleanup" if self._one_in(5) else None)
             second = job(f"{name}-2", uses=self._source((*known[-1:], first)), timeout=3)
-            return group("steps", name, first, self._pick([second, second, check(f"{name}-2", timeout=3)]))
+            follower = Plan(self._pick(FOLLOWERS), second.name, {"timeout": 2})
+            return group("steps", name, first, self._pick([second, second, check(second.name, timeout=3), follower]))
         return job(name, uses=self._source(known) if self._one_in(2) else None, **self._pick([{}, {}, {"timeout": 3}]))
 
     def _steps(self, form, name, known, depth):

@@ -159,6 +159,8 @@ def _value_for(job):
     parts = (*(step.undo.subtree if step.undo else ()), *(step.cleanup.subtree if step.cleanup else ())) if step else ()
     if job not in parts:
         return _value_of(source)
+    if source in parts and source.effects.done_at < step.effects.done_at:
+        return None, False
     if source is step or source in parts:
         return source.effects.token, bool(source.effects.token) and source.effects.held_at > source.effects.done_at
     return step.effects.values_then.get(source.name, (None, False))

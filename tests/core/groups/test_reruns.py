@@ -107,6 +107,18 @@ def test_a_baseline_stays_for_as_long_as_the_job_before_which_it_was_taken(faili
     assert (step.memory.cursor, step.baseline_due) == (({"at": 1}, None) if kept else (None, runbook["deploy"].id))
 
 
+def test_a_check_in_an_undo_has_its_baseline_taken_before_the_job_ahead_of_it_in_a_rollback_too():
+    undo = [job("restart"), {"name": "ready", "log": "app.log", "contains": "ready"}]
+    runbook = Runbook(steps=[job("a", undo=undo)]).runs_out().roll_back()
+    assert runbook["undo a/ready"].baseline_due == runbook["undo a/restart"].id
+
+
+def test_an_undo_is_not_paused_apart_from_the_rollback_that_is_paused():
+    runbook = Runbook(steps=[{"name": "inner", "steps": [undoable("a")]}]).runs_out().roll_back().pause()
+    with pytest.raises(Refusal, match=f"resume watch {runbook.id}"):
+        runbook.pause("inner/undo a")
+
+
 def test_a_rollback_of_a_release_that_held_puts_its_guards_up_again_and_runs_none_of_its_actions():
     steps = [guard("banner"), undoable("migrate"), {"name": "fleet", **hosts("ab", parallel=1, undo=job("undo"))}]
     runbook = Runbook(steps=steps, notify=["phone"], message="4.2 is live", on_done={"run": ["tag"]}).runs_out()

@@ -135,8 +135,8 @@ async def extend(work: UnitOfWork, watch_id: int, seconds: float) -> None:
 
 async def _for_order(work: UnitOfWork, watch_id: int, verb: str) -> Watch:
     _require_active(watch := await work.get(watch_id), verb)
-    if watch.parent is not None and (await work.get(watch.parent)).paused_at is not None:
-        raise Refusal(f"watch {watch.id} is paused with its group; resume watch {watch.parent}")
+    for group in (group for group in reversed(await work.groups_above(watch)) if group.paused_at is not None):
+        raise Refusal(f"watch {watch.id} is paused with its group; resume watch {group.id}")
     return watch
 
 

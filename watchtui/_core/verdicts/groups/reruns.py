@@ -56,7 +56,7 @@ def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:
     old = including_this_run(old)
     kept = as_kept(old, now, let_off=_named(old, skip, among_undos=True))
     assert old.policy is not None
-    return copy_with(
+    new = copy_with(
         fresh(old, now),
         name=old.name if old.rollback_of else _ROLLBACK_OF + old.name,
         members=kept.members,
@@ -65,6 +65,7 @@ def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:
         after=None,
         rollback_of=old.id,
     )
+    return _with_baselines(new, old, keep=True)
 
 
 def _with_baselines(new: Watch, old: Watch, *, keep: bool) -> Watch:
