@@ -36,7 +36,8 @@ def _is_vetoed(failures):
 def _could_not_undo_itself(member):
     """A group that has held can be undone by its own group in the same transaction, which is no matter here."""
     group = member.group
-    return member.row.rollback == "failed" and not (group.state == "done" and group.group and group.row.rollback)
+    is_undone = group.state == "done" and group.group and (group.row.rollback or group.row.phase == "undoing")
+    return member.row.rollback == "failed" and not is_undone
 
 
 def _failures(group, before=math.inf):

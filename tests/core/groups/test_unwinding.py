@@ -273,3 +273,9 @@ def test_a_cancel_undoes_nothing_though_a_verdict_inside_the_cancelled_step_was_
     runbook = Runbook(steps=[undoable("first"), inner, job("last")]).holds("first")
     runbook.ends("outer/both/a", Reason.DEADLINE, "no", late=True).cancel("outer/both")
     assert (runbook.started, runbook.record["state"]) == (["first"], "cancelled")
+
+
+def test_skipping_a_member_leaves_the_baselines_in_its_cleanup_where_they_were():
+    cleanup = [job("restart"), {"name": "ready", "log": "app.log", "contains": "ready"}]
+    runbook = Runbook(all=[check("a", cleanup=cleanup), check("b")]).skip("a")
+    assert runbook["a/clean up a/ready"].baseline_due == runbook["a/clean up a/restart"].id

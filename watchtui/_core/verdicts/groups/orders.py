@@ -86,7 +86,7 @@ async def skip(work: UnitOfWork, watch_id: int, *, kill: bool = False, ended_job
     jobs = [each for each in below if each.job_runs and each.phase is not Phase.SERVING]
     for job in (job for job in jobs if not kill and job.id not in ended_jobs):
         raise JobIsRunning(job, "add --kill to end the job")
-    await _pass_baselines_on(work, watch, below)
+    await _pass_baselines_on(work, watch)
     if watch.begun:  # skipping a step that had begun says that the next may begin now, however late that is
         for above in await work.groups_above(watch):
             await work.update(above, schedule=above.schedule._replace(late=False))
@@ -109,7 +109,7 @@ def require_no_question(member: Watch, group: Watch, below: Collection[Watch]) -
             raise Refusal(f'"{question.name}" is a question, which only an answer gets past; approve or reject it')
 
 
-async def _pass_baselines_on(work: UnitOfWork, skipped: Watch, below: list[Watch]) -> None:
+async def _pass_baselines_on(work: UnitOfWork, skipped: Watch) -> None:
     """The baselines that were to be taken before a skipped step are taken before the step after it."""
     following, step = None, skipped
     for group in await work.groups_above(skipped):
@@ -117,7 +117,8 @@ async def _pass_baselines_on(work: UnitOfWork, skipped: Watch, below: list[Watch
             following = await work.member(group, step.position + 1)
             break
         step = group
-    for waiting in await work.watches.waiting_for_baseline([id_of(each) for each in below]):
+    left_out = [id_of(each) for each in (await work.tree(skipped)).walk_steps()]  # its `undo` and `cleanup` still run
+    for waiting in await work.watches.waiting_for_baseline(left_out):
         await work.update(work.known(waiting), baseline_due=(following or waiting).id)
 
 
