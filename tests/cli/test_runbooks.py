@@ -76,6 +76,19 @@ def test_a_member_with_an_undo_is_one_row_of_the_timeline_and_is_skipped_by_eith
     ]
 
 
+def test_an_earlier_run_is_not_gone_on_from_once_its_rollback_has_been_deleted(program):
+    first = failed_release(program, rollback="manual")
+    rollback = program.records("rollback", first, "--wait")[-1]["id"]
+    assert program.run("delete", rollback).code == 0
+    for order in (("retry", first), ("rollback", first), ("add", "--after", first, "--file", "/", "-t", 9)):
+        refused = program.run(*order)
+        assert (refused.code, f"watch {rollback} has gone on from watch {first}, and" in refused.err) == (2, True)
+
+
+def test_a_sleep_by_itself_holds(program):
+    assert [program.run(*command, "--sleep", "0.2s").code for command in (["wait"], ["add", "--wait"])] == [0, 0]
+
+
 def test_a_retry_after_on_fail_needs_consent(program):
     watch_id = failed_release(program, on_fail={"run": ["true"]})
     refused = program.run("retry", watch_id)

@@ -206,12 +206,25 @@ def test_a_signal_runs_the_cleanup_and_a_second_skips_it(program, as_process_1, 
     assert as_process_1 or not (alive(pid_in(program)) or alive(pid_in(program, "cleaning")))
 
 
+def test_a_signal_that_stops_a_rollback_still_prints_the_verdict_and_what_is_left(program):
+    file = program.definition({"steps": [{"name": "a", "exec": "false", "undo": {"exec": JOB}}], "timeout": 60})
+    argv, piped = [*COMMAND, "wait", "-f", file], {"stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, cwd=program.folder, env=program.env, start_new_session=True, **piped) as process:
+        try:
+            pid_in(program)
+            process.terminate()
+            assert process.communicate(timeout=60)[0].startswith("ROLLBACK FAILED: undo a: cancelled; not undone: a.")
+        finally:
+            process.kill()
+    assert process.returncode == 128 + signal.SIGTERM
+
+
 @pytest.mark.parametrize(
     ("typed", "code"), [(["yes\n"], 0), (["\n", "maybe\n", "N\n"], 1), (["\x04"], 1), (["\x03"], 130), ([], 124)]
 )
 def test_a_question_is_asked_on_the_terminal_and_only_a_yes_approves(program, typed, code):
     steps = [{"approve": "Go on?", "timeout": 60 if typed else 0.5}, {"exec": "touch ran"}]
-    file = program.definition({"steps": steps, "timeout": 60})
+    file = program.definition({"steps": [{"name": "web1", "steps": steps}], "timeout": 60})
     keyboard, terminal = pty.openpty()
     argv = ["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)} >&0 2>&0', "sh", *COMMAND, "wait", "-f", file]
     shown = bytearray()
@@ -219,7 +232,7 @@ def test_a_question_is_asked_on_the_terminal_and_only_a_yes_approves(program, ty
     def prompts():
         while select.select([keyboard], [], [], 0)[0]:
             shown.extend(os.read(keyboard, 65536))
-        return shown.count(b"Go on? [yes/no]")
+        return shown.count(b"web1: Go on? [yes/no]")
 
     os.write(keyboard, b"yes\n")  # typed before the question, so no answer to it
     process = subprocess.Popen(argv, cwd=program.folder, env=program.env, start_new_session=True)

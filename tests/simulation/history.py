@@ -144,12 +144,13 @@ class Player:
         world.recover()
         if not (runs := world.witness.runs) or not world.pass_time_until(lambda: runs[-1].ending, 12):
             return
-        steps = list(runs[-1].own_steps())[1:]
+        newest = next((run for run in reversed(runs) if run.row), runs[-1])
+        steps = list(newest.own_steps())[1:]
         if isinstance(which, str):
             steps, which = [step for step in steps if step.name == which], 0
         is_possible = steps and (option == "skip" or (option and verb == "retry"))
         world.readers.says.clear()
-        world.rerun(verb, runs[-1], **{option: steps[which % len(steps)]} if is_possible else {})
+        world.rerun(verb, newest, **{option: steps[which % len(steps)]} if is_possible else {})
 
     def clock_jumps(self, seconds):
         self._world.set_clock(seconds)

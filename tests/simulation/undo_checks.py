@@ -27,7 +27,8 @@ def _due_cleanups(story):
 
 def note_rerun(witness, top):
     earlier = top.earlier_run
-    witness.require(not (earlier.next_run and earlier.next_run.row), rule.UNDO_ONCE, "two runs go on from", earlier)
+    matters = earlier.next_run and (earlier.next_run.row or any(each.is_job for each in top.subtree))
+    witness.require(not matters, rule.UNDO_ONCE, "two runs go on from", earlier)
     witness.require(earlier.ending and not earlier.running_jobs(), rule.NOT_BESIDE, top, "goes on from", earlier)
     earlier.next_run = top
     for story, before in zip(top.subtree, earlier.subtree, strict=True):
@@ -148,7 +149,8 @@ def _source_of(job):
 def _value_of(source):
     """The token, and whether the product is sure to have read it."""
     token = source.given or (source.effects.token if source.kept else None)
-    return token, bool(token) and source.state == "done"
+    is_undone = any(each.effects.undo_began_at > source.effects.done_at for each in (source, *source.groups))
+    return token, bool(token) and source.state == "done" and not (source.kept and is_undone)
 
 
 def _value_for(job):

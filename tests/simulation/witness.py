@@ -249,8 +249,8 @@ class Witness:
     def _check_beginning(self, story):
         if not story.is_job and not (story.top.made_by == "rollback" and story is story.top):
             undo_checks.note_run(self, story)
-        # A retry means now, and so does a guard that is put up again.
-        if "at" in story.plan.keys and story.role != "again" and story.top.run == 1:
+        # A guard that is put up again waits for no time of day, nor does a rollback.
+        if "at" in story.plan.keys and story.role != "again" and story.top.made_by != "rollback":
             self.require(self.latest_time() >= AT, rule.JOB_IN_TIME, story, "began early")
         group_checks.check_beginning(self, story)
         undo_checks.check_beginning(self, story)

@@ -31,18 +31,19 @@ class TerminalQuestions:
         self._turn = asyncio.Lock()
         self._asking: dict[int | None, asyncio.Task[None]] = {}
 
-    def note(self, question: Watch) -> None:
-        """The question has been asked, or has ended."""
+    def note(self, question: Watch, path: str) -> None:
+        """The question has been asked, or has ended. `path` leads to its group, such as a host of a fleet."""
         if question.active and question.id not in self._asking:
-            self._asking[question.id] = asyncio.create_task(self._ask(question))
+            self._asking[question.id] = asyncio.create_task(self._ask(question, path))
         elif not question.active and (task := self._asking.get(question.id)) not in (None, asyncio.current_task()):
             assert task is not None
             task.cancel()
 
-    async def _ask(self, question: Watch) -> None:
+    async def _ask(self, question: Watch, path: str) -> None:
+        words = f"{path}: {question.sees}" if path else question.sees
         async with self._turn:
             with self._progress.suspended():
-                approved = await _yes_or_no(f"\a{one_line(question.sees)} [yes/no] ")
+                approved = await _yes_or_no(f"\a{one_line(words)} [yes/no] ")
         with suppress(Refusal):  # its time has just run out
             await self._answer(question.id or 0, approved)
 

@@ -92,7 +92,7 @@ class _Planner(NamedTuple):
             with under("at"):
                 due_at = start_time(placement.at, self.now)
         if admitted.members:
-            watch = self._group(admitted, watch_id, mask, None if definition.after else due_at or earliest)
+            watch = self._group(admitted, watch_id, mask, None if definition.after else due_at or earliest, due_at or 0)
         else:
             watch = begin(definition, self.now, mask)
         given = {**definition.add_context.preset, **definition.keys}
@@ -115,14 +115,21 @@ class _Planner(NamedTuple):
             links=self._relative(placement.links, watch_id),
         )
 
-    def _group(self, admitted: Admitted, group_id: int, mask: Mask, begins: float | None) -> Watch:
+    def _group(self, admitted: Admitted, group_id: int, mask: Mask, begins: float | None, not_before: float) -> Watch:
+        """A time of day counts from the adding, so a step's 02:00 may be a day too early for its group's 23:00."""
         definition, members = admitted.definition, []
         for position, member in enumerate(admitted.members):
             with at(member.written_at):
                 members.append(self.queued(member, group_id, position, None))
-                latest = max((each.due_at or 0 for each in members[-1].walk() if not each.role.unwinds), default=0)
+                moments = [each.due_at for each in members[-1].walk() if each.due_at and not each.role.unwinds]
+                latest = max(moments, default=0)
                 if begins and definition.timeout and latest >= begins + definition.timeout:
                     raise Refusal("comes after its group's timeout has run out; give the group a longer one", key="at")
+                if 0 < min(moments, default=0) < not_before:
+                    raise Refusal(
+                        "comes before the time of its group or of an earlier step; give it with a date", key="at"
+                    )
+                not_before = max(not_before, latest) if admitted.keys.get("group") == "steps" else not_before
         partners = {
             (member.id or 0) + link: form.format(member.name)
             for member in members

@@ -69,7 +69,7 @@ async def plan_retry(
     old = await _newest_ended(database, watch_id, "retry")
     new = reruns.for_retry(old, database.now(), start_from=start_from, skip=skip)
     if not (yes or start_from):
-        await _require_known_outcomes(database, old, new)
+        await _require_known_outcomes(database, old)
     return await _checked(database, config, new, here=here)
 
 
@@ -127,10 +127,9 @@ def _require_jobs_ended(database: Database, old: Watch) -> None:
             raise Refusal(f"{job} is still running", flag_advice=advice)
 
 
-async def _require_known_outcomes(database: Database, old: Watch, new: Watch) -> None:
+async def _require_known_outcomes(database: Database, old: Watch) -> None:
     advice = "check, and then give --yes, or --from STEP to say where to go on"
-    again = {each.id for each in new.walk() if each.active}
-    for job in (each for each in old.walk() if each.is_job and each.no_undo is NoUndo.UNKNOWN and each.id in again):
+    for job in (each for each in old.walk() if each.is_job and each.no_undo is NoUndo.UNKNOWN and not each.skipped):
         raise NeedsConsent(
             f"the outcome of {job.name} (watch {job.id}) is unknown, so it may have done its work", flag_advice=advice
         )

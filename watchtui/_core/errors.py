@@ -31,7 +31,7 @@ class Refusal(WatchtuiError):
         self.flag_advice = flag_advice
 
     def __str__(self) -> str:
-        place = [self.source, self.line and f"line {self.line}", ".".join(self.keys)]
+        place = [self.source, self.line and f"line {self.line}", ".".join(self.keys).replace(".[", "[")]
         return ": ".join([*(part for part in place if part), self.problem]) + (
             f"; {self.flag_advice}" if self.flag_advice else ""
         )

@@ -16,6 +16,7 @@ from watchtui._core.kinds import KINDS
 from watchtui._core.phases import Phase
 from watchtui._core.verdicts.groups.starting import renumbered, set_off
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
+from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
 from watchtui._core.verdicts.outbox import Delivery, Status, failure_of
 from watchtui._core.watch import State, Watch, copy_with
 from watchtui._engine.clock import Clock
@@ -68,10 +69,10 @@ class Foreground(Host):
         *,
         readers: Readers | None = None,
         on_output: "OnOutput | None" = None,
-        on_question: Callable[[Watch], None] | None = None,
+        on_question: Callable[[Watch, str], None] | None = None,
         holds_servers: bool = False,
     ) -> None:
-        """`on_question` is given each question when it is asked, and again when it has ended.
+        """`on_question` is given each question and the path to its group when it is asked, and again when it has ended.
 
         With `holds_servers`, a server stays up until the block ends, whatever its `kill` says.
         """
@@ -83,6 +84,7 @@ class Foreground(Host):
         # The outermost watches' ids, each with its place in the batch; and those that have ended, in that order.
         self._places: dict[int, int] = {}
         self._ended: dict[int, None] = {}
+        self._given = 0
         self._on_progress: Callable[[int, Watch], None] | None = None
         self._changed: asyncio.Future[None] | None = None
 
@@ -129,24 +131,25 @@ class Foreground(Host):
         self, on_progress: Callable[[int, Watch], None] | None = None
     ) -> AsyncGenerator[tuple[int, Watch], None]:
         """Each watch as it ends, with its place in the batch. Its ids mean nothing outside this run."""
-        self._on_progress, given = on_progress, 0
+        self._on_progress = on_progress
         groups = [key for key in self._places if on_progress and self._store.tree(key).is_group]
         for watch_id in self._places.keys() - groups if on_progress else ():
             self._on_change(self._store.tree(watch_id))
-        while given < len(self._places):
+        while self._given < len(self._places):
             for watch_id in groups:
                 if on_progress and watch_id not in self._ended:
                     on_progress(self._places[watch_id], self._store.tree(watch_id))
             pause = _PROGRESS_SECONDS + _SECONDS_PER_MEMBER * len(self._store) if groups else math.inf
-            await self._until(partial(lambda count: len(self._ended) > count, given), pause)
-            for watch_id in list(self._ended)[given:]:
-                given += 1
+            await self._until(lambda: len(self._ended) > self._given, pause)
+            for watch_id in list(self._ended)[self._given :]:
                 if self._jobs:
                     await self._jobs.drain(self._store.tree(watch_id))
+                self._given += 1
                 yield self._places[watch_id], self._store.tree(watch_id)
 
-    def ended_watches(self) -> list[Watch]:
-        return [self._store.tree(watch_id) for watch_id in self._ended]
+    def unreported_endings(self) -> list[Watch]:
+        """The watches that have ended and that `endings` has not given, as when the block was left early."""
+        return [self._store.tree(watch_id) for watch_id in list(self._ended)[self._given :]]
 
     async def answer(self, question_id: int, *, approved: bool, who: str) -> None:
         """Raises Refusal if it is too late."""
@@ -212,7 +215,7 @@ class Foreground(Host):
 
     def _on_change(self, watch: Watch) -> None:
         if watch.kind == "approve" and watch.begun and self._on_question:
-            self._on_question(watch)
+            self._on_question(watch, self._store.path_to(watch).rpartition(PATH_SEPARATOR)[0])
         if watch.parent is None and not watch.active:
             self._ended[id_of(watch)] = None
         elif watch.parent is None and not watch.is_group and self._on_progress:

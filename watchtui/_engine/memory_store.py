@@ -148,7 +148,7 @@ class MemoryStore:
             if (moment := wake_at(watch)) is not None:
                 self._wakes[watch_id] = moment
         self._queue(deliveries)
-        for _, watch in changes:
+        for watch in sorted((change.after for change in changes), key=id_of):
             self._on_change(watch)
 
     def _queue(self, deliveries: Sequence[Delivery]) -> None:

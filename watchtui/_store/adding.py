@@ -71,6 +71,8 @@ async def _after_newest_run(transaction: Transaction, watch: Watch) -> Watch:
         newest := await queries.newest_run(transaction, earlier)
     ) != earlier:
         raise Refusal(f"watch {newest} has just gone on from watch {earlier}")
+    if earlier and any(each.is_job for each in watch.walk()):
+        await transaction.run("UPDATE watches SET continued_by = ? WHERE id = ?", watch.id, earlier)
     if not (watch.after and 0 < watch.after < 2**63):
         return watch
     # Each run is a copy of the whole tree, so a member has the same place in all of them.

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 
 from watchtui._core.definitions.stored import StoredDefinition
-from watchtui._core.errors import UnknownWatch
+from watchtui._core.errors import Refusal, UnknownWatch
 from watchtui._core.verdicts.outbox import Delivery
 from watchtui._core.watch import State, Watch, with_members
 from watchtui._store.database import Database, Transaction
@@ -91,11 +91,20 @@ async def active_ids(database: Database) -> set[int]:
 
 
 async def newest_run(reader: Database | Transaction, watch_id: int) -> int:
-    """The last of the retries and rollbacks that go on from this watch, or else the watch itself."""
+    """The last of the retries and rollbacks that go on from this watch, or else the watch itself.
+
+    Raises Refusal if that has been deleted, since only it knew which jobs have run and which were undone.
+    """
     select = "SELECT id FROM watches WHERE retry_of = ?1 UNION SELECT id FROM watches WHERE rollback_of = ?1"
     read = reader.read if isinstance(reader, Database) else reader.run
     while 0 < watch_id < 2**63 and (later := await read(select, watch_id)):
         watch_id = max(later)[0]
+    select = "SELECT continued_by FROM watches WHERE id = ? AND continued_by IS NOT NULL"
+    for (deleted,) in await read(select, watch_id) if 0 < watch_id < 2**63 else ():
+        raise Refusal(
+            f"watch {deleted} has gone on from watch {watch_id}, and the record of what it did and undid "
+            "was deleted with it; check how things stand, and add the watch anew"
+        )
     return watch_id
 
 

@@ -162,6 +162,11 @@ MIGRATIONS: list[list[str]] = [
     # What one run hands on to the next.
     [
         "ALTER TABLE watches ADD COLUMN earlier_runs TEXT",  # JSON
+        # The retry or rollback that has gone on from a watch with jobs. It stays when that one is deleted.
+        "ALTER TABLE watches ADD COLUMN continued_by INTEGER",
+        """UPDATE watches SET continued_by = (
+               SELECT max(id) FROM watches AS later WHERE watches.id IN (later.retry_of, later.rollback_of)
+           ) WHERE id IN (SELECT coalesce(retry_of, rollback_of) FROM watches)""",
         """UPDATE watches SET earlier_runs = '{"undo_began":true}', ran_before = 0
            WHERE role = 'undo' AND (ran_before OR (kept AND phase = 'ended'))
            AND root IN (SELECT id FROM watches WHERE rollback_of IS NOT NULL)""",

@@ -98,3 +98,35 @@ def test_a_server_that_ended_before_a_rollback_is_started_by_the_retry_after_tha
     server = {"name": "web", "serve": "./web", "contains": "Listening", "kill": True}
     runbook = Runbook(steps=[server, undoable("a")]).holds("web", job=JobState.RUNNING).holds("a").job_ends("web", 143)
     assert runbook.roll_back().runs_out().retry().runs_out().started == ["web", "a"]
+
+
+@pytest.mark.parametrize("failing", ["snap", "use"], ids=["it failed", "it was undone"])
+def test_a_step_that_a_retry_lets_off_gives_no_value_if_that_is_not_sound(failing):
+    runbook = Runbook(steps=[SNAPSHOT | {"undo": job("drop")}, RESTORE | {"name": "use"}])
+    (runbook.fails if failing == "snap" else runbook.holds)("snap", captured={"id": "partial"})
+    assert (runbook.runs_out("use").retry(skip=["snap"]).started, runbook.ending) == ([], "not-run")
+
+
+def test_its_own_undo_still_gets_that_value():
+    runbook = Runbook(steps=[SNAPSHOT | {"undo": RESTORE}, job("b")], rollback="manual")
+    runbook.fails("snap", captured={"id": "partial"}).retry(skip=["snap"]).runs_out("b").roll_back()
+    assert runbook["restore"].values == {ID: "partial"}
+
+
+def test_a_snapshot_that_held_can_be_let_off_so_that_it_is_used_again():
+    runbook = failed_restore(id="before").retry(skip=["snap"]).runs_out("migrate")
+    assert ("snap" in runbook.started, runbook["restore"].values) == (False, {ID: "before"})
+
+
+@pytest.mark.parametrize(("max_failures", "checks_again"), [(1, True), (0, False)])
+def test_what_follows_a_fleet_that_runs_again_does_so_too_if_that_could_hold_with_a_member_undone(
+    max_failures, checks_again
+):
+    fleet = {
+        "name": "fleet",
+        "all": [undoable("a"), undoable("b")],
+        "max_failures": max_failures,
+        "cleanup": job("tidy"),
+    }
+    runbook = Runbook(steps=[fleet, job("well"), job("last")], rollback="manual").runs_out("last")
+    assert ("well" in runbook.retry().runs_out().started) == checks_again

@@ -145,6 +145,8 @@ def utc(text):
         ("23:30:15", "2027-01-14T22:30:15"),
         ("11:30 pm", "2027-01-14T22:30"),
         ("12:00am", "2027-01-14T23:00"),
+        ("02:00 America/Chicago", "2027-01-15T08:00"),
+        ("2:00 pm America/Chicago", "2027-01-15T20:00"),
         ("02:00 UTC", "2027-01-15T02:00"),
         ("2027-07-01 02:00", "2027-07-01T00:00"),
         ("2027-07-01T02:00:00-05:00", "2027-07-01T07:00"),
@@ -188,3 +190,35 @@ def test_a_cancel_inside_a_member_that_waits_for_its_time_sets_off_no_undo():
 def test_a_step_that_waits_for_its_time_runs_although_a_later_one_was_cancelled():
     runbook = Runbook(steps=[job("a", at=moment(100)), job("b")]).cancel("b").passes(100).runs_out()
     assert (runbook.ending, runbook.started) == ("cancelled", ["a"])
+
+
+@pytest.mark.parametrize("retries", [1, 2])
+def test_a_retry_waits_for_a_time_that_is_still_to_come(retries):
+    runbook = Runbook(steps=[job("prepare"), job("cut over", at=moment(1000))])
+    for _ in range(retries):
+        runbook.fails("prepare").retry()
+    assert runbook.holds("prepare").started == ["prepare"]
+    assert runbook.passes(1000).started == ["prepare", "cut over"]
+
+
+@pytest.mark.parametrize(("waited", "started"), [(999, []), (5000, ["a"])])
+def test_so_does_the_retry_of_a_watch_that_was_cancelled_before_its_time(waited, started):
+    assert Runbook(at=moment(1000), steps=[job("a")]).cancel().passes(waited).retry().started == started
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"at": moment(200), "steps": [job("a", at=moment(100))]},
+        {"at": moment(200), "all": [{"steps": [job("a", at=moment(100))]}]},
+        {"steps": [job("a", at=moment(200)), job("b", at=moment(100))]},
+    ],
+)
+def test_a_time_that_will_have_passed_before_its_step_can_begin_is_refused(keys):
+    with pytest.raises(Refusal, match="at: comes before the time of its group or of an earlier step"):
+        Runbook(**keys)
+
+
+def test_open_questions_are_listed_with_their_hosts():
+    with pytest.raises(Refusal, match=r"3: a: Go on\?; 6: b: Go on\?"):
+        Runbook(each={"h": "a,b"}, steps=[QUESTION, job("{h}")]).answer()

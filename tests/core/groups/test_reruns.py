@@ -145,6 +145,15 @@ def test_a_rollback_goes_on_inside_an_undo_of_several_steps():
 def test_a_rollback_can_leave_an_undo_out():
     runbook = Runbook(steps=[undoable("a"), undoable("b")]).runs_out("b", "undo b")
     assert (runbook.roll_back(skip=["b"]).runs_out().started, runbook.ending) == (["undo a"], "done")
+    assert runbook.record["detail"] == "ran undo a; skipped: undo b"
+
+
+def test_a_dry_run_shows_what_unwinds_an_undo():
+    runbook = Runbook(steps=[job("a", undo={"exec": "back", "cleanup": {"exec": "tidy"}})])
+    plan = runbook.plan(reruns.for_fresh_run(runbook.whole, runbook.now))
+    assert [line.partition("  (")[0].split(" › ")[-1].strip(" -") for line in plan[-2:]] == [
+        *("undo a: run back", "clean up back: run tidy")
+    ]
 
 
 def test_a_retry_after_a_rollback_does_again_what_that_undid():

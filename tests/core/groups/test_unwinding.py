@@ -181,6 +181,17 @@ def test_a_cancel_sends_no_message_unless_its_cleanup_fails():
     assert "clean a: exited 1" in cancelled().fails("clean a").messages[0]
 
 
+def test_a_cancel_that_leaves_something_to_undo_says_so_to_the_channels():
+    runbook = Runbook(steps=[undoable("a"), check("b")], notify=["phone"]).holds("a").cancel()
+    assert runbook.messages == ["release: cancelled; not undone: a (`watchtui rollback 1` does that)"]
+
+
+def test_a_group_that_holds_without_a_cancelled_member_says_that_this_was_not_undone():
+    runbook = Runbook(all=[undoable("a"), undoable("b")], max_failures=1).cancel("b", kill=True).job_ends("b")
+    assert runbook.holds("a").ending == "done"
+    assert runbook.record["message"].endswith("; not undone: b (`watchtui rollback 1` undoes all members)")
+
+
 def test_a_cancel_stops_a_rollback_but_not_a_cleanup():
     runbook = Runbook(steps=[guard("a"), undoable("b"), undoable("c")]).holds("a", "b").fails("c")
     with pytest.raises(Refusal, match="--kill"):

@@ -7,6 +7,7 @@ from watchtui._cli.loop import with_database
 from watchtui._cli.printing.changes import print_changed, what_is_left
 from watchtui._control import client
 from watchtui._core.text.durations import parse_duration
+from watchtui._core.watch import Watch
 
 
 @click.command("extend")
@@ -24,4 +25,10 @@ def command(watch_id: int, duration: str, as_json: bool) -> None:
     """
     seconds = parse_duration(duration)
     watch = with_database(lambda database: client.extend(database, watch_id, seconds))
-    print_changed([watch], lambda watch: f"has {what_is_left(watch) or 'more time for each of its members'}", as_json)
+    print_changed([watch], _outcome, as_json)
+
+
+def _outcome(watch: Watch) -> str:
+    if watch.unwinding:
+        return "is unwinding, and each undo and cleanup keeps its own timeout; extend one by its id"
+    return f"has {what_is_left(watch) or 'more time for each of its members'}"

@@ -11,7 +11,7 @@ from watchtui._cli.arguments.definitions import AGAIN_HELP, DRY_RUN_HELP, admit_
 from watchtui._cli.loop import run_async, with_database
 from watchtui._cli.printing.output import complain, note
 from watchtui._cli.printing.progress import Progress
-from watchtui._cli.printing.verdicts import report_stored, report_verdicts
+from watchtui._cli.printing.verdicts import print_verdict, report_stored, report_verdicts
 from watchtui._control.admitted import Batch
 from watchtui._core.errors import UsageRefusal
 from watchtui._core.watch import JOB_KINDS, Watch
@@ -110,7 +110,7 @@ class _Wait:
     def __init__(self, batch: Batch, home: Home, child: "FollowingCommand | None", *, before_command: bool) -> None:
         """`child` is the command to run while the servers are up."""
         self._batch, self._home, self._child, self._before_command = batch, home, child, before_command
-        self._note_question: Callable[[Watch], None] | None = None
+        self._note_question: Callable[[Watch, str], None] | None = None
 
     async def run(self, *, as_json: bool, quiet: bool, any_holds: bool, checks_jobs: bool) -> int:
         if checks_jobs:
@@ -121,7 +121,7 @@ class _Wait:
                 self._batch,
                 self._home,
                 on_output=None if quiet else progress.print_output,
-                on_question=lambda question: self._ask(question, progress),
+                on_question=lambda question, path: self._ask(question, path, progress),
                 holds_servers=self._child is not None,
             )
             try:
@@ -133,8 +133,11 @@ class _Wait:
                     return await self._after_verdicts(code)
             except asyncio.CancelledError:
                 progress.close()
-                for watch in (each for each in foreground.ended_watches() if each.schedule.cancelled):
-                    note(watch.message or "")
+                for watch in foreground.unreported_endings():
+                    if watch.schedule.cancelled:
+                        note(watch.message or "")
+                    else:
+                        print_verdict(watch, progress)
                 raise
 
     async def _after_verdicts(self, code: int) -> int:
@@ -151,7 +154,7 @@ class _Wait:
                 note(f"the server is left running as pid {job.pid}; its output is in {job.output}")
         return code
 
-    def _ask(self, question: Watch, progress: Progress) -> None:
+    def _ask(self, question: Watch, path: str, progress: Progress) -> None:
         if self._note_question is None:
             from watchtui._cli.asking import TerminalQuestions
             from watchtui._system.users import user_name
@@ -160,7 +163,7 @@ class _Wait:
                 await self._foreground.answer(question_id, approved=approved, who=user_name())
 
             self._note_question = TerminalQuestions(progress, answer).note
-        self._note_question(question)
+        self._note_question(question, path)
 
     async def _refuse_repeats(self) -> None:
         from watchtui._control.left_over_jobs import refuse_repeats_unstored

@@ -36,7 +36,7 @@ async def report_added(
             emit(record(watch))
         elif not as_json:
             (note if wait else say)(one_line(f"added watch {watch.id}: {watch.name}"))
-        for each in (each for each in watch.walk() if each.due_at and not each.begun):
+        for each in (each for each in watch.walk() if each.due_at and each.active and not each.begun):
             when = f"{local_time(each.due_at or 0)}, in {spell_duration(round((each.due_at or 0) - database.now()))}"
             note(one_line(f"{each.name} starts at {when}"))
     if not wait:

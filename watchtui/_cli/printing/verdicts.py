@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 Source = Callable[[Callable[[int, Watch], None]], AsyncGenerator[tuple[int, Watch], None]]
 
 
+def print_verdict(watch: Watch, progress: Progress) -> None:
+    if progress.as_json:
+        emit(record(watch, ids=progress.stored))
+    elif not (progress.quiet and watch.state is State.DONE):
+        say(message_with_caveats(watch.message, already=watch.already, late=watch.late))
+
+
 async def report_verdicts(source: Source, progress: Progress, *, any_holds: bool) -> tuple[int, list[Watch]]:
     """The exit code, and the watches that were reported."""
     ended: dict[int, Watch] = {}
@@ -24,10 +31,7 @@ async def report_verdicts(source: Source, progress: Progress, *, any_holds: bool
         async for place, watch in endings:
             ended[place] = watch
             progress.finish(place, watch)
-            if progress.as_json:
-                emit(record(watch, ids=progress.stored))
-            elif not (progress.quiet and watch.state is State.DONE):
-                say(message_with_caveats(watch.message, already=watch.already, late=watch.late))
+            print_verdict(watch, progress)
             if any_holds and watch.state is State.DONE:
                 return 0, list(ended.values())
     codes = (ENDINGS[ended[place].state].exit_code for place in sorted(ended))

@@ -88,9 +88,8 @@ class Expander:
         fields = definition_fields(node)
         for key in ("after", "rollback") if not scope.outermost else ():
             if key in fields:
-                raise fields.refusal(
-                    "goes only on the outermost watch" + "; in a group, use steps" * (key == "after"), key
-                )
+                instead = "in a group, use steps" if key == "after" else "what undoes a step goes under its undo"
+                raise fields.refusal(f"goes only on the outermost watch; {instead}", key)
         declared = fields.get("vars", read_variables, {})
         from_each = fields.get("each", mapping, {})
         own = {key: value for key, value in declared.items() if key not in scope.values and key not in from_each}
@@ -135,7 +134,7 @@ class Expander:
         return self._own_keys(keys, scope)
 
     def _own_keys(self, keys: Mapping[str, object], scope: _Scope) -> Expanded:
-        found = find_values(keys, scope.earlier, scope.own_step)
+        found = find_values(keys, scope.earlier, scope.own_step, after_job=scope.after_job)
         placement = Placement(next(self._serials), links=Links(values=found.uses), after_job=scope.after_job)
         if not found.value_tokens:
             return replace(self.filled(keys, scope.values), defaults=scope.defaults, placement=placement)

@@ -249,7 +249,11 @@ _HINTS = {
     **dict.fromkeys(("rescue", "revert", "compensate"), "a step's undo runs if the whole doesn't hold"),
     **dict.fromkeys(("serial", "batch", "batch_size", "canary"), "give waves, as in waves: [1, 25%], or parallel"),
     **dict.fromkeys(("throttle", "forks", "concurrency", "parallelism", "max-parallel"), "give parallel"),
-    **dict.fromkeys(("max_fail_percentage", "max_errors_percent", "ignore_errors"), "a fleet has max_failures"),
+    **dict.fromkeys(
+        ("max_fail_percentage", "max_errors_percent", "ignore_errors", "continue-on-error", "allow_failure"),
+        "a fleet has max_failures",
+    ),
+    **dict.fromkeys(("run", "shell", "script"), "exec runs a command once, and command runs one at every poll"),
     **dict.fromkeys(
         ("retries", "retry", "attempts"),
         "there is none: a job runs at most once, a poll is repeated until its timeout, and `watchtui retry` goes on "

@@ -1,7 +1,7 @@
 """Finding the tokens by which a definition uses an earlier step's value, and the step that each one means."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from watchtui._core.definitions.expanded import Expanded
@@ -13,6 +13,7 @@ from watchtui._core.parsing.fields import Scalar, under
 from watchtui._core.text.lazy_regex import lazy_regex
 
 _TOKEN = lazy_regex(r"(?<!\$)\{((?:steps|captured)\.[^{}\n]+)\}")
+_NEAR_MISS = lazy_regex(r"\$?\{ ?(?:steps?\.[^{}\n.]+\.(?:captured?|poll|outputs?)\b[^{}\n]*|captured\.\w+ ?)\}")
 _OF_STEP = lazy_regex(r"steps\.(.+?)\.((?:captured|poll)\.\S+|poll)")
 # In these a token is filled in with the others of a message or an action, and `{captured.X}` is the watch's own.
 _WORDING_KEYS = ("message", "fail_message", "progress", "on_done", "on_fail")
@@ -31,14 +32,19 @@ class Found(NamedTuple):
     value_tokens: Mapping[str, str]
 
 
-def find_values(keys: Mapping[str, object], earlier: EarlierSteps, own_step: Expanded | None) -> Found:
+def find_values(
+    keys: Mapping[str, object], earlier: EarlierSteps, own_step: Expanded | None, *, after_job: bool = False
+) -> Found:
     """`own_step` is the one whose `undo` or `cleanup` this is."""
     uses: dict[str, ValueUse] = {}
     variables: dict[str, str] = {}
     template = dict(keys)
     for key, value in keys.items():
-        for token in _tokens_in(value):
-            is_wording = key in _WORDING_KEYS
+        is_wording = key in _WORDING_KEYS
+        if (earlier or after_job) and key in _FILLED_KEYS:
+            with under(key):
+                _refuse_near_misses(value, earlier, in_unwinding=own_step is not None)
+        for token in _found_in(value, _TOKEN.findall):
             if token.startswith("captured.") and (is_wording or own_step is None):
                 continue
             with under(key):
@@ -54,6 +60,14 @@ def find_values(keys: Mapping[str, object], earlier: EarlierSteps, own_step: Exp
         if variables and key not in _WORDING_KEYS:
             template[key] = _with_variables(value, variables)
     return Found(tuple(uses.values()), template, {name: token for token, name in variables.items()})
+
+
+def _refuse_near_misses(node: object, earlier: EarlierSteps, *, in_unwinding: bool) -> None:
+    """They would reach a command as they stand, in place of the value that was meant."""
+    for typed in _found_in(node, _NEAR_MISS.findall):
+        if not _TOKEN.fullmatch(typed) or (typed.startswith("{captured.") and not in_unwinding):
+            name = next((name for name in earlier if f".{name}." in typed), "NAME")
+            raise Refusal(f"{typed} is no value here; write {{steps.{name}.captured.X}} or {{steps.{name}.poll.FIELD}}")
 
 
 def named_steps(step: Expanded) -> Iterator[tuple[str, int | None]]:
@@ -81,12 +95,12 @@ def _resolved(token: str, earlier: EarlierSteps, own_step: Expanded | None) -> V
     return ValueUse(token, serial, parts[2])
 
 
-def _tokens_in(node: object) -> Iterator[str]:
+def _found_in(node: object, find_all: Callable[[str], list[str]]) -> Iterator[str]:
     if isinstance(node, str):
-        yield from _TOKEN.findall(node) if "{" in node else ()
+        yield from find_all(node) if "{" in node else ()
     elif isinstance(node, Mapping | list | tuple):
         for item in node.values() if isinstance(node, Mapping) else node:
-            yield from _tokens_in(item)
+            yield from _found_in(item, find_all)
 
 
 def _with_variables(node: object, variables: Mapping[str, str]) -> object:

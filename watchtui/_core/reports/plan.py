@@ -18,7 +18,7 @@ from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.verdicts.groups.undo_record import guards_to_raise, not_undone, partner
 from watchtui._core.verdicts.groups.values import with_known_values
 from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR
-from watchtui._core.watch import Watch
+from watchtui._core.watch import Watch, copy_with
 
 Definitions = Mapping[int | None, StoredDefinition]
 
@@ -48,7 +48,9 @@ def _lines(watch: Watch, definitions: Definitions, number: str, outer: Watch | N
         return
     if watch.policy and watch.policy.wraps and not (watch.due_at or watch.after):
         for step in watch.steps:
-            yield from _lines(step, definitions, number, outer)
+            yield from _lines(
+                copy_with(step, name=watch.name) if watch.role.unwinds else step, definitions, number, outer
+            )
     else:
         what = _policy(watch) if watch.is_group else _work(watch, definitions)
         yield number + (what if watch.name == watch.target else f"{watch.name}: {what}") + _times(watch, outer)
@@ -127,6 +129,7 @@ def _unwinding(group: Watch, definitions: Definitions, path: tuple[str, ...], *,
         for link in (step.links.undo, step.links.cleanup_again if is_raised else step.links.cleanup):
             if (part := partner(group, step, link)) and part.active:
                 yield from _lines(part, definitions, _prefix(path))
+                yield from _unwinding(part, definitions, (*path, part.name), as_it_ended=False)
 
 
 def _prefix(path: tuple[str, ...]) -> str:

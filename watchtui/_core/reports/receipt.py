@@ -65,7 +65,7 @@ def _fields(fields: Iterable[_Field]) -> Iterator[str]:
     """A value's further lines are indented, so that none can pass for a field."""
     for label, value in fields:
         if value:
-            yield f"{label + ':':<12}" + printable(cut(value.strip(), _LONGEST_VALUE)).replace("\n", "\n" + " " * 12)
+            yield f"{label + ':':<11} " + printable(cut(value.strip(), _LONGEST_VALUE)).replace("\n", "\n" + " " * 12)
 
 
 def _section(title: str, rows: Iterable[str]) -> list[str]:
@@ -117,8 +117,8 @@ def _time_fields(watch: Watch, now: float) -> Iterator[_Field]:
     yield "added" if not watch.begun else "started", local_time(watch.started_at) + origin
     if watch.ended_at is not None:
         yield "ended", f"{local_time(watch.ended_at)} (after {spell_duration(watch.ended_at - watch.started_at)})"
-    elif watch.deadline is not None:
-        yield "deadline", f"{local_time(watch.deadline)} ({time_left(watch, now)})"
+    elif watch.deadline is not None and (left := time_left(watch, now)):
+        yield "deadline", f"{local_time(watch.deadline)} ({left})"
 
 
 def _members(group: Watch, now: float) -> Iterator[str]:

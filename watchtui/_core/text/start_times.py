@@ -7,7 +7,7 @@ from watchtui._core.errors import Refusal
 
 _FORM = (
     r"(?:(\d{4})-(\d\d?)-(\d\d?)[T ]\s*)?(\d\d?):(\d\d)(?::(\d\d)(\.\d+)?)?"
-    r"\s*([ap]m)?\s*(?:(Z|UTC|GMT)|([+-])(\d\d):?(\d\d)?|([A-Za-z_]+(?:/[\w+-]+)+))?"
+    r"\s*([ap]m\b)?\s*(?:(Z|UTC|GMT)|([+-])(\d\d):?(\d\d)?|([A-Za-z_]+(?:/[\w+-]+)+))?"
 )
 
 

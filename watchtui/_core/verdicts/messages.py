@@ -38,6 +38,12 @@ def headline(watch: Watch) -> str:
     return "cancelled" if watch.state is State.CANCELLED else _HEADLINES[watch.reason]
 
 
+def default_message(watch: Watch) -> str:
+    """The detail of a watch that somebody cancelled or rejected says so already."""
+    says_how = watch.schedule.cancelled or (watch.reason is Reason.REJECTED and not watch.is_group)
+    return f"{watch.name}: {watch.detail}" if says_how else f"{watch.name}: {headline(watch)}: {watch.detail}"
+
+
 def message_with_caveats(message: str | None, *, already: bool, late: bool) -> str:
     """The message, with a note if the verdict came on the first poll or after the deadline."""
     caveats = [caveat for caveat, applies in ((ALREADY, already), (LATE, late)) if applies]
@@ -61,7 +67,7 @@ def with_final_message(definition: Definition, watch: Watch, found: Judgement | 
     template = _choose_template(
         definition.message if watch.state is State.DONE else definition.fail_message, found, now
     )
-    default = mask.start(f"{watch.name}: {headline(watch)}: {watch.detail}", _MAX_MESSAGE)
+    default = mask.start(default_message(watch), _MAX_MESSAGE)
     message = _render_masked(template, known, mask, _MAX_MESSAGE) if template else default
     values = {}
     for token in tokens(action_for(definition, watch)):

@@ -68,17 +68,21 @@ def has_undo_begun(group: Watch, step: Watch) -> bool:
 
 
 def with_values_kept(new: Watch, old: Watch) -> Watch:
-    """Where a retry runs a step again, each `undo` and `cleanup` that is due already keeps that step's old values."""
+    """Where a retry forgets the values of a step, each `undo` and `cleanup` that is due already keeps them."""
     before, after, changes = by_id(old), by_id(new), {}
     for part, inside in _due_parts(new):
         values = {
             use.token: value_or_none(before[source.id], use)
             for use in part.links.values
-            if (source := after[id_of(part) + use.source]).active
+            if _is_replaced(source := after[id_of(part) + use.source], before[source.id])
             and (source.id not in inside or source.earlier_runs.held)
         }
         changes[part.id] = part.earlier_runs._replace(values=values | dict(before[part.id].earlier_runs.values))
     return with_changes(new, changes)
+
+
+def _is_replaced(source: Watch, old: Watch) -> bool:
+    return source.active or (source.last, source.memory.captured) != (old.last, old.memory.captured)
 
 
 def _due_parts(group: Watch) -> Iterator[tuple[Watch, ById]]:

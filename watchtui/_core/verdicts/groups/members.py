@@ -77,7 +77,7 @@ async def _begin(work: UnitOfWork, watch: Watch, since: float, *, late: bool) ->
         await tell(work, watch, "waits for approval", question + answer)
     elif watch.sleep:
         sees = f"sleeping for {spell_duration(watch.sleep)}"
-        await work.put(copy_with(watch, phase=Phase.RUNNING, due_at=now + watch.sleep, sees=sees))
+        await work.put(copy_with(watch, phase=Phase.RUNNING, due_at=since + watch.sleep, sees=sees))
     else:
         await work.put(copy_with(await _following_log(work, watch), phase=Phase.RUNNING))
 
@@ -120,7 +120,8 @@ async def end(work: UnitOfWork, watch: Watch, phase: Phase, *, silent: bool = Fa
         for group in (group for group in await work.groups_above(watch) if group.schedule.late != late):
             await work.update(group, schedule=group.schedule._replace(late=late))
     no_undo = watch.no_undo or _why_no_undo(watch)
-    watch = copy_with(watch, phase=phase, progress=None, resume_at=None, paused_at=None, due_at=None, no_undo=no_undo)
+    due_at = watch.due_at if phase is Phase.UNREACHED else None  # a retry waits for that `at` too
+    watch = copy_with(watch, phase=phase, progress=None, resume_at=None, paused_at=None, due_at=due_at, no_undo=no_undo)
     aftermath = wording.aftermath(watch, stored=work.watches.stored)
     await announce(work, copy_with(watch, members=()), aftermath, silent=silent)
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from watchtui._core.membership import EarlierRuns, Role, Rollback
+from watchtui._core.membership import EarlierRuns, GroupCounts, Role, Rollback
 from watchtui._core.phases import Phase
 from watchtui._core.poll_state import Explanation
 from watchtui._core.verdicts.groups.earlier_runs import (
@@ -11,6 +11,7 @@ from watchtui._core.verdicts.groups.earlier_runs import (
     with_changes,
 )
 from watchtui._core.verdicts.groups.orders import require_no_question
+from watchtui._core.verdicts.groups.policy import needed
 from watchtui._core.verdicts.groups.undo_record import is_settled, partner
 from watchtui._core.verdicts.groups.unit_of_work import recounted
 from watchtui._core.watch import State, Watch, copy_with
@@ -37,9 +38,10 @@ class NextRun(NamedTuple):
             if new.active and self.lets_off(step):
                 require_no_question(step, group, list(new.walk()))
             if step.skipped or self.lets_off(step):
-                new = copy_with(as_kept(step, self.now), skipped=True)
-            if new.active or new.skipped:
-                outdated |= has_undo_begun(group, step) or (new.active and _contains(step, self.start_from))
+                kept = as_kept(step, self.now)
+                new = copy_with(kept if step.skipped else _with_sound_values(group, kept), skipped=True)
+            outdated |= (new.active or new.skipped) and has_undo_begun(group, step)
+            outdated |= new.active and (_contains(step, self.start_from) or _can_undo_and_hold(new))
             undo = partner(group, step, step.links.undo)
             if new.active and (step.ran or step.ran_before) and not (undo and is_settled(undo)):
                 new = copy_with(new, ran_before=True)
@@ -67,6 +69,25 @@ class NextRun(NamedTuple):
 
 def _contains(step: Watch, ids: Collection[int]) -> bool:
     return bool(ids) and any(each.id in ids for each in step.walk())
+
+
+def _can_undo_and_hold(step: Watch) -> bool:
+    """It has a group that tolerates the failure of a member, which would then undo itself."""
+    groups = (
+        each for each in step.walk_steps() if each.policy and needed(each.policy, GroupCounts()) < each.policy.total
+    )
+    return any(each.active and each.links.undo for group in groups for each in group.walk_steps() if each is not group)
+
+
+def _with_sound_values(group: Watch, step: Watch, *, undone: bool = False) -> Watch:
+    """No later step is given what an attempt read if that didn't hold, or has been undone."""
+    undone |= bool((undo := partner(group, step, step.links.undo)) and undo.earlier_runs.undo_began)
+    if step.is_group:
+        steps = tuple(each if each.skipped else _with_sound_values(step, each, undone=undone) for each in step.steps)
+        return copy_with(step, members=(*steps, *step.members[len(steps) :]))
+    if step.state is State.DONE and not undone:
+        return step
+    return copy_with(step, last=None, memory=copy_with(step.memory, captured={}))
 
 
 def _acted_on(watch: Watch) -> Watch:
@@ -139,8 +160,7 @@ def fresh(watch: Watch, now: float) -> Watch:
         *("id", "parent", "root", "position", "wave", "role", "links", "spare", "policy", "kind", "name", "target"),
         *("origin", "every", "max_polls", "timeout", "sleep", "chip", "kill", "after"),
     )
-    # An `at` that is still to come is kept, but for the outermost watch's: who runs it again means now.
-    due_at = watch.due_at if watch.parent is not None and not watch.begun and (watch.due_at or 0) > now else None
+    due_at = watch.due_at if not watch.begun and (watch.due_at or 0) > now else None  # an `at` that is still to come
     return Watch(
         **{name: getattr(watch, name) for name in fixed},
         created_at=now,

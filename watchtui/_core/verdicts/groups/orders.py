@@ -1,6 +1,7 @@
 """The orders that end something: cancel, skip, and the answer to a question."""
 
 from collections.abc import Collection
+from itertools import islice
 
 from watchtui._core.errors import Refusal
 from watchtui._core.membership import NoUndo, Role, Rollback
@@ -9,6 +10,7 @@ from watchtui._core.verdicts.groups import members
 from watchtui._core.verdicts.groups.clocks import lift_pause
 from watchtui._core.verdicts.groups.undo_record import not_undone
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted, is_step
+from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR, below
 from watchtui._core.watch import Note, Reason, Watch, copy_with
 
 
@@ -81,9 +83,9 @@ async def skip(work: UnitOfWork, watch_id: int, *, kill: bool = False, ended_job
         raise Refusal(f"watch {watch.id} is in group {watch.parent}, which has ended; a verdict stays as it is")
     if not (is_step(watch, group) or watch.active):
         raise Refusal(f"watch {watch.id} has ended; a verdict stays as it is")
-    below = await work.subtree(watch)
-    require_no_question(watch, group, below)
-    jobs = [each for each in below if each.job_runs and each.phase is not Phase.SERVING]
+    inside = await work.subtree(watch)
+    require_no_question(watch, group, inside)
+    jobs = [each for each in inside if each.job_runs and each.phase is not Phase.SERVING]
     for job in (job for job in jobs if not kill and job.id not in ended_jobs):
         raise JobIsRunning(job, "add --kill to end the job")
     await _pass_baselines_on(work, watch)
@@ -96,11 +98,11 @@ async def skip(work: UnitOfWork, watch_id: int, *, kill: bool = False, ended_job
     await _kill(work, jobs if kill else [])
 
 
-def require_no_question(member: Watch, group: Watch, below: Collection[Watch]) -> None:
+def require_no_question(member: Watch, group: Watch, inside: Collection[Watch]) -> None:
     """No question can be skipped. A host of a fleet can, with all that its own questions guard."""
     if group.kind == "each" and member.is_group and member.role is not Role.BETWEEN:
         return
-    for question in below:
+    for question in inside:
         if (
             question.kind == "approve"
             and question.verdict != "predicate-holds"
@@ -127,7 +129,11 @@ async def answer(work: UnitOfWork, watch_id: int, *, approved: bool, who: str, n
     watch = await work.get(watch_id)
     asking = [each for each in await work.subtree(watch) if each.phase is Phase.ASKING]
     if len(asking) > 1:
-        listed = "; ".join(f"{each.id}: {each.sees}" for each in asking[:5])
+        found = (each for each in below(await work.tree(watch)) if each.watch.phase is Phase.ASKING)
+        listed = "; ".join(
+            ": ".join(filter(None, [str(question.id), PATH_SEPARATOR.join(path[:-1]), question.sees]))
+            for path, question in islice(found, 5)
+        )
         raise Refusal(f"watch {watch.id} has {len(asking)} questions open, so give the id of one ({listed})")
     if not asking:
         if watch.kind != "approve":

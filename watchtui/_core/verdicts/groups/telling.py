@@ -13,7 +13,7 @@ from watchtui._core.text.lazy_regex import lazy_regex
 from watchtui._core.text.templates import map_text
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of
 from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR, Aftermath
-from watchtui._core.verdicts.messages import action_for, headline, with_final_message
+from watchtui._core.verdicts.messages import action_for, default_message, with_final_message
 from watchtui._core.verdicts.outbox import deliveries, notices
 from watchtui._core.watch import Watch, copy_with
 
@@ -31,7 +31,7 @@ async def announce(work: UnitOfWork, watch: Watch, aftermath: Aftermath, *, sile
     if definition and (watch.message is None or (action_for(definition, watch) and not watch.memory.action_values)):
         worded = with_final_message(definition, watch, None, work.now, Mask())
         watch = copy_with(worded, message=watch.message or worded.message)
-    message = watch.message or f"{watch.name}: {watch.detail if silent else f'{headline(watch)}: {watch.detail}'}"
+    message = watch.message or (f"{watch.name}: {watch.detail}" if silent else default_message(watch))
     outermost = watch.parent is None
     watch = copy_with(
         watch,

@@ -152,8 +152,9 @@ async def _finish(work: UnitOfWork, group: Watch, unwinding: Unwinding) -> None:
         return
     tree = copy_with(tree, unwinding=None, rollback=rollback, ended_at=work.now, values=await values_for(work, group))
     ended = _with_outcome(tree, unwinding)
-    # Whoever cancels knows of it, but not that the cleaning up failed.
-    silent = bool(group.schedule.cancelled) and not wording.failed_unwinding(ended, Role.CLEANUP)
+    # Whoever cancels knows of it, but not that the cleaning up failed, or what is left to undo.
+    is_news = wording.failed_unwinding(ended, Role.CLEANUP) or (group.parent is None and any(not_undone(ended)))
+    silent = bool(group.schedule.cancelled) and not is_news
     await members.end(work, ended, phase, silent=silent)
 
 

@@ -117,14 +117,18 @@ def detail(group: Watch) -> str:
         numbers += [f"{count} not reached"] if count else []
         found = found or [f"{unreached[0].name}: {unreached[0].detail}"]
     parts = [", ".join(numbers), *found] if group.state is State.DONE else [*found, ", ".join(numbers)]
-    skipped = [each.watch.name for each in below(group) if each.watch.skipped and not each.watch.role.unwinds]
-    return "; ".join([*parts, *([f"skipped: {_names(skipped)}"] if skipped else [])])
+    skipped = [each for each in below(group) if each.watch.skipped and not each.watch.role.unwinds]
+    names = [each.watch.name for each in skipped]
+    listed = _names(names) if len(set(names)) == len(names) else _merged([each.path for each in skipped])
+    return "; ".join([*parts, *([f"skipped: {listed}"] if skipped else [])])
 
 
 def rollback_detail(group: Watch) -> str:
     """For a run of `watchtui rollback`."""
     undone = [each for each in below(group) if _has_undone(each.watch) and not each.watch.kept]
-    return f"ran {_names([each.name for each in undone])}" if undone else "nothing was undone"
+    skipped = [each.name for each in below(group) if each.watch.role is Role.UNDO and each.watch.skipped]
+    words = f"ran {_names([each.name for each in undone])}" if undone else "nothing was undone"
+    return words + f"; skipped: {_names(skipped)}" * bool(skipped)
 
 
 def aftermath(watch: Watch, *, stored: bool) -> Aftermath:
@@ -142,11 +146,19 @@ def aftermath(watch: Watch, *, stored: bool) -> Aftermath:
             last.append("rolled back")
         elif left and watch.state is not State.DONE and watch.parent is None:
             last.append(f"not undone: {left}" + f" (`watchtui rollback {watch.id}` does that)" * stored)
+        elif watch.parent is None and (tolerated := _names([paths[step.id] for step in _left_by_tolerated(watch)])):
+            last.append(f"not undone: {tolerated}" + f" (`watchtui rollback {watch.id}` undoes all members)" * stored)
         if watch.no_undo is not NoUndo.CLEANUP or watch.rollback_of is not None:
             last += _in_words(failed_unwinding(watch, Role.CLEANUP), None, hints=watch.state is not State.DONE)
         if unclean := _names([paths[step.id] for step in not_cleaned_up(watch)]):
             last.append(f"not cleaned up: {unclean}")
     return Aftermath(first, (*last, *_jobs_left(watch, stored=stored)))
+
+
+def _left_by_tolerated(group: Watch) -> Iterator[Watch]:
+    """In a group that held, the steps of members that didn't and have not undone themselves."""
+    for member in (member for member in group.steps if not member.skipped):
+        yield from _left_by_tolerated(member) if member.state is State.DONE else not_undone(member)
 
 
 def _jobs_left(watch: Watch, *, stored: bool) -> Iterator[str]:
