@@ -35,11 +35,9 @@ class NextRun(NamedTuple):
         for step in group.steps:
             follows = outdated and (group.policy.in_order or step.role is Role.BETWEEN)
             new = self._step(group, step, restart=restart or follows)
-            if new.active and self.lets_off(step):
+            if not step.skipped and self.lets_off(step):
                 require_no_question(step, group, list(new.walk()))
-            if step.skipped or self.lets_off(step):
-                kept = as_kept(step, self.now)
-                new = copy_with(kept if step.skipped else _with_sound_values(group, kept), skipped=True)
+                new = copy_with(_with_sound_values(group, as_kept(step, self.now)), skipped=True)
             outdated |= (new.active or new.skipped) and has_undo_begun(group, step)
             outdated |= new.active and (_contains(step, self.start_from) or _can_undo_and_hold(new))
             undo = partner(group, step, step.links.undo)
