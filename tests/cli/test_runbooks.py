@@ -2,6 +2,8 @@
 
 import getpass
 
+import pytest
+
 from tests.support.jobs import JOB, let_go, starts
 from tests.support.outcomes import DONE, FAILED, verdict_of
 from tests.support.waiting import eventually
@@ -83,6 +85,32 @@ def test_an_earlier_run_is_not_gone_on_from_once_its_rollback_has_been_deleted(p
     for order in (("retry", first), ("rollback", first), ("add", "--after", first, "--file", "/", "-t", 9)):
         refused = program.run(*order)
         assert (refused.code, f"watch {rollback} has gone on from watch {first}, and" in refused.err) == (2, True)
+
+
+def test_an_earlier_run_names_the_next_and_a_kept_step_has_its_output(program):
+    first = failed_release(program, steps=[{"name": "backup", "exec": "echo saved"}, STEPS[2]])
+    retry = program.records("retry", first, "--wait")[-1]
+    assert f"retry in watch {retry['id']} (failed)" in program.run("show", first).out
+    assert program.run("output", retry["members"][0]["id"]).out == "saved\n"
+    program.run("delete", first)
+    assert "no longer kept" in program.run("output", retry["members"][0]["id"]).err
+
+
+def test_an_edit_has_the_values_that_its_step_was_added_with_and_refuses_others(program):
+    source = {"name": "a", "exec": "echo id=7", "capture": {"id": r"id=(\d+)"}}
+    check = {"command": "echo 7", "until": 'text != "{steps.a.captured.id}"'}
+    group = program.record("add", "--no-start", "-f", program.definition({"steps": [source, check], "timeout": 60}))
+    refused = program.run("edit", group["id"], "--message", "snapshot {steps.a.captured.id}")
+    assert (refused.code, "an edit can use only the values" in refused.err) == (2, True)
+    assert program.run("edit", group["members"][1]["id"], "--until", 'text == "{steps.a.captured.id}"').code == 0
+    assert verdict_of(program, group["id"]) == DONE
+
+
+@pytest.mark.parametrize("fleet", [{"file": "a"}, {"each": {"h": "a,b"}, "file": "{h}"}])
+def test_the_condition_of_a_watch_with_a_cleanup_can_be_edited(program, fleet):
+    watch_id = program.add(**fleet, cleanup=noted("tidy"), timeout=60)
+    assert program.run("edit", watch_id, "--until", "not file.exists").code == 0
+    assert (verdict_of(program, watch_id), set(journal(program))) == (DONE, {"tidy"})
 
 
 def test_a_sleep_by_itself_holds(program):

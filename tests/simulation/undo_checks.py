@@ -71,6 +71,8 @@ def check_beginning(witness, story):
     unclean = [each for one in later for each in _due_cleanups(one) if not (each.began_at or each.called_off)]
     witness.require(not unclean or witness.has_passed(3600), rule.UNDO_ORDER, story, "began before", unclean)
     if story.role == "cleanup":
+        has_run = step.began_at or step.kept or (step.again and step.again.began_at)
+        witness.require(has_run, rule.UNDO_BEGUN, story, "began for what an earlier run did")
         return
     witness.require(not _is_undone(step), rule.UNDO_ONCE, step)
     left = [each for one in (*later, *step.steps) for each in _not_undone(one)]

@@ -9,6 +9,7 @@ from watchtui._control.admitted import Admitted, Batch, Request, load_definition
 from watchtui._control.admitter import Admitter
 from watchtui._core.definitions.add_context import AddContext
 from watchtui._core.definitions.overrides import overridden
+from watchtui._core.definitions.step_values import as_template
 from watchtui._core.errors import Refusal
 from watchtui._core.parsing.fields import Fields, plain
 from watchtui._core.secrets.masking import TypedSecrets
@@ -72,7 +73,8 @@ def admit_edit(
         unchanged = {key: value for key, value in keys.items() if key in changed and key not in changes}
         if add_context.template:
             template = overridden(
-                {key: value for key, value in add_context.template.items() if key in changed}, changes
+                {key: value for key, value in add_context.template.items() if key in changed},
+                as_template(changes, add_context.value_tokens),
             )
             add_context = replace(add_context, template={key: plain(value) for key, value in template.items()})
         admitted = admitter.checked(changed, {**unchanged, **filled.concealed}, add_context, [])

@@ -16,6 +16,7 @@ from watchtui._core.definitions.options import (
     POLICY_KEYS,
     SUCCESS_KEYS,
 )
+from watchtui._core.definitions.step_values import check_edited_values
 from watchtui._core.definitions.stored import DAMAGED, StoredDefinition
 from watchtui._core.errors import Refusal
 from watchtui._core.membership import Role
@@ -101,11 +102,13 @@ def _planned(top: Watch, stored: Mapping[int, StoredDefinition], changes: Change
     if not top.is_group and (rule := next((key for key in POLICY_KEYS if key in changes), None)):
         raise Refusal(f"goes only with a group, and watch {top_id} is none", key=rule)
     for_members = {key: value for key, value in changes.items() if top.is_group and key not in _GROUPS_OWN}
-    planned = {
-        member.id or 0: admitted(stored[member.id or 0], for_members)
-        for member in _members_to_edit(top, stored, for_members)
-    }
-    own = admitted(stored[top_id], {key: value for key, value in changes.items() if key not in for_members})
+    members = _members_to_edit(top, stored, for_members)
+    own_changes = {key: value for key, value in changes.items() if key not in for_members}
+    check_edited_values(own_changes, top.links.values)
+    for member in members:
+        check_edited_values(for_members, member.links.values)
+    planned = {member.id or 0: admitted(stored[member.id or 0], for_members) for member in members}
+    own = admitted(stored[top_id], own_changes)
     planned[top_id] = own
     # The source and the note have the changes as they were typed, with their variables open.
     environment = own.environment or _load(home, own.before.environment)
@@ -127,15 +130,20 @@ def _load(home: Home, name: str) -> Environment:
 
 
 def _members_to_edit(group: Watch, stored: Mapping[int, StoredDefinition], changes: Changes) -> list[Watch]:
-    if condition := next((key for key in changes if key in CONDITION_KEYS), None):
-        conditions = [[stored[member.id or 0].keys.get(key) for key in CONDITION_KEYS] for member in group.steps]
-        # A member's own conditions must not be overwritten by a change that was meant for another.
-        alike = group.kind == "each" or (group.kind == "all" and all(each == conditions[0] for each in conditions))
-        if not alike or any(member.is_group or member.role is not Role.STEP for member in group.members):
-            advice = f"`watchtui show {group.id}` gives their ids"
-            problem = f"the members of watch {group.id} have conditions of their own, so edit one of them"
-            raise Refusal(problem, key=condition, flag_advice=advice)
-    return [each for each in group.walk() if changes and each.active and not each.is_group]
+    if not (condition := next((key for key in changes if key in CONDITION_KEYS), None)):
+        return [each for each in group.walk() if changes and each.active and not each.is_group]
+    if not (inner := group.wrapped or group).is_group:
+        edits.require_active(inner)
+        return [inner]
+    members = [member.wrapped or member for member in inner.steps]
+    conditions = [[stored[member.id or 0].keys.get(key) for key in CONDITION_KEYS] for member in members]
+    # A member's own conditions must not be overwritten by a change that was meant for another.
+    alike = inner.kind == "each" or (inner.kind == "all" and all(each == conditions[0] for each in conditions))
+    if not alike or any(member.is_group or member.role is not Role.STEP for member in members):
+        advice = f"`watchtui show {group.id}` gives their ids"
+        problem = f"the members of watch {group.id} have conditions of their own, so edit one of them"
+        raise Refusal(problem, key=condition, flag_advice=advice)
+    return [member for member in members if member.active]
 
 
 def _admitted(

@@ -8,6 +8,7 @@ from watchtui._core.reports.receipt import receipt
 from watchtui._core.text.plurals import counted
 from watchtui._core.verdicts.groups.telling import with_secrets_masked
 from watchtui._core.verdicts.outbox import failure_of
+from watchtui._core.watch import Watch
 from watchtui._home.lock import runner_pid
 from watchtui._store import queries
 from watchtui._store.database import Database
@@ -33,7 +34,16 @@ async def history_of(database: Database, watch_id: int, known: History | None = 
             each for each in await queries.changes(database, watch_id) if each.number <= watch.explanation.changes
         ]
     deliveries = await queries.deliveries(database, watch_id)
-    return replace(known, watch=watch, changes=changes, deliveries=deliveries)
+    return replace(
+        known, watch=watch, changes=changes, deliveries=deliveries, next_run=await _next_run(database, watch)
+    )
+
+
+async def _next_run(database: Database, watch: Watch) -> str | None:
+    if watch.active or watch.parent is not None or not (later := await queries.next_run(database, watch.id or 0)):
+        return None
+    run = await queries.watch(database, later, members=False)
+    return f"{'rollback' if run.rollback_of else 'retry'} in watch {run.id} ({run.state})"
 
 
 async def receipt_for(database: Database, watch_id: int, now: float) -> str:

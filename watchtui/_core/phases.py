@@ -45,10 +45,10 @@ TRANSITIONS = {
     },
     Phase.ASKING: {Phase.ENDED},
     Phase.UNWINDING: {Phase.OUTLIVED, Phase.ENDED},
-    Phase.OUTLIVED: {Phase.KILLING, Phase.ENDED, Phase.NOT_STARTED},
+    Phase.OUTLIVED: {Phase.KILLING, Phase.ENDED, Phase.NOT_STARTED, Phase.UNREACHED},
     Phase.KILLING: {Phase.OUTLIVED, Phase.ENDED, Phase.NOT_STARTED},
     Phase.SERVING: {Phase.KILLING, Phase.ENDED},
-    Phase.UNDOING: {Phase.OUTLIVED, Phase.ENDED},
+    Phase.UNDOING: {Phase.OUTLIVED, Phase.ENDED, Phase.UNREACHED},
     Phase.ENDED: {Phase.UNDOING, Phase.OUTLIVED},  # of a group only
     Phase.NOT_STARTED: set(),
     Phase.UNREACHED: {Phase.UNDOING},  # of a group that an earlier run had begun

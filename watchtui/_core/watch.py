@@ -197,7 +197,9 @@ class Watch:
 
     @property
     def begun(self) -> bool:
-        return self.phase not in NOT_BEGUN
+        """A retry may undo a group that it never began, for what an earlier run did there."""
+        is_only_undone = self.began_at is None and self.policy is not None and self.policy.unwinds
+        return self.phase not in NOT_BEGUN and not is_only_undone
 
     @property
     def ran(self) -> bool:
@@ -238,6 +240,11 @@ class Watch:
     def steps(self) -> tuple["Watch", ...]:
         """Its members, less its `undo` and `cleanup` steps."""
         return self.members[: self.policy.size] if self.policy else ()
+
+    @property
+    def wrapped(self) -> "Watch | None":
+        """The watch that this group was made to hold, with its `undo` or `cleanup`. To the user they are one."""
+        return self.members[0] if self.members and self.policy and self.policy.wraps and self.policy.in_order else None
 
     def walk(self) -> Iterator["Watch"]:
         """This watch and all below it, each group before its members."""

@@ -90,15 +90,21 @@ async def active_ids(database: Database) -> set[int]:
     return {watch_id for (watch_id,) in await database.read("SELECT id FROM watches WHERE state = 'active'")}
 
 
+async def next_run(reader: Database | Transaction, watch_id: int) -> int | None:
+    """The retry or rollback that goes on from this watch."""
+    select = "SELECT id FROM watches WHERE retry_of = ?1 UNION SELECT id FROM watches WHERE rollback_of = ?1"
+    read = reader.read if isinstance(reader, Database) else reader.run
+    return max((later for (later,) in await read(select, watch_id)), default=None)
+
+
 async def newest_run(reader: Database | Transaction, watch_id: int) -> int:
     """The last of the retries and rollbacks that go on from this watch, or else the watch itself.
 
     Raises Refusal if that has been deleted, since only it knew which jobs have run and which were undone.
     """
-    select = "SELECT id FROM watches WHERE retry_of = ?1 UNION SELECT id FROM watches WHERE rollback_of = ?1"
+    while 0 < watch_id < 2**63 and (later := await next_run(reader, watch_id)):
+        watch_id = later
     read = reader.read if isinstance(reader, Database) else reader.run
-    while 0 < watch_id < 2**63 and (later := await read(select, watch_id)):
-        watch_id = max(later)[0]
     select = "SELECT continued_by FROM watches WHERE id = ? AND continued_by IS NOT NULL"
     for (deleted,) in await read(select, watch_id) if 0 < watch_id < 2**63 else ():
         raise Refusal(

@@ -130,3 +130,11 @@ def test_what_follows_a_fleet_that_runs_again_does_so_too_if_that_could_hold_wit
     }
     runbook = Runbook(steps=[fleet, job("well"), job("last")], rollback="manual").runs_out("last")
     assert ("well" in runbook.retry().runs_out().started) == checks_again
+
+
+def test_a_group_that_a_retry_undoes_without_beginning_it_is_not_cleaned_up_again_nor_named_as_a_cause():
+    undo = [job("stop"), job("start")]
+    inner = {"name": "a", "steps": [undoable("deploy")], "undo": undo, "cleanup": job("tidy")}
+    runbook = Runbook(steps=[guard("banner"), inner]).runs_out("a/deploy", "a/undo deploy").retry().runs_out("banner")
+    assert [name for name in runbook.started if "banner" not in name] == ["a/undo deploy", STOP, START]
+    assert runbook.record["detail"] == "banner: exited 1; 0 of 2 steps held, 1 not reached; rolled back"

@@ -107,6 +107,39 @@ def test_a_baseline_stays_for_as_long_as_the_job_before_which_it_was_taken(faili
     assert (step.memory.cursor, step.baseline_due) == (({"at": 1}, None) if kept else (None, runbook["deploy"].id))
 
 
+def baseline_after_retry(steps, failing, **how):
+    """The name of the step before which the log's baseline is taken anew, or None if it is kept."""
+    runbook = Runbook(steps=[*steps, {"name": "up", "log": "app.log", "contains": "Started"}, job("smoke")])
+    up = runbook["up"]
+    memory = copy_with(up.memory, cursor={"at": 1}, first_cursor={"at": 1})
+    runbook.order(lambda work: work.update(up, memory=memory, baseline_due=None))
+    due = runbook.runs_out(failing).retry(**how)["up"].baseline_due
+    assert runbook["up"].memory.cursor == (None if due else {"at": 1})
+    return next((each.name for each in runbook.whole.walk() if each.id == due), None)
+
+
+@pytest.mark.parametrize(
+    ("steps", "failing", "how", "taken_before"),
+    [
+        ([job("backup"), undoable("deploy")], "smoke", {}, "deploy"),
+        ([job("backup"), job("deploy")], "deploy", {}, "deploy"),
+        ([job("backup"), job("deploy")], "up", {}, None),
+        ([job("backup"), undoable("deploy")], "smoke", {"skip": ["deploy"]}, "up"),
+        ([job("backup"), {"name": "inner", "steps": [job("a"), undoable("b")]}], "smoke", {}, "b"),
+        ([{"name": "both", "all": [job("prepare"), undoable("build")]}], "smoke", {}, "both"),
+        ([{"name": "both", "all": [job("a"), job("b")]}], "both/b", {}, None),
+    ],
+)
+def test_a_check_counts_nothing_from_an_attempt_that_is_undone_or_run_again(steps, failing, how, taken_before):
+    assert baseline_after_retry(steps, failing, **how) == taken_before
+
+
+def test_a_dry_run_keeps_the_lines_of_a_script_and_takes_a_command_that_yaml_reads_as_no_text():
+    runbook = Runbook(steps=[{"name": "a", "exec": "echo a\necho b\n"}, {"name": "b", "exec": True}])
+    plan = runbook.plan(reruns.for_fresh_run(runbook.whole, runbook.now))
+    assert [line.strip() for line in plan[1:]] == ["1. a: run echo a", "| echo b", "2. b: run true"]
+
+
 def test_a_check_in_an_undo_has_its_baseline_taken_before_the_job_ahead_of_it_in_a_rollback_too():
     undo = [job("restart"), {"name": "ready", "log": "app.log", "contains": "ready"}]
     runbook = Runbook(steps=[job("a", undo=undo)]).runs_out().roll_back()

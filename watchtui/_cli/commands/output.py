@@ -2,14 +2,14 @@
 
 import asyncio
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import click
 
 from watchtui._cli.loop import with_database
 from watchtui._cli.printing.output import note, say
 from watchtui._cli.printing.streams import stdout_failed
-from watchtui._core.errors import Refusal
+from watchtui._core.errors import Refusal, UnknownWatch
 from watchtui._core.kinds import KINDS
 from watchtui._core.text.printable import printable
 from watchtui._core.watch import Watch
@@ -35,13 +35,25 @@ def command(watch_id: int, follow: bool) -> None:
     """
 
     async def show(database: Database) -> None:
-        watch = _with_output(await queries.watch(database, watch_id))
+        watch = await _where_it_ran(database, _with_output(await queries.watch(database, watch_id)))
         if _is_supervised(watch):
             await _print_output(database, watch, follow)
         else:
             say(_last_lines(watch))
 
     with_database(show)
+
+
+async def _where_it_ran(database: Database, watch: Watch) -> Watch:
+    """A step that a retry or a rollback has kept has the same place in the run before."""
+    while watch.kept and watch.ran and watch.id and watch.root:
+        run, earlier = await queries.watch(database, watch.root, members=False), None
+        with suppress(UnknownWatch):
+            earlier = await queries.watch(database, watch.id - watch.root + (run.retry_of or run.rollback_of or 0))
+        if not earlier or earlier.created_at != watch.created_at or earlier.id == watch.id:
+            raise Refusal(f"watch {watch.id} ran in an earlier run, whose output is no longer kept")
+        watch = earlier
+    return watch
 
 
 def _is_supervised(watch: Watch) -> bool:

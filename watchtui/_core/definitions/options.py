@@ -259,6 +259,7 @@ _HINTS = {
         "there is none: a job runs at most once, a poll is repeated until its timeout, and `watchtui retry` goes on "
         "from a failure",
     ),
+    "from": "it goes inside the target, as in log: {path: app.log, from: end}",
     "register": "give the step a name and a capture, and write {steps.NAME.captured.X} in a later one",
 }
 

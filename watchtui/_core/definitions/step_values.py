@@ -1,7 +1,7 @@
 """Finding the tokens by which a definition uses an earlier step's value, and the step that each one means."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from watchtui._core.definitions.expanded import Expanded
@@ -60,6 +60,23 @@ def find_values(
         if variables and key not in _WORDING_KEYS:
             template[key] = _with_variables(value, variables)
     return Found(tuple(uses.values()), template, {name: token for token, name in variables.items()})
+
+
+def as_template(changes: Mapping[str, object], value_tokens: Mapping[str, str]) -> dict[str, object]:
+    """An edit's keys, with the watch's own variable in place of each value."""
+    variables = {token: name for name, token in value_tokens.items()}
+    return {key: value if key in _WORDING_KEYS else _with_variables(value, variables) for key, value in changes.items()}
+
+
+def check_edited_values(changes: Mapping[str, object], uses: Sequence[ValueUse]) -> None:
+    """What a step keeps for later ones was settled when they were added, so an edit can use no further value."""
+    for key, value in changes.items():
+        is_wording = key in _WORDING_KEYS
+        known = {use.token for use in uses if use.required or is_wording}
+        for token in _found_in(value, _TOKEN.findall):
+            if token not in known and not (is_wording and token.startswith("captured.")):
+                problem = "an edit can use only the values that this watch was added with; write the value itself"
+                raise Refusal(f"{{{token}}}: {problem}", key=key)
 
 
 def _refuse_near_misses(node: object, earlier: EarlierSteps, *, in_unwinding: bool) -> None:

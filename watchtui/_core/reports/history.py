@@ -47,6 +47,8 @@ class History:
     # Oldest first. Their numbers have a gap where changes were dropped.
     changes: Sequence[RecordedChange]
     deliveries: Sequence[Delivery]
+    # The retry or rollback that has gone on from it, in words.
+    next_run: str | None = None
 
 
 def local_time(moment: float, form: str = "%Y-%m-%d %H:%M:%S %z") -> str:

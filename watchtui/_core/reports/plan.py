@@ -53,7 +53,9 @@ def _lines(watch: Watch, definitions: Definitions, number: str, outer: Watch | N
             )
     else:
         what = _policy(watch) if watch.is_group else _work(watch, definitions)
-        yield number + (what if watch.name == watch.target else f"{watch.name}: {what}") + _times(watch, outer)
+        first, *more = what.split("\n")  # a script keeps its lines
+        yield number + (first if watch.name == watch.target else f"{watch.name}: {first}") + _times(watch, outer)
+        yield from _indented([f"| {line}" for line in more], len(number) or 2)
         yield from _indented(_members(watch, definitions), len(number) or 2)
     keys = {**definitions[watch.id].add_context.preset, **definitions[watch.id].keys}
     endings = [f"{key}: {describe_action(keys[key])}" for key in ("on_done", "on_fail") if keys.get(key)]
@@ -96,7 +98,9 @@ def _work(watch: Watch, definitions: Definitions) -> str:
     target, what = keys.get(watch.kind), watch.target
     if watch.is_job:  # whole, as it would be run
         run, host = (target["run"], target.get("ssh")) if isinstance(target, Mapping) else (target, None)
-        what = (f"on {host}: " if host else "") + as_shell_text(run if isinstance(run, str) else tuple(map(spell, run)))
+        what = (f"on {host}: " if host else "") + as_shell_text(
+            tuple(map(spell, run)) if isinstance(run, list | tuple) else spell(run).strip()
+        )
     conditions = [f"{key}: {spell(keys[key])}" for key in (*SUCCESS_KEYS, "stable_for", *FAILURE_KEYS) if key in keys]
     noun = "" if watch.kind in _VERBS else f" {KINDS[watch.kind].noun}:"
     words = f"{_VERBS.get(watch.kind, 'watch')}{noun} {what.removeprefix('sleep ')}"

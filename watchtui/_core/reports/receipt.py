@@ -40,7 +40,9 @@ def receipt(history: History, now: float) -> str:
     sections = [
         [
             one_line(f"watch {watch.id}: {watch.name}"),
-            *_fields([*_state_fields(watch), *_definition_fields(history), *_time_fields(watch, now)]),
+            *_fields(
+                [*_state_fields(watch, history.next_run), *_definition_fields(history), *_time_fields(watch, now)]
+            ),
         ],
         _section("steps" if watch.kind == "steps" else "members", _members(watch, now)),
         _section("why not yet", _why_not_yet(watch, now) if watch.active else ()),
@@ -73,12 +75,13 @@ def _section(title: str, rows: Iterable[str]) -> list[str]:
     return [f"{title}:", *lines] if lines else []
 
 
-def _state_fields(watch: Watch) -> Iterator[_Field]:
+def _state_fields(watch: Watch, next_run: str | None) -> Iterator[_Field]:
     verdict = ", ".join(part for part in (watch.verdict, watch.reason) if part)
     yield "state", f"{watch.state} ({verdict})" if verdict else state_word(watch)
     yield "rollback", watch.rollback
     yield "retry of", f"watch {watch.retry_of}" if watch.retry_of else None
     yield "rolls back", f"watch {watch.rollback_of}" if watch.rollback_of else None
+    yield "since then", next_run
     yield "job", "still running" if watch.phase in FOLLOWED else None
     yield "resumes", local_time(watch.resume_at) if watch.resume_at else None
     if watch.parent is not None:
@@ -133,7 +136,7 @@ def _members(group: Watch, now: float) -> Iterator[str]:
         took = spell_duration(round((member.ended_at or now) - member.started_at, 1)) if member.begun else ""
         words = cut(one_line(_member_words(member)), _LONGEST_ROW)
         yield f"{member.id:>{id_width}}  {began}  {took:>7}  {state_word(member):<9}  {name:<{name_width}}  {words}"
-        notes = (note for each in (member, _wrapped(member)) if each for note in each.notes if note.text != each.detail)
+        notes = (note for each in (member, member.wrapped) if each for note in each.notes if note.text != each.detail)
         for note in notes:
             yield f"{'':{id_width + 2}}note, {local_time(note.at, '%Y-%m-%d %H:%M')}: {note.text}"
 
@@ -141,7 +144,7 @@ def _members(group: Watch, now: float) -> Iterator[str]:
 def _member_words(member: Watch) -> str:
     """A group's cause is in a member's row."""
     rollback = member.rollback and ("rolled back" if member.rollback is Rollback.DONE else "ROLLBACK FAILED")
-    if member.begun and (inner := _wrapped(member)):
+    if member.begun and (inner := member.wrapped):
         return "; ".join(filter(None, [_member_words(inner), rollback]))
     if rollback:
         return rollback
@@ -153,14 +156,9 @@ def _member_words(member: Watch) -> str:
     return words + " (in an earlier run)" * member.kept + " (the job still runs)" * (member.phase in GIVEN_UP)
 
 
-def _wrapped(member: Watch) -> Watch | None:
-    """To the user, a member and the group that holds it together with its `undo` are one, so they share a row."""
-    return member.steps[0] if member.policy and member.policy.wraps and member.policy.in_order else None
-
-
 def _indented(group: Watch, indent: str = "") -> Iterator[tuple[str, Watch]]:
     for member in group.members:
-        if indent and member is _wrapped(group):
+        if indent and member is group.wrapped:  # they share a row
             yield from _indented(member, indent)
         elif member.begun or member.active or member.skipped or not member.role.unwinds:
             yield indent + cut(one_line(member.name), 40), member

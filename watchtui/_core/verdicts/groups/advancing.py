@@ -7,7 +7,7 @@ from watchtui._core.verdicts.groups.policy import can_hold, has_enough, is_decid
 from watchtui._core.verdicts.groups.timers import GIVEN_UP_SECONDS, is_overdue
 from watchtui._core.verdicts.groups.undo_record import not_undone
 from watchtui._core.verdicts.groups.unit_of_work import UnitOfWork, id_of, is_counted, share_of
-from watchtui._core.verdicts.groups.unwinding import begin_unwinding, unwind
+from watchtui._core.verdicts.groups.unwinding import begin_unwinding, phase_at_rest, unwind
 from watchtui._core.verdicts.messages import headline
 from watchtui._core.watch import Reason, State, Watch, copy_with
 
@@ -24,7 +24,7 @@ async def commit(work: UnitOfWork) -> None:
         elif watch.policy and watch.phase is Phase.RUNNING:
             await _advance(work, watch, watch.policy)
         elif watch.policy and watch.phase in (Phase.ENDED, Phase.OUTLIVED):
-            watch = await work.update(watch, phase=Phase.OUTLIVED if watch.counts.outlived else Phase.ENDED)
+            watch = await work.update(watch, phase=phase_at_rest(watch))
         if not watch.active:
             for waiting in await work.watches.waiting_for(id_of(watch)):
                 await release(work, work.known(waiting), watch)

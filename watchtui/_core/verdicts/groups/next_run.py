@@ -96,7 +96,7 @@ def _acted_on(watch: Watch) -> Watch:
 def as_kept(watch: Watch, now: float, let_off: Collection[int] = ()) -> Watch:
     """As it ended. What could still undo it or clean it up is queued again."""
     # Whatever still runs of it is the earlier watch's to follow.
-    phase = Phase.ENDED if watch.ran else watch.phase
+    phase = Phase.ENDED if watch.ran else Phase.NOT_STARTED if watch.begun else Phase.UNREACHED
     kept = copy_with(watch, kept=True, phase=phase, unseen=False, seq=None, no_undo=None, baseline_due=None)
     if not watch.is_group:
         return kept

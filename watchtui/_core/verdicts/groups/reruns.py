@@ -7,17 +7,12 @@ from collections.abc import Sequence
 
 from watchtui._core.errors import Refusal, unknown
 from watchtui._core.membership import Role, Schedule
-from watchtui._core.poll_state import Memory
-from watchtui._core.verdicts.groups.earlier_runs import (
-    by_id,
-    including_this_run,
-    with_values_kept,
-)
+from watchtui._core.verdicts.groups.earlier_runs import including_this_run, with_values_kept
+from watchtui._core.verdicts.groups.kept_baselines import with_baselines
 from watchtui._core.verdicts.groups.next_run import NextRun, as_kept, fresh, fresh_tree
 from watchtui._core.verdicts.groups.undo_record import not_undone
 from watchtui._core.verdicts.groups.unit_of_work import id_of
 from watchtui._core.verdicts.groups.wording import PATH_SEPARATOR, below
-from watchtui._core.verdicts.memory import restart_clocks
 from watchtui._core.watch import State, Watch, copy_with
 
 _ROLLBACK_OF = "rollback of "
@@ -31,7 +26,7 @@ def for_fresh_run(old: Watch, now: float) -> Watch:
     new = fresh_tree(old, now)
     links = new.links._replace(undo=None, cleanup=None, again=None, cleanup_again=None)
     new = copy_with(new, links=links, role=Role.STEP, position=0, wave=0, name=old.name.removeprefix(_ROLLBACK_OF))
-    return _with_baselines(new, old, keep=False)
+    return with_baselines(new, old, keep=False)
 
 
 def for_retry(old: Watch, now: float, *, start_from: str | None = None, skip: Sequence[str] = ()) -> Watch:
@@ -43,7 +38,7 @@ def for_retry(old: Watch, now: float, *, start_from: str | None = None, skip: Se
     retry = NextRun(now, _named(old, skip), _named(old, [start_from] if start_from else []), used)
     new = with_values_kept(retry.continued(old, restart=False), old) if old.is_group else fresh(old, now)
     new = copy_with(new, retry_of=old.id, name=old.name.removeprefix(_ROLLBACK_OF) if old.rollback_of else old.name)
-    return _with_baselines(new, old, keep=True)
+    return with_baselines(new, old, keep=True)
 
 
 def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:
@@ -65,33 +60,7 @@ def for_rollback(old: Watch, now: float, *, skip: Sequence[str] = ()) -> Watch:
         after=None,
         rollback_of=old.id,
     )
-    return _with_baselines(new, old, keep=True)
-
-
-def _with_baselines(new: Watch, old: Watch, *, keep: bool) -> Watch:
-    """With `keep`, a baseline stays unless the step before which it was taken runs again, with all its jobs."""
-    before, after = by_id(old), by_id(new)
-    any_undone = any(each.earlier_runs.undo_began for each in before.values())
-
-    def planned(watch: Watch) -> Watch:
-        if watch.members:
-            return copy_with(watch, members=tuple(map(planned, watch.members)))
-        was, link = before[watch.id], watch.links.baseline_before_step
-        if watch.links.follows_log and id_of(watch) + watch.links.follows_log not in after:
-            watch = copy_with(watch, links=watch.links._replace(follows_log=None))
-        if not watch.active or (
-            link is None and not (was.memory.first_cursor or was.memory.trail or was.memory.ever_present)
-        ):
-            return watch
-        step = None if link is None else after.get(id_of(watch) + link)
-        runs_again = bool(step and step.active and not any(each.is_job and each.kept for each in step.walk()))
-        if not keep or runs_again or was.baseline_due or watch.kind == "stream" or (link is None and any_undone):
-            return copy_with(watch, baseline_due=step.id if step and step.active else watch.id if link else new.id)
-        cursor = None if was.memory.skip_lines else was.memory.first_cursor
-        trail, present = restart_clocks(was.memory).trail, was.memory.ever_present
-        return copy_with(watch, memory=Memory(cursor=cursor, first_cursor=cursor, trail=trail, ever_present=present))
-
-    return planned(new)
+    return with_baselines(new, old, keep=True)
 
 
 def _named(tree: Watch, names: Sequence[str], *, among_undos: bool = False) -> set[int]:

@@ -145,7 +145,7 @@ async def _finish(work: UnitOfWork, group: Watch, unwinding: Unwinding) -> None:
     if group.active and group.parent is None:
         await _close_tree(work, tree)
         tree = await work.tree(group)
-    phase = Phase.OUTLIVED if tree.counts.outlived else Phase.ENDED
+    phase = phase_at_rest(tree)
     rollback = unwinding.rollback and Rollback(unwinding.rollback)
     if not group.active:
         await work.update(group, phase=phase, unwinding=None, rollback=rollback, due_at=None, sees="")
@@ -156,6 +156,11 @@ async def _finish(work: UnitOfWork, group: Watch, unwinding: Unwinding) -> None:
     is_news = wording.failed_unwinding(ended, Role.CLEANUP) or (group.parent is None and any(not_undone(ended)))
     silent = bool(group.schedule.cancelled) and not is_news
     await members.end(work, ended, phase, silent=silent)
+
+
+def phase_at_rest(group: Watch) -> Phase:
+    """Of a group that has its verdict, and is not being undone."""
+    return Phase.OUTLIVED if group.counts.outlived else Phase.ENDED if group.begun else Phase.UNREACHED
 
 
 async def _close_tree(work: UnitOfWork, root: Watch) -> None:
