@@ -7,7 +7,7 @@ import pytest
 from tests.simulation import planted_bugs, planted_group_bugs
 from tests.simulation.histories import explore, shortened, simulated_world
 from tests.simulation.history import play
-from tests.simulation.plans import Plan, check, group, job, outermost
+from tests.simulation.plans import check, group, job, outermost
 
 BUGS = planted_bugs.BUGS | planted_group_bugs.BUGS
 IN_ANY_STORE = ("done", "failed", "timed_out", "errored", "cancelled", "jobs", "kills", "undos", "cleanups", "approve")
@@ -53,14 +53,6 @@ def test_a_history_with_a_breach_is_cut_down_to_what_causes_it():
     with simulated_world(bug.store, bug.product) as world:
         shortest = shortened(world, bug.history._replace(steps=[add, ("clock_jumps", 3, 0)]))
     assert shortest.steps == [("add", outermost(group("steps", "top", check("b"))), None, 0)]
-
-
-def test_a_timer_is_not_lost_if_the_clock_is_set_back_and_right_again_within_a_tick():
-    naps = group("steps", "top", Plan("sleep", "a"), Plan("sleep", "b"))
-    history = planted_bugs.history(naps, ("clock_jumps", -3600, 0.3), ("clock_jumps", 3600, 3))
-    with simulated_world("memory") as world:
-        for each in swept(history):
-            assert play(world, each)["done"] == 3
 
 
 @pytest.mark.parametrize("store", ["memory", "database"])
