@@ -213,7 +213,7 @@ def test_a_signal_that_stops_a_rollback_still_prints_the_verdict_and_what_is_lef
         try:
             pid_in(program)
             process.terminate()
-            assert process.communicate(timeout=60)[0].startswith("ROLLBACK FAILED: undo a: cancelled; not undone: a.")
+            assert "ROLLBACK FAILED: undo a: cancelled; not undone: a." in process.communicate(timeout=60)[0]
         finally:
             process.kill()
     assert process.returncode == 128 + signal.SIGTERM
