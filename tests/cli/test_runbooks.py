@@ -113,6 +113,11 @@ def test_the_condition_of_a_watch_with_a_cleanup_can_be_edited(program, fleet):
     assert (verdict_of(program, watch_id), set(journal(program))) == (DONE, {"tidy"})
 
 
+def test_the_receipt_of_a_failed_rollback_says_so_once(program):
+    watch_id = failed_release(program, steps=[{"exec": "false", "undo": {"exec": "false"}}])
+    assert program.run("show", watch_id).out.count("ROLLBACK FAILED") == 1
+
+
 def test_a_sleep_by_itself_holds(program):
     assert [program.run(*command, "--sleep", "0.2s").code for command in (["wait"], ["add", "--wait"])] == [0, 0]
 

@@ -87,7 +87,8 @@ def _state_fields(watch: Watch, next_run: str | None) -> Iterator[_Field]:
     if watch.parent is not None:
         yield "group", f"watch {watch.parent}" + ", where it is skipped" * watch.skipped
     yield "message", message_with_caveats(watch.message, already=watch.already, late=watch.late)
-    is_said = watch.is_group and (watch.detail or "") in (watch.message or "")
+    # After a failed rollback, the message has the group's name between the two sentences of its detail.
+    is_said = watch.is_group and all(part in (watch.message or "") for part in (watch.detail or "").split(". "))
     yield "cause", watch.detail if watch.verdict and not is_said else None
     yield "progress", None if watch.is_group else watch.progress
     yield "now", (watch.sees or ("not begun" if not watch.begun else "not polled yet")) if watch.active else None
