@@ -57,7 +57,8 @@ def is_lost(group, before=math.inf):
 def _will_fail(story, before):
     """It has failed before that tick, or enough of its members have, however long it still takes to unwind."""
     if story.ending:
-        return bool(story.began_at) and story.state != "done" and story.ended_at < before
+        was_not_reached = story.state == "errored" and not story.kept
+        return bool(story.began_at or was_not_reached) and story.state != "done" and story.ended_at < before
     counted = _counted(story)
     is_vetoed = _is_vetoed([each for each in _failures(story, before) if each.began_at])
     return is_vetoed or (bool(counted) and sum(not _will_fail(each, before) for each in counted) < _needed(story))
