@@ -27,6 +27,16 @@ def test_no_history_breaks_an_invariant(store, count, besides):
     assert all(tally[each] >= 2 for each in (*IN_ANY_STORE, *besides)), tally
 
 
+def test_a_job_that_is_paused_while_its_own_baseline_is_taken_does_not_start():
+    """A retry takes one for it, since something was undone."""
+    plan, fates = group("steps", "top", job("a", undo="undo-a")), {"a": ("failed", 0.3)}
+    with simulated_world("database") as world:
+        for hundredths in range(30, 110, 2):
+            steps = ("goes_on", "retry", None, 0, hundredths / 100), ("user_orders", "pause", "a", 1.5, 2)
+            history = planted_bugs.history(plan, *steps, fates=fates)
+            assert play(world, next(each for each in swept(history) if each.steps[0][-1] > 0.2))["retry"] == 1
+
+
 def swept(history):
     """With more and more time after the adding. The moments in which a runner and its job start are the closest."""
     (*add, _), *rest = history.steps

@@ -201,8 +201,9 @@ def _summary(changes: Changes, old_keys: Mapping[str, Any]) -> str:
 
 
 def _warnings(before: Watch, after: Watch, planned: Mapping[int, Edit]) -> Iterator[str]:
-    for old, new in zip(before.walk(), after.walk(), strict=True):
-        if not (new.active and (edit := planned.get(new.id or 0)) and edit.new_conditions):
+    now = {each.id: each for each in after.walk()}  # which may include a guard that was put up again meanwhile
+    for old in before.walk():
+        if not ((new := now[old.id]).active and (edit := planned.get(new.id or 0)) and edit.new_conditions):
             continue
         yield from new.explanation.warnings
         if has_lost_its_start(old.memory, edit.definition):

@@ -78,6 +78,8 @@ class WatchTask:
             self._found_marked = watch.job_runs
             if (watch.parent is not None or watch.baseline_due) and not watch.polls:
                 watch = await self._after_baselines(watch)
+                if watch.version != control.version:
+                    return  # it was paused or edited meanwhile
             if watch.active and (problem := await self._poll(watch, stored, position)):
                 # Start from the stored watch, because the one in memory may hold a value that can't be written.
                 while (watch := (await self._load(watch_id))[0]).active and watch.version == control.version:

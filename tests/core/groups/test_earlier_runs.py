@@ -138,3 +138,10 @@ def test_a_group_that_a_retry_undoes_without_beginning_it_is_not_cleaned_up_agai
     runbook = Runbook(steps=[guard("banner"), inner]).runs_out("a/deploy", "a/undo deploy").retry().runs_out("banner")
     assert [name for name in runbook.started if "banner" not in name] == ["a/undo deploy", STOP, START]
     assert runbook.record["detail"] == "banner: exited 1; 0 of 2 steps held, 1 not reached; rolled back"
+
+
+def test_a_step_stays_if_its_list_of_undos_was_cancelled_before_any_job_of_it_started():
+    runbook = Runbook(steps=[job("a", undo=[job("stop"), job("start")]), job("b")]).holds("a")
+    runbook.starts_jobs = False
+    runbook.fails("b").cancel().starts_jobs = True
+    assert runbook.retry().started == ["b"]

@@ -44,7 +44,9 @@ def _as_due_for(step: Watch, part: Watch) -> Watch:
 def including_this_run(tree: Watch, step: Watch | None = None) -> Watch:
     """An ended tree, with `earlier_runs` as the next run must see them. `step` is the one that it unwinds."""
     watch = _as_due_for(step, tree) if step else tree
-    undo_began = watch.role is Role.UNDO and watch.ran and not (watch.kept or watch.spare)
+    undo_began = watch.role is Role.UNDO and any(
+        each.ran and not (each.is_group or each.kept or each.spare) for each in watch.walk_steps()
+    )
     has_lapsed = watch.rollback is not None or any(map(_is_dead_server, watch.walk()))
     earlier = watch.earlier_runs._replace(
         undo_began=watch.earlier_runs.undo_began or undo_began,
