@@ -49,6 +49,7 @@ async def test_a_cancel_wins_over_a_verdict_and_over_progress(database):
 
 @pytest.mark.parametrize(("state", "stands"), [(State.TIMED_OUT, False), (State.DONE, True), (State.FAILED, True)])
 async def test_an_extension_overtakes_a_time_out_but_not_a_result(database, state, stands):
+    database.ensure_runner = lambda _: None  # the test plays its part
     watch = await add(database)
     await client.extend(database, watch.id, 60)
     assert await end(database, watch, state) is stands
